@@ -1,0 +1,27 @@
+use std::{path::Path, sync::Arc};
+
+use color_eyre::eyre::Result;
+
+use super::{args::Format, context::Context, resources::unless_readable};
+use crate::{
+    model::{Kind, intake::Detail},
+    report::review,
+    review::{diff, verify::want_a_baseline},
+};
+
+pub async fn run(context: Context, before: &Path, after: Option<&Path>, format: Format) -> Result<u8> {
+    let before = context.open_snapshot(before)?;
+    let after = match after {
+        Some(path) => Arc::new(context.open_snapshot(path)?),
+        None => {
+            let now = context.snapshot(Detail::Full, want_a_baseline).await?;
+            if let Some(code) = unless_readable(&context, &now, &Kind::Crd) {
+                return Ok(code);
+            }
+            now
+        }
+    };
+    let diff = diff::between(&before.state, &after.state);
+    context.show(format, || review::diff(&diff), || review::to_json(&diff))?;
+    Ok((!diff.changes.is_empty()).into())
+}

@@ -1,0 +1,111 @@
+//! Opens what `--from` and its kin name. Nothing here dials.
+
+use std::{
+    io::{self, Read},
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use color_eyre::eyre::{Result, WrapErr, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::context::Context;
+use crate::{
+    diagnose::Snapshot,
+    model::{Time, intake::Detail, text},
+    session::{self, Playback},
+    source::{
+        archive::{self, Capture},
+        recording::{self, History},
+    },
+};
+
+/// Shorter loads show no progress.
+const QUIET: Duration = Duration::from_millis(400);
+
+pub enum Input {
+    Archive(Capture),
+    Recording(History),
+}
+
+impl Context {
+    pub fn open(&self, path: &Path, detail: Detail) -> Result<Input> {
+        let name = if path == "-" { "standard input".into() } else { path.to_string_lossy() };
+        self.read(path, detail).wrap_err_with(|| format!("cannot read {name}"))
+    }
+
+    /// The last moment of whatever is at `path`.
+    pub fn open_snapshot(&self, path: &Path) -> Result<Snapshot> {
+        self.open(path, Detail::Full)?.into_snapshot(self, Detail::Full, None)
+    }
+
+    fn read(&self, path: &Path, detail: Detail) -> Result<Input> {
+        if recording::is_recording(path) {
+            return Ok(Input::Recording(History::open(path)?));
+        }
+        let (input, name) = if path == "-" {
+            let mut start = Vec::new();
+            io::stdin().take(recording::MAGIC.len() as u64).read_to_end(&mut start)?;
+            let is_recording = start == recording::MAGIC;
+            let stream = io::Cursor::new(start).chain(io::stdin());
+            if is_recording {
+                return Ok(Input::Recording(History::read(stream)?));
+            }
+            (archive::Input::Stream(Box::new(stream)), "stdin".to_owned())
+        } else {
+            let name = std::path::absolute(path)?
+                .file_name()
+                .map_or_else(|| path.display().to_string(), |name| name.to_string_lossy().into_owned());
+            (archive::Input::Path(path), name)
+        };
+        let spinner =
+            ProgressBar::new_spinner().with_style(ProgressStyle::with_template("reading: {pos} files, {elapsed}")?);
+        let started = Instant::now();
+        let progress = |files: usize| {
+            if started.elapsed() > QUIET {
+                spinner.set_position(files as u64);
+            }
+        };
+        let capture = archive::load(input, &name, &self.intake(detail), &progress);
+        spinner.finish_and_clear();
+        Ok(Input::Archive(capture?))
+    }
+}
+
+impl Input {
+    pub fn into_snapshot(self, context: &Context, detail: Detail, at: Option<Time>) -> Result<Snapshot> {
+        match self {
+            Self::Archive(capture) => {
+                let (state, at) = session::fold(capture, at);
+                Ok(Snapshot::new(state, at, context.settings.clone()))
+            }
+            Self::Recording(history) => {
+                check_within(&history, at)?;
+                let mut snapshot = Playback::new(context.intake(detail), context.settings.clone()).at(&history, at)?;
+                if history.lost_bytes > 0 {
+                    snapshot
+                        .state
+                        .memory
+                        .notices
+                        .insert(format!("The recording's last {} bytes are cut off or damaged.", history.lost_bytes));
+                }
+                Ok(snapshot)
+            }
+        }
+    }
+}
+
+pub fn check_within(history: &History, at: Option<Time>) -> Result<()> {
+    // A time given in whole seconds may fall just short of the first record, or just past the last.
+    let slack = crate::model::Span::seconds(1);
+    match history.span().zip(at) {
+        Some(((start, end), at)) if at < start - slack || at > end + slack => {
+            bail!(
+                "--at is outside the recording, which runs from {} to {}",
+                text::timestamp(start),
+                text::timestamp(end)
+            )
+        }
+        _ => Ok(()),
+    }
+}

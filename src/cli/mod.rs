@@ -1,0 +1,74 @@
+//! Arguments, settings and wiring: one file a command.
+
+mod args;
+mod check;
+mod context;
+mod dashboard;
+mod diff;
+mod explain;
+mod generate;
+mod input;
+mod output;
+mod resources;
+mod snapshot;
+mod terminal;
+mod verify;
+mod wait;
+mod watch;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::Parser;
+use color_eyre::eyre::Result;
+
+use self::{
+    args::{Args, Command},
+    context::Context,
+};
+use crate::model::text;
+
+/// Wrong usage, bad config or unreadable input.
+const USAGE: u8 = 64;
+
+/// Runs the command line that this process was given, and returns its exit code.
+pub fn run() -> ExitCode {
+    let _ = color_eyre::install();
+    let args = match Args::try_parse() {
+        Ok(args) => args,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { USAGE } else { 0 });
+        }
+    };
+    ExitCode::from(start(args).unwrap_or_else(|error| {
+        let _ = writeln!(std::io::stderr(), "kubevitals: {}", text::printable(&format!("{error:#}")));
+        USAGE
+    }))
+}
+
+fn start(args: Args) -> Result<u8> {
+    let workers = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(4));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let code = runtime.block_on(dispatch(args));
+    // A name lookup or a credential plugin may still be blocking a thread.
+    runtime.shutdown_background();
+    code
+}
+
+async fn dispatch(Args { command, global, dashboard }: Args) -> Result<u8> {
+    let context = || Context::new(global.clone());
+    match command {
+        None => dashboard::run(context()?, dashboard).await,
+        Some(Command::Demo(options)) => dashboard::demo(context()?, options).await,
+        Some(Command::Check { output }) => check::run(context()?, output).await,
+        Some(Command::Watch { output }) => watch::run(context()?, output).await,
+        Some(Command::Resources { output }) => resources::run(context()?, output).await,
+        Some(Command::Wait(options)) => wait::run(context()?, options).await,
+        Some(Command::Snapshot { file }) => snapshot::run(context()?, &file).await,
+        Some(Command::Diff { before, after, output }) => diff::run(context()?, &before, after.as_deref(), output).await,
+        Some(Command::Verify(options)) => verify::run(context()?, options).await,
+        Some(Command::Explain { id }) => explain::run(&context()?, id.as_deref()),
+        Some(Command::Completions { shell }) => generate::completions(shell),
+        Some(Command::Man) => generate::man_page(),
+    }
+}

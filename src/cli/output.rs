@@ -1,0 +1,69 @@
+//! Standard output: its width, its colour, and its reader going away.
+
+use std::io::{self, IsTerminal, Write};
+
+use clap::ColorChoice;
+use color_eyre::eyre::{Result, WrapErr};
+
+use super::{args::Format, context::Context};
+use crate::{
+    report::{
+        document::Document,
+        markdown,
+        terminal::{self, Look},
+    },
+    ui::Palette,
+};
+
+/// Whether anyone is still reading. A closed pipe is no error.
+pub fn print(text: &str) -> Result<bool> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).wrap_err("cannot write the output"),
+    }
+}
+
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", crate::model::text::printable(text));
+}
+
+impl Context {
+    pub fn look(&self) -> Look {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let is_terminal = io::stdout().is_terminal();
+        let wants_none = variable("NO_COLOR").is_some()
+            || variable("TERM").as_deref() == Some("dumb")
+            || self.config.display.theme == Palette::Mono;
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
+        Look {
+            width: crossterm::terminal::size()
+                .ok()
+                .filter(|(width, _)| is_terminal && *width > 0)
+                .map_or(120, |(width, _)| usize::from(width).min(160)),
+            color: self.global.color == ColorChoice::Always
+                || (self.global.color == ColorChoice::Auto && is_terminal && !wants_none),
+            ascii: self.global.ascii
+                || self.config.display.ascii
+                || locale.is_some_and(|locale| !locale.to_lowercase().replace('-', "").contains("utf8")),
+        }
+    }
+
+    pub fn text(&self, document: &Document) -> String {
+        terminal::render(document, self.look())
+    }
+
+    pub fn show(
+        &self,
+        format: Format,
+        document: impl FnOnce() -> Document,
+        json: impl FnOnce() -> String,
+    ) -> Result<()> {
+        let rendered = match format {
+            Format::Text => self.text(&document()),
+            Format::Markdown => markdown::render(&document()),
+            Format::Json => json(),
+        };
+        print(&rendered).map(drop)
+    }
+}

@@ -1,0 +1,45 @@
+use color_eyre::eyre::Result;
+
+use super::{args::PlainFormat, context::Context, output};
+use crate::{
+    diagnose::{Snapshot, Verdict, sources},
+    model::{Kind, Scope, intake::Detail},
+    report::resources,
+    review::verify::want_every_resource,
+};
+
+pub async fn run(context: Context, format: PlainFormat) -> Result<u8> {
+    let snapshot = context.snapshot(Detail::Lean, want_every_resource).await?;
+    if let Some(code) = unless_readable(&context, &snapshot, &Kind::Crd) {
+        return Ok(code);
+    }
+    output::print(&match format {
+        PlainFormat::Text => context.text(&resources::document(&snapshot.state)),
+        PlainFormat::Json => resources::to_json(&snapshot.state),
+    })?;
+    Ok(0)
+}
+
+/// Says what could not be read. If that includes `kind` on a live cluster, an empty answer would be a lie, so the
+/// exit code for "unknown" is returned.
+pub fn unless_readable(context: &Context, snapshot: &Snapshot, kind: &Kind) -> Option<u8> {
+    let (scope, is_live) = (Scope::all(kind.clone()), context.global.from.is_none());
+    if is_live && !snapshot.state.has_facts(&scope) {
+        let source =
+            snapshot.state.source(&scope).map(|source| format!("{} {}", source.knowledge.word(), source.detail));
+        output::note(&format!(
+            "kubevitals: cannot read the {scope} ({}). {}",
+            source.unwrap_or_default().trim(),
+            snapshot.diagnosis.headline
+        ));
+        return Some(Verdict::Unknown.exit_code());
+    }
+    for row in sources::rows(&snapshot.cluster())
+        .into_iter()
+        .filter(|row| is_live && row.is_gap() && !row.name.contains("log") && row.name != "alerts")
+    {
+        output::note(&format!("kubevitals: left out, because {}: {}", row.state.word(), row.name));
+    }
+    snapshot.state.memory.notices.iter().for_each(|notice| output::note(&format!("kubevitals: {notice}")));
+    None
+}

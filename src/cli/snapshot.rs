@@ -1,0 +1,28 @@
+use std::path::Path;
+
+use color_eyre::eyre::{Result, WrapErr};
+
+use super::{
+    context::{Context, already_exists},
+    output,
+    resources::unless_readable,
+};
+use crate::{
+    model::{Kind, intake::Detail},
+    review::verify::want_a_baseline,
+    source::recording::Writer,
+};
+
+pub async fn run(context: Context, path: &Path) -> Result<u8> {
+    if path.exists() && !context.global.overwrite {
+        return Err(already_exists(path));
+    }
+    let snapshot = context.snapshot(Detail::Full, want_a_baseline).await?;
+    // A capture of an outage is worth handing over too, so what is missing is only said.
+    unless_readable(&context, &snapshot, &Kind::Crd);
+    let frame =
+        Writer::new(&snapshot.state, snapshot.at)?.frame(snapshot.at, snapshot.diagnosis.verdict.exit_code())?;
+    context.create_recording(path)?.append(&frame).wrap_err_with(|| format!("cannot write {}", path.display()))?;
+    output::note(&format!("wrote {} ({} KiB)", path.display(), frame.size().div_ceil(1024)));
+    Ok(0)
+}

@@ -1,0 +1,86 @@
+//! Takes the terminal for the dashboard, and gives it back whatever happens.
+
+use std::io::{self, Write};
+
+use crossterm::{
+    cursor, execute,
+    style::Print,
+    terminal::{self, EnterAlternateScreen, LeaveAlternateScreen},
+};
+use ratatui::{Terminal, backend::CrosstermBackend};
+
+/// In the alternate screen, the wheel then sends arrow keys. Unlike capturing the mouse, that leaves text selectable.
+const WHEEL_AS_ARROWS: (&str, &str) = ("\x1b[?1007h", "\x1b[?1007l");
+/// tmux does not pass that on, so there the wheel is reported as such.
+const WHEEL_REPORTS: (&str, &str) = ("\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l");
+
+pub struct Screen(pub Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>);
+
+impl Screen {
+    pub fn take() -> io::Result<Self> {
+        let report_panic = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            give_back();
+            report_panic(panic);
+            // On any thread: a dashboard that went on without it would show frozen facts as live.
+            std::process::exit(101);
+        }));
+        let screen = Self(Terminal::new(CrosstermBackend::new(io::BufWriter::with_capacity(64 << 10, io::stdout())))?);
+        enter()?;
+        Ok(screen)
+    }
+
+    /// Ctrl-Z: raw mode keeps the terminal from sending the signal itself.
+    pub fn suspend(&mut self) -> io::Result<()> {
+        give_back();
+        #[cfg(unix)]
+        signal_hook::low_level::raise(signal_hook::consts::SIGTSTP)?;
+        enter()?;
+        self.0.resize(self.0.size()?.into())
+    }
+
+    pub fn send(&mut self, sequence: &str) -> io::Result<()> {
+        self.0.backend_mut().write_all(sequence.as_bytes())?;
+        Write::flush(self.0.backend_mut())
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+fn wheel() -> (&'static str, &'static str) {
+    if std::env::var_os("TMUX").is_some() { WHEEL_REPORTS } else { WHEEL_AS_ARROWS }
+}
+
+fn enter() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    execute!(io::stdout(), EnterAlternateScreen, cursor::Hide, Print(wheel().0))
+}
+
+fn give_back() {
+    let _ = execute!(io::stdout(), Print(wheel().1), LeaveAlternateScreen, cursor::Show);
+    let _ = terminal::disable_raw_mode();
+}
+
+/// Ends when a signal asks the process to.
+pub async fn asked_to_stop() {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+        let waits = kinds.map(|kind| {
+            Box::pin(async move {
+                match signal(kind) {
+                    Ok(mut signals) => drop(signals.recv().await),
+                    Err(_) => std::future::pending().await,
+                }
+            })
+        });
+        futures_util::future::select_all(waits).await;
+    }
+    #[cfg(not(unix))]
+    let _ = tokio::signal::ctrl_c().await;
+}

@@ -1,0 +1,50 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "apiserver.crash-loop",
+    step: Step::ApiServers,
+    title: "An API server keeps crashing",
+    meaning: "The container exits again and again. Its last lines say why: most often it cannot reach etcd, or a \
+        new revision is bad.",
+    recovery: "Read the previous log. If it began with a new revision, undo the change that made that revision.",
+    link: links::DEBUG_CLUSTER,
+    avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS, avoid::REVISIONS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |(pod, container): (Pod<'_>, Container<'_>)| {
+        let finding = RULE.critical(format!(
+            "kube-apiserver on {} keeps crashing{}",
+            pod.node(),
+            cause_of_crash(cluster, pod, container)
+        ));
+        let finding = crashed(cluster, finding, pod, container).evidence(what_the_revision_changed(
+            cluster,
+            Operand::API_SERVER,
+            pod,
+        ));
+        finding.impact(cluster.servers().redundancy())
+    };
+    cluster.crashing(Operand::API_SERVER).filter(|(_, container)| !container.was_oom_killed()).map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn what_the_new_revision_changed_is_evidence() {
+        let world = World::openshift()
+            .revision(7, 600, json!({"v": "2"}))
+            .revision(8, 20, json!({"v": "9"}))
+            .rolling_out("master-0", 20);
+        let world = world.patch(
+            Kind::Pod,
+            "openshift-kube-apiserver/kube-apiserver-master-0",
+            json!({"metadata": {"labels": {"revision": "8"}}}),
+        );
+        let root = world.crash(API_SERVER, "master-0", "panic: boom").assert_root("apiserver.crash-loop", "master-0");
+        root.assert_evidence("config.yaml.v: 2 → 9");
+    }
+}

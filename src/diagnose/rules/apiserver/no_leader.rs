@@ -1,0 +1,71 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "apiserver.no-leader",
+    step: Step::ApiServers,
+    title: "No controller manager or scheduler leads",
+    meaning: "Its leader Lease has not been renewed, so no copy of it is working, even if its pods say Running.",
+    recovery: "Read its log on each master: it either cannot reach the API, is refused by it, or cannot write.",
+    link: links::LEASES,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |operand: &'static Operand| {
+        // An installation can leave an old Lease of the same name in the other namespace.
+        let candidates = ["kube-system", operand.namespace]
+            .into_iter()
+            .filter_map(|ns| cluster.state.find(&Kind::Lease, ns, operand.name));
+        let lease = candidates.max_by_key(|lease| lease.time("spec.renewTime"))?;
+        let is_elsewhere = cluster.flavor == Flavor::OpenShift
+            && operand == Operand::SCHEDULER
+            && lease.namespace() != operand.namespace;
+        let renewed = cluster.lapsed(lease).filter(|_| !is_elsewhere)?;
+        let impact = if operand == Operand::SCHEDULER {
+            "No new pod is scheduled."
+        } else {
+            "No Deployment, Job or node is looked after."
+        };
+        let finding = RULE
+            .critical(format!("no {} has led{}", operand.name, cluster.for_how_long(Some(renewed))))
+            .about(&lease.id)
+            .since(renewed);
+        let held = Evidence::new(
+            &lease.id,
+            format!("last renewed then, by {}", lease.text("spec.holderIdentity")),
+            Some(renewed),
+        );
+        let logs: Vec<_> = cluster.static_pods(operand).map(|pod| pod.log(operand.name, false)).collect();
+        let errors = logs
+            .iter()
+            .filter_map(|log| Some(Evidence::new(log, cluster.state.memory.logs.get(log)?.last_error.as_ref()?, None)));
+        let finding = finding
+            .evidence([held])
+            .evidence(errors)
+            .impact(impact.to_owned())
+            .next(logs.first().map(|log| cluster.show_log(log)));
+        Some(finding.next([cluster.show(&lease.id)]).log(logs))
+    };
+    Operand::ELECTED.into_iter().filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_stale_lease_is_critical() {
+        World::kubeadm()
+            .lease("kube-system", "kube-controller-manager", "a", 5)
+            .assert_root("apiserver.no-leader", "kube-controller-manager");
+    }
+
+    #[test]
+    fn an_outage_does_not_make_the_last_known_lease_expire() {
+        let world = World::kubeadm()
+            .lease("kube-system", "kube-scheduler", "a", 30)
+            .stale_since(Scope::within(Kind::Lease, "kube-system"), 30);
+        world.assert_healthy();
+    }
+}

@@ -1,0 +1,55 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "apiserver.restarting",
+    step: Step::ApiServers,
+    title: "An API server is restarting as planned",
+    meaning: "It was stopped gracefully, for a rollout or an update, and the others serve. On a single node the \
+        API is away for that time.",
+    recovery: "Wait. It becomes a fault if it outlasts the shutdown grace.",
+    link: links::HEALTH_CHECKS,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let servers = cluster.servers();
+    let planned = servers.all.iter().filter_map(|server| {
+        let (since, why) = server.planned.as_ref()?;
+        let finding =
+            RULE.info(format!("the API server on {} is restarting: {why}", server.name)).planned().since(*since);
+        Some(server.blame(cluster, finding).next([cluster.curl_readyz(server.address)]))
+    });
+    let alone = servers.restarts_alone(cluster).map(|since| {
+        let finding = RULE
+            .info("the API server is restarting: it was stopped gracefully".to_owned())
+            .planned()
+            .subject("endpoint")
+            .since(since);
+        finding
+            .evidence([Evidence::new("probe of endpoint", "/readyz: fails shutdown", Some(since))])
+            .next([cluster.curl_readyz(None)])
+    });
+    planned.chain(alone).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_graceful_stop_is_healthy_while_it_is_within_its_grace() {
+        let stopped = |minutes| {
+            World::kubeadm()
+                .probed_at(minutes, ready(), [ready(), unready("shutdown"), ready()])
+                .probed(ready(), [ready(), refused(), ready()])
+        };
+        stopped(1).assert_healthy();
+        stopped(6).assert_root("apiserver.down", "master-1");
+    }
+
+    #[test]
+    fn a_cold_start_learns_of_the_rollout_from_the_cluster() {
+        World::openshift().rolling_out("master-1", 3).probed(ready(), [ready(), refused(), ready()]).assert_healthy();
+    }
+}

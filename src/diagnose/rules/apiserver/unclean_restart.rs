@@ -1,0 +1,46 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "apiserver.unclean-restart",
+    step: Step::Events,
+    title: "An API server ended without shutting down",
+    meaning: "The next start found that the last one was killed: by a power loss, SIGKILL or the kernel. It is \
+        over, so it is a note, but it cut requests off.",
+    recovery: "Check the node for a reboot or an OOM kill at that time.",
+    link: links::DEBUG_CLUSTER,
+    avoid: &[],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let unclean = cluster
+        .events_within(Span::hours(1))
+        .filter(|event| matches!(event.reason, "NonGracefulTermination" | "GracefulTerminationTimeout"));
+    let finding = |event: Event<'_>| {
+        let id = ObjectId::new(Kind::Pod, event.object.namespace(), event.about("name"));
+        let finding =
+            RULE.info(format!("{} ended uncleanly {}", id.name, cluster.ago(event.last))).about(&id).since(event.last);
+        finding
+            .near(cluster.state.get(&id).map_or("", |pod| Pod(pod).node()))
+            .evidence([Evidence::event(event)])
+            .next([cluster.describe(&id)])
+    };
+    unclean.take(3).map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn an_ended_incident_is_a_note() {
+        let world = World::openshift().event(
+            Kind::Pod,
+            "openshift-kube-apiserver/kube-apiserver-master-0",
+            "NonGracefulTermination",
+            "did not terminate",
+            20,
+        );
+        world.assert_healthy().assert_first("apiserver.unclean-restart");
+    }
+}

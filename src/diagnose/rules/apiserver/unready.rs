@@ -1,0 +1,47 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "apiserver.unready",
+    step: Step::ApiServers,
+    title: "An API server fails its readiness checks",
+    meaning: "It answers, but /readyz names checks that fail, so the balancer should stop using it. This \
+        includes a shutdown that outlasts its grace, or that overlaps another server's.",
+    recovery: "Ask the failing check's own path for the reason, or read the server's log.",
+    link: links::HEALTH_CHECKS,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let is_unready = |server: &&Server<'_>| matches!(server.state, ServerState::Unready | ServerState::ShuttingDown);
+    let finding = |server: &Server<'_>| {
+        let outcome = &server.history?.latest.as_ref()?.outcome;
+        let finding = server.blame(
+            cluster,
+            RULE.critical(format!("the API server on {} is not ready: /readyz {outcome}", server.name)),
+        );
+        let logs = server.pod.map(|pod| pod.log("kube-apiserver", false));
+        let finding = finding.impact(cluster.servers().redundancy()).next([cluster.curl_readyz(server.address)]);
+        Some(finding.next(logs.iter().map(|log| cluster.show_log(log))).log(logs))
+    };
+    cluster.servers().lost().filter(is_unready).filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_failing_check_is_named() {
+        World::kubeadm()
+            .probed(ready(), [unready("informer-sync"), ready(), ready()])
+            .assert_root("apiserver.unready", "informer-sync");
+    }
+
+    #[test]
+    fn two_servers_shutting_down_together_is_no_rollout() {
+        World::kubeadm()
+            .probed(ready(), [unready("shutdown"), unready("shutdown"), ready()])
+            .assert_first("apiserver.unready");
+    }
+}

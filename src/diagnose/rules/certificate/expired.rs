@@ -1,0 +1,37 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "certificate.expired",
+    step: Step::Certificates,
+    title: "A control-plane certificate has expired",
+    meaning: "Whatever presents it or is signed by it is refused. The operator renews it by itself, so it is \
+        either not running or failing to write.",
+    recovery: "Get the operator running, and read its rotation error. After a long power-off, approve the pending \
+        kubelet CSRs and let the control plane renew its own certificates.",
+    link: links::OPENSHIFT_CERTIFICATES,
+    avoid: &[avoid::CERTIFICATES, avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut expired: Vec<_> =
+        rotated_certificates(cluster).filter(|certificate| certificate.not_after < cluster.now).collect();
+    expired.sort_by_key(|certificate| certificate.not_after);
+    let Some(first) = expired.first() else { return Vec::new() };
+    let names = text::some_of(expired.iter().map(|certificate| certificate.object.name()), 3);
+    let finding = RULE
+        .critical(format!("the certificate {names} expired {}", cluster.ago(first.not_after)))
+        .since(first.not_after);
+    vec![finding.each(&expired, |finding, certificate| certificate_at_fault(cluster, finding, *certificate))]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn an_expired_certificate_is_critical_and_a_short_lived_one_is_not() {
+        World::openshift().certificate("kubelet-client", 31, 30).assert_root("certificate.expired", "kubelet-client");
+        World::openshift().certificate("kubelet-client", 20, 30).assert_healthy();
+    }
+}

@@ -1,0 +1,63 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "certificate.rotation-overdue",
+    step: Step::Certificates,
+    title: "A certificate is overdue for rotation",
+    meaning: "It is past 80% of its life, when its operator should long have replaced it, or the operator says \
+        that rotation fails. It is critical with less than a day left.",
+    recovery: "Remove what stops the operator from writing the Secret, as its error says. It then rotates within \
+        a minute.",
+    link: links::OPENSHIFT_CERTIFICATES,
+    avoid: &[avoid::CERTIFICATES],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let is_overdue = |certificate: &CertificateSecret<'_>| {
+        (certificate.overdue_from()..certificate.not_after).contains(&cluster.now)
+    };
+    let mut overdue: Vec<_> = rotated_certificates(cluster).filter(is_overdue).collect();
+    overdue.sort_by_key(|certificate| certificate.not_after);
+    let errors: Vec<_> = cluster.all_parts().filter(|part| is_rotation_error(part) && !is_quorum_hold(part)).collect();
+    let finding = match (overdue.first(), errors.first()) {
+        (Some(first), _) => {
+            let (names, left) = (
+                text::some_of(overdue.iter().map(|certificate| certificate.object.name()), 3),
+                first.not_after - cluster.now,
+            );
+            let summary = format!("the certificate {names} is not being rotated, and expires in {}", text::span(left));
+            RULE.finding(Severity::critical_if(left < Span::hours(24)), summary).since(first.overdue_from())
+        }
+        (None, Some(error))
+            if !rotated_certificates(cluster).any(|certificate| certificate.not_after < cluster.now) =>
+        {
+            in_its_words(
+                cluster,
+                RULE.warning(format!("{} fails: {}", error.controller().trim_end_matches('_'), gist(error))),
+                error,
+            )
+        }
+        _ => return Vec::new(),
+    };
+    vec![
+        finding
+            .each(overdue, |f, certificate| certificate_at_fault(cluster, f, certificate))
+            .each(errors, Finding::reported_by),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_failing_rotation_names_the_certificate() {
+        let world = World::openshift().certificate("aggregator-client", 27, 30).degraded(
+            API_SERVER,
+            "CertRotation_Aggregator_",
+            "write refused",
+        );
+        world.assert_root("certificate.rotation-overdue", "aggregator-client").assert_symptoms(&["operator.degraded"]);
+    }
+}

@@ -1,0 +1,65 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "certificate.serving-invalid",
+    step: Step::Certificates,
+    title: "An API server serves a certificate that does not verify",
+    meaning: "It is expired, for other names, or from a CA that the kubeconfig does not trust. The server still \
+        passes the balancer's health check, so its share of new connections fails.",
+    recovery: "On kubeadm, renew it on that node and restart the static pod. On OpenShift, read that pod's \
+        cert-syncer, and check any named certificate. If every server's CA is unknown, your kubeconfig may \
+        be out of date.",
+    link: links::KUBEADM_CERTIFICATES,
+    avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let servers = cluster.servers();
+    let bad: Vec<_> = servers.all.iter().filter(|server| server.state == ServerState::BadCertificate).collect();
+    let (probe, who) = match bad.first() {
+        Some(first) => {
+            (first.fault, format!("the API server on {}", text::some_of(bad.iter().map(|server| server.name), 3)))
+        }
+        None => {
+            let recent = servers
+                .endpoint
+                .and_then(|endpoint| endpoint.last_fault.as_ref())
+                .filter(|probe| cluster.clock - probe.started < Span::seconds(10));
+            (
+                recent.filter(|probe| !servers.seen_directly && fault_of(probe) == Some(Fault::Expired)),
+                cluster.api_host().to_owned(),
+            )
+        }
+    };
+    let Some((probe, leaf)) = probe.and_then(|probe| Some((probe, probe.certificate.as_ref()?))) else {
+        return Vec::new();
+    };
+    let what = match fault_of(probe) {
+        Some(Fault::Expired) if leaf.not_before > cluster.clock => {
+            format!("that is not valid before {}", text::timestamp(leaf.not_before))
+        }
+        Some(Fault::Expired) => format!("that expired {}", cluster.ago(leaf.not_after)),
+        Some(Fault::WrongName) => format!("for {}, not for {}", text::some_of(&leaf.names, 2), cluster.api_host()),
+        _ => format!("from \"{}\", which the kubeconfig does not trust", leaf.issuer),
+    };
+    let finding =
+        RULE.critical(format!("{who} serves a certificate {what}")).evidence([served_certificate(probe, leaf)]);
+    let finding = finding.each(&bad, |finding, server| server.blame(cluster, finding));
+    let finding = if bad.is_empty() { finding.subject("endpoint") } else { finding };
+    let impact = format!("New connections that reach it fail. {}", servers.redundancy());
+    vec![finding.impact((!bad.is_empty()).then_some(impact)).next([inspect_certificate(cluster, probe)])]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn one_expired_server_explains_the_endpoints_failures() {
+        let expired = || failed(Layer::Tls, Fault::Expired);
+        World::kubeadm()
+            .probed(expired(), [ready(), ready(), expired()])
+            .assert_root("certificate.serving-invalid", "master-2");
+    }
+}

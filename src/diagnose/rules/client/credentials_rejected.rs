@@ -1,0 +1,43 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "client.credentials-rejected",
+    step: Step::Access,
+    title: "Our credentials do not work",
+    meaning: "The server answers 401, or the kubeconfig's credential plugin fails. This says nothing of the \
+        cluster's health; the probes, which need no credentials, go on.",
+    recovery: "Log in again, or renew the client certificate. A running kubevitals notices the new kubeconfig by \
+        itself.",
+    link: links::KUBECONFIG,
+    avoid: &[avoid::SKIP_TLS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |problem: &String| {
+        let fix = if cluster.flavor == Flavor::OpenShift {
+            "run `oc login`"
+        } else {
+            "log in again, or check the kubeconfig's user"
+        };
+        let finding = RULE.warning(format!("{problem}; {fix}")).subject("credentials").evidence([Evidence::new(
+            "authentication",
+            problem,
+            None,
+        )]);
+        finding.next([cluster.kubectl("config view --minify", &[], "Which user and server the kubeconfig names.")])
+    };
+    cluster.state.memory.credentials_problem.iter().map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn rejected_credentials_make_the_verdict_unknown() {
+        let world =
+            World::kubeadm().observe(Observation::Credentials(Some("the server rejects our credentials".into())));
+        world.assert_root("client.credentials-rejected", "log in").assert_verdict(Verdict::Unknown);
+    }
+}

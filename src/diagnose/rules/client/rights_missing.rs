@@ -1,0 +1,40 @@
+use crate::diagnose::rules::prelude::*;
+use std::collections::BTreeSet;
+
+pub static RULE: Rule = Rule {
+    id: "client.rights-missing",
+    step: Step::Access,
+    title: "We may not read everything",
+    meaning: "RBAC forbids some sources, so the steps that need them are unknown rather than healthy.",
+    recovery: "Bind the ClusterRole that ships with kubevitals, in assets/rbac.yaml.",
+    link: links::RBAC,
+    avoid: &[avoid::CLUSTER_ADMIN],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let forbidden = cluster.state.memory.sources.values().filter(|source| source.knowledge == Knowledge::Forbidden);
+    let rights: BTreeSet<_> = forbidden.map(|source| source.detail.as_str()).collect();
+    let finding = RULE.info(format!("we lack the right to {}", text::some_of(&rights, 3))).subject("rights");
+    let finding = finding.evidence([Evidence::new("RBAC", format!("forbidden: {}", text::some_of(&rights, 60)), None)]);
+    (!rights.is_empty())
+        .then(|| finding.next([cluster.kubectl("auth can-i --list", &[], "What your credentials may do.")]))
+        .into_iter()
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_missing_right_is_named_and_no_alarm() {
+        let forbidden =
+            Observation::source(SourceId::Objects(Scope::all(Kind::Crd)), Knowledge::Forbidden, "list crds");
+        World::kubeadm()
+            .observe(forbidden)
+            .assert_healthy()
+            .assert_first("client.rights-missing")
+            .assert_evidence("list crds");
+    }
+}

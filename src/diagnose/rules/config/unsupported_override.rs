@@ -1,0 +1,85 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "config.unsupported-override",
+    step: Step::Conditions,
+    title: "An unsupported override is set",
+    meaning: "spec.unsupportedConfigOverrides is merged into the configuration unchecked. It is the cause when \
+        the new revision then crashes on its configuration, and otherwise a note: it blocks upgrades.",
+    recovery: "Remove the override from the operator's resource. The operator makes a new revision, which \
+        replaces the broken one.",
+    link: links::OPENSHIFT_OPERATORS,
+    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    Operand::ALL.into_iter().filter_map(|operand| finding(cluster, operand)).collect()
+}
+
+fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
+    let resource = cluster.state.all(&operand.kind).next()?;
+    let overrides = Some(resource.at("spec.unsupportedConfigOverrides"))
+        .filter(|overrides| overrides.entries("").next().is_some())?;
+    let set = resource
+        .condition("UnsupportedConfigOverridesUpgradeable")
+        .and_then(Condition::since)
+        .or(resource.last_edit().map(|edit| edit.at));
+    let follows = |onset: Option<Time>| {
+        set.zip(onset).is_some_and(|(set, onset)| (Span::minutes(-1)..Span::minutes(30)).contains(&(onset - set)))
+    };
+    let is_its_doing = |(pod, container): &(Pod<'_>, Container<'_>)| {
+        let on_configuration = cluster
+            .crash_signs(*pod, *container)
+            .iter()
+            .any(|(signature, _)| *signature == Signature::BadConfiguration);
+        on_configuration || (!container.was_oom_killed() && follows(pod.not_ready().and_then(Condition::since)))
+    };
+    let crashing: Vec<_> = cluster.crashing(operand).filter(is_its_doing).collect();
+    let refusals = cluster
+        .parts(&["StaticPodFallbackRevision", "TargetConfigController"])
+        .filter(|part| part.operator == operand.name);
+    let refusals: Vec<_> = refusals
+        .filter(|part| {
+            follows(part.since)
+                || part.controller().starts_with("StaticPod")
+                || part.message.contains("configmap/config")
+        })
+        .collect();
+    let (value, name) = (text::brief(&overrides.to_string(), 140), operand.kind.name());
+    let finding = match crashing.is_empty() && refusals.is_empty() {
+        true => RULE.info(format!("{name} has unsupportedConfigOverrides: {value}")),
+        false => RULE
+            .warning(format!("unsupportedConfigOverrides on {name} breaks {}: {value}", operand.name))
+            .explains_operator(operand.name),
+    };
+    let finding = finding.about(&resource.id).since(set).evidence([Evidence::new(
+        &resource.id,
+        format!("spec.unsupportedConfigOverrides: {overrides}"),
+        set,
+    )]);
+    let finding =
+        finding.each(crashing, |f, (pod, container)| f.near(pod.node()).evidence(cluster.last_words(pod, container)));
+    Some(finding.each(refusals, Finding::reported_by).next([cluster.show(&resource.id)]))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn an_override_is_blamed_only_when_a_pod_crashes_on_its_configuration() {
+        let overridden = || {
+            World::openshift().patch(
+                Kind::KubeApiServer,
+                "cluster",
+                json!({"spec": {"unsupportedConfigOverrides": {"a": 1}}}),
+            )
+        };
+        overridden().assert_healthy();
+        let world = overridden().crash(API_SERVER, "master-0", "Error: unknown flag: --a");
+        world
+            .assert_root("config.unsupported-override", "unsupportedConfigOverrides")
+            .assert_symptoms(&["apiserver.crash-loop"]);
+    }
+}

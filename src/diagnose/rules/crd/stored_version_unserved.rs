@@ -1,0 +1,43 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "crd.stored-version-unserved",
+    step: Step::Extensions,
+    title: "A CRD still stores a version that it does not serve",
+    meaning: "status.storedVersions lists a version that is no longer served, so storage was never migrated. The \
+        API refuses any update of the CRD that drops that version.",
+    recovery: "Rewrite every resource so that it is stored in the current version, then remove the old one from \
+        status.storedVersions.",
+    link: links::CRD_VERSIONS,
+    avoid: &[avoid::DELETE_CRD],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |object: &Object| {
+        let is_served = |name: &&str| {
+            Crd(object).version(name).is_some_and(|version| version.flag("served") || version.flag("storage"))
+        };
+        let stale = object.texts("status.storedVersions").find(|name| !is_served(name))?;
+        let finding =
+            RULE.warning(format!("the CRD {} still stores {stale}, which it no longer serves", object.name()));
+        let stored = Evidence::fact(object, format!("status.storedVersions: {}", object.at("status.storedVersions")));
+        Some(crd_at_fault(cluster, finding.evidence([stored]), object, None))
+    };
+    cluster.state.all(&Kind::Crd).filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn an_unmigrated_version_is_named() {
+        let world = World::kubeadm().extension().patch(
+            Kind::Crd,
+            "widgets.shop.test",
+            json!({"status": {"storedVersions": ["v1alpha1", "v1"]}}),
+        );
+        world.assert_root("crd.stored-version-unserved", "v1alpha1");
+    }
+}

@@ -1,0 +1,46 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "endpoint.balancer-down",
+    step: Step::Balancer,
+    title: "The load balancer does not pass requests on",
+    meaning: "The endpoint refuses, closes or holds connections, while the API servers answer directly. The \
+        balancer is stopped or hung, or its health check has emptied its pool.",
+    recovery: "Start the balancer, or correct its pool and its health check: HTTPS GET /readyz on each master.",
+    link: links::LOAD_BALANCER,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |probe: &Probe| {
+        let how = match (fault_of(probe), &probe.outcome) {
+            (Some(Fault::Refused), _) => "refuses connections".to_owned(),
+            (Some(Fault::TimedOut), _) => "accepts connections but does not answer".to_owned(),
+            (Some(Fault::Closed), _) => "closes connections, as with an empty pool".to_owned(),
+            (_, outcome) => format!("gives {outcome}"),
+        };
+        endpoint_at_fault(
+            cluster,
+            RULE.critical(format!("the load balancer at {} {how}", endpoint_name(cluster, probe))),
+            probe,
+        )
+    };
+    fault_of_the_path(cluster).filter(|probe| !is_silence(probe)).map(finding).into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_refusing_closing_or_hung_endpoint_is_the_balancer() {
+        for fault in
+            [refused(), failed(Layer::Tls, Fault::Closed), failed(Layer::Tls, Fault::TimedOut), Outcome::Status(503)]
+        {
+            World::kubeadm()
+                .probed(fault, [ready(), ready(), ready()])
+                .assert_root("endpoint.balancer-down", "load balancer");
+        }
+    }
+}

@@ -1,0 +1,38 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "endpoint.dns-failed",
+    step: Step::Access,
+    title: "The API's name does not resolve",
+    meaning: "DNS gives no address for the kubeconfig's server. If the API servers answer directly, the cluster \
+        itself is fine.",
+    recovery: "Check your VPN and resolver, then the record for the API's name.",
+    link: links::LOAD_BALANCER,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let fault = cluster.servers().endpoint_fault(cluster).filter(|probe| layer_of(probe) == Some(Layer::Dns));
+    let finding = |probe| {
+        let lookup = Next::shell("nslookup {}", &[cluster.api_host()], "What your resolver says.");
+        endpoint_at_fault(
+            cluster,
+            RULE.critical(format!("{} does not resolve", cluster.api_host())).next([lookup]),
+            probe,
+        )
+    };
+    fault.map(finding).into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_name_that_does_not_resolve_is_told_from_a_dead_cluster() {
+        World::kubeadm()
+            .probed(failed(Layer::Dns, Fault::Other), [ready(), ready(), ready()])
+            .assert_root("endpoint.dns-failed", "api.test");
+    }
+}

@@ -1,0 +1,70 @@
+use crate::diagnose::rules::prelude::*;
+use std::collections::BTreeSet;
+
+pub static RULE: Rule = Rule {
+    id: "endpoint.ignores-readyz",
+    step: Step::Balancer,
+    title: "The load balancer ignores /readyz",
+    meaning: "API servers received new connections late in their shutdown, or before they were ready. The \
+        incident is over, but clients will see errors at every rollout until the health check is \
+        corrected.",
+    recovery: "Have the balancer check HTTPS /readyz every 5 or 10 seconds, and eject a server after three \
+        failures.",
+    link: links::LOAD_BALANCER,
+    avoid: &[],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let window = Span::hours(3);
+    let events: Vec<_> = cluster
+        .events_within(window)
+        .filter(|event| matches!(event.reason, "LateConnections" | "NonReadyRequests"))
+        .collect();
+    let hits: Vec<_> = cluster.hits_in(Operand::API_SERVER, Signature::BalancerIgnoresReadyz, window).collect();
+    // One stray client that dials a master directly proves nothing; the same on several servers does.
+    let servers: BTreeSet<_> =
+        events.iter().map(|event| event.about("name")).chain(hits.iter().map(|(log, _)| log.pod.as_str())).collect();
+    let is_late_too = events.iter().any(|event| event.reason == "LateConnections")
+        || hits.iter().any(|(_, hit)| hit.sample.contains("very late"));
+    if (servers.len() < 2 && !is_late_too) || matches!(cluster.topology(), Topology::SingleNode | Topology::Managed) {
+        return Vec::new();
+    }
+    let source = events
+        .iter()
+        .find_map(|event| text::between(event.message, "from \"", "\""))
+        .map(|from| format!(" at {}", host_of(from)));
+    let summary = format!(
+        "the load balancer{} sends connections to API servers that are stopping or not yet ready",
+        source.unwrap_or_default()
+    );
+    let finding = RULE
+        .warning(summary)
+        .subject("endpoint")
+        .each(events.into_iter().take(4), |f, event| f.since(event.first()).evidence([Evidence::event(event)]));
+    let late = cluster.kubectl(
+        "get events -A --field-selector reason=LateConnections",
+        &[],
+        "Which servers it happened to, and from where.",
+    );
+    vec![
+        finding
+            .evidence(hits.into_iter().take(2).map(Evidence::hit))
+            .impact("Clients see errors at every restart of an API server.".to_owned())
+            .next([late]),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn late_connections_prove_a_standing_misconfiguration() {
+        let pod = "openshift-kube-apiserver/kube-apiserver-master-0";
+        World::openshift()
+            .event(Kind::Pod, pod, "LateConnections", "e.g. from \"127.0.0.5:1\"", 90)
+            .assert_root("endpoint.ignores-readyz", "127.0.0.5");
+        World::openshift().event(Kind::Pod, pod, "NonReadyRequests", "one stray request", 90).assert_healthy();
+    }
+}

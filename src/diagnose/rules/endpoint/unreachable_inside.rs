@@ -1,0 +1,70 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "endpoint.unreachable-inside",
+    step: Step::Balancer,
+    title: "The cluster cannot reach its own API endpoint",
+    meaning: "Kubelets and node components use api-int, not the name that you use. When that name or its \
+        balancer fails, nodes stop reporting while the API works for you.",
+    recovery: "Restore the api-int DNS record, and the internal balancer's port 6443.",
+    link: links::LOAD_BALANCER,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let infrastructure = cluster.state.find(&Kind::Infrastructure, "", "cluster");
+    let internal = infrastructure.map_or("", |found| host_of(found.text("status.apiServerInternalURI")));
+    let checks = cluster.state.all(&Kind::ConnectivityCheck).filter(|check| check.name().contains("load-balancer-api"));
+    let mut failing: Vec<_> = checks.filter_map(|check| Some((check, unreachable(cluster, check)?))).collect();
+    failing.sort_by_key(|(check, _)| !check.name().ends_with("internal"));
+    let fails_to_resolve = |message: &str| !internal.is_empty() && message.contains(&format!("lookup {internal}"));
+    let logged = cluster
+        .hits(Signature::LookupFailed, Span::minutes(6))
+        .filter(|(_, hit)| hit.count >= 2 && fails_to_resolve(&hit.sample))
+        .map(Evidence::hit);
+    let events = cluster
+        .events_within(Span::minutes(6))
+        .filter(|event| event.count() >= 2 && fails_to_resolve(event.message))
+        .map(Evidence::event);
+    let lookups: Vec<_> = logged
+        .chain(events)
+        .chain(cluster.all_parts().filter(|part| fails_to_resolve(&part.message)).map(Part::evidence))
+        .take(4)
+        .collect();
+    let host = match failing.first() {
+        Some((check, _)) => host_of(check.text("spec.targetEndpoint")),
+        None if !lookups.is_empty() => internal,
+        None => return Vec::new(),
+    };
+    let is_dns = !lookups.is_empty() || failing.iter().any(|(_, reachable)| reachable.reason() == "DNSError");
+    let finding = RULE.warning(format!(
+        "{host} {} from inside the cluster",
+        if is_dns { "does not resolve" } else { "cannot be reached" }
+    ));
+    let finding = finding.subject(format!("endpoint/{host}")).mark(host).evidence(lookups);
+    let finding = finding.each(failing, |f, (check, reachable)| {
+        f.since(reachable.since()).see(&check.id).evidence([Evidence::condition(check, reachable)])
+    });
+    vec![
+        finding
+            .impact("Kubelets that depend on it cannot report or start new pods.".to_owned())
+            .next([connectivity_checks(cluster)]),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_broken_internal_name_explains_silent_nodes() {
+        let world = World::openshift()
+            .connectivity("load-balancer-api-internal", "api-int.test:6443", "DNSError", 30)
+            .node_down("worker-0", 28)
+            .node_down("master-2", 28);
+        world
+            .assert_root("endpoint.unreachable-inside", "api-int.test does not resolve")
+            .assert_symptoms(&["node.not-ready"]);
+    }
+}

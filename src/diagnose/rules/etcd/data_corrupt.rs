@@ -1,0 +1,46 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "etcd.data-corrupt",
+    step: Step::Etcd,
+    title: "An etcd member cannot use its data",
+    meaning: "The member crashes on a damaged log, a missing snapshot or a stale identity, often after a power \
+        loss. Restarting it will not help.",
+    recovery: "Take a backup from a healthy member. Then remove this member from the cluster, move its data \
+        directory aside, and add it again.",
+    link: links::ETCD_RECOVERY,
+    avoid: &[avoid::ETCD_DATA, avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |(pod, container): (Pod<'_>, Container<'_>)| {
+        let signs = cluster
+            .crash_signs(pod, container)
+            .into_iter()
+            .filter(|(signature, _)| *signature == Signature::EtcdCorrupt);
+        let evidence: Vec<_> = signs.map(|(_, evidence)| evidence).collect();
+        let said = cluster.last_words(pod, container).map_or(log::gist(&evidence.first()?.text), |words| words.text);
+        let finding =
+            RULE.critical(format!("etcd on {} crashes on its own data: {}", pod.node(), text::brief(&said, 140)));
+        Some(crashed(cluster, finding.evidence(evidence), pod, container).impact(cluster.etcd_margin()))
+    };
+    cluster.crashing(Operand::ETCD).filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_damaged_log_explains_the_member_and_its_api_server() {
+        let world = World::kubeadm().crash(ETCD, "master-2", "panic: walpb: crc mismatch").crash(
+            API_SERVER,
+            "master-2",
+            "Error creating leases",
+        );
+        world
+            .assert_root("etcd.data-corrupt", "master-2")
+            .assert_symptoms(&["etcd.member-unhealthy", "apiserver.crash-loop"]);
+    }
+}

@@ -1,0 +1,53 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "etcd.maintenance-failing",
+    step: Step::Etcd,
+    title: "The etcd operator cannot manage its members",
+    meaning: "Defragmenting, adding or removing a member, listing the members, or a backup keeps failing. While \
+        the operator cannot reach etcd, what it says of the members is stale.",
+    recovery: "Read the condition and the operator's log. For a replacement that is stuck, compare the members \
+        with the Machines and nodes.",
+    link: links::ETCD_MEMBERS,
+    avoid: &[avoid::ETCD_DATA, avoid::RESTART_MASTERS],
+    check,
+};
+
+const CONTROLLERS: &[&str] = &[
+    "DefragController",
+    "ClusterMemberController",
+    "ClusterMemberRemovalController",
+    "MachineDeletionHooksController",
+    "EtcdMembersController",
+    "EtcdEndpoints",
+    "BootstrapTeardown",
+    "PeriodicBackupController",
+    "PacemakerHealthCheck",
+    "TNFJobControllers",
+    "EnvVarController",
+    "ScriptController",
+];
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let parts = cluster.parts(CONTROLLERS).filter(|part| !is_quorum_hold(part));
+    parts
+        .map(|part| {
+            in_its_words(cluster, RULE.warning(format!("etcd's {} fails: {}", part.controller(), gist(part))), part)
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_failing_defragmentation_is_named() {
+        let world = World::openshift().degraded(
+            ETCD,
+            "DefragController",
+            "degraded after 3 attempts at defragmenting all etcd members",
+        );
+        world.assert_root("etcd.maintenance-failing", "DefragController").assert_symptoms(&["operator.degraded"]);
+    }
+}

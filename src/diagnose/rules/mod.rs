@@ -1,0 +1,259 @@
+//! The rules: one a file, with its explanation, its advice and its tests.
+
+mod avoid;
+mod links;
+mod prelude;
+mod shared;
+
+mod apiserver {
+    pub mod component_failing;
+    pub mod crash_loop;
+    pub mod down;
+    pub mod no_leader;
+    pub mod oom_killed;
+    pub mod restarting;
+    pub mod unclean_restart;
+    pub mod unready;
+}
+mod apiservice {
+    pub mod recreated;
+    pub mod unavailable;
+}
+mod certificate {
+    pub mod client_expired;
+    pub mod csr_pending;
+    pub mod expired;
+    pub mod expiring;
+    pub mod rejected;
+    pub mod rotation_overdue;
+    pub mod serving_invalid;
+}
+mod client {
+    pub mod clock_skew;
+    pub mod credentials_rejected;
+    pub mod rights_missing;
+}
+mod config {
+    pub mod invalid_flag;
+    pub mod rejected;
+    pub mod unsupported_override;
+}
+mod controller {
+    pub mod forbidden;
+    pub mod lease_stale;
+    pub mod unavailable;
+}
+mod crd {
+    pub mod non_structural;
+    pub mod not_established;
+    pub mod stored_version_unserved;
+    pub mod terminating;
+}
+mod endpoint {
+    pub mod balancer_down;
+    pub mod dns_failed;
+    pub mod ignores_readyz;
+    pub mod port_blocked;
+    pub mod tls_intercepted;
+    pub mod unreachable;
+    pub mod unreachable_inside;
+    pub mod unready_in_pool;
+    pub mod wrong_address;
+}
+mod etcd {
+    pub mod data_corrupt;
+    pub mod leader_changes;
+    pub mod maintenance_failing;
+    pub mod member_unhealthy;
+    pub mod quorum_lost;
+    pub mod quota_exceeded;
+    pub mod slow_disk;
+    pub mod slow_requests;
+}
+mod image {
+    pub mod pull_failing;
+}
+mod network {
+    pub mod plugin_failing;
+    pub mod pods_unreachable;
+}
+mod node {
+    pub mod clock_drift;
+    pub mod not_ready;
+    pub mod pressure;
+    pub mod restarting;
+}
+mod operator {
+    pub mod degraded;
+    pub mod down;
+    pub mod unavailable;
+    pub mod unmanaged;
+}
+mod overload {
+    pub mod client;
+    pub mod requests;
+}
+mod resource {
+    pub mod degraded;
+    pub mod namespace_stuck;
+    pub mod not_reconciled;
+    pub mod ordered_early;
+    pub mod stuck_deleting;
+}
+mod revision {
+    pub mod blocked;
+    pub mod fallback;
+    pub mod installer_failing;
+    pub mod installer_pending;
+    pub mod static_pod_missing;
+    pub mod stuck;
+}
+mod upgrade {
+    pub mod drain_blocked;
+    pub mod pool_degraded;
+    pub mod pool_paused;
+    pub mod release_rejected;
+    pub mod stalled;
+    pub mod version_skew;
+}
+mod webhook {
+    pub mod ca_expired;
+    pub mod conversion_failing;
+    pub mod slow;
+    pub mod unreachable;
+}
+
+use super::{Cluster, Finding, Severity, walkthrough::Step};
+
+/// No rule's findings may crowd out the others'.
+const MAX_FINDINGS: usize = 25;
+
+/// From the foundations up: of two equally bad roots, the earlier one here comes first.
+pub static ALL: &[&Rule] = &[
+    &node::not_ready::RULE,
+    &node::restarting::RULE,
+    &node::pressure::RULE,
+    &node::clock_drift::RULE,
+    &etcd::quota_exceeded::RULE,
+    &etcd::quorum_lost::RULE,
+    &etcd::data_corrupt::RULE,
+    &etcd::slow_disk::RULE,
+    &etcd::member_unhealthy::RULE,
+    &etcd::leader_changes::RULE,
+    &etcd::slow_requests::RULE,
+    &etcd::maintenance_failing::RULE,
+    &certificate::expired::RULE,
+    &certificate::rotation_overdue::RULE,
+    &certificate::serving_invalid::RULE,
+    &certificate::expiring::RULE,
+    &certificate::client_expired::RULE,
+    &certificate::rejected::RULE,
+    &certificate::csr_pending::RULE,
+    &config::unsupported_override::RULE,
+    &config::invalid_flag::RULE,
+    &config::rejected::RULE,
+    &overload::client::RULE,
+    &overload::requests::RULE,
+    &apiserver::oom_killed::RULE,
+    &apiserver::crash_loop::RULE,
+    &apiserver::down::RULE,
+    &apiserver::unready::RULE,
+    &apiserver::restarting::RULE,
+    &apiserver::component_failing::RULE,
+    &apiserver::no_leader::RULE,
+    &apiserver::unclean_restart::RULE,
+    &endpoint::dns_failed::RULE,
+    &endpoint::wrong_address::RULE,
+    &endpoint::tls_intercepted::RULE,
+    &endpoint::port_blocked::RULE,
+    &endpoint::balancer_down::RULE,
+    &endpoint::unreachable::RULE,
+    &endpoint::unready_in_pool::RULE,
+    &endpoint::unreachable_inside::RULE,
+    &endpoint::ignores_readyz::RULE,
+    &image::pull_failing::RULE,
+    &network::plugin_failing::RULE,
+    &network::pods_unreachable::RULE,
+    &webhook::ca_expired::RULE,
+    &webhook::unreachable::RULE,
+    &webhook::conversion_failing::RULE,
+    &webhook::slow::RULE,
+    &apiservice::unavailable::RULE,
+    &apiservice::recreated::RULE,
+    &revision::installer_failing::RULE,
+    &revision::installer_pending::RULE,
+    &revision::static_pod_missing::RULE,
+    &revision::fallback::RULE,
+    &revision::blocked::RULE,
+    &revision::stuck::RULE,
+    &operator::unmanaged::RULE,
+    &operator::down::RULE,
+    &upgrade::drain_blocked::RULE,
+    &upgrade::pool_degraded::RULE,
+    &upgrade::pool_paused::RULE,
+    &upgrade::release_rejected::RULE,
+    &upgrade::version_skew::RULE,
+    &crd::not_established::RULE,
+    &crd::non_structural::RULE,
+    &crd::stored_version_unserved::RULE,
+    &crd::terminating::RULE,
+    &controller::forbidden::RULE,
+    &controller::unavailable::RULE,
+    &controller::lease_stale::RULE,
+    &resource::ordered_early::RULE,
+    &resource::stuck_deleting::RULE,
+    &resource::degraded::RULE,
+    &resource::not_reconciled::RULE,
+    &resource::namespace_stuck::RULE,
+    &operator::unavailable::RULE,
+    &operator::degraded::RULE,
+    &upgrade::stalled::RULE,
+    &client::credentials_rejected::RULE,
+    &client::rights_missing::RULE,
+    &client::clock_skew::RULE,
+];
+
+#[derive(Debug)]
+pub struct Rule {
+    /// `AREA.name`. Scripts rely on it, so it never changes.
+    pub id: &'static str,
+    pub step: Step,
+    pub title: &'static str,
+    pub meaning: &'static str,
+    pub recovery: &'static str,
+    pub link: &'static str,
+    pub avoid: &'static [&'static str],
+    check: fn(&Cluster<'_>) -> Vec<Finding>,
+}
+
+impl Rule {
+    pub fn find(id: &str) -> Option<&'static Self> {
+        ALL.iter().copied().find(|rule| rule.id == id)
+    }
+
+    pub(super) fn run(&self, cluster: &Cluster<'_>) -> Vec<Finding> {
+        let mut findings = (self.check)(cluster);
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        let dropped = findings.split_off(findings.len().min(MAX_FINDINGS)).len();
+        if let Some(last) = findings.last_mut().filter(|_| dropped > 0) {
+            last.summary += &format!(" (and {dropped} more of this kind, not listed)");
+        }
+        findings
+    }
+
+    fn finding(&'static self, severity: Severity, summary: String) -> Finding {
+        Finding::new(self, severity, summary)
+    }
+
+    fn critical(&'static self, summary: String) -> Finding {
+        self.finding(Severity::Critical, summary)
+    }
+
+    fn warning(&'static self, summary: String) -> Finding {
+        self.finding(Severity::Warning, summary)
+    }
+
+    fn info(&'static self, summary: String) -> Finding {
+        self.finding(Severity::Info, summary)
+    }
+}

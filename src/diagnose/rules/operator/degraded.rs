@@ -1,0 +1,40 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "operator.degraded",
+    step: Step::Operators,
+    title: "A cluster operator is degraded",
+    meaning: "One of its controllers has been failing for some minutes. Where no other rule knows the condition, \
+        it stands here in its own words.",
+    recovery: "Read the condition, then the operator's log.",
+    link: links::OPENSHIFT_OPERATORS,
+    avoid: &[avoid::DEPLOYMENTS, avoid::MANIFESTS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |operator: &Operator<'_>| {
+        let parts: Vec<_> = operator.parts.iter().filter(|part| part.name.ends_with("Degraded")).collect();
+        let first = *parts.iter().min_by_key(|part| part.since)?;
+        let controller = if first.controller().is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", first.controller().trim_end_matches('_'))
+        };
+        let summary = format!("{} is degraded{controller}: {}", operator.name(), gist(first));
+        Some(operator_at_fault(cluster, &RULE, operator, summary, first.since).each(parts, Finding::reported_by))
+    };
+    cluster.operators().iter().filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_condition_that_no_rule_knows_is_reported_in_its_own_words() {
+        World::openshift()
+            .degraded(API_SERVER, "FutureController", "the flux is low")
+            .assert_root("operator.degraded", "(FutureController): the flux is low");
+    }
+}

@@ -1,0 +1,36 @@
+//! The vocabulary that rules are written in.
+
+pub(super) use serde_json::Value;
+
+pub(super) use super::{
+    Rule, avoid, links,
+    shared::{
+        certificates::*, crashes::*, endpoint::*, load::*, operators::*, resources::*, services::*, workloads::*,
+    },
+};
+pub(super) use crate::{
+    diagnose::{
+        Cluster, Evidence, Finding, Flavor, Next, Severity, Topology,
+        cluster::{BLIP, RECENT, host_of},
+        extensions::{Controller, Extension},
+        members::Member,
+        operators::{Operator, Part},
+        revisions::Rollout,
+        servers::{KUBERNETES, Server, is_silence, probe_evidence},
+        walkthrough::Step,
+    },
+    model::{
+        Json, Kind, Object, ObjectId, Presence, Scope, Span, Time,
+        health::Health,
+        knowledge::Knowledge,
+        log::{self, Hit, LogId},
+        parse_time,
+        probe::{Fault, Layer, Probe, ServerState},
+        signature::Signature,
+        text,
+        view::{
+            Condition, Container, Crd, Event, Node, Operand, Pod, ServiceRef, Version, Webhook, Workload,
+            parse_quantity, secret::CertificateSecret,
+        },
+    },
+};

@@ -1,0 +1,55 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "resource.degraded",
+    step: Step::Extensions,
+    title: "A custom resource reports a failure",
+    meaning: "Its controller has seen it and says that it does not work. A run that has ended in failure, such \
+        as a backup or a pipeline, is history and raises nothing.",
+    recovery: "Correct what its message names. If Argo CD or Flux manages it, change it in Git, or the change is \
+        undone.",
+    link: links::OPERATORS,
+    avoid: &[avoid::DELETE_CRD, avoid::FINALIZERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let has_ended = |resource: &Object| {
+        ["completionTime", "completionTimestamp", "finishedAt", "finishTime", "endTime"]
+            .iter()
+            .any(|field| !resource.at("status").at(field).is_null())
+    };
+    let is_failing = |resource: &Object, _| {
+        resource
+            .assessment
+            .as_ref()
+            .is_some_and(|found| found.health == Health::Degraded && cluster.has_lasted(found.since, BLIP))
+            && !has_ended(resource)
+    };
+    let finding = |(_, failing): (&Extension<'_>, Vec<&Object>)| {
+        let reason = failing[0].assessment.as_ref().map_or("", |assessment| &assessment.reason);
+        resources_at_fault(
+            cluster,
+            RULE.warning(format!("{} is degraded: {}", resource_names(&failing), text::brief(reason, 200))),
+            &failing,
+        )
+    };
+    unwell_by_kind(cluster, is_failing).into_iter().map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_failing_resource_is_reported_and_a_finished_run_is_not() {
+        World::kubeadm()
+            .extension()
+            .widget("a", json!({"status": {"phase": "Failed"}}))
+            .assert_root("resource.degraded", "shop/a");
+        World::kubeadm()
+            .extension()
+            .widget("a", json!({"status": {"phase": "Failed", "completionTime": ago(90)}}))
+            .assert_healthy();
+    }
+}

@@ -1,0 +1,52 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "resource.namespace-stuck",
+    step: Step::Extensions,
+    title: "A namespace cannot finish terminating",
+    meaning: "Its conditions say why: an API that cannot be discovered or listed, or content whose finalizers \
+        remain.",
+    recovery: "Repair the API or the controller that the condition names. The namespace then goes by itself.",
+    link: links::FINALIZERS,
+    avoid: &[avoid::FINALIZERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let is_stuck = |namespace: &&Object| {
+        namespace.deleted().is_some_and(|at| !cluster.is_within(Some(at), cluster.thresholds().resource_stuck))
+    };
+    let stuck: Vec<_> = cluster.state.all(&Kind::Namespace).filter(is_stuck).collect();
+    let Some(first) = stuck.first() else { return Vec::new() };
+    let why = first
+        .conditions()
+        .find(|condition| condition.is_true())
+        .map(|condition| format!(": {}", text::brief(condition.message(), 140)));
+    let names = text::some_of(stuck.iter().map(|namespace| namespace.name()), 3);
+    let finding = RULE
+        .warning(format!("the namespace {names} cannot finish terminating{}", why.unwrap_or_default()))
+        .next([cluster.show(&first.id)]);
+    vec![finding.each(&stuck, |finding, namespace| {
+        let obstacles = namespace
+            .conditions()
+            .filter(|condition| condition.is_true())
+            .map(|condition| Evidence::condition(namespace, condition));
+        finding.about(&namespace.id).since(namespace.deleted()).evidence(obstacles).evidence([Evidence::new(
+            &namespace.id,
+            "deleted then",
+            namespace.deleted(),
+        )])
+    })]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn what_holds_it_is_quoted() {
+        World::kubeadm()
+            .terminating("old", "NamespaceContentRemaining", "1 pod remains")
+            .assert_root("resource.namespace-stuck", "1 pod remains");
+    }
+}

@@ -1,0 +1,55 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "revision.blocked",
+    step: Step::Revisions,
+    title: "No new revision can be made or installed",
+    meaning: "An input of the revision is missing, the operator's own writes fail, or etcd holds back while a \
+        member is away. This is usually a symptom, and the message says of what.",
+    recovery: "Repair what the message names. The operator makes deleted inputs again, if their producer is \
+        working.",
+    link: links::STATIC_PODS,
+    avoid: &[avoid::REVISIONS, avoid::MANIFESTS],
+    check,
+};
+
+const CONTROLLERS: &[&str] = &[
+    "InstallerController",
+    "RevisionController",
+    "TargetConfigController",
+    "ResourceSyncController",
+    "BackingResourceController",
+    "KubeAPIServerStaticResources",
+    "EtcdStaticResources",
+    "NodeKubeconfigController",
+];
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |operand: &'static Operand| {
+        let blocks = |part: &&Part<'_>| {
+            part.operator == operand.name && (CONTROLLERS.contains(&part.controller()) || is_quorum_hold(part))
+        };
+        let parts: Vec<_> = cluster.all_parts().filter(blocks).collect();
+        let first = *parts.first()?;
+        let why =
+            if is_quorum_hold(first) { "it waits until quorum can stand a failure".to_owned() } else { gist(first) };
+        let finding = in_its_words(cluster, RULE.warning(format!("{} cannot roll out: {why}", operand.name)), first);
+        Some(finding.each(parts, Finding::reported_by))
+    };
+    Operand::ALL.into_iter().filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_missing_input_is_named() {
+        let world = World::openshift().degraded(
+            API_SERVER,
+            "InstallerController",
+            "missing required resources: secrets: etcd-client-8",
+        );
+        world.assert_root("revision.blocked", "etcd-client-8");
+    }
+}

@@ -1,0 +1,54 @@
+use crate::diagnose::revision_diff;
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "revision.fallback",
+    step: Step::Revisions,
+    title: "A revision was rolled back",
+    meaning: "On a single node, the startup monitor restores the last good revision when the new one is not \
+        ready in five minutes. It tries the bad one again after a back-off, and each try is an outage.",
+    recovery: "Undo the configuration change that made the failed revision. The revision in the message is the \
+        one that failed.",
+    link: links::STATIC_PODS,
+    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let parts = cluster.parts(&[
+        "StaticPodFallbackRevision",
+        "StartupMonitorPod",
+        "StartupMonitorPodContainerExcessiveRestarts",
+    ]);
+    let finding = |part: &Part<'_>| {
+        let operand = part.operand()?;
+        let node = cluster
+            .rollout(operand)
+            .and_then(|rollout| rollout.nodes.iter().find(|node| node.failure.is_some()).or(rollout.nodes.first()));
+        let failed = node.and_then(|node| node.failure.as_ref()).map(|failure| failure.revision);
+        let changes =
+            node.zip(failed).and_then(|(node, failed)| revision_diff::between(cluster, operand, node.current, failed));
+        let finding = RULE
+            .warning(format!("a new revision of {} did not come up: {}", operand.name, gist(part)))
+            .on(node.map_or("", |node| node.node));
+        let changes =
+            changes.into_iter().flatten().take(4).map(|change| Evidence::new("the failed revision", change, None));
+        Some(in_its_words(cluster, finding, part).evidence(changes))
+    };
+    parts.filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_rollback_is_reported_in_the_operators_words() {
+        let world = World::openshift().degraded(
+            API_SERVER,
+            "StaticPodFallbackRevision",
+            "a static pod was rolled back to revision 8 due to NotReady",
+        );
+        world.assert_root("revision.fallback", "revision 8");
+    }
+}

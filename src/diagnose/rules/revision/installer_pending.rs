@@ -1,0 +1,55 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "revision.installer-pending",
+    step: Step::Revisions,
+    title: "The installer pod does not start",
+    meaning: "It has been pending for five minutes or more, because of the node's network plugin, its runtime or \
+        an image. The rollout waits for it.",
+    recovery: "Describe the pod, and repair what its events name on that node.",
+    link: links::STATIC_PODS,
+    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |operand: &'static Operand| {
+        let parts: Vec<_> = cluster
+            .parts(&["InstallerPodPending", "InstallerPodContainerWaiting"])
+            .filter(|part| part.operator == operand.name)
+            .collect();
+        let installer = cluster.rollout(operand).and_then(|rollout| rollout.active()?.installer);
+        let pending = installer.filter(|pod| {
+            pod.0.text("status.phase") == "Pending" && cluster.has_lasted(pod.0.created(), Span::minutes(5))
+        });
+        let (node, why) = pending
+            .map(|pod| (pod.node(), pod.trouble()))
+            .or_else(|| parts.first().map(|part| (part.node(), gist(part))))?;
+        let finding = RULE
+            .warning(format!("the installer of {} does not start on {node}: {why}", operand.name))
+            .on(node)
+            .explains_operator(operand.name);
+        let finding = finding.each(pending, |f, pod| {
+            f.see(&pod.0.id)
+                .since(pod.0.created())
+                .evidence([Evidence::fact(pod.0, pod.trouble())])
+                .evidence(cluster.warnings_about(pod.0))
+                .next([cluster.describe(&pod.0.id)])
+        });
+        Some(finding.each(parts, Finding::reported_by).next([cluster.show_pods(operand.namespace)]))
+    };
+    Operand::ALL.into_iter().filter_map(finding).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_node_is_taken_from_the_condition() {
+        let message = "Pod \"installer-8-master-1\" on node \"master-1\" is Pending since then";
+        World::openshift()
+            .degraded(ETCD, "InstallerPodPending", message)
+            .assert_root("revision.installer-pending", "master-1");
+    }
+}

@@ -1,0 +1,45 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "revision.static-pod-missing",
+    step: Step::Revisions,
+    title: "A static pod did not appear",
+    meaning: "The installer wrote the manifest, but the kubelet has not reported the pod. The kubelet or the \
+        runtime is stuck, or cannot reach the API.",
+    recovery: "Read the kubelet's log on that node. Restarting the kubelet there usually makes it pick the \
+        manifest up.",
+    link: links::STATIC_PODS,
+    avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let finding = |part: &Part<'_>| {
+        let guarded =
+            text::between(&part.message, "Missing operand on node ", ",").map(|node| node.trim_end_matches(']'));
+        let node = guarded.or(Some(part.node()).filter(|_| part.controller() != "GuardController"))?;
+        let is_joining =
+            cluster.node(node).is_some_and(|node| !cluster.has_lasted(node.0.created(), Span::minutes(30)));
+        let summary = format!("the new {} pod has not appeared on {node}", part.operator);
+        let finding = if is_joining { RULE.info(summary).planned() } else { RULE.warning(summary) };
+        Some(finding.on(node).reported_by(part).next([cluster.kubelet_log(node)]))
+    };
+    let mut findings: Vec<_> =
+        cluster.parts(&["MissingStaticPodController", "GuardController"]).filter_map(finding).collect();
+    findings.dedup_by(|later, first| later.summary == first.summary);
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_node_whose_kubelet_is_stuck_is_named() {
+        let message =
+            "static pod lifecycle failure - static pod: \"etcd\" for revision: 8 on node: \"master-2\" didn't show up";
+        World::openshift()
+            .degraded(ETCD, "MissingStaticPodController", message)
+            .assert_root("revision.static-pod-missing", "master-2");
+    }
+}

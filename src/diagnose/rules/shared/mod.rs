@@ -1,0 +1,10 @@
+//! What several rules gather or say in the same way.
+
+pub mod certificates;
+pub mod crashes;
+pub mod endpoint;
+pub mod load;
+pub mod operators;
+pub mod resources;
+pub mod services;
+pub mod workloads;

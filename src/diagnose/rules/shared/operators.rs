@@ -1,0 +1,45 @@
+//! Findings that rest on an operator's own conditions.
+
+use crate::diagnose::rules::prelude::*;
+
+/// How long an operator may be unavailable or degraded during an update, as `oc adm upgrade status` allows.
+const UPDATE_GRACE: Span = Span::minutes(5);
+
+pub fn gist(part: &Part<'_>) -> String {
+    text::brief(if part.message.is_empty() { &part.reason } else { &part.message }, 160)
+}
+
+/// etcd makes no new revision while a member is away.
+pub fn is_quorum_hold(part: &Part<'_>) -> bool {
+    text::contains_any(&part.message, &["not fault tolerant", "CheckSafeToScaleCluster", "whether quorum is safe"])
+}
+
+pub fn operator_log(cluster: &Cluster<'_>, operand: &Operand) -> Next {
+    let deployment = format!("deployment/{}", operand.operator_deployment);
+    cluster.kubectl(
+        "logs -n {} {} --tail=100",
+        &[operand.operator_namespace, &deployment],
+        "What the operator is waiting for.",
+    )
+}
+
+pub fn in_its_words(cluster: &Cluster<'_>, finding: Finding, part: &Part<'_>) -> Finding {
+    let log = part.operand().map(|operand| operator_log(cluster, operand));
+    finding.about(&part.holder.id).reported_by(part).next([cluster.show(&part.holder.id)]).next(log)
+}
+
+pub fn operator_at_fault(
+    cluster: &Cluster<'_>,
+    rule: &'static Rule,
+    operator: &Operator<'_>,
+    summary: String,
+    since: Option<Time>,
+) -> Finding {
+    let is_expected = cluster.upgrade().is_some() && !cluster.has_lasted(since, UPDATE_GRACE);
+    let finding = if is_expected { rule.info(summary).planned() } else { rule.warning(summary) };
+    finding
+        .about(&operator.object.id)
+        .since(since)
+        .explains_operator(operator.name())
+        .next([cluster.describe(&operator.object.id)])
+}

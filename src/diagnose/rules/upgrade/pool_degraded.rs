@@ -1,0 +1,54 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "upgrade.pool-degraded",
+    step: Step::Operators,
+    title: "A machine config pool is degraded",
+    meaning: "A node cannot apply its configuration, often because a managed file on it was changed by hand, or \
+        the pool's configuration cannot be rendered. The pool updates no further.",
+    recovery: "Read the machine-config daemon's log on that node, and undo what it objects to.",
+    link: links::OPENSHIFT_UPDATE,
+    avoid: &[avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let failed: Vec<_> = cluster.nodes().filter(|node| node.update_failed()).collect();
+    let pools = cluster.state.all(&Kind::MachineConfigPool);
+    let stated: Vec<_> = pools
+        .filter_map(|pool| {
+            Some((pool, pool.condition_if_true("NodeDegraded").or(pool.condition_if_true("RenderDegraded"))?))
+        })
+        .collect();
+    let summary = match (failed.first(), stated.first()) {
+        (Some(node), _) => {
+            let names = text::some_of(failed.iter().map(|node| node.name()), 2);
+            format!("{names} cannot apply its machine config: {}", text::brief(node.machine_config("reason"), 160))
+        }
+        (None, Some((pool, condition))) => {
+            format!("the pool {} is degraded: {}", pool.name(), text::brief(condition.message(), 160))
+        }
+        (None, None) => return Vec::new(),
+    };
+    let finding = RULE.warning(summary).explains_operator("machine-config").each(failed, |f, node| {
+        f.on(node.name())
+            .evidence([Evidence::fact(node.0, node.machine_config("reason"))])
+            .next([cluster.describe(&node.0.id)])
+    });
+    vec![finding.each(stated, |f, (pool, condition)| {
+        f.about(&pool.id)
+            .since(condition.since())
+            .evidence([Evidence::condition(pool, condition)])
+            .next([cluster.describe(&pool.id)])
+    })]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_node_that_cannot_apply_its_config_is_named() {
+        World::openshift().updating("worker-0", "Degraded").assert_root("upgrade.pool-degraded", "worker-0");
+    }
+}

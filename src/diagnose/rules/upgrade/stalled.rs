@@ -1,0 +1,66 @@
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::upgrade::{Stage, State};
+
+pub static RULE: Rule = Rule {
+    id: "upgrade.stalled",
+    step: Step::Operators,
+    title: "The update has stopped moving",
+    meaning: "It is far past its estimate and nothing has progressed for half an hour, or the cluster version \
+        operator has been reporting a failure. Long waits at 3% and at 97% are normal.",
+    recovery: "Repair what it waits on, and it goes on by itself. An update cannot be rolled back.",
+    link: links::OPENSHIFT_UPDATE,
+    avoid: &[avoid::FORCE_UPDATE, avoid::RESTART_MASTERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let Some(version) = cluster.cluster_version() else { return Vec::new() };
+    let failing =
+        version.condition_if_true("Failing").filter(|failing| cluster.has_lasted(failing.since(), Span::minutes(10)));
+    let summary = match (cluster.upgrade().filter(|upgrade| upgrade.state != State::Workers), failing) {
+        (Some(upgrade), _)
+            if failing.is_some()
+                || (upgrade.state == State::Stalled
+                    && cluster.has_lasted(upgrade.last_progress, Span::minutes(30))) =>
+        {
+            let updating = upgrade
+                .operators
+                .iter()
+                .filter(|operator| operator.stage == Stage::Updating)
+                .map(|operator| &operator.name);
+            let why = failing.map_or_else(
+                || format!("it waits on {}", text::some_of(updating, 3)),
+                |failing| text::brief(failing.message(), 140),
+            );
+            format!("the update to {} is held at {}%: {why}", upgrade.to, upgrade.percent())
+        }
+        // At rest, a failure that is not about an operator has no other finding.
+        (None, Some(failing)) if !failing.reason().starts_with("ClusterOperator") => {
+            format!("the release cannot be reconciled: {}", text::brief(failing.message(), 160))
+        }
+        _ => return Vec::new(),
+    };
+    let conditions = ["Failing", "Progressing"].into_iter().filter_map(|name| version.condition_if_true(name));
+    let finding = RULE.warning(summary).about(&version.id).since(failing.and_then(Condition::since));
+    vec![finding.evidence(conditions.map(|condition| Evidence::condition(version, condition))).next([cluster.kubectl(
+        "adm upgrade",
+        &[],
+        "What it waits on.",
+    )])]
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_long_still_update_is_stalled_and_hangs_under_its_blocker() {
+        World::openshift().upgrading(20).assert_healthy();
+        World::openshift().upgrading(200).assert_root("upgrade.stalled", "4.18.2");
+        World::openshift()
+            .upgrading(200)
+            .node_down("master-0", 100)
+            .assert_root("node.not-ready", "master-0")
+            .assert_symptoms(&["upgrade.stalled"]);
+    }
+}

@@ -1,0 +1,56 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "webhook.conversion-failing",
+    step: Step::Extensions,
+    title: "A CRD's conversion webhook fails",
+    meaning: "Resources stored in another version cannot be read. Their controller cannot fill its cache, and \
+        garbage collection and namespace deletion stall.",
+    recovery: "Point the CRD's conversion at the Service that exists, or bring that Service's pods back.",
+    link: links::CRD_VERSIONS,
+    avoid: &[avoid::DELETE_CRD, avoid::FINALIZERS],
+    check,
+};
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    cluster
+        .state
+        .all(&Kind::Crd)
+        .map(Crd)
+        .filter(|crd| crd.conversion().is_some())
+        .filter_map(|crd| finding(cluster, crd))
+        .collect()
+}
+
+fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+    let kind = format!("Kind={} failed", crd.0.text("spec.names.kind"));
+    let lead = format!("conversion webhook for {}/", crd.group());
+    let calls =
+        complaints(cluster, Signature::ConversionFailed, &|message| message.contains(&lead) && message.contains(&kind));
+    let is_needed = crd.versions().len() > 1 && cluster.has_lasted(crd.0.created(), BLIP);
+    let trouble =
+        service_trouble(cluster, crd.conversion_service(), &calls).filter(|_| is_needed || !calls.is_empty())?;
+    let finding = RULE
+        .warning(format!("the conversion webhook of {} cannot be called: {}", crd.0.name(), trouble.why))
+        .about(&crd.0.id);
+    let finding = finding
+        .mark(lead.trim_end_matches('/'))
+        .next([cluster.show(&crd.0.id)])
+        .impact(format!("{} stored in another version cannot be read.", crd.plural()));
+    Some(trouble.add_to(cluster, finding).evidence(calls))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_conversion_service_that_is_gone_names_its_crd() {
+        let service = json!({"service": {"namespace": "shop", "name": "old"}});
+        let spec = json!({"conversion": {"strategy": "Webhook", "webhook": {"clientConfig": service}}, "versions": [{"name": "v1"}, {"name": "v2"}]});
+        World::kubeadm()
+            .extension()
+            .patch(Kind::Crd, "widgets.shop.test", json!({"spec": spec}))
+            .assert_root("webhook.conversion-failing", "widgets.shop.test");
+    }
+}

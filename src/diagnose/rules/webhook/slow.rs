@@ -1,0 +1,44 @@
+use crate::diagnose::rules::prelude::*;
+
+pub static RULE: Rule = Rule {
+    id: "webhook.slow",
+    step: Step::Admission,
+    title: "An admission webhook is slow",
+    meaning: "Calls to it take seconds on average, and each holds a request's seat in the API server for that \
+        long, whether it fails open or closed.",
+    recovery: "Scale or repair the webhook, lower its timeoutSeconds, or narrow what it matches.",
+    link: links::WEBHOOKS,
+    avoid: &[],
+    check,
+};
+
+const SLOW_SECONDS: f64 = 2.0;
+
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut slow =
+        sustained(cluster, |rates| rates.slowest_webhook.as_ref().is_some_and(|(_, seconds)| *seconds > SLOW_SECONDS));
+    let finding = slow.find_map(|(server, rates)| {
+        let (name, seconds) = rates.slowest_webhook.as_ref()?;
+        let configuration = Webhook::all(cluster.state).find(|webhook| webhook.name() == name)?.configuration;
+        let finding = RULE.warning(format!("the webhook {name} takes {seconds:.1} s a call")).about(&configuration.id);
+        Some(
+            finding
+                .evidence([metric(server, rates, format!("mean call to {name}: {seconds:.1} s"))])
+                .next([cluster.show(&configuration.id)]),
+        )
+    });
+    finding.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn seconds_a_call_are_reported() {
+        World::kubeadm()
+            .pod_webhook("Ignore")
+            .webhook_metrics("inject.test", 9.0)
+            .assert_root("webhook.slow", "inject.test takes 9.0 s");
+    }
+}

@@ -1,0 +1,64 @@
+//! The sources and their states, with the many that are alike folded into one row.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Cluster;
+use crate::model::{
+    Scope,
+    knowledge::{Knowledge, Source, SourceId},
+    probe::Target,
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct SourceRow {
+    pub name: String,
+    pub state: Knowledge,
+    /// How old its facts are; without facts, how long it has been in this state.
+    pub age_seconds: i64,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+}
+
+impl SourceRow {
+    /// Whether it leaves something unknown that could have been known.
+    pub fn is_gap(&self) -> bool {
+        !matches!(self.state, Knowledge::Fresh | Knowledge::NotServed)
+    }
+}
+
+pub fn rows(cluster: &Cluster<'_>) -> Vec<SourceRow> {
+    let mut groups = BTreeMap::<(String, &str), Vec<(&SourceId, &Source)>>::new();
+    for (id, source) in &cluster.state.memory.sources {
+        let family = match id {
+            SourceId::Objects(scope) if scope.kind.is_custom() => "custom resources".to_owned(),
+            SourceId::Objects(scope) => Scope::all(scope.kind.clone()).to_string(),
+            SourceId::Log(_) => "logs".to_owned(),
+            other => other.to_string(),
+        };
+        groups.entry((family, source.knowledge.word())).or_default().push((id, source));
+    }
+    let age = |source: &Source| {
+        let since =
+            source.as_of.unwrap_or(if source.knowledge == Knowledge::Fresh { cluster.clock } else { source.since });
+        (cluster.clock - since).num_seconds().max(0)
+    };
+    let row = |((family, _), members): ((String, &str), Vec<(&SourceId, &Source)>)| {
+        let (id, oldest) = *members.iter().max_by_key(|(_, source)| age(source))?;
+        let name = if members.len() == 1 { id.to_string() } else { format!("{family} ({} sources)", members.len()) };
+        Some(SourceRow { name, state: oldest.knowledge, age_seconds: age(oldest), detail: oldest.detail.clone() })
+    };
+    readyz(cluster).into_iter().chain(groups.into_iter().filter_map(row)).collect()
+}
+
+fn readyz(cluster: &Cluster<'_>) -> Option<SourceRow> {
+    let latest = cluster.state.probes(&Target::Endpoint).and_then(|history| history.latest.as_ref());
+    let state = match latest {
+        Some(_) => Knowledge::Fresh,
+        None if cluster.is_live() => Knowledge::Unsynced,
+        None => Knowledge::NotCaptured,
+    };
+    let age_seconds = latest.map_or(0, |probe| (cluster.clock - probe.started).num_seconds().max(0));
+    Some(SourceRow { name: "/readyz".to_owned(), state, age_seconds, detail: String::new() })
+}

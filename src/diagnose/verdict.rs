@@ -1,0 +1,115 @@
+//! From findings to one word and one sentence.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Cluster, Finding, Flavor, Severity,
+    walkthrough::{Evaluated, StepState},
+    wants,
+};
+use crate::model::{Kind, Scope, Span, knowledge::Knowledge, probe::ServerState, text, wants::Tier};
+
+/// A watch that is resumed within this time leaves the verdict alone.
+const STALE_GRACE: Span = Span::seconds(45);
+/// After this, sources that have not answered no longer hold the first verdict back.
+const PATIENCE: Span = Span::seconds(3);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Healthy,
+    Warning,
+    Critical,
+    Unknown,
+}
+
+impl Verdict {
+    /// In the order of their exit codes.
+    pub const ALL: [Self; 4] = [Self::Healthy, Self::Warning, Self::Critical, Self::Unknown];
+
+    pub fn exit_code(self) -> u8 {
+        self as u8
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Healthy => "HEALTHY",
+            Self::Warning => "WARNING",
+            Self::Critical => "CRITICAL",
+            Self::Unknown => "UNKNOWN",
+        }
+    }
+}
+
+/// Half-loaded state would raise alarms that the other half excuses, such as a rollout's restart.
+pub(super) fn is_settled(cluster: &Cluster<'_>) -> bool {
+    let has_waited = cluster.state.memory.started.is_some_and(|started| cluster.clock - started >= PATIENCE);
+    let answered = |scope: &Scope| cluster.state.source(scope).is_some_and(|source| source.is_settled());
+    let first_are_in =
+        || wants::standing(cluster).iter().filter(|(_, tier)| *tier == Tier::First).all(|(scope, _)| answered(scope));
+    !cluster.is_live()
+        || has_waited
+        || (cluster.servers().endpoint.is_some_and(|e| e.latest.is_some()) && first_are_in())
+}
+
+pub(super) fn reach(
+    cluster: &Cluster<'_>,
+    findings: &[Finding],
+    steps: &[Evaluated],
+    settled: bool,
+) -> (Verdict, String) {
+    if !settled {
+        return (Verdict::Unknown, "Reading the control plane…".to_owned());
+    }
+    let of_the_cluster = findings.iter().filter(|finding| finding.area() != "client");
+    let worst = of_the_cluster.map(|finding| finding.severity).max().unwrap_or(Severity::Info);
+    let root = findings
+        .first()
+        .filter(|root| root.tree_severity > Severity::Info)
+        .map(|root| format!("{}.", root.summary.trim_end_matches('.')));
+    match (worst, what_is_lacking(cluster)) {
+        (Severity::Critical, _) => (Verdict::Critical, root.unwrap_or_default()),
+        (Severity::Warning, _) => (Verdict::Warning, root.unwrap_or_default()),
+        (Severity::Info, Some(lack)) => {
+            (Verdict::Unknown, root.unwrap_or_else(|| format!("Too little is known: {lack}.")))
+        }
+        (Severity::Info, None) => (Verdict::Healthy, all_clear(cluster, findings, steps)),
+    }
+}
+
+fn what_is_lacking(cluster: &Cluster<'_>) -> Option<String> {
+    let servers = cluster.servers();
+    let is_restarting =
+        servers.restarts_alone(cluster).is_some() || (servers.all.len() == 1 && servers.all[0].planned.is_some());
+    let lacking = |kind: Kind| {
+        let scope = Scope::all(kind);
+        let Some(source) = cluster.state.source(&scope) else { return Some(format!("the {scope} are not-captured")) };
+        let is_usable = match source.knowledge {
+            Knowledge::Fresh | Knowledge::NotServed => true,
+            Knowledge::Stale => is_restarting || cluster.clock - source.since < STALE_GRACE,
+            _ => false,
+        };
+        let detail = if source.detail.is_empty() { String::new() } else { format!(" ({})", source.detail) };
+        (!is_usable).then(|| format!("the {scope} are {}{detail}", source.knowledge.word()))
+    };
+    // A capture of the update's own objects has no nodes, yet its operators vouch for the masters.
+    let nodes = lacking(Kind::Node).filter(|_| cluster.is_live() || cluster.cluster_version().is_none());
+    let operators = lacking(Kind::ClusterOperator).filter(|_| cluster.is_live() || cluster.flavor == Flavor::OpenShift);
+    let answers = |history: &crate::model::probe::ProbeHistory| {
+        history.last_ready.is_some() || history.state() == ServerState::ShuttingDown
+    };
+    let is_probed = !cluster.is_live() || servers.endpoint.is_some_and(answers) || servers.ready().next().is_some();
+    let credentials = cluster.state.memory.credentials_problem.clone();
+    credentials.or(nodes).or(operators).or_else(|| (!is_probed).then(|| "/readyz has not answered".to_owned()))
+}
+
+fn all_clear(cluster: &Cluster<'_>, findings: &[Finding], steps: &[Evaluated]) -> String {
+    let mut sentences = vec!["Nothing needs doing.".to_owned()];
+    sentences
+        .extend(cluster.upgrade().map(|upgrade| format!("The update to {} is {}.", upgrade.to, upgrade.progress())));
+    let planned = findings.iter().find(|finding| finding.is_planned() && finding.caused_by.is_none());
+    sentences.extend(planned.map(|finding| format!("Expected: {}.", finding.summary)));
+    let unknown = steps.iter().filter(|step| step.state == StepState::Unknown).count();
+    sentences.extend((unknown > 0).then(|| format!("{} could not be checked.", text::count(unknown, "step"))));
+    sentences.join(" ")
+}

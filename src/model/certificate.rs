@@ -1,0 +1,63 @@
+//! The public facts of an X.509 certificate.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::{Deserialize, Serialize};
+use x509_parser::{pem::Pem, prelude::*};
+
+use super::Time;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    pub subject: String,
+    pub issuer: String,
+    pub names: Vec<String>,
+    pub not_before: Time,
+    pub not_after: Time,
+}
+
+impl Certificate {
+    pub fn from_der(der: &[u8]) -> Option<Self> {
+        let (_, certificate) = X509Certificate::from_der(der).ok()?;
+        let alternatives = certificate.subject_alternative_name().ok().flatten();
+        let names = alternatives.iter().flat_map(|extension| &extension.value.general_names);
+        Some(Self {
+            subject: common_name(certificate.subject()),
+            issuer: common_name(certificate.issuer()),
+            names: names.filter_map(host).take(50).collect(),
+            not_before: Time::from_timestamp(certificate.validity().not_before.timestamp(), 0)?,
+            not_after: Time::from_timestamp(certificate.validity().not_after.timestamp(), 0)?,
+        })
+    }
+
+    /// The certificates of a base64-encoded PEM bundle, as `caBundle` and `tls.crt` hold them.
+    pub fn from_bundle(encoded: &str) -> Vec<Self> {
+        pem_blocks(encoded).iter().filter_map(|block| Self::from_der(&block.contents)).collect()
+    }
+}
+
+/// The common name that a CertificateSigningRequest's `spec.request` asks for.
+pub fn requested_name(encoded: &str) -> Option<String> {
+    let block = pem_blocks(encoded).into_iter().next()?;
+    let (_, request) = X509CertificationRequest::from_der(&block.contents).ok()?;
+    Some(common_name(&request.certification_request_info.subject))
+}
+
+fn pem_blocks(encoded: &str) -> Vec<Pem> {
+    let bytes = STANDARD.decode(encoded).unwrap_or_default();
+    Pem::iter_from_buffer(&bytes).map_while(Result::ok).collect()
+}
+
+fn common_name(name: &X509Name<'_>) -> String {
+    name.iter_common_name().find_map(|part| part.as_str().ok()).map_or_else(|| name.to_string(), str::to_owned)
+}
+
+fn host(name: &GeneralName<'_>) -> Option<String> {
+    match name {
+        GeneralName::DNSName(name) => Some((*name).to_owned()),
+        GeneralName::IPAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(*bytes).map(std::net::IpAddr::from);
+            v4.or_else(|_| <[u8; 16]>::try_from(*bytes).map(Into::into)).ok().map(|address| address.to_string())
+        }
+        _ => None,
+    }
+}

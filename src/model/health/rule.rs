@@ -1,0 +1,84 @@
+//! Per-kind health rules. Users write them in the config file, in the same form as the built-in ones.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Assessment, Health};
+use crate::model::{Json, Kind, view::Condition};
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Written")]
+pub struct HealthRule {
+    kind: Kind,
+    test: Test,
+    is: Vec<String>,
+    health: Health,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Test {
+    Field(String),
+    Condition { name: String, reason: Option<String> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    kind: String,
+    field: Option<String>,
+    condition: Option<String>,
+    reason: Option<String>,
+    is: Vec<String>,
+    health: Health,
+}
+
+impl TryFrom<Written> for HealthRule {
+    type Error = &'static str;
+
+    fn try_from(rule: Written) -> Result<Self, Self::Error> {
+        if !rule.kind.contains('.') {
+            return Err("`kind` needs its group, as in \"Certificate.cert-manager.io\"");
+        }
+        let test = match (rule.field, rule.condition, rule.reason) {
+            (Some(path), None, None) => Test::Field(path),
+            (None, Some(name), reason) => Test::Condition { name, reason },
+            _ => return Err("a health rule takes either `field`, or `condition` with an optional `reason`"),
+        };
+        Ok(Self { kind: rule.kind.into(), test, is: rule.is, health: rule.health })
+    }
+}
+
+impl HealthRule {
+    pub(super) fn apply(&self, kind: &Kind, json: &Value) -> Option<Assessment> {
+        if self.kind != *kind {
+            return None;
+        }
+        let listed = |value: &str| self.is.iter().any(|wanted| wanted == "*" || wanted.eq_ignore_ascii_case(value));
+        match &self.test {
+            Test::Field(path) => {
+                let field = Some(json.at(path)).filter(|field| !field.is_null())?;
+                let value = field.as_str().map_or_else(|| field.to_string(), str::to_owned);
+                listed(&value).then(|| Assessment::new(self.health, format!("{path} is {value}")))
+            }
+            Test::Condition { name, reason } => {
+                let mut conditions = json.items("status.conditions").iter().map(Condition);
+                let found = conditions.find(|condition| condition.name() == name && listed(condition.status()))?;
+                let applies = reason.as_ref().is_none_or(|reason| reason == found.reason());
+                applies.then(|| Assessment::new(self.health, found.to_string()).since(found.since()))
+            }
+        }
+    }
+}
+
+pub(super) fn built_in() -> &'static [HealthRule] {
+    #[derive(Deserialize)]
+    struct File {
+        health: Vec<HealthRule>,
+    }
+    static RULES: LazyLock<File> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../../assets/health-rules.toml")).expect("the built-in rules are tested")
+    });
+    &RULES.health
+}

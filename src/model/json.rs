@@ -1,0 +1,55 @@
+//! Forgiving access to Kubernetes JSON: a missing, null or mistyped field reads as empty.
+
+use serde_json::Value;
+
+use super::Time;
+
+/// Reads fields by dotted path, such as `status.conditions`. The empty path is the value itself.
+pub trait Json {
+    fn json(&self) -> &Value;
+
+    fn at(&self, path: &str) -> &Value {
+        path.split('.').filter(|key| !key.is_empty()).fold(self.json(), |value, key| &value[key])
+    }
+
+    fn text(&self, path: &str) -> &str {
+        self.at(path).as_str().unwrap_or_default()
+    }
+
+    fn int(&self, path: &str) -> Option<i64> {
+        let value = self.at(path);
+        value.as_i64().or_else(|| value.as_str()?.parse().ok())
+    }
+
+    fn flag(&self, path: &str) -> bool {
+        self.at(path) == true
+    }
+
+    fn time(&self, path: &str) -> Option<Time> {
+        parse_time(self.text(path))
+    }
+
+    fn items(&self, path: &str) -> &[Value] {
+        self.at(path).as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn texts<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a str> + use<'a, Self> {
+        self.items(path).iter().filter_map(Value::as_str)
+    }
+
+    fn entries<'a>(&'a self, path: &str) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a, Self> {
+        self.at(path).as_object().into_iter().flatten()
+    }
+}
+
+impl Json for Value {
+    fn json(&self) -> &Value {
+        self
+    }
+}
+
+/// Parses RFC 3339. Go's zero time and the epoch mean "not set".
+pub fn parse_time(text: &str) -> Option<Time> {
+    let time = chrono::DateTime::parse_from_rfc3339(text).ok()?.to_utc();
+    (time.timestamp() > 0).then_some(time)
+}

@@ -1,0 +1,36 @@
+//! What is known about a cluster: the observations that every source speaks, and the state that folds them.
+//!
+//! Nothing here does I/O or reads a clock.
+
+pub mod alert;
+pub mod certificate;
+pub mod health;
+pub mod intake;
+mod json;
+mod kind;
+pub mod knowledge;
+pub mod log;
+pub mod metrics;
+mod object;
+mod observation;
+pub mod probe;
+mod prune;
+mod scope;
+pub mod signature;
+mod state;
+mod table;
+pub mod text;
+pub mod transition;
+pub mod view;
+pub mod wants;
+
+pub use json::{Json, parse_time};
+pub use kind::{Api, Kind};
+pub use object::{Object, ObjectId};
+pub use observation::{Identity, Observation, Observed};
+pub use scope::{Filter, Scope};
+pub use state::{ClusterState, Keyframe, Presence};
+pub use table::{MAX_EVENTS, keep_newest_events};
+
+pub type Time = chrono::DateTime<chrono::Utc>;
+pub type Span = chrono::TimeDelta;

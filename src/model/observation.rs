@@ -1,0 +1,82 @@
+//! The one vocabulary of every source. Recordings store it, so a variant may be added but never changed.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Object, ObjectId, Scope, Time,
+    alert::Alert,
+    knowledge::{Knowledge, SourceId},
+    log::LogDigest,
+    metrics::{EtcdMember, MetricsSample},
+    probe::{Backend, Probe},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observed {
+    pub at: Time,
+    pub what: Observation,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Observation {
+    Identity(Identity),
+    /// A complete list, which replaces what was known of its scope. `as_of` is set unless a watch follows it.
+    Listed {
+        scope: Scope,
+        objects: Vec<Arc<Object>>,
+        as_of: Option<Time>,
+    },
+    Seen(Arc<Object>),
+    Gone(ObjectId),
+    Source {
+        id: SourceId,
+        knowledge: Knowledge,
+        detail: String,
+    },
+    /// A source is no longer read.
+    Dropped(SourceId),
+    Probe(Box<Probe>),
+    /// The API servers that are probed directly.
+    Backends(Vec<Backend>),
+    /// The addresses that the API's name resolved to when it last worked.
+    KnownAddresses(Vec<String>),
+    /// The API server that the watches use in place of the endpoint.
+    FailedOver(Option<String>),
+    /// Why the credentials do not work, or `None` once they do.
+    Credentials(Option<String>),
+    ServerVersion(String),
+    Log(Arc<LogDigest>),
+    Metrics(Box<MetricsSample>),
+    EtcdMembers(Vec<EtcdMember>),
+    Alerts(Vec<Alert>),
+    /// Something that the user should know about the data, such as what was dropped.
+    Notice(String),
+}
+
+/// Which cluster this is, and how it is read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    pub name: String,
+    pub server: String,
+    /// The context that the user chose, which suggested commands must choose too.
+    pub context: Option<String>,
+    pub live: bool,
+}
+
+impl Observation {
+    pub fn source(id: SourceId, knowledge: Knowledge, detail: impl Into<String>) -> Self {
+        Self::Source { id, knowledge, detail: detail.into() }
+    }
+
+    pub fn objects_mut(&mut self) -> &mut [Arc<Object>] {
+        match self {
+            Self::Listed { objects, .. } => objects,
+            Self::Seen(object) => std::slice::from_mut(object),
+            _ => &mut [],
+        }
+    }
+}

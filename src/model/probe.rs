@@ -1,0 +1,318 @@
+//! Results of /readyz and /livez probes, and what has to be remembered of them.
+
+use std::{collections::VecDeque, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Span, Time, certificate::Certificate};
+
+/// Five minutes of probes, two seconds apart.
+const SAMPLES: usize = 150;
+const MAX_CHECKS: usize = 200;
+const LONG_FAILURE_MILLIS: u32 = 5000;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// The kubeconfig's server: usually a load balancer.
+    Endpoint,
+    /// One API server, as `host:port`.
+    Backend(String),
+}
+
+impl Target {
+    pub fn address(&self) -> Option<&str> {
+        match self {
+            Self::Endpoint => None,
+            Self::Backend(address) => Some(address),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Backend {
+    pub address: String,
+    pub node: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    Readyz,
+    Livez,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    pub target: Target,
+    pub question: Question,
+    pub started: Time,
+    pub millis: u32,
+    /// The IP addresses that the target's name resolved to.
+    pub resolved: Vec<String>,
+    pub outcome: Outcome,
+    pub certificate: Option<Certificate>,
+    /// How far the server's clock is ahead of ours.
+    pub skew_seconds: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Answered(Checks),
+    /// An HTTP status that is no health report.
+    Status(u16),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checks {
+    pub passed: Vec<String>,
+    pub failed: Vec<String>,
+    /// Why the first check fails, from that check's own path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{} failed: {detail}", layer.word())]
+pub struct Failure {
+    pub layer: Layer,
+    pub fault: Fault,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Layer {
+    Dns,
+    Proxy,
+    Tcp,
+    Tls,
+    Http,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Refused,
+    TimedOut,
+    NoRoute,
+    Closed,
+    Untrusted,
+    Expired,
+    WrongName,
+    Other,
+}
+
+impl Layer {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Dns => "DNS",
+            Self::Proxy => "proxy",
+            Self::Tcp => "TCP",
+            Self::Tls => "TLS",
+            Self::Http => "HTTP",
+        }
+    }
+}
+
+impl Failure {
+    pub fn new(layer: Layer, fault: Fault, detail: impl fmt::Display) -> Self {
+        Self { layer, fault, detail: detail.to_string() }
+    }
+
+    pub fn is_about_the_certificate(&self) -> bool {
+        matches!(self.fault, Fault::Untrusted | Fault::Expired | Fault::WrongName)
+    }
+}
+
+impl Checks {
+    pub fn etcd_fails(&self) -> bool {
+        self.failed.iter().any(|check| check.starts_with("etcd"))
+    }
+
+    pub fn is_shutting_down(&self) -> bool {
+        self.failed.iter().any(|check| check == "shutdown")
+    }
+}
+
+impl Outcome {
+    /// Reads the answer to `/readyz?verbose` or `/livez?verbose`.
+    pub fn parse(status: u16, body: &str) -> Self {
+        let named = |prefix: &'static str| {
+            let names = body.lines().filter_map(move |line| line.strip_prefix(prefix)?.split_whitespace().next());
+            names.take(MAX_CHECKS).map(str::to_owned).collect::<Vec<_>>()
+        };
+        let checks = Checks { passed: named("[+]"), failed: named("[-]"), reason: None };
+        let is_report = match status {
+            200 => body.trim() == "ok" || !checks.passed.is_empty(),
+            _ => !checks.failed.is_empty(),
+        };
+        if is_report { Self::Answered(checks) } else { Self::Status(status) }
+    }
+
+    pub fn checks(&self) -> Option<&Checks> {
+        if let Self::Answered(checks) = self { Some(checks) } else { None }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Self::Failed(failure) = self { Some(failure) } else { None }
+    }
+
+    pub fn state(&self) -> ServerState {
+        match self {
+            Self::Answered(checks) if checks.failed.is_empty() => ServerState::Ready,
+            Self::Answered(checks) if checks.is_shutting_down() => ServerState::ShuttingDown,
+            Self::Status(401 | 403) => ServerState::Unknown,
+            Self::Answered(_) | Self::Status(_) => ServerState::Unready,
+            Self::Failed(failure) if failure.is_about_the_certificate() => ServerState::BadCertificate,
+            Self::Failed(Failure { layer: Layer::Tls | Layer::Http, fault: Fault::TimedOut, .. }) => ServerState::Hung,
+            Self::Failed(_) => ServerState::Unreachable,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Answered(checks) if checks.failed.is_empty() => f.write_str("ok"),
+            Self::Answered(checks) => {
+                write!(f, "fails {}", super::text::some_of(&checks.failed, 4))?;
+                checks.reason.iter().try_for_each(|reason| write!(f, " ({reason})"))
+            }
+            Self::Status(status) => write!(f, "HTTP {status}, which is no health report"),
+            Self::Failed(failure) => failure.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ServerState {
+    Ready,
+    Unready,
+    ShuttingDown,
+    Hung,
+    Unreachable,
+    BadCertificate,
+    /// The endpoint works, but no API server can be dialled directly. That is no fault.
+    NotReachableFromHere,
+    Unknown,
+}
+
+impl ServerState {
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Unready | Self::Hung | Self::Unreachable | Self::BadCertificate)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub at: Time,
+    pub millis: u32,
+    pub state: ServerState,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProbeHistory {
+    /// The /readyz probe that started last, of those that have ended.
+    pub latest: Option<Probe>,
+    pub livez: Option<Probe>,
+    /// The last /readyz probe that showed a fault. Behind a balancer, good and bad answers alternate.
+    pub last_fault: Option<Probe>,
+    pub samples: VecDeque<Sample>,
+    /// Since when it has not been ready.
+    pub failing_since: Option<Time>,
+    /// Since when it has answered over verified TLS without a break.
+    pub answering_since: Option<Time>,
+    /// When it began the graceful shutdown that it has not yet come back from.
+    pub shutdown_since: Option<Time>,
+    pub last_ready: Option<Time>,
+}
+
+impl ProbeHistory {
+    pub(super) fn record(&mut self, probe: Probe) {
+        if probe.question == Question::Livez {
+            self.livez = Some(probe);
+            return;
+        }
+        let (at, state) = (probe.started, probe.outcome.state());
+        let position = self.samples.partition_point(|sample| sample.at <= at);
+        self.samples.insert(position, Sample { at, millis: probe.millis, state });
+        if self.samples.len() > SAMPLES {
+            self.samples.pop_front();
+        }
+        if state.is_fault() {
+            self.last_fault = Some(probe.clone());
+        }
+        // Probes overlap, so a slow failure can end after a later success.
+        if self.latest.as_ref().is_some_and(|latest| latest.started > at) {
+            return;
+        }
+        if state == ServerState::Ready {
+            (self.failing_since, self.shutdown_since, self.last_ready) = (None, None, Some(at));
+        } else {
+            self.failing_since.get_or_insert(at);
+        }
+        if state == ServerState::ShuttingDown {
+            self.shutdown_since.get_or_insert(at);
+        }
+        self.answering_since = probe.outcome.failure().is_none().then(|| self.answering_since.unwrap_or(at));
+        self.latest = Some(probe);
+    }
+
+    pub fn state(&self) -> ServerState {
+        self.latest.as_ref().map_or(ServerState::Unknown, |probe| probe.outcome.state())
+    }
+
+    /// The latest probe, if it shows a fault that is no blip: the second in a row, or one that needs no second look.
+    pub fn confirmed_fault(&self) -> Option<&Probe> {
+        let latest = self.latest.as_ref().filter(|probe| probe.outcome.state().is_fault())?;
+        let in_a_row = self.samples.iter().rev().take_while(|sample| sample.state.is_fault()).count();
+        let stated_from_the_start = latest.outcome.checks().is_some() && self.last_ready.is_none();
+        let is_certain = self.state() == ServerState::BadCertificate || latest.millis >= LONG_FAILURE_MILLIS;
+        (in_a_row >= 2 || stated_from_the_start || is_certain).then_some(latest)
+    }
+
+    pub fn recent(&self, now: Time, window: Span) -> impl Iterator<Item = &Sample> {
+        self.samples.iter().rev().take_while(move |sample| now - sample.at <= window)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_page_that_is_no_health_report_is_not_ready() {
+        assert_eq!(Outcome::parse(200, "<html>Sign in</html>"), Outcome::Status(200));
+        assert_eq!(Outcome::parse(200, "ok").state(), ServerState::Ready);
+        assert_eq!(Outcome::parse(403, "{}").state(), ServerState::Unknown);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn every_named_check_is_kept(checks in prop::collection::vec(("[a-z/-]{1,20}", any::<bool>()), 1..30)) {
+            let line = |(name, ok): &(String, bool)| match ok {
+                true => format!("[+]{name} ok\r\n"),
+                false => format!("[-]{name} failed: reason withheld\n"),
+            };
+            let failed: Vec<_> = checks.iter().filter(|check| !check.1).map(|check| check.0.clone()).collect();
+            let status = if failed.is_empty() { 200 } else { 500 };
+            let outcome = Outcome::parse(status, &checks.iter().map(line).collect::<String>());
+            prop_assert_eq!(&outcome.checks().unwrap().failed, &failed);
+            prop_assert_eq!(outcome.checks().unwrap().passed.len(), checks.len() - failed.len());
+        }
+
+        #[test]
+        fn no_body_makes_an_error_status_ready(body in ".*", status in 201..600_u16) {
+            prop_assert_ne!(Outcome::parse(status, &body).state(), ServerState::Ready);
+        }
+    }
+}

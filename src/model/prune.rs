@@ -1,0 +1,209 @@
+//! What is dropped from every object on arrival: credentials, and bulk that no rule reads.
+
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{Json, Kind, Object, certificate::Certificate, intake::Detail, text, view::secret};
+
+/// Longer strings are cut. Condition messages are the usual offenders.
+const MAX_TEXT_BYTES: usize = 16 * 1024;
+const MAX_EVENT_BYTES: usize = 2 * 1024;
+const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
+
+/// Annotations that hold a copy of the whole object, or a token.
+const UNSAFE_ANNOTATIONS: &[&str] =
+    &["last-applied", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "token"];
+/// Endings of the names of fields whose value is a credential.
+const SECRET_FIELDS: &[&str] =
+    &["password", "passwd", "passphrase", "token", "apikey", "privatekey", "secretkey", "accesskey", "clientsecret"];
+
+pub fn prune(object: &mut Object, detail: Detail) {
+    let kind = object.id.kind.clone();
+    if kind == Kind::Secret {
+        keep_certificate_facts(object);
+    }
+    let name = object.id.name.clone();
+    let Some(root) = object.json.as_object_mut() else { return };
+    if kind.is_metadata_only() {
+        root.retain(|key, _| key == "metadata");
+    }
+    root.insert("apiVersion".into(), object.api_version.as_ref().into());
+    root.insert("kind".into(), kind.name().into());
+    if let Some(metadata) = root.get_mut("metadata").and_then(Value::as_object_mut) {
+        prune_metadata(metadata);
+    }
+    // Documents are set aside: they are longer than other text, and a schema's field names are no credentials.
+    let data = if kind == Kind::ConfigMap { root.remove("data") } else { None };
+    root.remove("binaryData");
+    let versions = if kind == Kind::Crd { object.json.pointer_mut("/spec/versions").map(Value::take) } else { None };
+    if kind == Kind::Node {
+        drop_field(&mut object.json, "/status", "images");
+    }
+    scrub(&mut object.json, if kind == Kind::Event { MAX_EVENT_BYTES } else { MAX_TEXT_BYTES });
+    if let Some(data) = data {
+        object.json["data"] = data.entries("").map(|(key, value)| (key, config_value(&name, value.text("")))).collect();
+    }
+    if let Some(mut versions) = versions {
+        if detail == Detail::Lean {
+            versions.as_array_mut().into_iter().flatten().for_each(summarise_version);
+        }
+        object.json["spec"]["versions"] = versions;
+    }
+}
+
+fn drop_field(json: &mut Value, parent: &str, key: &str) {
+    json.pointer_mut(parent).and_then(Value::as_object_mut).and_then(|fields| fields.remove(key));
+}
+
+fn prune_metadata(metadata: &mut Map<String, Value>) {
+    if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
+        annotations.retain(|key, _| !text::contains_any(key, UNSAFE_ANNOTATIONS));
+    }
+    let Some(fields) = metadata.remove("managedFields") else { return };
+    let writes_status = |entry: &Value| {
+        let only_status = entry.at("fieldsV1.f:status").is_object() && entry.at("fieldsV1.f:spec").is_null();
+        entry.text("subresource") == "status" || only_status
+    };
+    let last = |status: bool| {
+        let entry = fields.items("").iter().filter(|e| writes_status(e) == status).max_by_key(|e| e.time("time"))?;
+        let mut kept = json!({"manager": entry["manager"], "time": entry["time"]});
+        if status {
+            kept["subresource"] = "status".into();
+        }
+        Some(kept)
+    };
+    metadata.insert("managedFields".into(), [last(false), last(true)].into_iter().flatten().collect());
+}
+
+/// Leaves a Secret only its certificate annotations. An archive may hold the public certificate, which fills them in.
+fn keep_certificate_facts(object: &mut Object) {
+    let annotations = object.entries("metadata.annotations").filter(|(key, _)| secret::is_certificate_annotation(key));
+    let mut kept: Map<_, _> = annotations.map(|(key, value)| (key.clone(), value.clone())).collect();
+    if let Some(leaf) = Certificate::from_bundle(object.json["data"]["tls.crt"].text("")).first() {
+        kept.entry(secret::NOT_BEFORE).or_insert(json!(leaf.not_before));
+        kept.entry(secret::NOT_AFTER).or_insert(json!(leaf.not_after));
+        kept.entry(secret::SUBJECT).or_insert(json!(leaf.subject));
+    }
+    if let Some(metadata) = object.json.get_mut("metadata").and_then(Value::as_object_mut) {
+        metadata.insert("annotations".into(), kept.into());
+    }
+}
+
+/// Replaces a CRD version's schema with its hash, and whether it has a status.
+fn summarise_version(version: &mut Value) {
+    let Some(fields) = version.as_object_mut() else { return };
+    fields.remove("additionalPrinterColumns");
+    if let Some(schema) = fields.remove("schema") {
+        let has_status = !schema.at("openAPIV3Schema.properties.status").is_null()
+            || schema.flag("openAPIV3Schema.x-kubernetes-preserve-unknown-fields");
+        fields
+            .insert("schemaSummary".into(), json!({"hash": fingerprint(&schema.to_string()), "hasStatus": has_status}));
+    }
+}
+
+/// The control plane's own configuration stays readable. Of any other ConfigMap, only a change can be seen.
+fn config_value(name: &str, value: &str) -> Value {
+    let base = name.trim_end_matches(|c: char| c.is_ascii_digit()).trim_end_matches('-');
+    let is_plain =
+        ["revision-status", "admin-gates", "admin-acks", "microshift-version", "etcd-endpoints"].contains(&base);
+    let is_document = base.ends_with("-pod")
+        || (base != name && ["config", "kube-apiserver-audit-policies", "auth-config"].contains(&base));
+    if value.len() > MAX_DOCUMENT_BYTES || !(is_plain || is_document) {
+        return fingerprint(value).into();
+    }
+    match serde_saphyr::from_str::<Value>(value) {
+        Ok(mut document) if is_document && document.is_object() => {
+            scrub(&mut document, MAX_TEXT_BYTES);
+            document.to_string().into()
+        }
+        Err(_) if is_document => fingerprint(value).into(),
+        _ => text::redact(value).into(),
+    }
+}
+
+fn fingerprint(text: &str) -> String {
+    let digits: String = Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    format!("sha256:{digits}")
+}
+
+/// Drops environment values, hides credentials and cuts long text, at any depth.
+fn scrub(value: &mut Value, max_bytes: usize) {
+    match value {
+        Value::String(string) => {
+            if let std::borrow::Cow::Owned(redacted) = text::redact(string) {
+                *string = redacted;
+            }
+            text::cap(string, max_bytes);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| scrub(item, max_bytes)),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                if is_environment(key) {
+                    drop_values(field);
+                } else if field.is_string() && names_a_credential(key) {
+                    *field = text::REDACTED.into();
+                }
+                scrub(field, if key == "caBundle" { MAX_DOCUMENT_BYTES } else { max_bytes });
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_environment(key: &str) -> bool {
+    matches!(key, "env" | "envs" | "envVars" | "extraEnv" | "extraEnvs" | "extraEnvVars" | "httpHeaders")
+}
+
+fn drop_values(environment: &mut Value) {
+    match environment {
+        Value::Array(variables) => variables.iter_mut().for_each(|variable| match variable {
+            Value::String(assignment) => assignment.truncate(assignment.find('=').unwrap_or(assignment.len())),
+            _ => drop_field(variable, "", "value"),
+        }),
+        Value::Object(variables) => variables.values_mut().for_each(|value| *value = text::REDACTED.into()),
+        _ => {}
+    }
+}
+
+fn names_a_credential(key: &str) -> bool {
+    let letters = || key.bytes().rev().filter(u8::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase());
+    SECRET_FIELDS.iter().any(|ending| ending.bytes().rev().eq(letters().take(ending.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::intake::Intake;
+
+    #[test]
+    fn no_credential_survives_in_any_kind() {
+        let pod = json!({"containers": [{"env": [{"name": "A", "value": "hunter2"}], "args": ["--token=hunter2"]}]});
+        let metadata = |name| json!({"name": name, "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}});
+        let objects = [
+            json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "hunter2"}, "stringData": {"a": "hunter2"},
+                   "metadata": {"name": "s", "annotations": {"note": "hunter2"}}}),
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata("p"), "spec": pod}),
+            json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"template": {"spec": pod}}}),
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata("app"), "data": {"a": "hunter2"}}),
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata("etcd-pod-3"),
+                   "data": {"pod.yaml": json!({"spec": pod}).to_string()}}),
+            json!({"apiVersion": "config.openshift.io/v1", "kind": "Proxy", "spec": {"httpProxy": "http://a:hunter2@b"}}),
+            json!({"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig", "spec": "hunter2"}),
+            json!({"apiVersion": "a.example/v1", "kind": "Db", "spec": {"adminPassword": "hunter2", "env": {"A": "hunter2"}}}),
+        ];
+        let intake = Intake { detail: Detail::Full, ..Intake::default() };
+        for object in objects {
+            let kept = serde_json::to_string(&intake.admit(object).unwrap()).unwrap();
+            assert!(!kept.contains("hunter2"), "{kept}");
+        }
+    }
+
+    #[test]
+    fn a_huge_message_is_cut_and_says_so() {
+        let node =
+            json!({"apiVersion": "v1", "kind": "Node", "status": {"conditions": [{"message": "x".repeat(1 << 20)}]}});
+        let node = Intake::default().admit(node).unwrap();
+        let message = node.conditions().next().unwrap().message();
+        assert!(message.len() < MAX_TEXT_BYTES + 40 && message.ends_with("bytes dropped]"));
+    }
+}

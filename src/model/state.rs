@@ -1,0 +1,347 @@
+//! `ClusterState` folds observations. It is cheap to clone, so readers work on their own copy.
+
+use std::{collections::HashSet, sync::Arc};
+
+use imbl::{OrdMap, OrdSet, Vector};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Identity, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope, Time,
+    alert::Alert,
+    health::Tally,
+    keep_newest_events,
+    knowledge::{Knowledge, Source, SourceId},
+    log::{LogDigest, LogId},
+    metrics::{EtcdMember, MetricsHistory},
+    probe::{Backend, Probe, ProbeHistory, Target},
+    table::Table,
+    transition::{self, Transition},
+};
+
+const MAX_TRANSITIONS: usize = 2000;
+const MAX_NOTICES: usize = 50;
+
+#[derive(Clone, Debug, Default)]
+pub struct ClusterState {
+    tables: OrdMap<Kind, Table>,
+    pub memory: Memory,
+}
+
+/// All that is known besides the objects.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub identity: Identity,
+    pub started: Option<Time>,
+    pub server_version: String,
+    #[serde(with = "pairs")]
+    pub sources: OrdMap<SourceId, Source>,
+    #[serde(with = "pairs")]
+    pub probes: OrdMap<Target, Arc<ProbeHistory>>,
+    pub backends: Vec<Backend>,
+    pub known_addresses: Vec<String>,
+    pub failed_over_to: Option<String>,
+    pub credentials_problem: Option<String>,
+    #[serde(with = "pairs")]
+    pub logs: OrdMap<LogId, Arc<LogDigest>>,
+    pub metrics: OrdMap<String, Arc<MetricsHistory>>,
+    pub etcd_members: Vec<EtcdMember>,
+    pub alerts: Arc<Vec<Alert>>,
+    pub transitions: Vector<Transition>,
+    pub notices: OrdSet<String>,
+}
+
+/// A whole state in the form that files store.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Keyframe {
+    pub at: Time,
+    pub objects: Vec<Arc<Object>>,
+    pub unwell_since: Vec<(ObjectId, Time)>,
+    pub memory: Memory,
+}
+
+/// The answer to "does this object exist?".
+#[derive(Clone, Copy, Debug)]
+pub enum Presence<'a> {
+    Found(&'a Object),
+    Absent,
+    /// No fresh list covers it.
+    Unknown,
+}
+
+impl ClusterState {
+    pub fn apply(&mut self, observed: Observed) {
+        let Observed { at, what } = observed;
+        let memory = &mut self.memory;
+        memory.started.get_or_insert(at);
+        match what {
+            Observation::Identity(identity) => memory.identity = identity,
+            Observation::Listed { scope, objects, as_of } => self.replace(scope, objects, as_of, at),
+            Observation::Seen(object) => {
+                let created = self.get(&object.id).is_none().then(|| transition::created(&object, at)).flatten();
+                self.note(created);
+                self.insert(object, at);
+                self.cap_events();
+            }
+            Observation::Gone(id) => {
+                let old = self.tables.get_mut(&id.kind).and_then(|table| table.remove(&id.namespace, &id.name));
+                self.note(old.and_then(|old| transition::deleted(&old, at)));
+            }
+            Observation::Source { id, knowledge, detail } => self.mark(id, knowledge, detail, at),
+            Observation::Dropped(id) => self.forget(&id),
+            Observation::Probe(probe) => self.record_probe(*probe, at),
+            Observation::Backends(backends) => {
+                let probed = |target: &Target| target.address().is_none_or(|a| backends.iter().any(|b| b.address == a));
+                memory.probes = memory.probes.clone().into_iter().filter(|(target, _)| probed(target)).collect();
+                memory.backends = backends;
+            }
+            Observation::KnownAddresses(addresses) => memory.known_addresses = addresses,
+            Observation::FailedOver(address) => {
+                let change = transition::failed_over(address.as_deref(), at);
+                memory.failed_over_to = address;
+                self.note([change]);
+            }
+            Observation::Credentials(problem) => memory.credentials_problem = problem,
+            Observation::ServerVersion(version) => memory.server_version = version,
+            Observation::Log(digest) => {
+                let id = digest.id.clone();
+                memory.logs.insert(id.clone(), digest);
+                self.mark_read(SourceId::Log(id), Some(at), at);
+            }
+            Observation::Metrics(sample) => {
+                Arc::make_mut(memory.metrics.entry(sample.backend.clone()).or_default()).record(*sample, at);
+                self.mark_read(SourceId::Metrics, Some(at), at);
+            }
+            Observation::EtcdMembers(members) => memory.etcd_members = members,
+            Observation::Alerts(alerts) => {
+                memory.alerts = Arc::new(alerts);
+                self.mark_read(SourceId::Alerts, Some(at), at);
+            }
+            Observation::Notice(text) => self.notice(text),
+        }
+    }
+
+    fn replace(&mut self, scope: Scope, objects: Vec<Arc<Object>>, as_of: Option<Time>, at: Time) {
+        let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
+        self.remove_where(&scope, |_, object| !listed.contains(&object.id));
+        for object in objects {
+            self.insert(object, at);
+        }
+        self.cap_events();
+        self.mark_read(SourceId::Objects(scope), as_of, at);
+    }
+
+    fn remove_where(&mut self, scope: &Scope, doomed: impl Fn(&Self, &Object) -> bool) {
+        let gone: Vec<_> = self.in_scope(scope).filter(|o| doomed(self, o)).map(|object| object.id.clone()).collect();
+        if let Some(table) = self.tables.get_mut(&scope.kind) {
+            for id in gone {
+                table.remove(&id.namespace, &id.name);
+            }
+        }
+    }
+
+    fn insert(&mut self, object: Arc<Object>, at: Time) {
+        let old = self.tables.entry(object.id.kind.clone()).or_default().insert(object.clone(), at);
+        if let Some(old) = old {
+            self.note(transition::changed(&old, &object, at));
+        }
+    }
+
+    /// Trims in batches, so that a storm of events does not sort them all for each one.
+    fn cap_events(&mut self) {
+        if self.tables.get(&Kind::Event).is_none_or(|table| table.len() <= MAX_EVENTS) {
+            return;
+        }
+        let table = self.tables.entry(Kind::Event).or_default();
+        for old in keep_newest_events(&mut table.iter().cloned().collect(), MAX_EVENTS * 9 / 10) {
+            table.remove(old.namespace(), old.name());
+        }
+        self.notice(format!("Only the newest {MAX_EVENTS} events are kept; older ones were dropped."));
+    }
+
+    fn mark_read(&mut self, id: SourceId, as_of: Option<Time>, at: Time) {
+        self.memory.sources.insert(id, Source { knowledge: Knowledge::Fresh, since: at, as_of, detail: String::new() });
+    }
+
+    fn mark(&mut self, id: SourceId, knowledge: Knowledge, detail: String, at: Time) {
+        let old = self.memory.sources.get(&id);
+        let had_facts = old.is_some_and(Source::has_facts);
+        let knowledge = match knowledge {
+            Knowledge::Stale if !had_facts => Knowledge::Unsynced,
+            Knowledge::Unsynced if had_facts => Knowledge::Stale,
+            other => other,
+        };
+        let since = old.filter(|old| old.knowledge == knowledge).map_or(at, |old| old.since);
+        let as_of = (knowledge == Knowledge::Stale).then(|| old.and_then(|old| old.as_of).unwrap_or(at));
+        if had_facts && matches!(knowledge, Knowledge::NotServed | Knowledge::Forbidden) {
+            self.forget(&id);
+        }
+        self.memory.sources.insert(id, Source { knowledge, since, as_of, detail });
+    }
+
+    fn forget(&mut self, id: &SourceId) {
+        self.memory.sources.remove(id);
+        match id {
+            SourceId::Objects(scope) => {
+                self.remove_where(scope, |state, object| state.source_of(object).is_none());
+            }
+            SourceId::Log(log) => drop(self.memory.logs.remove(log)),
+            SourceId::Metrics | SourceId::Alerts | SourceId::File(_) => {}
+        }
+    }
+
+    fn record_probe(&mut self, probe: Probe, at: Time) {
+        let subject = self.target_name(&probe.target);
+        let history = Arc::make_mut(self.memory.probes.entry(probe.target.clone()).or_default());
+        let before = history.state();
+        history.record(probe);
+        let change = transition::probed(subject, before, history, at);
+        self.note(change);
+    }
+
+    fn note(&mut self, transitions: impl IntoIterator<Item = Transition>) {
+        self.memory.transitions.extend(transitions);
+        while self.memory.transitions.len() > MAX_TRANSITIONS {
+            self.memory.transitions.pop_front();
+        }
+    }
+
+    fn notice(&mut self, text: String) {
+        if self.memory.notices.len() < MAX_NOTICES {
+            self.memory.notices.insert(text);
+        }
+    }
+
+    pub fn keyframe(&self, at: Time) -> Keyframe {
+        let unwell = self.tables.values().flat_map(Table::unwell);
+        Keyframe {
+            at,
+            objects: self.tables.values().flat_map(Table::iter).cloned().collect(),
+            unwell_since: unwell.map(|(object, since)| (object.id.clone(), since)).collect(),
+            memory: self.memory.clone(),
+        }
+    }
+}
+
+impl From<Keyframe> for ClusterState {
+    fn from(keyframe: Keyframe) -> Self {
+        let unwell_since: OrdMap<ObjectId, Time> = keyframe.unwell_since.into_iter().collect();
+        let mut state = Self { tables: OrdMap::new(), memory: keyframe.memory };
+        for object in keyframe.objects {
+            let since = unwell_since.get(&object.id).copied().unwrap_or(keyframe.at);
+            state.tables.entry(object.id.kind.clone()).or_default().insert(object, since);
+        }
+        state
+    }
+}
+
+/// Queries.
+impl ClusterState {
+    pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.tables.get(kind).into_iter().flat_map(Table::iter).map(Arc::as_ref)
+    }
+
+    pub fn within<'a>(&'a self, kind: &Kind, namespace: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.tables.get(kind).map(|table| table.within(namespace)).into_iter().flatten()
+    }
+
+    pub fn in_scope<'a>(&'a self, scope: &Scope) -> impl Iterator<Item = &'a Object> + use<'a> {
+        let everywhere = scope.namespace.is_empty().then(|| self.all(&scope.kind)).into_iter().flatten();
+        let namespaced = (!scope.namespace.is_empty()).then(|| self.within(&scope.kind, &scope.namespace));
+        let scope = scope.clone();
+        everywhere.chain(namespaced.into_iter().flatten()).filter(move |object| scope.contains(object))
+    }
+
+    pub fn find(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Object> {
+        self.tables.get(kind)?.get(namespace, name)
+    }
+
+    pub fn get(&self, id: &ObjectId) -> Option<&Object> {
+        self.find(&id.kind, &id.namespace, &id.name)
+    }
+
+    pub fn presence(&self, kind: &Kind, namespace: &str, name: &str) -> Presence<'_> {
+        match self.find(kind, namespace, name) {
+            Some(object) => Presence::Found(object),
+            None if self.is_fresh(&Scope::within(kind.clone(), namespace).named(name)) => Presence::Absent,
+            None => Presence::Unknown,
+        }
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.tables.keys()
+    }
+
+    pub fn tally(&self, kind: &Kind) -> Tally {
+        self.tables.get(kind).map(Table::tally).unwrap_or_default()
+    }
+
+    /// The degraded and progressing resources of a kind, each with the time since which it has been seen so.
+    pub fn unwell<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a Object, Time)> + use<'a> {
+        self.tables.get(kind).into_iter().flat_map(Table::unwell)
+    }
+
+    /// The best source that covers all of `scope`.
+    pub fn source(&self, scope: &Scope) -> Option<&Source> {
+        let covering = scope.enclosing().into_iter().filter_map(|s| self.memory.sources.get(&SourceId::Objects(s)));
+        covering.min_by_key(|source| (source.knowledge != Knowledge::Fresh, !source.has_facts()))
+    }
+
+    /// The source that last vouched for `object`.
+    pub fn source_of(&self, object: &Object) -> Option<&Source> {
+        let of_its_kind = self.memory.sources.range(SourceId::Objects(Scope::all(object.id.kind.clone()))..);
+        let scopes = of_its_kind.map_while(|(id, source)| match id {
+            SourceId::Objects(scope) if scope.kind == object.id.kind => Some((scope, source)),
+            _ => None,
+        });
+        let covering = scopes.filter(|(scope, source)| source.has_facts() && scope.contains(object));
+        covering.map(|(_, source)| source).max_by_key(|source| source.as_of.unwrap_or(Time::MAX_UTC))
+    }
+
+    /// Whether a rule may conclude that what is not in `scope` does not exist.
+    pub fn is_fresh(&self, scope: &Scope) -> bool {
+        self.source(scope).is_some_and(|source| source.knowledge == Knowledge::Fresh)
+    }
+
+    pub fn has_facts(&self, scope: &Scope) -> bool {
+        self.source(scope).is_some_and(Source::has_facts)
+    }
+
+    pub fn probes(&self, target: &Target) -> Option<&ProbeHistory> {
+        self.memory.probes.get(target).map(Arc::as_ref)
+    }
+
+    /// What a person calls a probe's target: the endpoint, a node, or failing that an address.
+    pub fn target_name(&self, target: &Target) -> String {
+        let Some(address) = target.address() else { return "endpoint".to_owned() };
+        let backend = self.memory.backends.iter().find(|backend| backend.address == address);
+        backend.and_then(|backend| backend.node.clone()).unwrap_or_else(|| address.to_owned())
+    }
+}
+
+/// Stores a map as a list of pairs, since JSON's keys can only be strings.
+mod pairs {
+    use imbl::OrdMap;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<K, V, S>(map: &OrdMap<K, V>, serializer: S) -> Result<S::Ok, S::Error>
+    where
+        K: Serialize + Ord,
+        V: Serialize,
+        S: Serializer,
+    {
+        serializer.collect_seq(map)
+    }
+
+    pub fn deserialize<'de, K, V, D>(deserializer: D) -> Result<OrdMap<K, V>, D::Error>
+    where
+        K: Deserialize<'de> + Ord + Clone,
+        V: Deserialize<'de> + Clone,
+        D: Deserializer<'de>,
+    {
+        Ok(Vec::<(K, V)>::deserialize(deserializer)?.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,161 @@
+//! Making text from the cluster safe and short, and wording the rest.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+
+use super::{Span, Time};
+
+pub const REDACTED: &str = "<redacted>";
+
+/// Compiles a pattern written in this crate.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("patterns are literals, and tests compile each")
+}
+
+/// Whether a character could move the cursor, start an escape sequence or reorder the text around it.
+pub fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}')
+}
+
+/// One line that a terminal shows as it is: control characters are spelt out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let spelt = text.chars().map(|c| match c {
+        '\n' | '\t' => " ".to_owned(),
+        c if c.is_ascii_control() => format!("\\x{:02x}", u32::from(c)),
+        c if is_unsafe(c) => c.escape_unicode().to_string(),
+        c => c.to_string(),
+    });
+    spelt.collect::<String>().into()
+}
+
+/// Hides what looks like a credential: a URL's password, a bearer token, a JWT, or a `password=` value.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?x-u)
+              (://[[:graph:]&&[^/:@]]*:) [[:graph:]&&[^/@]]+ (@)
+            | ((?i:bearer)\x20) [\w.~+/=-]{16,}
+            | ((?i:password|passwd|token|client[-_]?secret|api[-_]?key)(?:=\\?"?|\\?":\x20?\\?")) [[:graph:]&&[^"\\&,]]+
+            | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+
+            | sha256~[\w-]{20,}
+            | -----BEGIN\x20[A-Z\x20]*PRIVATE\x20KEY-----[[:ascii:]]*"#,
+        )
+    });
+    CREDENTIAL.replace_all(text, "${1}${3}${4}<redacted>${2}")
+}
+
+/// Cuts `text` to about `bytes`, and says how much went.
+pub fn cap(text: &mut String, bytes: usize) {
+    if text.len() > bytes {
+        let end = text.floor_char_boundary(bytes);
+        *text = format!("{}… [{} bytes dropped]", &text[..end], text.len() - end);
+    }
+}
+
+/// `text` on one line of at most `width` characters. The middle goes, since Go errors end with their cause.
+pub fn brief(text: &str, width: usize) -> String {
+    let line: Vec<char> = text.trim().chars().map(|c| if c == '\n' { ' ' } else { c }).collect();
+    if line.len() <= width {
+        return line.into_iter().collect();
+    }
+    let (head, tail) = (&line[..width / 2], &line[line.len() - width.saturating_sub(width / 2 + 1)..]);
+    head.iter().chain(&['…']).chain(tail).collect()
+}
+
+/// The text between the first `start` and the next `end`, or the end of the text.
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    text.split_once(start)?.1.split(end).next()
+}
+
+/// Whether `name` stands in `text` as a whole name: `master-1` is not in `master-10`, but is in `etcd-master-1`.
+pub fn mentions(text: &str, name: &str) -> bool {
+    !name.is_empty()
+        && text.match_indices(name).any(|(at, _)| {
+            let (before, after) = (text[..at].chars().next_back(), text[at + name.len()..].chars().next());
+            !before.is_some_and(char::is_alphanumeric) && !after.is_some_and(|c| c.is_alphanumeric() || c == '-')
+        })
+}
+
+pub fn contains_any(text: &str, needles: &[&str]) -> bool {
+    needles.iter().any(|needle| text.contains(needle))
+}
+
+/// A duration as kubectl rounds it: `45s`, `14m`, `2h5m`, `9d`.
+pub fn span(span: Span) -> String {
+    match span.num_seconds().max(0) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 if seconds % 3600 >= 60 => format!("{}h{}m", seconds / 3600, seconds % 3600 / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn timestamp(time: Time) -> String {
+    time.format("%Y-%m-%d %H:%M:%SZ").to_string()
+}
+
+/// `1 node`, `3 nodes`.
+pub fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The first few of a list: `a, b, +3`.
+pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let mut shown: Vec<_> = names.by_ref().take(most).map(|name| name.as_ref().to_owned()).collect();
+    shown.extend(Some(names.count()).filter(|&rest| rest > 0).map(|rest| format!("+{rest}")));
+    shown.join(", ")
+}
+
+pub fn bytes(bytes: f64) -> String {
+    const MIB: f64 = 1024.0 * 1024.0;
+    if bytes >= 1024.0 * MIB { format!("{:.1} GiB", bytes / MIB / 1024.0) } else { format!("{:.0} MiB", bytes / MIB) }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn credentials_are_hidden_and_their_context_kept() {
+        for (raw, shown) in [
+            ("http://bob:hunter2@proxy:3128", "http://bob:<redacted>@proxy:3128"),
+            ("Authorization: Bearer abcdefghijklmnopqrstuvwxyz", "Authorization: Bearer <redacted>"),
+            ("--db-password=hunter2 --v=2", "--db-password=<redacted> --v=2"),
+            (r#"{"token": "abc"}"#, r#"{"token": "<redacted>"}"#),
+            ("got sha256~0123456789abcdefghijklmn", "got <redacted>"),
+            ("invalid bearer token, token lookup failed", "invalid bearer token, token lookup failed"),
+            ("docker://registry:8443/app@sha256:00", "docker://registry:8443/app@sha256:00"),
+        ] {
+            assert_eq!(redact(raw), shown);
+        }
+    }
+
+    #[test]
+    fn a_name_is_not_found_inside_a_longer_one() {
+        assert!(mentions("pod/etcd-master-1 is down", "master-1"));
+        assert!(!mentions("master-10 is down", "master-1"));
+        assert!(!mentions("192.0.2.11:2379", "192.0.2.1"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn printable_text_cannot_control_a_terminal(text in "(.|[\\x00-\\x1f\\x7f-\\x9f\u{202e}])*") {
+            prop_assert!(!printable(&text).contains(is_unsafe));
+        }
+
+        #[test]
+        fn brief_text_fits(text in ".*", width in 1..80_usize) {
+            prop_assert!(brief(&text, width).chars().count() <= width);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+
+use crate::model::{Json, Object, Time};
+
+/// An event of either API: `v1` or `events.k8s.io/v1`.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    pub object: &'a Object,
+    pub last: Time,
+    pub reason: &'a str,
+    pub message: &'a str,
+}
+
+impl<'a> Event<'a> {
+    pub fn new(object: &'a Object) -> Option<Self> {
+        let message =
+            Some(object.text("message")).filter(|text| !text.is_empty()).unwrap_or_else(|| object.text("note"));
+        Some(Self { object, last: Self::last_seen(object)?, reason: object.text("reason"), message })
+    }
+
+    pub fn last_seen(object: &Object) -> Option<Time> {
+        [
+            "series.lastObservedTime",
+            "lastTimestamp",
+            "deprecatedLastTimestamp",
+            "eventTime",
+            "metadata.creationTimestamp",
+        ]
+        .iter()
+        .find_map(|path| object.time(path))
+    }
+
+    pub fn first(self) -> Time {
+        self.object.time("firstTimestamp").or_else(|| self.object.time("eventTime")).unwrap_or(self.last)
+    }
+
+    pub fn count(self) -> i64 {
+        self.object.int("count").or_else(|| self.object.int("series.count")).unwrap_or(1).clamp(1, i32::MAX.into())
+    }
+
+    pub fn is_warning(self) -> bool {
+        // OpenShift's API server announces that it is ready with a warning.
+        self.object.text("type") == "Warning" && self.reason != "KubeAPIReadyz"
+    }
+
+    /// A field of the object that it is about: `kind`, `namespace` or `name`.
+    pub fn about(self, field: &str) -> &'a str {
+        let involved = self.object.at("involvedObject");
+        if involved.is_null() { self.object.at("regarding").text(field) } else { involved.text(field) }
+    }
+
+    pub fn is_about(self, object: &Object) -> bool {
+        self.about("name") == object.name()
+            && self.about("kind") == object.id.kind.name()
+            && (object.namespace().is_empty() || self.object.namespace() == object.namespace())
+    }
+
+    /// The node whose kubelet reported it.
+    pub fn host(self) -> &'a str {
+        self.object.text("source.host")
+    }
+
+    pub fn subject(self) -> String {
+        match (self.about("kind"), self.about("name")) {
+            (_, "") => format!("namespace/{}", self.object.namespace()),
+            (kind, name) => format!("{}/{name}", kind.to_lowercase()),
+        }
+    }
+}
+
+impl fmt::Display for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.count() {
+            1 => write!(f, "{}: {}", self.reason, self.message),
+            count => write!(f, "{} (×{count}): {}", self.reason, self.message),
+        }
+    }
+}

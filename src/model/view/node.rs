@@ -1,0 +1,89 @@
+use super::Condition;
+use crate::model::{Json, Object, Time};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node<'a>(pub &'a Object);
+
+impl<'a> Node<'a> {
+    pub fn name(self) -> &'a str {
+        self.0.name()
+    }
+
+    pub fn is_master(self) -> bool {
+        let has_role = |label| self.0.label(label).is_some();
+        has_role("node-role.kubernetes.io/control-plane") || has_role("node-role.kubernetes.io/master")
+    }
+
+    /// A node that runs an etcd member, but no API server.
+    pub fn is_arbiter(self) -> bool {
+        self.0.label("node-role.kubernetes.io/arbiter").is_some() && !self.is_master()
+    }
+
+    pub fn not_ready(self) -> Option<Condition<'a>> {
+        self.0.condition("Ready").filter(|ready| !ready.is_true())
+    }
+
+    pub fn ready_since(self) -> Option<Time> {
+        self.0.condition_if_true("Ready")?.since()
+    }
+
+    pub fn pressures(self) -> impl Iterator<Item = Condition<'a>> {
+        self.0.conditions().filter(|condition| condition.name().ends_with("Pressure") && condition.is_true())
+    }
+
+    pub fn is_cordoned(self) -> bool {
+        self.0.flag("spec.unschedulable")
+    }
+
+    pub fn addresses(self) -> impl Iterator<Item = &'a str> {
+        let internal = self.0.items("status.addresses").iter().filter(|entry| entry.text("type") == "InternalIP");
+        internal.map(|entry| entry.text("address"))
+    }
+
+    pub fn kubelet_version(self) -> &'a str {
+        self.0.text("status.nodeInfo.kubeletVersion")
+    }
+
+    /// One of the machine-config daemon's annotations, such as `state` or `currentConfig`.
+    pub fn machine_config(self, key: &str) -> &'a str {
+        self.0.annotation(&format!("machineconfiguration.openshift.io/{key}")).unwrap_or_default()
+    }
+
+    /// Whether the machine-config operator is draining, updating or rebooting this node.
+    pub fn is_updating(self) -> bool {
+        let draining = self.machine_config("desiredDrain").starts_with("drain");
+        (self.machine_config("currentConfig") != self.machine_config("desiredConfig") || draining)
+            && !self.update_failed()
+    }
+
+    pub fn update_failed(self) -> bool {
+        matches!(self.machine_config("state"), "Degraded" | "Unreconcilable")
+    }
+}
+
+/// A resource quantity such as `250m` or `16Gi`, in cores or bytes.
+pub fn parse_quantity(text: &str) -> Option<f64> {
+    let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    let scale = match suffix {
+        "" => 1.0,
+        "n" => 1e-9,
+        "u" => 1e-6,
+        "m" => 1e-3,
+        _ => {
+            let power = "KMGTPE".find(suffix.chars().next()?.to_ascii_uppercase())? + 1;
+            (if suffix.ends_with('i') { 1024.0_f64 } else { 1000.0 }).powi(i32::try_from(power).ok()?)
+        }
+    };
+    Some(number.parse::<f64>().ok()? * scale)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantities_are_read_in_cores_and_bytes() {
+        let read = ["250m", "2", "1Ki", "3M", "1e3", "lots"].map(parse_quantity);
+        assert_eq!(read, [Some(0.25), Some(2.0), Some(1024.0), Some(3e6), Some(1e3), None]);
+    }
+}

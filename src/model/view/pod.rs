@@ -1,0 +1,146 @@
+use serde_json::Value;
+
+use super::Condition;
+use crate::model::{Json, Object, Span, Time, log::LogId};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pod<'a>(pub &'a Object);
+
+/// A container's status.
+#[derive(Clone, Copy, Debug)]
+pub struct Container<'a>(&'a Value);
+
+impl<'a> Pod<'a> {
+    pub fn name(self) -> &'a str {
+        self.0.name()
+    }
+
+    pub fn node(self) -> &'a str {
+        self.0.text("spec.nodeName")
+    }
+
+    /// The condition is what counts: on a dead node, the phase and the containers' `ready` stay frozen.
+    pub fn not_ready(self) -> Option<Condition<'a>> {
+        self.0.condition("Ready").filter(|ready| !ready.is_true())
+    }
+
+    pub fn is_ready(self) -> bool {
+        self.0.condition_if_true("Ready").is_some()
+    }
+
+    pub fn has_ended(self) -> bool {
+        matches!(self.0.text("status.phase"), "Succeeded" | "Failed")
+    }
+
+    pub fn revision(self) -> Option<i64> {
+        self.0.label("revision")?.parse().ok()
+    }
+
+    pub fn containers(self) -> impl Iterator<Item = Container<'a>> {
+        self.0
+            .items("status.initContainerStatuses")
+            .iter()
+            .chain(self.0.items("status.containerStatuses"))
+            .map(Container)
+    }
+
+    pub fn container(self, name: &str) -> Option<Container<'a>> {
+        self.containers().find(|container| container.name() == name)
+    }
+
+    pub fn container_spec(self, name: &str) -> &'a Value {
+        self.0.items("spec.containers").iter().find(|spec| spec.text("name") == name).unwrap_or(&Value::Null)
+    }
+
+    pub fn container_names(self) -> impl Iterator<Item = &'a str> {
+        self.0.items("spec.containers").iter().map(|spec| spec.text("name"))
+    }
+
+    /// The container that does the work, rather than a sidecar.
+    pub fn main_container(self) -> &'a str {
+        let is_sidecar = |name: &&str| name.ends_with("-proxy") || *name == "etcdctl";
+        let default = self.0.annotation("kubectl.kubernetes.io/default-container");
+        let first = || self.container_names().find(|name| !is_sidecar(name)).or_else(|| self.container_names().next());
+        default.or_else(first).unwrap_or_default()
+    }
+
+    pub fn log(self, container: &str, previous: bool) -> LogId {
+        let (namespace, pod) = (self.0.namespace().to_owned(), self.name().to_owned());
+        LogId { namespace, pod, container: container.to_owned(), previous }
+    }
+
+    /// Why it does not run, in a few words.
+    pub fn trouble(self) -> String {
+        let waiting = self.containers().find(|container| !matches!(container.waiting_reason(), "" | "PodInitializing"));
+        let unscheduled = self.0.condition("PodScheduled").filter(|scheduled| scheduled.is_false());
+        match (waiting, unscheduled, self.not_ready()) {
+            (Some(container), ..) => container.describe(),
+            (_, Some(condition), _) | (_, _, Some(condition)) => condition.to_string(),
+            _ => format!("phase {}", self.0.text("status.phase")),
+        }
+    }
+}
+
+impl<'a> Container<'a> {
+    pub fn name(self) -> &'a str {
+        self.0.text("name")
+    }
+
+    pub fn image(self) -> &'a str {
+        self.0.text("image")
+    }
+
+    pub fn restarts(self) -> i64 {
+        self.0.int("restartCount").unwrap_or(0)
+    }
+
+    pub fn waiting_reason(self) -> &'a str {
+        self.0.text("state.waiting.reason")
+    }
+
+    pub fn waiting_message(self) -> &'a str {
+        self.0.text("state.waiting.message")
+    }
+
+    pub fn started(self) -> Option<Time> {
+        self.0.time("state.running.startedAt")
+    }
+
+    /// How its latest run ended: `reason`, `exitCode`, `finishedAt` and `message`.
+    pub fn last_exit(self) -> &'a Value {
+        let ended = self.0.at("state.terminated");
+        if ended.is_null() { self.0.at("lastState.terminated") } else { ended }
+    }
+
+    pub fn was_oom_killed(self) -> bool {
+        self.last_exit().text("reason") == "OOMKilled"
+    }
+
+    pub fn exited_within(self, now: Time, window: Span) -> bool {
+        self.last_exit().time("finishedAt").is_some_and(|exit| now - exit <= window)
+    }
+
+    /// In back-off, or caught between two crashes.
+    pub fn is_crash_looping(self, now: Time) -> bool {
+        let failed = self.last_exit().int("exitCode").is_some_and(|code| code != 0);
+        let between_crashes = failed && !self.0.flag("ready") && self.restarts() >= 3;
+        self.waiting_reason() == "CrashLoopBackOff" || (between_crashes && self.exited_within(now, Span::minutes(6)))
+    }
+
+    pub fn cannot_pull(self) -> bool {
+        matches!(self.waiting_reason(), "ImagePullBackOff" | "ErrImagePull" | "InvalidImageName" | "ErrImageNeverPull")
+    }
+
+    pub fn describe(self) -> String {
+        let state = match self.waiting_reason() {
+            "" if self.started().is_some() => "running",
+            "" => "not running",
+            reason => reason,
+        };
+        let exit = self.last_exit();
+        let history = exit
+            .int("exitCode")
+            .map(|code| format!("; {} restarts, last exit {code} ({})", self.restarts(), exit.text("reason")));
+        format!("container {} is {state}{}", self.name(), history.unwrap_or_default())
+    }
+}

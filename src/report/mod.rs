@@ -1,0 +1,14 @@
+//! Text, JSON and Markdown.
+//!
+//! Prose is built once, as a `Document`. The terminal, Markdown and the dashboard each draw that in their own way,
+//! and each makes cluster text harmless as it does.
+
+pub mod document;
+pub mod explain;
+pub mod finding;
+pub mod json;
+pub mod markdown;
+pub mod resources;
+pub mod review;
+pub mod summary;
+pub mod terminal;

@@ -1,0 +1,9 @@
+//! Reviews of a cluster's extensions: what changed since a baseline, and the evidence that one works.
+
+pub mod diff;
+mod exercise;
+mod schema;
+pub mod verify;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,63 @@
+//! Captures on disk: must-gather, `oc adm inspect`, Insights, `cluster-info dump`, and plain YAML or JSON.
+//!
+//! `walk` finds the files, `layout` says what each is from its path, `documents` and `extras` parse them, and
+//! `collect` turns the lot into observations.
+
+mod collect;
+mod documents;
+mod extras;
+mod layout;
+mod walk;
+
+use std::{io::Read, path::Path};
+
+use crate::model::{Observation, Time, intake::Intake};
+
+/// One object file may be this large. Real ones reach about a hundred MiB, for the events of a busy namespace.
+pub const MAX_FILE_BYTES: u64 = 1 << 30;
+/// A packed input may unpack to this much. Large must-gathers reach tens of GiB.
+pub const MAX_UNPACKED_BYTES: u64 = 200 << 30;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("it holds no Kubernetes objects")]
+    Empty,
+    #[error("nothing in it is readable: {0}")]
+    Unreadable(String),
+    #[error("it is {0}, which is not read directly; unpack it first")]
+    Unsupported(&'static str),
+    #[error("it unpacks to more than {} GiB", MAX_UNPACKED_BYTES >> 30)]
+    TooLarge,
+}
+
+pub struct Capture {
+    pub observations: Vec<Observation>,
+    /// "Now", as the capture has it.
+    pub taken: Option<Time>,
+}
+
+pub enum Input<'a> {
+    Path(&'a Path),
+    Stream(Box<dyn Read + Send + 'a>),
+}
+
+/// `progress` is told of each file, with the number read so far.
+pub fn load(
+    input: Input<'_>,
+    name: &str,
+    intake: &Intake,
+    progress: &(dyn Fn(usize) + Sync),
+) -> Result<Capture, Error> {
+    let collector = collect::Collector::new(intake, progress);
+    match input {
+        Input::Path(folder) if folder.is_dir() => walk::folder(folder, &collector),
+        Input::Path(file) => walk::file(file, &collector)?,
+        Input::Stream(stream) => walk::stream(stream, name, &collector)?,
+    }
+    collector.finish(name)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,246 @@
+//! The one place that sends requests. It takes only a `Read`, and every response has a deadline.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http_body_util::{BodyExt, Empty};
+use hyper::{
+    body::Incoming,
+    client::conn::{http1, http2},
+};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::{
+    sync::{Mutex, watch},
+    time::{Instant, timeout_at},
+};
+
+use super::{
+    dial::{Dialled, Peer, Trail},
+    request::Read,
+};
+use crate::model::{
+    Json,
+    probe::{Failure, Fault, Layer},
+    text,
+};
+
+const PING_INTERVAL: Duration = Duration::from_secs(2);
+const PING_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_SMALL_BODY: usize = 1 << 20;
+const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("kubevitals/", env!("CARGO_PKG_VERSION")));
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Transport(#[from] Failure),
+    #[error("{code} {message}")]
+    Status { code: u16, message: String, retry_after: Option<Duration> },
+}
+
+impl Error {
+    pub fn code(&self) -> Option<u16> {
+        if let Self::Status { code, .. } = self { Some(*code) } else { None }
+    }
+
+    /// From a `Status` object, in a response or a watch event. Only its message is kept, never the body.
+    pub fn from_status(code: u16, status: &serde_json::Value) -> Self {
+        let retry_after = status
+            .int("details.retryAfterSeconds")
+            .and_then(|seconds| seconds.try_into().ok())
+            .map(Duration::from_secs);
+        Self::Status { code, message: text::brief(&text::redact(status.text("message")), 300), retry_after }
+    }
+
+    pub fn malformed(what: impl std::fmt::Display) -> Self {
+        Failure::new(Layer::Http, Fault::Other, what).into()
+    }
+}
+
+/// Whether a connection carries credentials.
+#[derive(Clone)]
+pub enum Identity {
+    Anonymous,
+    With(HeaderMap),
+}
+
+pub struct Connection {
+    peer: Peer,
+    /// Set when it goes to one API server rather than to the endpoint.
+    pub address: Option<String>,
+    identity: Identity,
+    transport: Transport,
+}
+
+enum Transport {
+    Multiplexed {
+        sender: http2::SendRequest<Empty<Bytes>>,
+        is_open: watch::Receiver<()>,
+    },
+    /// HTTP/1.1, for middleboxes: one connection for each request, starting with the one that is already open.
+    Single(Mutex<Option<Dialled>>),
+}
+
+impl Connection {
+    pub async fn open(
+        peer: &Peer,
+        address: Option<&str>,
+        identity: Identity,
+        trail: &mut Trail,
+    ) -> Result<Arc<Self>, Failure> {
+        let identifies = matches!(identity, Identity::With(_));
+        if identifies && address.is_some() && !peer.verifies() {
+            return Err(Failure::new(
+                Layer::Tls,
+                Fault::Other,
+                "credentials are not sent to an address that cannot be verified",
+            ));
+        }
+        let dialled = peer.dial(address, identifies, trail).await?;
+        let transport =
+            if dialled.speaks_http2 { multiplex(dialled).await? } else { Transport::Single(Mutex::new(Some(dialled))) };
+        Ok(Arc::new(Self { peer: peer.clone(), address: address.map(str::to_owned), identity, transport }))
+    }
+
+    /// Whether pings would reveal its death.
+    pub fn is_pinged(&self) -> bool {
+        matches!(self.transport, Transport::Multiplexed { .. })
+    }
+
+    pub async fn closed(&self) {
+        match &self.transport {
+            Transport::Multiplexed { is_open, .. } => drop(is_open.clone().changed().await),
+            Transport::Single(_) => std::future::pending().await,
+        }
+    }
+
+    /// The response, whatever its status. All of it must arrive within `limit`.
+    pub async fn ask(&self, read: &Read, limit: Duration) -> Result<Response, Failure> {
+        let deadline = Instant::now() + limit;
+        let response = timeout_at(deadline, self.send(read)).await.map_err(|_| timed_out(limit))??;
+        let (head, body) = response.into_parts();
+        Ok(Response { status: head.status, headers: head.headers, body, deadline, limit })
+    }
+
+    /// The response, if it is a success.
+    pub async fn get(&self, read: &Read, limit: Duration) -> Result<Response, Error> {
+        let mut response = self.ask(read, limit).await?;
+        if response.status.is_success() {
+            return Ok(response);
+        }
+        let stated = response.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let mut error = Error::from_status(response.status.as_u16(), &response.json().await.unwrap_or_default());
+        if let Error::Status { retry_after, .. } = &mut error {
+            *retry_after = stated.map(Duration::from_secs).or(*retry_after);
+        }
+        Err(error)
+    }
+
+    async fn send(&self, read: &Read) -> Result<http::Response<Incoming>, Failure> {
+        let base = if self.is_pinged() { self.peer.url() } else { self.peer.base_path.clone() };
+        let mut request = read
+            .request(&base)
+            .map_err(|refused| Failure::new(Layer::Http, Fault::Other, refused))?
+            .map(|()| Empty::new());
+        request.headers_mut().insert(header::USER_AGENT, USER_AGENT);
+        if let Identity::With(headers) = &self.identity {
+            request.headers_mut().extend(headers.clone());
+        }
+        match &self.transport {
+            Transport::Multiplexed { sender, .. } => sender.clone().send_request(request).await.map_err(broken),
+            Transport::Single(spare) => {
+                let spare = spare.lock().await.take();
+                let identifies = matches!(self.identity, Identity::With(_));
+                let dialled = match spare {
+                    Some(dialled) => dialled,
+                    None => self.peer.dial(self.address.as_deref(), identifies, &mut Trail::default()).await?,
+                };
+                let (mut sender, connection) = http1::handshake(TokioIo::new(dialled.stream)).await.map_err(broken)?;
+                tokio::spawn(connection);
+                request
+                    .headers_mut()
+                    .extend(HeaderValue::from_str(self.peer.authority.as_str()).ok().map(|host| (header::HOST, host)));
+                sender.send_request(request).await.map_err(broken)
+            }
+        }
+    }
+}
+
+async fn multiplex(dialled: Dialled) -> Result<Transport, Failure> {
+    let mut builder = http2::Builder::new(TokioExecutor::new());
+    builder
+        .timer(TokioTimer::new())
+        .keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_TIMEOUT)
+        .keep_alive_while_idle(true);
+    builder.initial_stream_window_size(1 << 20).initial_connection_window_size(2 << 20);
+    let (sender, connection) = builder.handshake(TokioIo::new(dialled.stream)).await.map_err(broken)?;
+    let (alive, is_open) = watch::channel(());
+    tokio::spawn(async move {
+        let _ = connection.await;
+        drop(alive);
+    });
+    Ok(Transport::Multiplexed { sender, is_open })
+}
+
+fn broken(error: hyper::Error) -> Failure {
+    Failure::new(Layer::Http, if error.is_timeout() { Fault::TimedOut } else { Fault::Closed }, error)
+}
+
+fn timed_out(limit: Duration) -> Failure {
+    Failure::new(Layer::Http, Fault::TimedOut, format!("no answer in {} s", limit.as_secs()))
+}
+
+pub struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    body: Incoming,
+    deadline: Instant,
+    limit: Duration,
+}
+
+impl Response {
+    /// Gives the body longer than the headers had.
+    pub fn lasting(self, limit: Duration) -> Self {
+        Self { deadline: Instant::now() + limit, limit, ..self }
+    }
+
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+        while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| timed_out(self.limit))? {
+            if let Ok(data) = frame.map_err(broken)?.into_data() {
+                return Ok(Some(data));
+            }
+        }
+        Ok(None)
+    }
+
+    /// At most the first `most` bytes.
+    pub async fn bytes(&mut self, most: usize) -> Result<Vec<u8>, Failure> {
+        let mut body = Vec::new();
+        while body.len() < most
+            && let Some(chunk) = self.chunk().await?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+
+    pub async fn text(&mut self) -> Result<String, Failure> {
+        Ok(String::from_utf8_lossy(&self.bytes(MAX_SMALL_BODY).await?).into_owned())
+    }
+
+    pub async fn json(&mut self) -> Result<serde_json::Value, Error> {
+        serde_json::from_slice(&self.bytes(16 * MAX_SMALL_BODY).await?)
+            .map_err(|_| Error::malformed("the answer is not JSON"))
+    }
+
+    /// Hands over each line as it arrives, cut at `longest` bytes.
+    pub async fn each_line(&mut self, longest: usize, mut take: impl FnMut(&str)) -> Result<(), Failure> {
+        let mut lines = super::items::Lines::new(longest);
+        while let Some(chunk) = self.chunk().await? {
+            lines.push(&chunk, |line| take(&String::from_utf8_lossy(line)));
+        }
+        lines.push(b"\n", |line| take(&String::from_utf8_lossy(line)));
+        Ok(())
+    }
+}

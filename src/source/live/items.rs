@@ -1,0 +1,149 @@
+//! Splits a response into its items as the bytes arrive, so that no list is ever held whole.
+
+/// Twice what etcd stores in one value by default, as JSON.
+pub const MAX_ITEM_BYTES: usize = 8 << 20;
+const MAX_ENVELOPE_BYTES: usize = 64 << 10;
+
+/// Takes a JSON list apart into the objects of its `items`, and the envelope around them.
+#[derive(Default)]
+pub struct ListSplitter {
+    depth: u32,
+    in_string: bool,
+    escaped: bool,
+    in_items: bool,
+    item: Vec<u8>,
+    envelope: Vec<u8>,
+}
+
+impl ListSplitter {
+    /// An item that is too long is handed over cut, so that it fails to parse like any other bad one.
+    pub fn push(&mut self, chunk: &[u8], mut take: impl FnMut(&[u8])) {
+        let (mut at, mut start) = (0, 0);
+        while at < chunk.len() {
+            if self.in_string {
+                at = self.skip_string(chunk, at);
+                continue;
+            }
+            match (chunk[at], self.depth) {
+                (b'"', _) => self.in_string = true,
+                (b'[', 1) => {
+                    self.keep(&chunk[start..=at]);
+                    let key = self.envelope.iter().rev().filter(|byte| !byte.is_ascii_whitespace()).take(9);
+                    (self.in_items, self.depth, start) = (key.eq(b"\"items\":[".iter().rev()), 2, at + 1);
+                }
+                (b'{', 2) if self.in_items => (self.depth, start) = (3, at),
+                (b'}', 3) if self.in_items => {
+                    if self.item.is_empty() {
+                        take(&chunk[start..=at]);
+                    } else {
+                        self.keep(&chunk[start..=at]);
+                        take(&self.item);
+                        self.item.clear();
+                    }
+                    self.depth = 2;
+                }
+                (b']', 2) if self.in_items => (self.in_items, self.depth, start) = (false, 1, at),
+                (b'{' | b'[', _) => self.depth = self.depth.saturating_add(1),
+                (b'}' | b']', _) => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+            at += 1;
+        }
+        if !self.in_items || self.depth > 2 {
+            self.keep(&chunk[start..]);
+        }
+    }
+
+    fn skip_string(&mut self, chunk: &[u8], at: usize) -> usize {
+        if std::mem::take(&mut self.escaped) {
+            return at + 1;
+        }
+        let Some(found) = memchr::memchr2(b'"', b'\\', &chunk[at..]).map(|offset| at + offset) else {
+            return chunk.len();
+        };
+        self.escaped = chunk[found] == b'\\';
+        self.in_string = self.escaped;
+        found + 1
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let (buffer, most) =
+            if self.in_items { (&mut self.item, MAX_ITEM_BYTES) } else { (&mut self.envelope, MAX_ENVELOPE_BYTES) };
+        append(buffer, bytes, most);
+    }
+
+    /// The list without its items. `None` if it was cut off, or was no JSON object.
+    pub fn finish(self) -> Option<serde_json::Value> {
+        serde_json::from_slice(&self.envelope).ok().filter(serde_json::Value::is_object)
+    }
+}
+
+/// Splits a stream into lines of bounded length.
+pub struct Lines {
+    partial: Vec<u8>,
+    longest: usize,
+}
+
+impl Lines {
+    pub fn new(longest: usize) -> Self {
+        Self { partial: Vec::new(), longest }
+    }
+
+    pub fn push(&mut self, mut chunk: &[u8], mut take: impl FnMut(&[u8])) {
+        while let Some(end) = memchr::memchr(b'\n', chunk) {
+            if !self.partial.is_empty() {
+                append(&mut self.partial, &chunk[..end], self.longest);
+                take(&std::mem::take(&mut self.partial));
+            } else if end > 0 {
+                take(&chunk[..end.min(self.longest)]);
+            }
+            chunk = &chunk[end + 1..];
+        }
+        append(&mut self.partial, chunk, self.longest);
+    }
+}
+
+fn append(buffer: &mut Vec<u8>, bytes: &[u8], most: usize) {
+    buffer.extend_from_slice(&bytes[..bytes.len().min(most.saturating_sub(buffer.len()))]);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn any_chunking_gives_the_same_items(texts in prop::collection::vec(r#"[{}\[\]"\\a,:]{0,9}"#, 0..5), size in 1..40_usize, pretty: bool) {
+            let items: Vec<_> = texts.iter().map(|text| json!({"a": text, "items": [{"b": [text]}]})).collect();
+            let list = json!({"columns": [{"x": 1}], "items": items, "metadata": {"resourceVersion": "7"}});
+            let bytes = if pretty { format!("{list:#}") } else { list.to_string() };
+            let (mut splitter, mut found) = (ListSplitter::default(), Vec::<Value>::new());
+            for chunk in bytes.as_bytes().chunks(size) {
+                splitter.push(chunk, |item| found.push(serde_json::from_slice(item).unwrap()));
+            }
+            prop_assert_eq!(found, items);
+            prop_assert_eq!(&splitter.finish().unwrap()["metadata"], &list["metadata"]);
+        }
+    }
+
+    #[test]
+    fn a_cut_off_list_is_not_complete() {
+        let mut splitter = ListSplitter::default();
+        splitter.push(br#"{"metadata":{},"items":[{"a":1},"#, |_| {});
+        assert_eq!(splitter.finish(), None);
+    }
+
+    #[test]
+    fn a_line_without_end_stays_bounded() {
+        let mut lines = Lines::new(10);
+        (0..1000).for_each(|_| lines.push(b"0123456", |_| panic!("no line has ended")));
+        let mut seen = Vec::new();
+        lines.push(b"\nnext\n", |line| seen.push(line.len()));
+        assert_eq!(seen, [10, 4]);
+    }
+}

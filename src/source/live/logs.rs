@@ -1,0 +1,46 @@
+//! Reads the tail of a container's log.
+
+use std::sync::Arc;
+
+use super::{Shared, client::Error, link::Lane, request::Read};
+use crate::model::{
+    Observation,
+    knowledge::{Knowledge, SourceId},
+    log::{Digester, LogDigest, LogId, MAX_LINE_BYTES},
+};
+
+/// Searched for telltale lines.
+const READ_LINES: usize = 1500;
+/// Kept for reading on screen.
+const KEPT_LINES: usize = 300;
+
+pub async fn fetch(shared: &Shared, lane: &Lane, id: LogId) {
+    let digest = match lane.connection().await {
+        Ok(connection) => read(shared, &connection, &id).await,
+        Err(why) => Err(Error::malformed(why)),
+    };
+    shared
+        .emit(digest.map_or_else(
+            |error| failure(SourceId::Log(id), &error, "get pods/log"),
+            |digest| Observation::Log(Arc::new(digest)),
+        ))
+        .await;
+}
+
+async fn read(shared: &Shared, connection: &super::client::Connection, id: &LogId) -> Result<LogDigest, Error> {
+    let mut response = connection.get(&Read::log(id, READ_LINES), shared.options.request_timeout).await?;
+    let mut digester = Digester::new(id.clone(), KEPT_LINES);
+    response.each_line(MAX_LINE_BYTES, |line| digester.read_line(line)).await?;
+    Ok(digester.finish())
+}
+
+/// The state that a failed single read leaves its source in.
+pub fn failure(id: SourceId, error: &Error, right: &str) -> Observation {
+    let (knowledge, detail) = match error.code() {
+        Some(403) => (Knowledge::Forbidden, right.to_owned()),
+        Some(404) => (Knowledge::NotServed, String::new()),
+        _ => (Knowledge::Stale, error.to_string()),
+    };
+    tracing::info!(source = %id, detail, "{}", knowledge.word());
+    Observation::source(id, knowledge, detail)
+}

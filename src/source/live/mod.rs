@@ -1,0 +1,97 @@
+//! A live cluster.
+//!
+//! `kube` reads the kubeconfig and produces credentials. The connections are our own, because they must say which
+//! layer fails, notice a dead server by pings, and move between API servers.
+
+mod alerts;
+mod backoff;
+mod client;
+mod credentials;
+mod dial;
+mod driver;
+mod items;
+mod kubeconfig;
+mod link;
+mod logs;
+mod metrics;
+mod prober;
+mod proxy;
+mod remembered;
+mod request;
+mod tls;
+mod watcher;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+pub use driver::Demand;
+pub use kubeconfig::AccessError;
+use tokio::sync::{mpsc, watch};
+
+use self::{credentials::Credentials, link::Paths};
+use crate::model::{Identity, Observation, intake::Intake};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub impersonate: Option<String>,
+    /// For a whole request, watches aside.
+    pub request_timeout: Duration,
+    /// Whether to go on watching, rather than list once.
+    pub follow: bool,
+    pub intake: Intake,
+    /// Where backends are remembered.
+    pub state_folder: Option<PathBuf>,
+}
+
+/// What can differ from one kubeconfig context to the next.
+#[derive(Clone, Debug)]
+pub struct Probing {
+    pub interval: Duration,
+    pub direct: bool,
+    pub backends: Vec<String>,
+    pub prometheus: Option<http::Uri>,
+    pub prometheus_gets_credentials: bool,
+}
+
+/// A cluster whose kubeconfig has been read, and whose credential plugin has run. Nothing has been dialled yet.
+pub struct Live {
+    options: Options,
+    access: kubeconfig::Access,
+}
+
+/// What all the tasks of one run share.
+struct Shared {
+    options: Options,
+    probing: Probing,
+    credentials: Credentials,
+    paths: watch::Sender<Paths>,
+    sink: mpsc::Sender<Observation>,
+}
+
+impl Shared {
+    async fn emit(&self, observation: Observation) {
+        // The receiver goes only when the whole run ends.
+        let _ = self.sink.send(observation).await;
+    }
+}
+
+impl Live {
+    /// May prompt on the terminal, so it comes before the dashboard takes the screen.
+    pub async fn open(options: Options) -> Result<Self, AccessError> {
+        let access = kubeconfig::load(&options, kubeconfig::Prompting::Allowed).await?;
+        Ok(Self { options, access })
+    }
+
+    pub fn identity(&self) -> Identity {
+        let (name, server) = (self.access.context.clone(), self.access.peer.url());
+        Identity { name, server, context: self.options.context.clone(), live: true }
+    }
+
+    /// Answers each `Demand` with observations, until the demands end.
+    pub async fn run(self, probing: Probing, sink: mpsc::Sender<Observation>, demands: watch::Receiver<Demand>) {
+        let credentials = Credentials::new(self.access);
+        let shared = Shared { options: self.options, probing, credentials, paths: watch::Sender::default(), sink };
+        driver::run(Arc::new(shared), demands).await;
+    }
+}

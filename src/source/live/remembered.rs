@@ -1,0 +1,73 @@
+//! What is kept on disk of each cluster, so that a cold start in an outage still knows its API servers.
+
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::model::probe::Backend;
+
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Remembered {
+    version: u32,
+    server: String,
+    pub backends: Vec<Backend>,
+    /// What the server's name resolved to when it last worked.
+    pub addresses: Vec<String>,
+}
+
+impl Remembered {
+    /// A file that is missing or damaged is no loss: it is learned again.
+    pub fn load(folder: Option<&Path>, server: &str) -> Self {
+        let stored =
+            folder.and_then(|folder| serde_json::from_slice::<Self>(&std::fs::read(path(folder, server)).ok()?).ok());
+        stored.filter(|stored| stored.server == server).unwrap_or_else(|| Self {
+            version: VERSION,
+            server: server.to_owned(),
+            ..Self::default()
+        })
+    }
+
+    /// Replaces the file whole, since several dashboards may be writing it. A newer release's file is left alone.
+    pub fn save(&self, folder: &Path) -> io::Result<()> {
+        if self.version > VERSION {
+            return Ok(());
+        }
+        let (path, parent) = (path(folder, &self.server), folder.join("backends"));
+        std::fs::create_dir_all(&parent)?;
+        let mut file = tempfile::NamedTempFile::new_in(parent)?;
+        file.write_all(&serde_json::to_vec_pretty(self)?)?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
+
+fn path(folder: &Path, server: &str) -> PathBuf {
+    let name: String = Sha256::digest(server).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    folder.join("backends").join(format!("{name}.json"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_is_read_whole_and_only_for_its_own_server() {
+        let (folder, server) = (tempfile::tempdir().unwrap(), "https://api.test:6443");
+        let stored: Remembered =
+            serde_json::from_str(include_str!("../../../tests/fixtures/backends-v1.json")).unwrap();
+        stored.save(folder.path()).unwrap();
+        assert!(folder.path().join("backends/d2706309c9374b5b.json").exists(), "the file's name is part of the format");
+        let loaded = Remembered::load(Some(folder.path()), server);
+        assert_eq!(
+            (loaded.backends[0].node.as_deref(), &loaded.addresses[..]),
+            (Some("master-0"), &["127.0.0.10".to_owned()][..])
+        );
+        assert_eq!(Remembered::load(Some(folder.path()), "https://other.test").backends, []);
+    }
+}

@@ -1,0 +1,73 @@
+//! A header, then frames. Each frame is a checked piece of a segment's zstd stream, whole records only.
+
+use std::io::{self, Read};
+
+use super::Error;
+use crate::model::Time;
+
+pub const MAGIC: &[u8] = b"kubevitals recording\n";
+pub const VERSION: u32 = 1;
+pub const HEADER_BYTES: u64 = MAGIC.len() as u64 + 4;
+const FRAME_HEADER_BYTES: usize = 18;
+const MAX_FRAME_BYTES: u32 = 1 << 30;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    /// Whether it starts a segment, with a keyframe.
+    pub is_key: bool,
+    /// The verdict's exit code, so that a scrubber needs no decoding.
+    pub verdict: u8,
+    pub at: Time,
+    pub payload: Vec<u8>,
+}
+
+pub fn header() -> Vec<u8> {
+    [MAGIC, &VERSION.to_le_bytes()].concat()
+}
+
+pub fn read_header(reader: &mut impl Read) -> Result<(), Error> {
+    let (mut magic, mut version) = ([0; MAGIC.len()], [0; 4]);
+    reader.read_exact(&mut magic).and_then(|()| reader.read_exact(&mut version)).map_err(|_| Error::Empty)?;
+    match u32::from_le_bytes(version) {
+        _ if magic != MAGIC => Err(Error::Damaged("it does not start as a recording does".to_owned())),
+        newer if newer > VERSION => Err(Error::Newer(newer)),
+        _ => Ok(()),
+    }
+}
+
+impl Frame {
+    pub fn size(&self) -> u64 {
+        (FRAME_HEADER_BYTES + self.payload.len()) as u64
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let length = u32::try_from(self.payload.len()).unwrap_or(u32::MAX);
+        let fields =
+            [&[self.is_key.into(), self.verdict][..], &self.at.timestamp_millis().to_le_bytes(), &length.to_le_bytes()]
+                .concat();
+        [&fields[..], &checksum(&fields, &self.payload).to_le_bytes(), &self.payload].concat()
+    }
+
+    /// `None` at the end, or at the first frame that is cut off or damaged.
+    pub fn read(reader: &mut impl Read) -> io::Result<Option<Self>> {
+        let mut header = [0; FRAME_HEADER_BYTES];
+        match reader.read_exact(&mut header) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+            other => other?,
+        }
+        let [kind, verdict, millis @ .., l0, l1, l2, l3, c0, c1, c2, c3] = header;
+        let length = u32::from_le_bytes([l0, l1, l2, l3]).min(MAX_FRAME_BYTES);
+        let mut payload = Vec::new();
+        reader.take(length.into()).read_to_end(&mut payload)?;
+        let is_whole = checksum(&header[..14], &payload) == u32::from_le_bytes([c0, c1, c2, c3]);
+        let at = Time::from_timestamp_millis(i64::from_le_bytes(millis)).filter(|_| is_whole);
+        Ok(at.map(|at| Self { is_key: kind == 1, verdict, at, payload }))
+    }
+}
+
+fn checksum(fields: &[u8], payload: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(fields);
+    crc.update(payload);
+    crc.sum()
+}

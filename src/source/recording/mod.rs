@@ -1,0 +1,27 @@
+//! The one file format, for recordings and snapshots alike; the live history is the same frames in memory.
+//! docs/formats.md describes it.
+
+mod file;
+mod frame;
+mod history;
+mod writer;
+
+pub use file::{RecordingFile, create_private, is_recording};
+pub use frame::{Frame, MAGIC};
+pub use history::{Cursor, History};
+pub use writer::Writer;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("it is in format version {0}, and this kubevitals reads up to {known}; upgrade kubevitals", known = frame::VERSION)]
+    Newer(u32),
+    #[error("the recording holds no whole record")]
+    Empty,
+    #[error("the recording is damaged: {0}")]
+    Damaged(String),
+}
+
+#[cfg(test)]
+mod tests;
