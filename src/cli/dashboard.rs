@@ -1,6 +1,249 @@
-pub async fn run(_: super::Context, _: super::args::Dashboard) -> color_eyre::Result<u8> {
-    Ok(0)
+//! Runs the dashboard: keys, snapshots and seeks come in, frames and effects go out. Nothing here waits on the network.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use color_eyre::eyre::{Result, ensure};
+use crossterm::event::EventStream;
+use futures_util::{FutureExt, StreamExt};
+use tokio::{
+    task::JoinHandle,
+    time::{Instant, sleep_until},
+};
+
+use super::{
+    args,
+    context::{Context, Run},
+    input::{self, Input},
+    terminal::{self, Screen},
+};
+use crate::{
+    diagnose::{Snapshot, Verdict},
+    model::{Time, intake::Detail, text},
+    report::{markdown, summary},
+    session::{Playback, Session},
+    source::recording::{self, History, RecordingFile},
+    ui::{self, App, Effect, Mode, Notify, Palette, Theme, Travel},
+};
+
+const DEMO: &[u8] = include_bytes!("../../assets/demo.kvr");
+const PLAYBACK_FRAME: Duration = Duration::from_millis(200);
+
+enum Feed {
+    Live(Session),
+    Recorded(History),
+    Still(Arc<Snapshot>),
 }
-pub async fn demo(_: super::Context, _: super::args::Dashboard) -> color_eyre::Result<u8> {
-    Ok(0)
+
+type Sought = (Playback, Result<Snapshot, recording::Error>);
+
+struct Dashboard {
+    app: App,
+    feed: Feed,
+    notify: Notify,
+    /// Out on a seek, or here. One seek runs at a time, and the next goes to wherever the position is by then.
+    playback: Option<Playback>,
+    seeking: Option<JoinHandle<Sought>>,
+    sought: Option<Time>,
+}
+
+pub async fn run(context: Context, options: args::Dashboard) -> Result<u8> {
+    let (feed, mode) = match &context.global.from {
+        None => {
+            require_terminal()?;
+            (Feed::Live(context.connect(Run::Dashboard, |_, _| {}).await?), Mode::Live)
+        }
+        Some(path) => match context.open(path, Detail::Lean)? {
+            Input::Recording(history) if history.span().is_some_and(|(start, end)| start < end) => {
+                (Feed::Recorded(history), Mode::Replay)
+            }
+            still => {
+                (Feed::Still(Arc::new(still.into_snapshot(&context, Detail::Lean, context.global.at)?)), Mode::Capture)
+            }
+        },
+    };
+    Dashboard::new(&context, feed, mode, options)?.show().await
+}
+
+pub async fn demo(context: Context, options: args::Dashboard) -> Result<u8> {
+    Dashboard::new(&context, Feed::Recorded(History::read(DEMO)?), Mode::Demo, options)?.show().await
+}
+
+fn require_terminal() -> Result<()> {
+    ensure!(
+        io::stdout().is_terminal(),
+        "the dashboard needs a terminal; without one, use `kubevitals check` or `kubevitals watch`"
+    );
+    Ok(())
+}
+
+fn theme(context: &Context) -> Theme {
+    let look = context.look();
+    let background = std::env::var("COLORFGBG").ok().and_then(|colors| colors.rsplit(';').next()?.parse::<u8>().ok());
+    let palette = match context.config.display.theme {
+        _ if !look.color => Palette::Mono,
+        Palette::Auto if matches!(background, Some(7 | 15)) => Palette::Light,
+        chosen => chosen,
+    };
+    crossterm::style::force_color_output(true);
+    Theme { palette, ascii: look.ascii }
+}
+
+impl Dashboard {
+    fn new(context: &Context, feed: Feed, mode: Mode, options: args::Dashboard) -> Result<Self> {
+        require_terminal()?;
+        let mut playback = Playback::new(context.intake(Detail::Lean), context.settings.clone());
+        let mut travel = Travel::new(mode);
+        let (latest, first) = match &feed {
+            Feed::Live(session) => (session.latest(), None),
+            Feed::Still(snapshot) => (snapshot.clone(), None),
+            Feed::Recorded(history) => {
+                input::check_within(history, context.global.at)?;
+                follow(&mut travel, history);
+                travel.is_playing = context.global.at.is_none();
+                let first_verdict =
+                    travel.verdicts.iter().find(|(_, verdict)| *verdict != Verdict::Unknown).map(|(at, _)| *at);
+                let start = context.global.at.or(first_verdict).or(history.span().map(|(start, _)| start));
+                start.into_iter().for_each(|start| travel.go_to(start));
+                (Arc::new(playback.at(history, None)?), Some(Arc::new(playback.at(history, travel.position)?)))
+            }
+        };
+        let (sought, mut app) = (travel.position, App::new(latest, travel, theme(context)));
+        app.set_past(first);
+        options.alert.iter().for_each(|name| app.open_on_alert(name));
+        let notify = options.notify.unwrap_or(context.config.display.notify);
+        Ok(Self { app, feed, notify, playback: Some(playback), seeking: None, sought })
+    }
+
+    async fn show(mut self) -> Result<u8> {
+        let mut stop = std::pin::pin!(terminal::asked_to_stop());
+        // Polled once, so that the signals are caught before the terminal is taken.
+        let _ = stop.as_mut().now_or_never();
+        let (mut screen, mut events) = (Screen::take()?, EventStream::new());
+        let mut last_frame = Instant::now();
+        loop {
+            self.seek();
+            screen.0.draw(|frame| ui::draw(frame, &mut self.app))?;
+            if !self.app.travel.is_playing {
+                last_frame = Instant::now();
+            }
+            tokio::select! {
+                biased;
+                () = &mut stop => return Ok(0),
+                event = events.next() => {
+                    let Some(event) = event else { return Ok(0) };
+                    match self.app.handle(&event?) {
+                        Some(Effect::Quit) => return Ok(0),
+                        Some(effect) => self.perform(effect, &mut screen)?,
+                        None => {}
+                    }
+                    if let Feed::Live(session) = &self.feed {
+                        session.ask(self.app.wants());
+                    }
+                }
+                Some(snapshot) = next_snapshot(&mut self.feed) => self.receive(snapshot, &mut screen)?,
+                Some(sought) = async { self.seeking.as_mut()?.await.ok() } => self.arrive(sought),
+                () = sleep_until(last_frame + PLAYBACK_FRAME), if self.app.travel.is_playing => {
+                    self.app.travel.advance(std::mem::replace(&mut last_frame, Instant::now()).elapsed());
+                }
+            }
+        }
+    }
+
+    fn history(&self) -> Option<History> {
+        match &self.feed {
+            Feed::Live(session) => Some(session.history()),
+            Feed::Recorded(history) => Some(history.clone()),
+            Feed::Still(_) => None,
+        }
+    }
+
+    fn seek(&mut self) {
+        let position = self.app.travel.position;
+        if position == self.sought || self.seeking.is_some() {
+            return;
+        }
+        self.sought = position;
+        match position.and_then(|_| Some((self.history()?, self.playback.take()?))) {
+            Some((history, mut playback)) => {
+                self.seeking = Some(tokio::task::spawn_blocking(move || {
+                    let snapshot = playback.at(&history, position);
+                    (playback, snapshot)
+                }));
+            }
+            None => self.app.set_past(None),
+        }
+    }
+
+    fn arrive(&mut self, (playback, snapshot): Sought) {
+        (self.playback, self.seeking) = (Some(playback), None);
+        match snapshot {
+            Ok(snapshot) => self.app.set_past(Some(Arc::new(snapshot))),
+            Err(error) => {
+                (self.app.message, self.app.travel.is_playing) = (Some(format!("Cannot go there: {error}")), false)
+            }
+        }
+    }
+
+    fn receive(&mut self, snapshot: Arc<Snapshot>, screen: &mut Screen) -> io::Result<()> {
+        if let Feed::Live(session) = &self.feed {
+            session.with_recorder(|recorder| {
+                follow(&mut self.app.travel, recorder.history());
+                self.app.recording = recorder
+                    .problem()
+                    .map(|problem| Err(problem.to_owned()))
+                    .or(recorder.is_writing_a_file().then_some(Ok(())));
+            });
+        }
+        match (self.app.set_latest(snapshot), self.notify) {
+            (Some(_), Notify::Bell) => screen.send("\x07"),
+            (Some(news), Notify::Terminal) => {
+                screen.send(&format!("\x1b]9;kubevitals: {}\x07\x07", text::printable(&text::brief(&news, 200))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn perform(&mut self, effect: Effect, screen: &mut Screen) -> io::Result<()> {
+        let name = |extension| {
+            PathBuf::from(format!("kubevitals-{}.{extension}", chrono::Utc::now().format("%Y%m%dT%H%M%SZ")))
+        };
+        let (path, written) = match (effect, self.history()) {
+            (Effect::Copy(command), _) => return screen.send(&format!("\x1b]52;c;{}\x07", STANDARD.encode(command))),
+            (Effect::Suspend, _) => return screen.suspend(),
+            (Effect::Export, _) => {
+                let (path, handover) = (name("md"), markdown::render(&summary::handover(self.app.snapshot())));
+                let written = recording::create_private(&path).and_then(|mut file| file.write_all(handover.as_bytes()));
+                (path, written)
+            }
+            (Effect::SaveHistory, Some(history)) => {
+                let path = name("kvr");
+                let written = RecordingFile::create(&path, false).and_then(|mut file| history.save(&mut file));
+                (path, written)
+            }
+            (Effect::SaveHistory | Effect::Quit, _) => (name("kvr"), Err(io::Error::other("a capture has no history"))),
+        };
+        self.app.message = Some(written.map_or_else(
+            |error| format!("Cannot write {}: {error}", path.display()),
+            |()| format!("Wrote {}", path.display()),
+        ));
+        Ok(())
+    }
+}
+
+fn follow(travel: &mut Travel, history: &History) {
+    let verdict = |code: u8| Verdict::ALL.get(usize::from(code)).copied().unwrap_or(Verdict::Unknown);
+    travel.span = history.span();
+    travel.verdicts = history.verdicts().iter().map(|(at, code)| (*at, verdict(*code))).collect();
+}
+
+async fn next_snapshot(feed: &mut Feed) -> Option<Arc<Snapshot>> {
+    let Feed::Live(session) = feed else { return None };
+    session.snapshots.changed().await.ok()?;
+    Some(session.latest())
 }

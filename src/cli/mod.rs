@@ -33,6 +33,12 @@ const USAGE: u8 = 64;
 /// Runs the command line that this process was given, and returns its exit code.
 pub fn run() -> ExitCode {
     let _ = color_eyre::install();
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report_panic(panic);
+        // On any thread: a run that went on without one of its tasks would show frozen facts as live.
+        std::process::exit(101);
+    }));
     let args = match Args::try_parse() {
         Ok(args) => args,
         Err(error) => {

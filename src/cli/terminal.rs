@@ -22,8 +22,6 @@ impl Screen {
         std::panic::set_hook(Box::new(move |panic| {
             give_back();
             report_panic(panic);
-            // On any thread: a dashboard that went on without it would show frozen facts as live.
-            std::process::exit(101);
         }));
         let screen = Self(Terminal::new(CrosstermBackend::new(io::BufWriter::with_capacity(64 << 10, io::stdout())))?);
         enter()?;

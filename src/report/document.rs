@@ -63,10 +63,6 @@ impl Document {
         self.0.extend(other.0);
     }
 
-    pub fn text(&mut self, text: impl ToString) {
-        self.push(Block::Text(text.to_string()));
-    }
-
     pub fn field(&mut self, label: &'static str, value: impl ToString) {
         self.push(Block::Field(label, value.to_string()));
     }

@@ -34,7 +34,9 @@ mod tests {
     #[test]
     fn the_findings_page_is_the_rules_own_text() {
         let mut page = Document(vec![Block::Title("Findings".into())]);
-        page.text("Generated from the rules; `kubevitals explain ID` prints the same. An id never changes.");
+        page.push(Block::Text(
+            "Generated from the rules; `kubevitals explain ID` prints the same. An id never changes.".into(),
+        ));
         sorted().into_iter().for_each(|own| page.append(rule(own)));
         crate::testing::assert_generated("docs/findings.md", &markdown::render(&page).replace("\\`", "`"));
     }

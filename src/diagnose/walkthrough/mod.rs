@@ -4,7 +4,7 @@ mod steps;
 mod survey;
 
 use serde::Serialize;
-pub use steps::{Guide, Step};
+pub use steps::Step;
 
 use super::{Cluster, Evidence, Finding, Next, Severity};
 

@@ -254,9 +254,9 @@ impl Contents {
             scopes.keys().filter(|scope| !scope.namespace.is_empty()).map(|scope| scope.kind.clone()).collect();
         // After a broken file, what is missing may have been in it.
         for kind in kinds.into_iter().filter(|_| self.broken.is_empty()) {
-            namespaces
-                .iter()
-                .for_each(|namespace| drop(scopes.entry(Scope::within(kind.clone(), namespace)).or_default()));
+            for namespace in &namespaces {
+                scopes.entry(Scope::within(kind.clone(), namespace)).or_default();
+            }
         }
         for kind in [Kind::Crd, Kind::ApiService, Kind::ValidatingWebhooks, Kind::MutatingWebhooks]
             .into_iter()
