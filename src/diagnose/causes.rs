@@ -351,8 +351,8 @@ pub(super) fn excuse_planned(findings: &mut [Finding]) {
     }
 }
 
-/// Orders the trees worst first, each cause before its symptoms. Ties keep the order of the rules, which runs from
-/// the foundations up.
+/// Orders the trees worst first, each cause before its symptoms. Of equally bad ones, a cause that explains something
+/// comes first, and then the order of the rules holds, which runs from the foundations up.
 pub(super) fn rank(mut findings: Vec<Finding>) -> Vec<Finding> {
     findings.iter_mut().for_each(|finding| finding.tree_severity = finding.severity);
     for at in 0..findings.len() {
@@ -367,7 +367,9 @@ pub(super) fn rank(mut findings: Vec<Finding>) -> Vec<Finding> {
 
 fn append_symptoms(findings: &[Finding], cause: Option<usize>, ranked_cause: Option<usize>, ranked: &mut Vec<Finding>) {
     let mut symptoms: Vec<_> = (0..findings.len()).filter(|&at| findings[at].caused_by == cause).collect();
-    symptoms.sort_by_key(|&at| std::cmp::Reverse(findings[at].tree_severity));
+    let explains_something =
+        |at| findings.iter().any(|other| other.caused_by == Some(at) && other.severity > Severity::Info);
+    symptoms.sort_by_key(|&at| std::cmp::Reverse((findings[at].tree_severity, explains_something(at))));
     for at in symptoms {
         let depth = ranked_cause.map_or(0, |cause| ranked[cause].depth + 1);
         ranked.push(Finding { caused_by: ranked_cause, depth, ..findings[at].clone() });

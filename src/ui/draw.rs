@@ -31,11 +31,13 @@ const LEAST_DETAILS: u16 = 5;
 struct Canvas<'a> {
     buffer: &'a mut Buffer,
     theme: Theme,
+    /// On the first screen the verdict's word stands once, even if a quoted message shouts it too.
+    hushes_verdicts: bool,
 }
 
 pub fn draw(frame: &mut Frame<'_>, app: &mut App) {
     let area = frame.area();
-    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme: app.theme };
+    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme: app.theme, hushes_verdicts: false };
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
         let verdict = app.snapshot().diagnosis.verdict;
         let needs = format!("too small; needs {}x{}", SMALLEST.0, SMALLEST.1);
@@ -84,15 +86,13 @@ impl Canvas<'_> {
         }
         let mut x = area.x;
         for (emphasis, text) in line {
+            let shouted =
+                Verdict::ALL.map(Verdict::word).into_iter().filter(|word| self.hushes_verdicts && text.contains(word));
+            let text =
+                shouted.fold(text::printable(text), |text, word| text.replace(word, &word.to_lowercase()).into());
             x = self
                 .buffer
-                .set_stringn(
-                    x,
-                    area.y,
-                    text::printable(text),
-                    area.right().saturating_sub(x).into(),
-                    self.theme.style(*emphasis),
-                )
+                .set_stringn(x, area.y, text, area.right().saturating_sub(x).into(), self.theme.style(*emphasis))
                 .0;
         }
         let trailing = line.last().map_or(0, |(_, text)| text.len() - text.trim_end().len());
@@ -209,6 +209,7 @@ impl Canvas<'_> {
                     Emphasis::Tone(verdict.into()),
                     &vec![plain(" "), status(verdict, verdict.word()), plain(" ")],
                 );
+                self.hushes_verdicts = true;
                 // On this screen, the lines above the rows go below them: the next step follows from the finding.
                 let [rows, next] = Layout::vertical([Constraint::Fill(1), Constraint::Length(above)]).areas(inside);
                 self.rows(rows, app);

@@ -90,12 +90,14 @@ impl<'a> Status<'a> {
         let conditions = status.items("conditions").iter().chain(nested).map(Condition).collect();
         let mut phases: Vec<_> =
             words::tone(status.text("")).map(|tone| (tone, status.text("").to_owned())).into_iter().collect();
-        for (key, value) in status.entries("") {
+        for (key, value) in status.entries("").filter(|(key, _)| *key != "conditions" && !is_about_another_time(key)) {
             phases.extend(phase(key, value));
-            let inner = value
-                .entries("")
-                .filter(|(inner, _)| matches!(inner.as_str(), "status" | "phase" | "state" | "health"));
-            phases.extend(inner.filter_map(|(inner, value)| phase(&format!("{key}.{inner}"), value)));
+            // A part can spoil the whole, but only a field that is named for the whole can vouch for it.
+            let vouches =
+                matches!(words::split(key).last().map(String::as_str), Some("health" | "state" | "status" | "result"));
+            let parts = value.items("").iter().chain([value]).flat_map(|part| part.entries(""));
+            let inner = parts.filter_map(|(inner, value)| phase(&format!("{key}.{inner}"), value));
+            phases.extend(inner.filter(|(tone, _)| vouches || matches!(tone, Health::Degraded | Health::Progressing)));
         }
         Self { json, conditions, phases }
     }
@@ -108,10 +110,6 @@ impl<'a> Status<'a> {
         self.conditions.iter().find(|condition| test(**condition)).map(|condition| because(health, *condition))
     }
 
-    fn asserted(&self, health: Health) -> Option<Assessment> {
-        self.condition(health, |condition| asserts(condition) && words::tone(condition.name()) == Some(health))
-    }
-
     fn summaries(&self) -> impl Iterator<Item = Condition<'a>> {
         SUMMARIES.iter().flat_map(|name| self.conditions.iter().copied().filter(move |c| c.name() == *name))
     }
@@ -121,8 +119,9 @@ impl<'a> Status<'a> {
     }
 
     fn paused(&self) -> Option<Assessment> {
-        let paused =
-            |c: Condition<'_>| matches!(c.name(), "Paused" | "Suspended" | "Stopped" | "Hibernated") && c.is_true();
+        let paused = |c: Condition<'_>| {
+            c.is_true() && ["Paused", "Suspended", "Stopped", "Hibernated"].iter().any(|word| c.name().ends_with(word))
+        };
         let by_reason =
             |c: Condition<'_>| !c.is_true() && c.reason().ends_with("Paused") && !c.reason().contains("Not");
         self.condition(Health::Suspended, |c| paused(c) || by_reason(c)).or_else(|| self.phase(Health::Suspended))
@@ -142,7 +141,13 @@ impl<'a> Status<'a> {
                 fields.iter().map(|field| self.json.at("status").text(field)).find(|text| !text.is_empty())?;
             (!self.is_ready()).then(|| Assessment::new(Health::Degraded, message))
         };
-        self.asserted(Health::Degraded)
+        // `NotReady=True (Creating)` is a beginning, not a failure.
+        let stated = |condition: Condition<'_>| {
+            let is_beginning = words::is_bare_negation(condition.name())
+                && words::tone(condition.reason()) == Some(Health::Progressing);
+            asserts(condition) && words::tone(condition.name()) == Some(Health::Degraded) && !is_beginning
+        };
+        self.condition(Health::Degraded, stated)
             .or_else(|| self.condition(Health::Degraded, failed_step))
             .or_else(|| self.phase(Health::Degraded))
             .or_else(stated_error)
@@ -151,13 +156,15 @@ impl<'a> Status<'a> {
     fn unmet_summary(&self) -> Option<Assessment> {
         let unmet = self.summaries().find(|condition| !condition.is_true())?;
         let is_on_its_way = !unmet.is_false()
-            || unmet.reason().is_empty()
+            || (unmet.reason().is_empty() && !matches!(unmet.name(), "Accepted" | "Admitted" | "Valid" | "Synced"))
+            || unmet.0.text("severity") == "Info"
             || words::tone(unmet.reason()) == Some(Health::Progressing)
-            || self.working().is_some();
+            || self.busy().is_some();
         Some(because(if is_on_its_way { Health::Progressing } else { Health::Degraded }, unmet))
     }
 
-    fn working(&self) -> Option<Assessment> {
+    /// The status says in so many words that work is under way.
+    fn busy(&self) -> Option<Assessment> {
         // `Progressing=True` is also how Deployments and their imitators say "done".
         let is_busy = |condition: Condition<'_>| {
             let last_word = words::split(condition.name()).pop().unwrap_or_default();
@@ -167,6 +174,12 @@ impl<'a> Status<'a> {
                 && !condition.reason().contains("Available")
                 && words::tone(condition.reason()) != Some(Health::Healthy)
         };
+        let is_done = self.phase(Health::Healthy).is_some() && self.is_ready();
+        self.condition(Health::Progressing, |condition| !is_done && is_busy(condition))
+            .or_else(|| self.phase(Health::Progressing))
+    }
+
+    fn working(&self) -> Option<Assessment> {
         let short_count = || {
             COUNTS.iter().find_map(|(wanted, reached)| {
                 let (wanted, count) = (self.json.int(wanted)?, self.json.int(reached)?);
@@ -176,9 +189,8 @@ impl<'a> Status<'a> {
         };
         let step_ahead = |c: Condition<'_>| !c.is_true() && words::tone(c.name()) == Some(Health::Healthy);
         let has_phase = self.phase(Health::Healthy).is_some();
-        let busy = (!(has_phase && self.is_ready())).then(|| self.condition(Health::Progressing, is_busy)).flatten();
         let unsummed = self.summaries().next().is_none() && !has_phase;
-        busy.or_else(|| self.phase(Health::Progressing))
+        self.busy()
             .or_else(short_count)
             .or_else(|| unsummed.then(|| self.condition(Health::Progressing, step_ahead)).flatten())
     }
@@ -192,7 +204,9 @@ impl<'a> Status<'a> {
         let summary = self.summaries().next().map(|condition| because(Health::Healthy, condition));
         summary
             .or_else(|| self.phase(Health::Healthy))
-            .or_else(|| self.asserted(Health::Healthy))
+            .or_else(|| {
+                self.condition(Health::Healthy, |c| asserts(c) && words::tone(c.name()) == Some(Health::Healthy))
+            })
             .or_else(full_count)
             .or_else(|| self.condition(Health::Healthy, no_failure))
     }
@@ -210,15 +224,21 @@ fn because(health: Health, condition: Condition<'_>) -> Assessment {
     }
 }
 
+fn is_about_another_time(key: &str) -> bool {
+    let marks = ["desired", "target", "previous", "last", "history", "histories", "attempts", "events", "transitions"];
+    words::split(key).iter().any(|word| marks.contains(&word.as_str()))
+}
+
 fn phase(key: &str, value: &Value) -> Option<(Health, String)> {
     let words = words::split(key);
-    let (first, last) = (words.first()?.as_str(), words.last()?.as_str());
-    let health = match (last, value) {
-        _ if matches!(first, "desired" | "previous" | "last" | "target") => return None,
-        ("phase" | "state" | "status" | "health", Value::String(text)) => words::tone(text)?,
+    let health = match (words.last()?.as_str(), value) {
+        _ if is_about_another_time(key) => return None,
+        // Some part that is merely "not ready" is on its way.
+        ("status", Value::String(text)) if words.len() > 1 && words::is_bare_negation(text) => Health::Progressing,
+        ("phase" | "state" | "status" | "health" | "compliant", Value::String(text)) => words::tone(text)?,
         ("ready" | "healthy" | "available" | "succeeded", Value::Bool(true)) => Health::Healthy,
         ("ready" | "available", Value::Bool(false)) if words.len() == 1 => Health::Progressing,
-        ("healthy", Value::Bool(false)) => Health::Degraded,
+        ("healthy" | "pass" | "passed", Value::Bool(false)) => Health::Degraded,
         _ => return None,
     };
     Some((health, format!("status.{key} is {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))))

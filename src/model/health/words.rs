@@ -42,7 +42,7 @@ const FAILING: &[&str] = &[
     "problem",
     "fault",
 ];
-const FAILING_EXACTLY: &[&str] = &["err", "red", "bad", "down", "dead"];
+const FAILING_EXACTLY: &[&str] = &["err", "red", "bad", "down", "dead", "warn", "already", "canceled", "cancelled"];
 const PAUSED: &[&str] = &["pause", "suspend", "stopped", "hibernat", "halted", "inactive", "disabled"];
 const WORKING: &[&str] =
     &["pending", "progress", "wait", "await", "queued", "scheduled", "init", "rollout", "restart", "requested"];
@@ -131,5 +131,8 @@ pub fn tone(text: &str) -> Option<Health> {
 
 /// Whether `text` only says "not ready", and nothing of why.
 pub fn is_bare_negation(text: &str) -> bool {
-    tone(text) == Some(Health::Degraded) && !split(text).iter().any(|word| FAILING.iter().any(|s| word.starts_with(s)))
+    tone(text) == Some(Health::Degraded)
+        && !split(text)
+            .iter()
+            .any(|word| FAILING.iter().any(|stem| word.starts_with(stem)) || FAILING_EXACTLY.contains(&word.as_str()))
 }

@@ -1,1 +1,88 @@
+use proptest::prelude::*;
 
+use super::*;
+use crate::{
+    model::health::Health,
+    testing::{ago, json, known, seeded},
+};
+
+fn fold(observations: impl IntoIterator<Item = Observation>) -> ClusterState {
+    let mut state = ClusterState::default();
+    observations.into_iter().for_each(|what| state.apply(Observed { at: ago(0), what }));
+    state
+}
+
+fn pod(path: &str) -> Arc<Object> {
+    Arc::new(known(Kind::Pod, path, json!({})))
+}
+
+fn listed(scope: &Scope, objects: Vec<Arc<Object>>) -> Observation {
+    Observation::Listed { scope: scope.clone(), objects, as_of: None }
+}
+
+#[test]
+fn only_a_fresh_list_can_say_that_something_is_absent() {
+    let scope = Scope::within(Kind::Pod, "a");
+    let marked = |knowledge| Observation::source(SourceId::Objects(scope.clone()), knowledge, "");
+    let is_absent =
+        |state: ClusterState, namespace| matches!(state.presence(&Kind::Pod, namespace, "x"), Presence::Absent);
+    assert!(is_absent(fold([listed(&scope, vec![])]), "a"));
+    assert!(!is_absent(fold([listed(&scope, vec![])]), "b"));
+    assert!(!is_absent(fold([marked(Knowledge::Unsynced), Observation::Seen(pod("a/y"))]), "a"));
+    for knowledge in [Knowledge::Stale, Knowledge::Forbidden, Knowledge::NotCaptured] {
+        assert!(!is_absent(fold([listed(&scope, vec![]), marked(knowledge)]), "a"), "{knowledge:?}");
+    }
+}
+
+#[test]
+fn a_relist_replaces_only_its_own_scope() {
+    let [a, b] = ["a", "b"].map(|namespace| Scope::within(Kind::Pod, namespace));
+    let state =
+        fold([listed(&a, vec![pod("a/old")]), listed(&b, vec![pod("b/other")]), listed(&a, vec![pod("a/new")])]);
+    assert_eq!(state.all(&Kind::Pod).map(Object::name).collect::<Vec<_>>(), ["new", "other"]);
+}
+
+#[test]
+fn dropping_a_scope_keeps_what_another_still_covers() {
+    let (wide, narrow) = (Scope::within(Kind::Pod, "a"), Scope::within(Kind::Pod, "a").named("x"));
+    let state = fold([
+        listed(&wide, vec![pod("a/x"), pod("a/y")]),
+        listed(&narrow, vec![pod("a/x")]),
+        Observation::Dropped(SourceId::Objects(wide)),
+    ]);
+    assert_eq!(state.all(&Kind::Pod).map(Object::name).collect::<Vec<_>>(), ["x"]);
+}
+
+#[test]
+fn a_storm_of_events_is_capped_and_says_so() {
+    let event = |nth: i64| known(Kind::Event, &format!("a/{nth}"), json!({"lastTimestamp": ago(6000 - nth)}));
+    let state = fold((0..6000).map(|nth| Observation::Seen(Arc::new(event(nth)))));
+    assert!(state.all(&Kind::Event).count() <= MAX_EVENTS && state.find(&Kind::Event, "a", "5999").is_some());
+    assert_eq!(state.memory.notices.len(), 1);
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn tallies_match_the_objects_through_any_changes_and_a_keyframe(changes in prop::collection::vec((0..4_usize, 0..5_usize), 0..30)) {
+        let kind = Kind::new("Widget", "a.test");
+        let state = fold(changes.into_iter().map(|(name, change)| {
+            let phase = ["Ready", "Failed", "Pending"][change % 3];
+            let widget = Arc::new(known(kind.clone(), &name.to_string(), json!({"status": {"phase": phase}})));
+            match change {
+                3 => Observation::Gone(widget.id.clone()),
+                4 => listed(&Scope::all(kind.clone()), vec![widget]),
+                _ => Observation::Seen(widget),
+            }
+        }));
+        let stored: Keyframe = serde_json::from_str(&serde_json::to_string(&state.keyframe(ago(0))).unwrap()).unwrap();
+        let restored = ClusterState::from(stored);
+        prop_assert_eq!(&restored.memory, &state.memory);
+        for state in [state, restored] {
+            let count = |health| state.all(&kind).filter(|widget| widget.assessment.as_ref().unwrap().health == health).count();
+            prop_assert_eq!(Health::ALL.map(|health| state.tally(&kind).of(health)), Health::ALL.map(count));
+            prop_assert_eq!(state.unwell(&kind).count(), count(Health::Degraded) + count(Health::Progressing));
+        }
+    }
+}

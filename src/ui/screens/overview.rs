@@ -3,7 +3,7 @@
 use super::{Setting, grid, timeline};
 use crate::{
     diagnose::{
-        self, Finding, Flavor, Verdict,
+        self, Finding, Flavor,
         safety::Answer,
         sources,
         walkthrough::{Step, StepState},
@@ -37,14 +37,7 @@ pub fn page(setting: &Setting<'_, '_>) -> Page {
     let next = diagnosis.root().filter(|_| diagnosis.settled).and_then(|root| root.next.first());
     let above =
         next.map(|next| vec![faint(" Next: "), (Emphasis::Command, next.command.clone())]).into_iter().collect();
-    let mut page = Page { above, rows, below: below(setting) };
-    // The verdict's word stands once on this screen, even if a quoted message shouts it too.
-    for (_, text) in page.rows.iter_mut().flat_map(|row| &mut row.lines).chain(&mut page.below).flatten() {
-        for word in Verdict::ALL.map(Verdict::word).into_iter().filter(|word| text.contains(word)).collect::<Vec<_>>() {
-            *text = text.replace(word, &word.to_lowercase());
-        }
-    }
-    page
+    Page { above, rows, below: below(setting) }
 }
 
 fn wrapped(text: &str, width: usize) -> Vec<Line> {

@@ -52,7 +52,12 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         is_the_node(signs) && cluster.node(name).is_none_or(|node| cluster.planned_work(node).is_none())
     });
     let Some((first, signs)) = by_node.first_key_value() else { return Vec::new() };
-    let cause = signs[0].0.text.rsplit(": ").next().unwrap_or_default();
+    // The runtime wraps the plugin's own error in several of its own.
+    let said = &signs[0].0.text;
+    let cause = ["plugin type=", "NetworkPluginNotReady", "networking: "]
+        .iter()
+        .find_map(|lead| Some(&said[said.rfind(lead)?..]))
+        .unwrap_or(said);
     let finding = RULE.warning(format!(
         "new pods on {} get no network: {}",
         text::some_of(by_node.keys(), 3),

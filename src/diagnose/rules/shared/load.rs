@@ -1,7 +1,7 @@
 //! Signs that the API servers are under strain.
 
 use crate::diagnose::rules::prelude::*;
-use crate::model::metrics::Rates;
+use crate::model::{metrics::Rates, probe::Target};
 
 /// The share of requests that may be shed or fail before it matters.
 const TOLERATED_SHARE: f64 = 0.05;
@@ -13,6 +13,12 @@ pub fn sustained<'a>(
 ) -> impl Iterator<Item = (&'a str, &'a Rates)> {
     cluster.state.memory.metrics.iter().filter_map(move |(server, history)| {
         let latest = history.rates.back().filter(|latest| cluster.clock - latest.at < Span::minutes(3))?;
+        // Counters that span an outage describe that outage, which the probes have already told of.
+        let last_fault =
+            cluster.state.probes(&Target::Backend(server.clone())).and_then(|probes| probes.last_fault.as_ref());
+        if last_fault.is_some_and(|probe| latest.at - probe.started < Span::minutes(4)) {
+            return None;
+        }
         (history.rates.iter().rev().take(2).filter(|rates| test(rates)).count() == 2)
             .then_some((server.as_str(), latest))
     })

@@ -47,8 +47,11 @@ pub fn resources_at_fault(cluster: &Cluster<'_>, finding: Finding, resources: &[
         let source = format!("{}/{}", resource.id.kind.for_kubectl(), resource.id.path());
         let stated =
             resource.assessment.as_ref().map(|assessment| Evidence::new(&source, &assessment.reason, assessment.since));
-        let messages =
-            resource.conditions().filter(|condition| !condition.is_true() && !condition.message().is_empty()).take(1);
+        let is_whole = stated.as_ref().is_some_and(|stated| stated.text.contains('=') && !stated.text.contains('…'));
+        let messages = resource
+            .conditions()
+            .filter(|condition| !is_whole && !condition.is_true() && !condition.message().is_empty())
+            .take(1);
         let is_first = finding.subjects.is_empty();
         let finding = finding.about(&resource.id).since(stated.as_ref().and_then(|stated| stated.at)).evidence(stated);
         let finding = finding.evidence(messages.map(|condition| Evidence::new(&source, condition, condition.since())));
