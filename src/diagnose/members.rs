@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cluster, Evidence, Topology, cluster::host_of};
+use super::{Cluster, Evidence, Topology, cluster::host_of, servers::Server};
 use crate::model::{
     Json, Span, Time,
     signature::Signature,
@@ -53,13 +53,7 @@ impl Member {
             member.is_known = true;
             stated.error.iter().for_each(|error| member.fails(Evidence::new("etcd_info", error, None)));
         }
-        for server in &cluster.servers().all {
-            if server.planned.is_none() && server.failed_checks().is_some_and(|checks| checks.etcd_fails()) {
-                let member = members.named(server.name);
-                server.evidence().into_iter().take(1).for_each(|evidence| member.fails(evidence));
-                member.since = member.since.min(server.since(cluster)).or(member.since);
-            }
-        }
+        members.add_probes(cluster);
         if !members.0.is_empty() && cluster.topology() != Topology::Managed {
             let operator_vouches = cluster.operators().iter().any(|operator| operator.name() == "etcd");
             cluster.masters.iter().for_each(|node| members.named(node.name()).is_known |= operator_vouches);
@@ -101,6 +95,22 @@ impl Member {
 struct Members(BTreeMap<String, Member>);
 
 impl Members {
+    fn add_probes(&mut self, cluster: &Cluster<'_>) {
+        let servers = cluster.servers();
+        let latest = |server: &Server<'_>| server.history?.latest.as_ref()?.outcome.checks()?.etcd_listens;
+        // While some server is ready there is quorum, so a member that still listens is only waiting for a new leader.
+        let one_is_dead = servers.ready().next().is_some() && servers.all.iter().any(|server| latest(server) == Some(false));
+        let failing = servers.all.iter().filter(|server| server.planned.is_none() && server.failed_checks().is_some_and(|checks| checks.etcd_fails()));
+        for server in failing.filter(|server| !(one_is_dead && latest(server) == Some(true))) {
+            let member = self.named(server.name);
+            server.evidence().into_iter().take(1).for_each(|evidence| member.fails(evidence));
+            member.since = member.since.min(server.since(cluster)).or(member.since);
+            if latest(server) == Some(false) && cluster.static_pod(Operand::ETCD, server.name).is_some() {
+                member.fails(Evidence::new(format!("probe of {}", server.name), "etcd's port refuses connections", None));
+            }
+        }
+    }
+
     fn named(&mut self, name: &str) -> &mut Member {
         let name = name.to_owned();
         let new = Member {

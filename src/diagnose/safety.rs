@@ -87,7 +87,7 @@ fn assurance(cluster: &Cluster<'_>) -> (Answer, String) {
     } else if !servers_are_known || !members_are_known {
         (Answer::Unknown, "not every API server and etcd member can be seen".to_owned())
     } else {
-        (Answer::Yes, format!("all {} masters, their API servers and etcd are well", cluster.masters.len()))
+        (Answer::Yes, format!("all {} are well, with etcd", cluster.masters.len()))
     }
 }
 

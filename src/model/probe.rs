@@ -72,6 +72,9 @@ pub struct Checks {
     /// Why the first check fails, from that check's own path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// While an etcd check fails: whether anything listens on etcd's port beside this server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub etcd_listens: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -144,7 +147,7 @@ impl Outcome {
             let names = body.lines().filter_map(move |line| line.strip_prefix(prefix)?.split_whitespace().next());
             names.take(MAX_CHECKS).map(str::to_owned).collect::<Vec<_>>()
         };
-        let checks = Checks { passed: named("[+]"), failed: named("[-]"), reason: None };
+        let checks = Checks { passed: named("[+]"), failed: named("[-]"), ..Checks::default() };
         let is_report = match status {
             200 => body.trim() == "ok" || !checks.passed.is_empty(),
             _ => !checks.failed.is_empty(),

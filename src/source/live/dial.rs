@@ -78,6 +78,17 @@ impl Peer {
         self.trust.as_ref().is_some_and(Trust::verifies)
     }
 
+    /// Whether a port accepts or refuses at once. `None` if it does neither, or lies behind a proxy.
+    pub async fn listens(&self, address: &str) -> Option<bool> {
+        if self.proxies.for_target(&format!("https://{address}").parse().ok()?).is_some() {
+            return None;
+        }
+        match timeout(HEAD_START, connect(address, &mut Trail::default())).await.ok()? {
+            Ok(_) => Some(true),
+            Err(failure) => (failure.fault == Fault::Refused).then_some(false),
+        }
+    }
+
     /// Dials `address`, or else the peer's own. Either way, it must hold a certificate for the peer's name.
     pub async fn dial(&self, address: Option<&str>, identify: bool, trail: &mut Trail) -> Result<Dialled, Failure> {
         let own = format!(

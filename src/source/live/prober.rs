@@ -29,6 +29,8 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 /// /livez, and a failing check's reason, are asked for once in this many probes.
 const SELDOM: u32 = 15;
 
+const ETCD_PORT: u16 = 2379;
+
 struct Prober {
     shared: Arc<Shared>,
     target: Target,
@@ -80,14 +82,17 @@ impl Prober {
         };
         let failing =
             outcome.checks().and_then(|checks| checks.failed.first().cloned()).filter(|check| check != "shutdown");
+        let millis = stopwatch.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
         if let Outcome::Answered(checks) = &mut outcome {
+            if checks.etcd_fails() {
+                checks.etcd_listens = self.etcd_listens().await;
+            }
             checks.reason = self
                 .reason
                 .lock()
                 .ok()
                 .and_then(|known| known.clone().filter(|(check, ..)| Some(check) == failing.as_ref())?.2);
         }
-        let millis = stopwatch.elapsed().as_millis().try_into().unwrap_or(u32::MAX);
         let Trail { resolved, certificate } = trail;
         let probe = Probe {
             target: self.target.clone(),
@@ -103,6 +108,13 @@ impl Prober {
         if let Some(check) = failing.filter(|_| may_identify && question == Question::Readyz) {
             self.learn_reason(check).await;
         }
+    }
+
+    /// When a leader dies, its followers fail their checks too for some seconds. Only the dead one's port is closed.
+    /// The connection is opened and dropped; nothing is sent.
+    async fn etcd_listens(&self) -> Option<bool> {
+        let (host, _) = self.target.address()?.rsplit_once(':')?;
+        self.shared.credentials.current().peer.listens(&format!("{host}:{ETCD_PORT}")).await
     }
 
     /// /readyz withholds the reason; the check's own path gives it to an authorised user.

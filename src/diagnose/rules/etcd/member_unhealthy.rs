@@ -27,7 +27,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 main,
             ),
             (None, None) => {
-                RULE.critical(format!("etcd on {} has been away{}", member.name, cluster.for_how_long(member.since)))
+                RULE.critical(format!("etcd on {} is down or cut off", member.name))
             }
         };
         let finding = finding
@@ -47,6 +47,15 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
+
+    #[test]
+    fn a_follower_that_waits_for_a_new_leader_is_not_blamed() {
+        let failing = |listens| {
+            let checks = unready("etcd").checks().cloned().unwrap();
+            Outcome::Answered(crate::model::probe::Checks { etcd_listens: Some(listens), ..checks })
+        };
+        World::kubeadm().probed(ready(), [failing(true), failing(false), ready()]).assert_root("etcd.member-unhealthy", "master-1");
+    }
 
     #[test]
     fn a_server_that_fails_its_etcd_check_points_at_the_member_beside_it() {

@@ -1,0 +1,77 @@
+//! A scripted HTTP/1.1 server, for what a real one cannot be made to do on cue.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+};
+
+use serde_json::{Value, json};
+
+pub struct Mock {
+    pub url: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+pub enum Reply {
+    /// As an empty, healthy cluster would.
+    Usual,
+    /// The status, with any header lines after it; and the body.
+    With(&'static str, String),
+}
+
+pub fn list(items: Value) -> Reply {
+    Reply::With("200 OK", json!({"metadata": {"resourceVersion": "7"}, "items": items}).to_string())
+}
+
+impl Mock {
+    /// `script` is given the request's head, and how many requests for that path came before it.
+    pub fn start(script: impl Fn(&str, usize) -> Reply + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let (script, requests) = (Arc::new(script), mock.requests.clone());
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (script, requests) = (script.clone(), requests.clone());
+                std::thread::spawn(move || serve(&stream, &*script, &requests));
+            }
+        });
+        mock
+    }
+
+    /// The heads of the requests that hold `part`.
+    pub fn requests(&self, part: &str) -> Vec<String> {
+        self.requests.lock().unwrap().iter().filter(|head| head.contains(part)).cloned().collect()
+    }
+}
+
+fn serve(mut stream: &TcpStream, script: &dyn Fn(&str, usize) -> Reply, requests: &Mutex<Vec<String>>) {
+    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+    let path = |head: &str| head.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
+    loop {
+        let head = lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+        if head.is_empty() {
+            return;
+        }
+        let earlier = requests.lock().unwrap().iter().filter(|other| path(other) == path(&head)).count();
+        requests.lock().unwrap().push(head.clone());
+        let reply = match script(&head, earlier) {
+            // As a proxy, it tunnels to itself.
+            Reply::Usual if head.starts_with("CONNECT") => {
+                let _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+                continue;
+            }
+            Reply::Usual if head.contains("watch=true") => {
+                let _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+                return drop(lines.next());
+            }
+            Reply::Usual if path(&head).ends_with('z') => Reply::With("200 OK", "ok".into()),
+            Reply::Usual if head.contains("openshift.io") => Reply::With("404 Not Found", String::new()),
+            Reply::Usual => list(json!([])),
+            scripted => scripted,
+        };
+        if let Reply::With(status, body) = reply {
+            let _ = write!(stream, "HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        }
+    }
+}
