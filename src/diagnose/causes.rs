@@ -146,8 +146,10 @@ const EDGES: &[Edge] = {
         ),
         undated(&["etcd.quota"], &["etcd.member", "apiserver.crash", "apiserver.unready", "etcd.maintenance"], Always),
         edge(&["etcd.member"], &["apiserver.crash", "apiserver.down", "apiserver.unready"], SameNode),
-                edge(&["etcd.member"], &["apiserver.unready"], Says(&["fails etcd"])),
-        undated(&["overload.client"], &["apiserver.oom", "etcd.slow-requests", "etcd.leader", "apiserver.unready"],
+        edge(&["etcd.member"], &["apiserver.unready"], Says(&["fails etcd"])),
+        undated(
+            &["overload.client"],
+            &["apiserver.oom", "etcd.slow-requests", "etcd.leader", "apiserver.unready"],
             Always,
         ),
         undated(

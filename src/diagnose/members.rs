@@ -99,14 +99,21 @@ impl Members {
         let servers = cluster.servers();
         let latest = |server: &Server<'_>| server.history?.latest.as_ref()?.outcome.checks()?.etcd_listens;
         // While some server is ready there is quorum, so a member that still listens is only waiting for a new leader.
-        let one_is_dead = servers.ready().next().is_some() && servers.all.iter().any(|server| latest(server) == Some(false));
-        let failing = servers.all.iter().filter(|server| server.planned.is_none() && server.failed_checks().is_some_and(|checks| checks.etcd_fails()));
+        let one_is_dead =
+            servers.ready().next().is_some() && servers.all.iter().any(|server| latest(server) == Some(false));
+        let failing = servers.all.iter().filter(|server| {
+            server.planned.is_none() && server.failed_checks().is_some_and(|checks| checks.etcd_fails())
+        });
         for server in failing.filter(|server| !(one_is_dead && latest(server) == Some(true))) {
             let member = self.named(server.name);
             server.evidence().into_iter().take(1).for_each(|evidence| member.fails(evidence));
             member.since = member.since.min(server.since(cluster)).or(member.since);
             if latest(server) == Some(false) && cluster.static_pod(Operand::ETCD, server.name).is_some() {
-                member.fails(Evidence::new(format!("probe of {}", server.name), "etcd's port refuses connections", None));
+                member.fails(Evidence::new(
+                    format!("probe of {}", server.name),
+                    "etcd's port refuses connections",
+                    None,
+                ));
             }
         }
     }

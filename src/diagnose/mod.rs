@@ -112,4 +112,6 @@ impl Diagnosis {
 }
 
 #[cfg(test)]
+mod incidents;
+#[cfg(test)]
 mod tests;

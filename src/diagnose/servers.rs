@@ -136,7 +136,7 @@ impl<'a> Server<'a> {
             address: Some(&backend.address),
             history,
             state: history.map_or(ServerState::Unknown, ProbeHistory::state),
-            fault: history.and_then(ProbeHistory::confirmed_fault),
+            fault: history.and_then(|history| history.confirmed_fault().or(history.fault_after_shutdown())),
             ..Self::on(cluster, backend.node.as_ref().unwrap_or(&backend.address))
         }
     }

@@ -130,7 +130,7 @@ fn reads_like_an_error(line: &str) -> bool {
     let start = &line[..line.floor_char_boundary(60)];
     klog || text::contains_any(
         start,
-        &["Error:", "error:", "panic:", "\"error\"", "\"fatal\"", "\"panic\"", "ERROR", "FATAL"],
+        &["Error:", "error:", "panic:", "\"error\"", "\"fatal\"", "\"panic\"", "ERROR", "FATAL", "failed to "],
     )
 }
 

@@ -90,6 +90,7 @@ const NEEDLES: &[(Signature, &[&str])] = &[
             "flag provided but not defined",
             "unrecognized feature gate",
             "invalid argument \"",
+            "invalid argument \\\"",
             "\\\" is unknown",
             "\" is unknown",
             "error while parsing",

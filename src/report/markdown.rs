@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::document::{Block, Document};
+use super::document::{Block, Document, Tone};
 use crate::model::text::printable;
 
 pub fn render(document: &Document) -> String {
@@ -15,8 +15,14 @@ pub fn render(document: &Document) -> String {
         }
         let _ = match block {
             Block::Title(title) => writeln!(out, "# {}", escape(title)),
-            Block::Heading(heading) => writeln!(out, "## {}", escape(heading)),
+            // Within a heading, "1." starts no list.
+            Block::Heading(heading) => {
+                writeln!(out, "## {}", escape(heading).replacen("\\. ", ". ", usize::from(is_numbered(heading))))
+            }
             Block::Text(text) => writeln!(out, "{}", escape(text)),
+            Block::Status { tone: Tone::Quiet, depth, text } => {
+                writeln!(out, "{}- {}", "  ".repeat(*depth), escape(text))
+            }
             Block::Status { tone, depth, text } => {
                 writeln!(out, "{}- {} {}", "  ".repeat(*depth), tone.glyph(), escape(text))
             }
@@ -55,6 +61,10 @@ pub fn escape(text: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+fn is_numbered(heading: &str) -> bool {
+    heading.split_once(". ").is_some_and(|(number, _)| number.parse::<u8>().is_ok())
 }
 
 fn code(text: &str) -> String {

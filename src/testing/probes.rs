@@ -99,7 +99,10 @@ impl World {
     fn sampled(self, samples: Vec<MetricsSample>) -> Self {
         let minutes = (0..i64::try_from(samples.len()).unwrap()).rev();
         samples.into_iter().zip(minutes).fold(self, |world, (sample, minutes)| {
-            world.observe_at(ago(minutes), Observation::Metrics(Box::new(MetricsSample { backend: "127.0.0.10:6443".into(), ..sample })))
+            world.observe_at(
+                ago(minutes),
+                Observation::Metrics(Box::new(MetricsSample { backend: "127.0.0.10:6443".into(), ..sample })),
+            )
         })
     }
 }

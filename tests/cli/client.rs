@@ -38,8 +38,12 @@ fn a_slow_first_list_is_unsynced_and_not_healthy() {
 
 #[test]
 fn one_undecodable_item_spoils_only_itself() {
-    let body = format!(r#"{{"metadata": {{}}, "items": [{{"a": nonsense}}, {{"status": 7}}, {}]}}"#, master("a", "Ready=False"));
-    let mock = Mock::start(move |head, _| if is_for_nodes(head) { Reply::With("200 OK", body.clone()) } else { Reply::Usual });
+    let body = format!(
+        r#"{{"metadata": {{}}, "items": [{{"a": nonsense}}, {{"status": 7}}, {}]}}"#,
+        master("a", "Ready=False")
+    );
+    let mock =
+        Mock::start(move |head, _| if is_for_nodes(head) { Reply::With("200 OK", body.clone()) } else { Reply::Usual });
     let report = user_of(&mock).check("");
     assert_root(&report, "node.not-ready", "a has been NotReady");
     assert_eq!(report["notices"], json!(["1 of the nodes could not be decoded, and are left out."]));
@@ -66,7 +70,11 @@ fn retry_after_is_obeyed() {
     let seen = times.clone();
     let mock = Mock::start(move |head, _| {
         seen.lock().unwrap().extend(is_for_nodes(head).then(Instant::now));
-        if is_for_nodes(head) { Reply::With("429 Too Many Requests\r\nretry-after: 2", String::new()) } else { Reply::Usual }
+        if is_for_nodes(head) {
+            Reply::With("429 Too Many Requests\r\nretry-after: 2", String::new())
+        } else {
+            Reply::Usual
+        }
     });
     let user = user_of(&mock);
     let _watch = user.watch("");
@@ -76,10 +84,13 @@ fn retry_after_is_obeyed() {
 
 #[test]
 fn without_the_right_to_watch_it_stops_asking_and_keeps_its_list() {
-    let mock = Mock::start(|head, _| if head.contains("watch=true") { Reply::With("403 Forbidden", String::new()) } else { Reply::Usual });
+    let mock = Mock::start(|head, _| {
+        if head.contains("watch=true") { Reply::With("403 Forbidden", String::new()) } else { Reply::Usual }
+    });
     let user = user_of(&mock);
     let watch = user.watch("");
-    eventually(|| mock.requests("/api/v1/nodes").iter().filter(|head| !head.contains("watch=true")).nth(1).cloned()).unwrap();
+    eventually(|| mock.requests("/api/v1/nodes").iter().filter(|head| !head.contains("watch=true")).nth(1).cloned())
+        .unwrap();
     std::thread::sleep(Duration::from_secs(3));
     assert_eq!(mock.requests("/api/v1/nodes").len(), 6);
     watch.assert_no_alarm_since(0);
@@ -87,13 +98,21 @@ fn without_the_right_to_watch_it_stops_asking_and_keeps_its_list() {
 
 #[test]
 fn probes_carry_no_credentials_and_prometheus_gets_none() {
-    let (mock, prometheus) = (Mock::start(|_, _| Reply::Usual), Mock::start(|_, _| Reply::With("200 OK", r#"{"data": {"alerts": []}}"#.into())));
+    let (mock, prometheus) = (
+        Mock::start(|_, _| Reply::Usual),
+        Mock::start(|_, _| Reply::With("200 OK", r#"{"data": {"alerts": []}}"#.into())),
+    );
     let user = user_of(&mock);
-    user.write("config.toml", format!("[probes]\nprometheus = '{}'\nprometheus_gets_credentials = true", prometheus.url));
+    user.write(
+        "config.toml",
+        format!("[probes]\nprometheus = '{}'\nprometheus_gets_credentials = true", prometheus.url),
+    );
     let _watch = user.watch("--config config.toml");
     eventually(|| mock.requests("/api/v1/nodes").pop().zip(prometheus.requests("alerts").pop())).unwrap();
     assert!(mock.requests("/api/v1/nodes")[0].contains("Bearer secret-token"));
-    assert!([mock.requests("verbose"), prometheus.requests("")].concat().iter().all(|head| !head.contains("secret-token")));
+    assert!(
+        [mock.requests("verbose"), prometheus.requests("")].concat().iter().all(|head| !head.contains("secret-token"))
+    );
 }
 
 #[test]
@@ -105,7 +124,8 @@ fn a_kubeconfig_is_read_as_kubectl_reads_it() {
     user.write("kubeconfig", saved.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     user.write("first", "\u{feff}current-context: ''\r\n");
     let files = std::env::join_paths(["missing", "first", "kubeconfig"].map(|name| user.path(name))).unwrap();
-    let (code, said) = outcome(user.command("check").env("KUBECONFIG", files).env("NO_PROXY", "a b,").output().unwrap());
+    let (code, said) =
+        outcome(user.command("check").env("KUBECONFIG", files).env("NO_PROXY", "a b,").output().unwrap());
     assert_eq!(code, 0, "{said}");
     assert!(!mock.requests("CONNECT 127.0.0.1:1").is_empty());
     assert!(mock.requests("GET /prefix/api/v1/nodes")[0].contains("Bearer from-a-file\n"));
@@ -115,9 +135,14 @@ fn a_kubeconfig_is_read_as_kubectl_reads_it() {
 #[test]
 fn a_credential_plugin_runs_once_and_again_when_its_token_is_refused() {
     let plugin = |script: &str| json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", script], "interactiveMode": "Never"}});
-    let mock = Mock::start(|head, _| if head.contains("Bearer t-x\n") { Reply::With("401 Unauthorized", String::new()) } else { Reply::Usual });
+    let mock = Mock::start(|head, _| {
+        if head.contains("Bearer t-x\n") { Reply::With("401 Unauthorized", String::new()) } else { Reply::Usual }
+    });
     let user = User::new();
-    user.log_in(json!({"server": mock.url}), plugin(r#"printf x >> runs; printf '{"status": {"token": "t-%s"}}' "$(cat runs)""#));
+    user.log_in(
+        json!({"server": mock.url}),
+        plugin(r#"printf x >> runs; printf '{"status": {"token": "t-%s"}}' "$(cat runs)""#),
+    );
     user.watch("").until_healthy();
     assert_eq!(std::fs::read_to_string(user.path("runs")).unwrap(), "xx");
 

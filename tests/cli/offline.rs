@@ -32,7 +32,11 @@ fn standard_input_and_a_snapshot_give_the_same_findings() {
     let findings = user.check("--from cluster.yaml")["findings"].take();
     assert_eq!(user.check("--from a.kvr")["findings"], findings);
     for file in ["cluster.yaml", "a.kvr"] {
-        let piped = user.command("check --from - -o json").stdin(std::fs::File::open(user.path(file)).unwrap()).output().unwrap();
+        let piped = user
+            .command("check --from - -o json")
+            .stdin(std::fs::File::open(user.path(file)).unwrap())
+            .output()
+            .unwrap();
         assert_eq!(serde_json::from_slice::<serde_json::Value>(&piped.stdout).unwrap()["findings"], findings);
     }
 }
@@ -42,8 +46,12 @@ fn a_version_1_recording_opens_whole() {
     let user = User::new();
     user.write("v1.kvr", include_bytes!("../fixtures/recording-v1.kvr"));
     let end = user.check("--from v1.kvr");
-    assert_eq!((&end["verdict"], &end["notices"], &end["revisions"][0]["latest"]), (&json!("healthy"), &json!([]), &json!(12)));
-    let earlier = end["as_of"].as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>().unwrap() - chrono::TimeDelta::seconds(30);
+    assert_eq!(
+        (&end["verdict"], &end["notices"], &end["revisions"][0]["latest"]),
+        (&json!("healthy"), &json!([]), &json!(12))
+    );
+    let earlier = end["as_of"].as_str().unwrap().parse::<chrono::DateTime<chrono::Utc>>().unwrap()
+        - chrono::TimeDelta::seconds(30);
     let during = user.check(&format!("--from v1.kvr --at {}", earlier.to_rfc3339()));
     assert_root(&during, "node.not-ready", "master-1");
     assert_eq!(during["backends"].as_array().unwrap().iter().filter(|backend| backend["state"] == "hung").count(), 1);
@@ -111,6 +119,12 @@ fn a_closed_pipe_ends_output_quietly() {
 #[test]
 fn the_plugin_completions_and_man_page_are_there() {
     let user = User::new();
-    assert!(outcome(user.program(env!("CARGO_BIN_EXE_kubectl-vitals")).arg("--version").output().unwrap()).1.starts_with("kubevitals 0."));
-    assert!(user.run("completions bash").1.contains("--no-direct-probes") && user.run("man").1.contains(".TH kubevitals"));
+    assert!(
+        outcome(user.program(env!("CARGO_BIN_EXE_kubectl-vitals")).arg("--version").output().unwrap())
+            .1
+            .starts_with("kubevitals 0.")
+    );
+    assert!(
+        user.run("completions bash").1.contains("--no-direct-probes") && user.run("man").1.contains(".TH kubevitals")
+    );
 }

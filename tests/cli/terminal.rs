@@ -12,7 +12,9 @@ impl Terminal {
             skip("this test needs tmux");
             return None;
         }
-        let script = format!("stty -g > before; sh -c 'echo $$ > pid; exec \"$0\" demo' '{BINARY}'; stty -g > after; echo ended; sleep 100");
+        let script = format!(
+            "stty -g > before; sh -c 'echo $$ > pid; exec \"$0\" demo' '{BINARY}'; stty -g > after; echo ended; sleep 100"
+        );
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", &script]);
         terminal.shows("demo, not your cluster");
         Some(terminal)
@@ -31,7 +33,10 @@ impl Terminal {
     #[track_caller]
     fn assert_restored(&self) {
         self.shows("ended");
-        assert_eq!(self.tmux(&["display-message", "-p", "#{alternate_on}#{cursor_flag}#{mouse_any_flag}"]).trim(), "010");
+        assert_eq!(
+            self.tmux(&["display-message", "-p", "#{alternate_on}#{cursor_flag}#{mouse_any_flag}"]).trim(),
+            "010"
+        );
         assert_eq!(std::fs::read(self.0.path("before")).unwrap(), std::fs::read(self.0.path("after")).unwrap());
     }
 }
@@ -55,7 +60,8 @@ fn the_demo_plays_its_incident_and_hands_it_over() {
     terminal.assert_restored();
     let written = |extension: &str| {
         let files = std::fs::read_dir(terminal.0.path("")).unwrap().flatten().map(|file| file.path());
-        std::fs::read(files.into_iter().find(|path| path.extension().is_some_and(|own| own == extension)).unwrap()).unwrap()
+        std::fs::read(files.into_iter().find(|path| path.extension().is_some_and(|own| own == extension)).unwrap())
+            .unwrap()
     };
     assert!(String::from_utf8(written("md")).unwrap().contains("## Causal chain"));
     assert_eq!(written("kvr"), include_bytes!("../../assets/demo.kvr"));

@@ -41,7 +41,9 @@ impl User {
 
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(["PATH", "SYSTEMROOT"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command
+            .env_clear()
+            .envs(["PATH", "SYSTEMROOT"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.env("HOME", self.home.path()).env("KUBECONFIG", self.path("kubeconfig")).env("LANG", "C.UTF-8");
         command.current_dir(self.home.path()).stdin(Stdio::null());
         command
@@ -62,16 +64,20 @@ impl User {
     pub fn check(&self, arguments: &str) -> Value {
         let output = self.command(&format!("check -o json {arguments}")).output().unwrap();
         let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
-        let code = ["healthy", "warning", "critical", "unknown"].iter().position(|verdict| report["verdict"] == *verdict);
+        let code =
+            ["healthy", "warning", "critical", "unknown"].iter().position(|verdict| report["verdict"] == *verdict);
         assert_eq!(output.status.code(), code.and_then(|code| code.try_into().ok()));
         report
     }
 
     pub fn watch(&self, arguments: &str) -> Watch {
         let mut child = self.command(&format!("watch -o json {arguments}")).stdout(Stdio::piped()).spawn().unwrap();
-        let (lines, reports) = (BufReader::new(child.stdout.take().unwrap()).lines(), Arc::<Mutex<Vec<Value>>>::default());
+        let (lines, reports) =
+            (BufReader::new(child.stdout.take().unwrap()).lines(), Arc::<Mutex<Vec<Value>>>::default());
         let sink = reports.clone();
-        std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| sink.lock().unwrap().extend(serde_json::from_str(&line))));
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).for_each(|line| sink.lock().unwrap().extend(serde_json::from_str(&line)))
+        });
         Watch { _process: Process(child), reports }
     }
 
@@ -110,7 +116,9 @@ impl Watch {
     #[track_caller]
     pub fn until(&self, what: &str, test: impl Fn(&Value) -> bool) -> Value {
         let found = eventually(|| self.reports().pop().filter(&test));
-        found.unwrap_or_else(|| panic!("never saw {what}; the last report was: {}", self.reports().last().map(outline).unwrap_or_default()))
+        found.unwrap_or_else(|| {
+            panic!("never saw {what}; the last report was: {}", self.reports().last().map(outline).unwrap_or_default())
+        })
     }
 
     #[track_caller]
@@ -141,7 +149,8 @@ pub fn assert_root(report: &Value, id: &str, naming: &str) {
 }
 
 pub fn outline(report: &Value) -> String {
-    let findings = report["findings"].as_array().into_iter().flatten().map(|own| format!("\n  {} {}", own["id"], own["summary"]));
+    let findings =
+        report["findings"].as_array().into_iter().flatten().map(|own| format!("\n  {} {}", own["id"], own["summary"]));
     format!("{} {}{}", report["verdict"], report["headline"], findings.collect::<String>())
 }
 

@@ -14,7 +14,12 @@ const NAMESPACE: &str = "/api/v1/namespaces/openshift-kube-apiserver";
 fn revision(rig: &Rig, number: u8, profile: &str) {
     let maps = format!("{NAMESPACE}/configmaps");
     let policy = json!({"kind": "Policy", "rules": [{"level": profile}]});
-    rig.create(&maps, "ConfigMap", &format!("kube-apiserver-audit-policies-{number}"), json!({"data": {"policy.yaml": policy.to_string()}}));
+    rig.create(
+        &maps,
+        "ConfigMap",
+        &format!("kube-apiserver-audit-policies-{number}"),
+        json!({"data": {"policy.yaml": policy.to_string()}}),
+    );
     let reason = "required configmap/kube-apiserver-audit-policies has changed";
     rig.create(&maps, "ConfigMap", &format!("revision-status-{number}"), json!({"data": {"reason": reason}}));
 }
@@ -24,10 +29,17 @@ fn set_master(rig: &Rig, is_up: bool) {
     let ready = json!({"conditions": [condition(if is_up { "Ready=True" } else { "Ready=False" }, "", "", 0)]});
     rig.set_status(&format!("{NAMESPACE}/pods/kube-apiserver-master-1"), ready.clone());
     rig.set_status("/api/v1/namespaces/openshift-etcd/pods/etcd-master-1", ready);
-    let node = "NodeControllerDegraded: The master nodes not ready: node \"master-1\" not ready because NodeStatusUnknown";
+    let node =
+        "NodeControllerDegraded: The master nodes not ready: node \"master-1\" not ready because NodeStatusUnknown";
     let members = format!("EtcdMembersDegraded: 2 of 3 members are available, master-1 is unhealthy\n{node}");
     let pods = "APIServerDeploymentDegraded: 1 of 3 requested instances are unavailable for apiserver";
-    let complaints = [("etcd", &members[..]), ("kube-apiserver", node), ("kube-scheduler", node), ("openshift-apiserver", pods), ("authentication", pods)];
+    let complaints = [
+        ("etcd", &members[..]),
+        ("kube-apiserver", node),
+        ("kube-scheduler", node),
+        ("openshift-apiserver", pods),
+        ("authentication", pods),
+    ];
     for (name, complaint) in complaints {
         rig.set_operator(name, "4.18.1", false, (!is_up).then_some(complaint), 0);
         sleep(Duration::from_millis(if is_up { 0 } else { 900 }));
@@ -40,7 +52,12 @@ fn record() {
     let mut rig = Rig::start(3).unwrap();
     rig.openshift();
     let dates = json!({"auth.openshift.io/certificate-not-before": ago(86_400), "auth.openshift.io/certificate-not-after": ago(-29 * 86_400)});
-    rig.create(&format!("{NAMESPACE}/secrets"), "Secret", "kubelet-client", json!({"metadata": {"annotations": dates}}));
+    rig.create(
+        &format!("{NAMESPACE}/secrets"),
+        "Secret",
+        "kubelet-client",
+        json!({"metadata": {"annotations": dates}}),
+    );
     revision(&rig, 11, "Metadata");
     let user = rig.user("oncall");
     let watch = user.watch("--record demo.kvr");

@@ -10,8 +10,10 @@ pub const DAY: i64 = 86_400;
 
 impl Rig {
     pub fn create(&self, collection: &str, kind: &str, name: &str, mut object: Value) {
-        let group_version: Vec<_> = collection.split('/').skip(2).take(if collection.starts_with("/apis") { 2 } else { 1 }).collect();
-        (object["apiVersion"], object["kind"], object["metadata"]["name"]) = (group_version.join("/").into(), kind.into(), name.into());
+        let group_version: Vec<_> =
+            collection.split('/').skip(2).take(if collection.starts_with("/apis") { 2 } else { 1 }).collect();
+        (object["apiVersion"], object["kind"], object["metadata"]["name"]) =
+            (group_version.join("/").into(), kind.into(), name.into());
         let status = object.as_object_mut().unwrap().remove("status");
         self.request("POST", collection, object);
         status.into_iter().for_each(|status| self.set_status(&format!("{collection}/{name}"), status));
@@ -27,7 +29,12 @@ impl Rig {
 
     pub fn bind(&self, role: &str, subject: Value) {
         let role_ref = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role});
-        self.create(&format!("{RBAC}/clusterrolebindings"), "ClusterRoleBinding", role, json!({"roleRef": role_ref, "subjects": [subject]}));
+        self.create(
+            &format!("{RBAC}/clusterrolebindings"),
+            "ClusterRoleBinding",
+            role,
+            json!({"roleRef": role_ref, "subjects": [subject]}),
+        );
     }
 
     pub fn grant(&self, role: &str, subject: Value, rules: Value) {
@@ -48,7 +55,12 @@ impl Rig {
         self.shipped_roles();
         for at in 0..self.servers.len() {
             self.node(&format!("master-{at}"), "master");
-            self.static_pod("kube-system", "kube-apiserver", at, json!({"component": "kube-apiserver", "tier": "control-plane"}));
+            self.static_pod(
+                "kube-system",
+                "kube-apiserver",
+                at,
+                json!({"component": "kube-apiserver", "tier": "control-plane"}),
+            );
             self.static_pod("kube-system", "etcd", at, json!({"component": "etcd", "tier": "control-plane"}));
         }
     }
@@ -60,7 +72,8 @@ impl Rig {
     }
 
     pub fn set_node_ready(&self, name: &str, is_ready: bool, seconds_ago: i64) {
-        let silent = condition("Ready=Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status.", seconds_ago);
+        let silent =
+            condition("Ready=Unknown", "NodeStatusUnknown", "Kubelet stopped posting node status.", seconds_ago);
         let ready = if is_ready { condition("Ready=True", "KubeletReady", "", seconds_ago) } else { silent };
         self.set_status(&format!("/api/v1/nodes/{name}"), json!({"conditions": [ready]}));
     }
@@ -80,7 +93,12 @@ impl Rig {
     pub fn deployment(&self, namespace: &str, name: &str) {
         let template = json!({"metadata": {"labels": {"app": name}}, "spec": {"serviceAccountName": name, "containers": [{"name": "main", "image": "app@sha256:00"}]}});
         let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template});
-        self.create(&format!("/apis/apps/v1/namespaces/{namespace}/deployments"), "Deployment", name, json!({"spec": spec}));
+        self.create(
+            &format!("/apis/apps/v1/namespaces/{namespace}/deployments"),
+            "Deployment",
+            name,
+            json!({"spec": spec}),
+        );
         self.set_available(namespace, name, 1);
     }
 

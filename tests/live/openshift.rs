@@ -17,7 +17,16 @@ pub const KUBE_API_SERVER: &str = "/apis/operator.openshift.io/v1/kubeapiservers
 const VERSION: &str = "/apis/config.openshift.io/v1/clusterversions/version";
 /// In the order in which an upgrade takes them.
 pub const OPERATORS: [&str; 10] = [
-    "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "openshift-apiserver", "authentication", "console", "network", "dns", "machine-config",
+    "etcd",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "openshift-apiserver",
+    "authentication",
+    "console",
+    "network",
+    "dns",
+    "machine-config",
 ];
 
 fn installed() -> Value {
@@ -25,24 +34,41 @@ fn installed() -> Value {
 }
 
 fn operator_status(version: &str, progressing: &Value, degraded: Option<&str>, seconds_ago: i64) -> Value {
-    let degraded = degraded.map_or_else(|| condition("Degraded=False", "AsExpected", "", DAY), |why| condition("Degraded=True", "", why, seconds_ago));
+    let degraded = degraded.map_or_else(
+        || condition("Degraded=False", "AsExpected", "", DAY),
+        |why| condition("Degraded=True", "", why, seconds_ago),
+    );
     json!({"conditions": [condition("Available=True", "AsExpected", "", DAY), progressing, degraded], "versions": [{"name": "operator", "version": version}]})
 }
 
 impl Rig {
     pub fn openshift(&self) {
         self.shipped_roles();
-        ["ClusterOperator", "ClusterVersion", "Authentication"].iter().for_each(|kind| self.define(kind, "config.openshift.io"));
+        ["ClusterOperator", "ClusterVersion", "Authentication"]
+            .iter()
+            .for_each(|kind| self.define(kind, "config.openshift.io"));
         self.define("KubeAPIServer", "operator.openshift.io");
-        ["openshift-kube-apiserver", "openshift-kube-apiserver-operator", "openshift-etcd"].iter().for_each(|name| self.namespace(name));
+        ["openshift-kube-apiserver", "openshift-kube-apiserver-operator", "openshift-etcd"]
+            .iter()
+            .for_each(|name| self.namespace(name));
         self.deployment("openshift-kube-apiserver-operator", "kube-apiserver-operator");
         for at in 0..self.servers.len() {
             self.node(&format!("master-{at}"), "master");
-            self.static_pod("openshift-kube-apiserver", "kube-apiserver", at, json!({"app": "openshift-kube-apiserver"}));
+            self.static_pod(
+                "openshift-kube-apiserver",
+                "kube-apiserver",
+                at,
+                json!({"app": "openshift-kube-apiserver"}),
+            );
             self.static_pod("openshift-etcd", "etcd", at, json!({"app": "etcd"}));
         }
         OPERATORS.iter().for_each(|name| self.operator(name, "4.18.1", None));
-        self.create(&format!("{CONFIG}/clusterversions"), "ClusterVersion", "version", json!({"status": {"desired": {"version": "4.18.1"}, "history": [installed()]}}));
+        self.create(
+            &format!("{CONFIG}/clusterversions"),
+            "ClusterVersion",
+            "version",
+            json!({"status": {"desired": {"version": "4.18.1"}, "history": [installed()]}}),
+        );
         self.create("/apis/operator.openshift.io/v1/kubeapiservers", "KubeAPIServer", "cluster", json!({}));
         self.set_revisions(11, 0, None);
     }
@@ -52,9 +78,24 @@ impl Rig {
         self.create(&format!("{CONFIG}/clusteroperators"), "ClusterOperator", name, json!({"status": status}));
     }
 
-    pub fn set_operator(&self, name: &str, version: &str, is_progressing: bool, degraded: Option<&str>, seconds_ago: i64) {
-        let progressing = condition(if is_progressing { "Progressing=True" } else { "Progressing=False" }, "", "", if degraded.is_some() { DAY } else { seconds_ago });
-        self.set_status(&format!("{CONFIG}/clusteroperators/{name}"), operator_status(version, &progressing, degraded, seconds_ago));
+    pub fn set_operator(
+        &self,
+        name: &str,
+        version: &str,
+        is_progressing: bool,
+        degraded: Option<&str>,
+        seconds_ago: i64,
+    ) {
+        let progressing = condition(
+            if is_progressing { "Progressing=True" } else { "Progressing=False" },
+            "",
+            "",
+            if degraded.is_some() { DAY } else { seconds_ago },
+        );
+        self.set_status(
+            &format!("{CONFIG}/clusteroperators/{name}"),
+            operator_status(version, &progressing, degraded, seconds_ago),
+        );
     }
 
     /// The last `behind` masters are still at the revision before `latest`, and `active` is being installed on.
@@ -69,12 +110,19 @@ impl Rig {
     fn set_update(&self, to: &str, started: i64, is_done: bool) {
         let entry = json!({"state": if is_done { "Completed" } else { "Partial" }, "version": to, "startedTime": ago(started), "completionTime": is_done.then(|| ago(0))});
         let progressing = condition(if is_done { "Progressing=False" } else { "Progressing=True" }, "", "", started);
-        self.set_status(VERSION, json!({"desired": {"version": to}, "history": [entry, installed()], "conditions": [progressing]}));
+        self.set_status(
+            VERSION,
+            json!({"desired": {"version": to}, "history": [entry, installed()], "conditions": [progressing]}),
+        );
     }
 
     fn set_machine_config(&self, node: &str, current: &str, desired: &str, state: &str, reason: &str) {
-        let annotations = [("currentConfig", current), ("desiredConfig", desired), ("state", state), ("reason", reason)];
-        let annotations: serde_json::Map<_, _> = annotations.into_iter().map(|(key, value)| (format!("machineconfiguration.openshift.io/{key}"), value.into())).collect();
+        let annotations =
+            [("currentConfig", current), ("desiredConfig", desired), ("state", state), ("reason", reason)];
+        let annotations: serde_json::Map<_, _> = annotations
+            .into_iter()
+            .map(|(key, value)| (format!("machineconfiguration.openshift.io/{key}"), value.into()))
+            .collect();
         self.request("PATCH", &format!("/api/v1/nodes/{node}"), json!({"metadata": {"annotations": annotations}}));
     }
 }
@@ -101,7 +149,13 @@ fn an_upgrade_runs_to_its_end_without_an_alarm_and_the_next_one_stalls() {
             rig.set_machine_config("master-1", "old", "new", "Working", "");
             pause();
             rig.set_node_ready("master-1", false, 0);
-            rig.set_operator("etcd", "4.18.2", false, Some("EtcdMembersDegraded: 2 of 3 members are available, master-1 is unhealthy"), 0);
+            rig.set_operator(
+                "etcd",
+                "4.18.2",
+                false,
+                Some("EtcdMembersDegraded: 2 of 3 members are available, master-1 is unhealthy"),
+                0,
+            );
             assert_eq!(watch.until_root("node.restarting", "master-1 is restarting")["upgrade"]["percent"], 90);
             rig.set_operator("etcd", "4.18.2", false, None, 0);
             pause();
@@ -133,21 +187,42 @@ fn an_edit_is_listed_before_its_fault_and_the_alert_hangs_under_it() {
     rig.files.write("rules.json", json!({"groups": [{"name": "test", "interval": "1s", "rules": alerts}]}).to_string());
     rig.files.write("prometheus.json", json!({"rule_files": ["rules.json"]}).to_string());
     let port = free_port();
-    let _prometheus = spawn(&rig.files, prometheus, &format!("--config.file=prometheus.json --storage.tsdb.path=tsdb --web.listen-address=127.0.0.1:{port}"));
+    let _prometheus = spawn(
+        &rig.files,
+        prometheus,
+        &format!("--config.file=prometheus.json --storage.tsdb.path=tsdb --web.listen-address=127.0.0.1:{port}"),
+    );
     let user = rig.user("oncall");
     user.write("config.toml", format!("[probes]\nprometheus = 'http://127.0.0.1:{port}'"));
-    let firing = || eventually(|| Some(user.check("--config config.toml")).filter(|report| report["alerts"][1].is_object())).unwrap();
+    let firing = || {
+        eventually(|| Some(user.check("--config config.toml")).filter(|report| report["alerts"][1].is_object()))
+            .unwrap()
+    };
     assert_eq!(firing()["verdict"], "healthy");
 
     let authentications = format!("{CONFIG}/authentications");
     rig.create(&authentications, "Authentication", "cluster", json!({"spec": {}}));
     std::thread::sleep(Duration::from_millis(2100));
-    rig.request("PATCH", &format!("{authentications}/cluster?fieldManager=kubectl-edit"), json!({"spec": {"serviceAccountIssuer": "not a url"}}));
-    rig.set_operator("kube-apiserver", "4.18.1", false, Some("ConfigObservationDegraded: cannot parse \"not a url\""), 0);
+    rig.request(
+        "PATCH",
+        &format!("{authentications}/cluster?fieldManager=kubectl-edit"),
+        json!({"spec": {"serviceAccountIssuer": "not a url"}}),
+    );
+    rig.set_operator(
+        "kube-apiserver",
+        "4.18.1",
+        false,
+        Some("ConfigObservationDegraded: cannot parse \"not a url\""),
+        0,
+    );
     let report = firing();
     let (root, change) = (&report["findings"][0], &report["findings"][0]["changes"][0]);
     assert_eq!(root["id"], "config.rejected");
-    assert_eq!([&change["subject"], &change["text"], &change["relation"]], ["authentication/cluster", "edited by kubectl-edit", "implicated"]);
-    let explained = |at: usize| report["alerts"][at]["explained_by"].as_u64().map(|by| &report["findings"][by as usize]["id"]);
+    assert_eq!(
+        [&change["subject"], &change["text"], &change["relation"]],
+        ["authentication/cluster", "edited by kubectl-edit", "implicated"]
+    );
+    let explained =
+        |at: usize| report["alerts"][at]["explained_by"].as_u64().map(|by| &report["findings"][by as usize]["id"]);
     assert_eq!((explained(0), explained(1)), (Some(&json!("operator.degraded")), None));
 }

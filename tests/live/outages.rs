@@ -104,7 +104,10 @@ fn credentials_never_go_to_a_server_that_was_not_verified() {
     rig.masters();
     rig.balance(&[0]);
     let user = User::new();
-    user.log_in(json!({"server": rig.cluster()["server"], "insecure-skip-tls-verify": true}), json!({"token": "oncall-token"}));
+    user.log_in(
+        json!({"server": rig.cluster()["server"], "insecure-skip-tls-verify": true}),
+        json!({"token": "oncall-token"}),
+    );
     let watch = user.watch("");
     watch.until_healthy();
     let mut rig = rig;

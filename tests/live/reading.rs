@@ -57,14 +57,28 @@ fn each_start_up_state_is_told_apart() {
     rig.shipped_roles();
     let user = rig.user("oncall");
     let empty = user.check("");
-    assert_eq!((source_state(&empty, "nodes"), source_state(&empty, "clusteroperators")), (Some("fresh"), Some("not-served")));
+    assert_eq!(
+        (source_state(&empty, "nodes"), source_state(&empty, "clusteroperators")),
+        (Some("fresh"), Some("not-served"))
+    );
     assert_eq!((&empty["verdict"], &empty["cluster"]["topology"]), (&json!("healthy"), &json!("managed")));
 
-    rig.grant("narrow", json!({"kind": "User", "name": "narrow"}), json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]));
+    rig.grant(
+        "narrow",
+        json!({"kind": "User", "name": "narrow"}),
+        json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]}]),
+    );
     let narrow = rig.user("narrow").check("");
     assert_root(&narrow, "client.rights-missing", "list");
-    assert_eq!((source_state(&narrow, "apiservices"), source_state(&narrow, "clusteroperators")), (Some("forbidden"), Some("not-served")));
-    assert!(narrow["verdict"] == "healthy" && states(&narrow, "steps").contains(&"unknown".to_owned()), "{}", outline(&narrow));
+    assert_eq!(
+        (source_state(&narrow, "apiservices"), source_state(&narrow, "clusteroperators")),
+        (Some("forbidden"), Some("not-served"))
+    );
+    assert!(
+        narrow["verdict"] == "healthy" && states(&narrow, "steps").contains(&"unknown".to_owned()),
+        "{}",
+        outline(&narrow)
+    );
     assert_eq!(source_state(&rig.user("admin").check("--as narrow"), "apiservices"), Some("forbidden"));
 
     let (by_certificate, (certificate, key)) = (User::new(), rig.client_certificate("oncall"));

@@ -53,19 +53,38 @@ impl Rig {
         let (etcd, apiserver, files) = (tools::find("etcd")?, tools::find("kube-apiserver")?, User::new());
         let (etcd_port, peer) = (free_port(), format!("http://127.0.0.1:{}", free_port()));
         let client = format!("http://127.0.0.1:{etcd_port}");
-        let flags = format!("--data-dir=etcd --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}");
+        let flags = format!(
+            "--data-dir=etcd --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"
+        );
         let etcd = spawn(&files, etcd, &flags);
 
         let runtime = tokio::runtime::Runtime::new().unwrap();
-        let new_server = |_| Server { port: free_port(), to_etcd: Relay::new(runtime.handle(), &[etcd_port]), process: None };
+        let new_server =
+            |_| Server { port: free_port(), to_etcd: Relay::new(runtime.handle(), &[etcd_port]), process: None };
         let servers: Vec<_> = (0..servers).map(new_server).collect();
         let balancer = Relay::new(runtime.handle(), &servers.iter().map(|server| server.port).collect::<Vec<_>>());
-        let mut rig = Self { servers, balancer, etcd_port, files, runtime, ca: authority("demo-ca"), apiserver, _etcd: etcd, _turn: turn };
+        let mut rig = Self {
+            servers,
+            balancer,
+            etcd_port,
+            files,
+            runtime,
+            ca: authority("demo-ca"),
+            apiserver,
+            _etcd: etcd,
+            _turn: turn,
+        };
         rig.files.write("ca.crt", rig.ca.pem());
-        rig.files.write("sa.key", KeyPair::generate().unwrap().serialize_pem());
-        rig.files.write("tokens.csv", "admin-token,admin,0,system:masters\noncall-token,oncall,1\nnarrow-token,narrow,2\n");
-        let rules = json!([{"level": "Metadata", "users": ["oncall", "narrow", "system:anonymous"]}, {"level": "None"}]);
-        rig.files.write("audit.json", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}).to_string());
+        let signer = KeyPair::generate().unwrap();
+        rig.files.write("sa.key", signer.serialize_pem() + &signer.public_key_pem());
+        rig.files
+            .write("tokens.csv", "admin-token,admin,0,system:masters\noncall-token,oncall,1\nnarrow-token,narrow,2\n");
+        let rules =
+            json!([{"level": "Metadata", "users": ["oncall", "narrow", "system:anonymous"]}, {"level": "None"}]);
+        rig.files.write(
+            "audit.json",
+            json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules}).to_string(),
+        );
         for at in 0..rig.servers.len() {
             rig.issue(at, None, API_NAME, false);
             rig.launch(at);
@@ -148,30 +167,40 @@ impl Rig {
 
     fn request_to(&self, at: usize, method: &str, path: &str, body: &Value) -> Result<String, kube::Error> {
         let mut config = kube::Config::new(format!("https://127.0.0.1:{}", self.servers[at].port).parse().unwrap());
-        (config.accept_invalid_certs, config.default_retry, config.auth_info.token) = (true, false, Some("admin-token".into()));
+        (config.accept_invalid_certs, config.default_retry, config.auth_info.token) =
+            (true, false, Some("admin-token".into()));
         let content = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
-        let request = http::Request::builder().method(method).uri(path).header("content-type", content).body(body).unwrap();
+        let request =
+            http::Request::builder().method(method).uri(path).header("content-type", content).body(body).unwrap();
         self.runtime.block_on(async { kube::Client::try_from(config)?.request_text(request).await })
     }
 
     /// As the administrator. A kind that is not served yet is waited for.
     #[track_caller]
     pub fn request(&self, method: &str, path: &str, body: Value) {
-        let is_too_early = |error: &kube::Error| matches!(error, kube::Error::Api(status) if [404, 429].contains(&status.code));
-        let answer = eventually(|| Some(self.request_to(0, method, path, &body)).filter(|answer| !answer.as_ref().is_err_and(is_too_early)));
+        let is_too_early =
+            |error: &kube::Error| matches!(error, kube::Error::Api(status) if [404, 429].contains(&status.code));
+        let answer = eventually(|| {
+            Some(self.request_to(0, method, path, &body)).filter(|answer| !answer.as_ref().is_err_and(is_too_early))
+        });
         answer.unwrap_or_else(|| panic!("{path} is not served")).unwrap();
     }
 
     /// Every request that the binary made.
     pub fn audit(&self) -> Vec<Value> {
-        let logs = (0..self.servers.len()).map(|at| std::fs::read_to_string(self.files.path(&format!("{at}.audit"))).unwrap());
+        let logs =
+            (0..self.servers.len()).map(|at| std::fs::read_to_string(self.files.path(&format!("{at}.audit"))).unwrap());
         logs.collect::<String>().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 }
 
 pub fn spawn(files: &User, program: PathBuf, flags: &str) -> Process {
-    let log = File::options().create(true).append(true).open(files.path(&format!("{}.log", program.file_name().unwrap().display()))).unwrap();
+    let log = File::options()
+        .create(true)
+        .append(true)
+        .open(files.path(&format!("{}.log", program.file_name().unwrap().display())))
+        .unwrap();
     let mut command = files.program(program.to_str().unwrap());
     Process(command.args(flags.split_whitespace()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
 }

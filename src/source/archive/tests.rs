@@ -130,7 +130,7 @@ fn files_as_people_save_them_give_the_same_result() {
         sick().iter().map(yaml).collect::<Vec<_>>().join("---\n").into(),
         sick().iter().map(|json| format!("{json}\n")).collect::<String>().into(),
         json!(sick()).to_string().into(),
-        plain.replace("metadata:", "future: null\n  metadata:").into(),
+        sick().iter().map(|json| format!("---\nfuture: null\n{}", yaml(json))).collect::<String>().into(),
     ];
     let expected = from_bytes(plain.clone()).unwrap().diagnosis.outline();
     assert!(expected.starts_with("Critical"));

@@ -35,7 +35,14 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::*;
+    use crate::{
+        diagnose::Snapshot,
+        model::{
+            Observed,
+            probe::{Probe, Target},
+        },
+        testing::*,
+    };
 
     #[test]
     fn a_graceful_stop_is_healthy_while_it_is_within_its_grace() {
@@ -46,6 +53,18 @@ mod tests {
         };
         stopped(1).assert_healthy();
         stopped(6).assert_root("apiserver.down", "master-1");
+    }
+
+    #[test]
+    fn the_note_stays_from_the_first_refusal_on() {
+        for away in [refused(), timed_out(), unready("poststarthook/start")] {
+            let mut state = World::kubeadm().probed_at(1, ready(), [ready(), unready("shutdown"), ready()]).state();
+            let target = Target::Backend("127.0.0.11:6443".into());
+            let last = state.probes(&target).unwrap().latest.clone().unwrap();
+            let what = Observation::Probe(Box::new(Probe { started: ago(0), outcome: away, ..last }));
+            state.apply(Observed { at: ago(0), what });
+            assert_eq!(Snapshot::new(state, ago(0), Default::default()).diagnosis.findings[0].rule.id, super::RULE.id);
+        }
     }
 
     #[test]

@@ -26,9 +26,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 pod,
                 main,
             ),
-            (None, None) => {
-                RULE.critical(format!("etcd on {} is down or cut off", member.name))
-            }
+            (None, None) => RULE.critical(format!("etcd on {} is down or cut off", member.name)),
         };
         let finding = finding
             .on(&member.name)
@@ -54,7 +52,9 @@ mod tests {
             let checks = unready("etcd").checks().cloned().unwrap();
             Outcome::Answered(crate::model::probe::Checks { etcd_listens: Some(listens), ..checks })
         };
-        World::kubeadm().probed(ready(), [failing(true), failing(false), ready()]).assert_root("etcd.member-unhealthy", "master-1");
+        World::kubeadm()
+            .probed(ready(), [failing(true), failing(false), ready()])
+            .assert_root("etcd.member-unhealthy", "master-1");
     }
 
     #[test]

@@ -45,7 +45,9 @@ mod tests {
 
     #[test]
     fn errors_counted_during_an_outage_that_has_ended_are_no_overload() {
-        let world = World::kubeadm().probed_at(2, ready(), [unready("etcd"), ready(), ready()]).probed(ready(), [ready(), ready(), ready()]);
+        let world = World::kubeadm()
+            .probed_at(2, ready(), [unready("etcd"), ready(), ready()])
+            .probed(ready(), [ready(), ready(), ready()]);
         world.metrics(&[0.0, 600.0, 1200.0]).assert_healthy();
     }
 
