@@ -296,7 +296,7 @@ impl<'a> Cluster<'a> {
         let message = container.last_exit().text("message").lines().flat_map(|line| {
             signatures(line).into_iter().map(move |(signature, _)| (signature, Evidence::fact(pod.0, line)))
         });
-        let of_this_crash = hits.filter(|(_, hit)| !hit.last.is_some_and(|last| self.age(last) > RECENT));
+        let of_this_crash = hits.filter(|(_, hit)| hit.last.is_none_or(|last| self.age(last) <= RECENT));
         of_this_crash.map(|(log, hit)| (hit.signature, Evidence::hit((log, hit)))).chain(message).collect()
     }
 

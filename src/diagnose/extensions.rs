@@ -29,6 +29,9 @@ pub struct Controller<'a> {
 /// A service account that may write a group's status, and the role that lets it.
 type Writers<'a> = BTreeMap<&'a str, BTreeSet<(&'a str, &'a str, &'a str)>>;
 
+/// Says why a workload is taken for the controller, if it is.
+type Method<'a> = &'a dyn Fn(Workload<'_>) -> Option<String>;
+
 impl<'a> Extension<'a> {
     pub(super) fn all(cluster: &Cluster<'a>) -> Vec<Self> {
         let state = cluster.state;
@@ -100,8 +103,7 @@ impl<'a> Extension<'a> {
             managers.iter().flat_map(|name| state.all(&Kind::Deployment).filter(move |found| found.name() == *name));
         let candidates: BTreeMap<_, _> =
             nearby.chain(named.map(Workload)).map(|workload| (&workload.0.id, workload)).collect();
-        let methods: [&dyn Fn(Workload<'_>) -> Option<String>; 5] =
-            [&by_rbac, &by_manager, &by_olm, &by_service, &by_label];
+        let methods: [Method<'_>; 5] = [&by_rbac, &by_manager, &by_olm, &by_service, &by_label];
         let mut results = methods.iter().map(|method| {
             let found =
                 candidates.values().filter_map(|&workload| Some(Controller { workload, found_by: method(workload)? }));

@@ -49,7 +49,7 @@ impl<'a> Rollout<'a> {
         let resource = cluster.state.all(&operand.kind).next();
         let statuses = resource.map_or(&[][..], |resource| resource.items("status.nodeStatuses"));
         let made = revisions(cluster, operand);
-        let mut nodes: Vec<_> = statuses.iter().map(|status| NodeRevision::from_status(status)).collect();
+        let mut nodes: Vec<_> = statuses.iter().map(NodeRevision::from_status).collect();
         if nodes.is_empty() {
             nodes =
                 cluster.static_pods(operand).filter_map(|pod| NodeRevision::from_pod(cluster, operand, pod)).collect();

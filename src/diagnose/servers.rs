@@ -51,7 +51,9 @@ impl<'a> Servers<'a> {
         all.sort_by_key(|server| server.name);
         let seen_directly = discount_the_network(&mut all, endpoint);
         let away = all.iter().filter(|server| server.is_away()).count();
-        for server in all.iter_mut().filter(|server| server.is_away() && away == 1) {
+        // A restart passes through states that are no confirmed fault: a first refusal, and 403s until RBAC has loaded.
+        let is_between = |server: &Server<'_>| server.history.is_some_and(|history| history.shutdown_since.is_some());
+        for server in all.iter_mut().filter(|server| if server.is_away() { away == 1 } else { is_between(server) }) {
             server.planned = server.reason_to_be_away(cluster);
         }
         Self { endpoint, all, seen_directly }
@@ -136,7 +138,7 @@ impl<'a> Server<'a> {
             address: Some(&backend.address),
             history,
             state: history.map_or(ServerState::Unknown, ProbeHistory::state),
-            fault: history.and_then(|history| history.confirmed_fault().or(history.fault_after_shutdown())),
+            fault: history.and_then(ProbeHistory::confirmed_fault),
             ..Self::on(cluster, backend.node.as_ref().unwrap_or(&backend.address))
         }
     }

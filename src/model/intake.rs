@@ -1,8 +1,9 @@
 //! The one door through which Kubernetes JSON becomes an `Object`: judged once, then pruned.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 
 use super::{
     Json, Kind, Object, ObjectId,
@@ -42,7 +43,8 @@ impl Intake {
 
     /// One item of a list, from its bytes.
     pub fn parse(&self, kind: &Kind, api_version: &Arc<str>, bytes: &[u8]) -> Option<Object> {
-        Some(self.admit_as(kind.clone(), api_version.clone(), serde_json::from_slice(bytes).ok()?))
+        let json = (*kind == Kind::Node).then(|| node_without_images(bytes)).flatten();
+        Some(self.admit_as(kind.clone(), api_version.clone(), json.or_else(|| serde_json::from_slice(bytes).ok())?))
     }
 
     /// For the items of a list, whose kind is known from the request.
@@ -71,5 +73,36 @@ impl Intake {
             || !object.id.kind.is_custom()
             || !object.assessment.as_ref().is_some_and(|assessment| is_quiet(assessment.health))
             || object.annotation(SYNC_WAVE).is_some()
+    }
+}
+
+/// Most of a Node's bytes are its images, which are pruned anyway, and the first verdict waits for every Node.
+fn node_without_images(bytes: &[u8]) -> Option<Value> {
+    #[derive(Deserialize)]
+    struct Node<'a> {
+        metadata: Value,
+        spec: Value,
+        #[serde(borrow)]
+        status: BTreeMap<&'a str, &'a RawValue>,
+    }
+    let Node { metadata, spec, status } = serde_json::from_slice(bytes).ok()?;
+    let kept = status.into_iter().filter(|(key, _)| *key != "images");
+    let status =
+        kept.map(|(key, raw)| Some((key, serde_json::from_str::<Value>(raw.get()).ok()?))).collect::<Option<_>>()?;
+    Some(Value::from_iter([("metadata", metadata), ("spec", spec), ("status", status)]))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_node_is_the_same_from_its_bytes_as_from_its_json() {
+        let status = json!({"images": [{"names": ["a"]}], "conditions": [{"type": "Ready"}]});
+        for fields in [json!({"spec": {"unschedulable": true}, "status": status}), json!({"status": null}), json!({})] {
+            let json = manifest(&Kind::Node, "a", fields);
+            let parsed = super::Intake::default().parse(&Kind::Node, &"v1".into(), json.to_string().as_bytes());
+            assert_eq!(parsed, Some(object(json)));
+        }
     }
 }

@@ -279,11 +279,6 @@ impl ProbeHistory {
         (in_a_row >= 2 || stated_from_the_start || is_certain).then_some(latest)
     }
 
-    /// A server that said it was stopping needs no second look to be taken as away.
-    pub fn fault_after_shutdown(&self) -> Option<&Probe> {
-        self.latest.as_ref().filter(|probe| self.shutdown_since.is_some() && probe.outcome.state().is_fault())
-    }
-
     pub fn recent(&self, now: Time, window: Span) -> impl Iterator<Item = &Sample> {
         self.samples.iter().rev().take_while(move |sample| now - sample.at <= window)
     }

@@ -28,6 +28,32 @@ const WHEN_BUSY: Duration = Duration::from_millis(250);
 /// Time alone changes a diagnosis too: a grace runs out, a Lease lapses.
 const WHEN_QUIET: Duration = Duration::from_secs(1);
 
+/// Short enough that `kill -9` loses under two seconds of a recording.
+const AT_THE_LATEST: Duration = Duration::from_millis(1900);
+
+/// How soon an observation calls for a diagnosis.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum News {
+    Routine,
+    /// An object changed. On a big cluster, one always has.
+    Change,
+    Urgent,
+}
+
+impl News {
+    /// Urgent news may take a fifth of the thread for diagnosis, and the rest a two-hundredth.
+    fn pause(self, cost: Duration, is_loading: bool) -> Duration {
+        let thrifty = (cost * 200).min(AT_THE_LATEST);
+        let pause = match self {
+            Self::Routine => WHEN_QUIET.max(thrifty),
+            _ if is_loading => WHILE_LOADING,
+            Self::Change => WHEN_BUSY.max(thrifty),
+            Self::Urgent => WHEN_BUSY,
+        };
+        pause.max(cost * 4)
+    }
+}
+
 pub type AddWants = Box<dyn Fn(&Cluster<'_>, &mut Wants) + Send>;
 
 pub struct Setup {
@@ -127,11 +153,10 @@ impl Engine {
         demands: watch::Sender<Demand>,
     ) {
         let started = Instant::now();
-        let (mut last, mut cost, mut has_news) = (started, Duration::ZERO, false);
+        let (mut last, mut cost, mut news) = (started, Duration::ZERO, News::Routine);
         loop {
-            let busy = if started.elapsed() < LOADING_TIME { WHILE_LOADING } else { WHEN_BUSY };
-            // However large the cluster, diagnosis takes at most a fifth of this thread.
-            let due = last + if has_news { busy } else { WHEN_QUIET }.max(cost * 4);
+            let is_loading = started.elapsed() < LOADING_TIME;
+            let due = last + news.pause(cost, is_loading);
             tokio::select! {
                 biased;
                 () = publisher.closed() => return,
@@ -140,26 +165,24 @@ impl Engine {
                     let snapshot = self.diagnose();
                     demands.send_replace(demand(&snapshot));
                     publisher.send_replace(snapshot);
-                    (last, cost, has_news) = (Instant::now(), began.elapsed(), false);
+                    (last, cost, news) = (Instant::now(), began.elapsed(), News::Routine);
                 }
-                Ok(()) = self.asked.changed() => has_news = true,
+                Ok(()) = self.asked.changed() => news = News::Urgent,
                 Some(observation) = observations.recv() => {
-                    has_news |= started.elapsed() < LOADING_TIME || !self.is_routine(&observation);
+                    news = news.max(if is_loading { News::Urgent } else { self.news_in(&observation) });
                     self.observe(observation);
                 }
             }
         }
     }
 
-    /// A good probe of a ready server, or a renewed Lease, can wait for the next quiet diagnosis.
-    fn is_routine(&self, observation: &Observation) -> bool {
+    fn news_in(&self, observation: &Observation) -> News {
+        let was_ready = |target| self.state.probes(target).is_some_and(|history| history.failing_since.is_none());
         match observation {
-            Observation::Probe(probe) => {
-                self.state.probes(&probe.target).is_some_and(|history| history.failing_since.is_none())
-                    && !probe.outcome.state().is_fault()
-            }
-            Observation::Seen(object) => object.id.kind == Kind::Lease,
-            _ => false,
+            Observation::Probe(probe) if was_ready(&probe.target) && !probe.outcome.state().is_fault() => News::Routine,
+            Observation::Seen(object) if object.id.kind == Kind::Lease => News::Routine,
+            Observation::Seen(_) | Observation::Gone(_) => News::Change,
+            _ => News::Urgent,
         }
     }
 
@@ -196,5 +219,20 @@ impl Engine {
             self.observe(Observation::Notice(problem));
         }
         Arc::new(snapshot)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_costly_diagnosis_slows_down_for_churn_but_not_for_a_fault() {
+        let pauses = |millis| {
+            [News::Urgent, News::Change, News::Routine].map(|news| news.pause(Duration::from_millis(millis), false))
+        };
+        assert_eq!(pauses(1), [WHEN_BUSY, WHEN_BUSY, WHEN_QUIET]);
+        assert_eq!(pauses(20), [WHEN_BUSY, AT_THE_LATEST, AT_THE_LATEST]);
+        assert_eq!(pauses(1000), [Duration::from_secs(4); 3]);
     }
 }

@@ -8,7 +8,7 @@ fn each_folder_uses_only_what_the_architecture_allows() {
     let page = std::fs::read_to_string(root.join("docs/architecture.md")).unwrap();
     let rows = page
         .lines()
-        .filter(|line| line.starts_with("| `") && line.contains("/` |"))
+        .filter(|line| line.starts_with("| `") && line.contains("/` |") && !line.contains("tests/"))
         .map(|line| line.split('|').map(str::trim).collect::<Vec<_>>());
     let table: Vec<_> = rows.map(|cells| (cells[1].trim_matches(['`', '/']), cells[3])).collect();
     assert_eq!(table.len(), 8);

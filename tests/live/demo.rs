@@ -59,6 +59,8 @@ fn record() {
         json!({"metadata": {"annotations": dates}}),
     );
     revision(&rig, 11, "Metadata");
+    // Servers that start together race to create the default ServiceCIDR, and warn of it.
+    rig.request("DELETE", "/api/v1/namespaces/default/events", json!(null));
     let user = rig.user("oncall");
     let watch = user.watch("--record demo.kvr");
     watch.until_healthy();

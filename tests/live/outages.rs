@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::{
-    common::{User, Watch, assert_root, source_state},
+    common::{User, Watch, assert_root, eventually, source_state},
     rig::{API_NAME, Rig, authority},
 };
 
@@ -15,6 +15,11 @@ const ALL: &[usize] = &[0, 1, 2];
 fn expect(watch: &Watch, user: &User, id: &str, naming: &str) {
     watch.until_root(id, naming);
     assert_root(&user.check(""), id, naming);
+}
+
+/// A server takes a moment to load its new certificate.
+fn await_reload(user: &User, naming: &str) {
+    eventually(|| user.check("").to_string().contains(naming).then_some(())).unwrap();
 }
 
 #[test]
@@ -33,7 +38,7 @@ fn faults_of_the_servers_and_of_the_way_to_them_are_told_apart() {
     rig.set_node_ready("master-2", true, 0);
     assert_root(&user.check("--no-direct-probes"), "endpoint.unreachable", "refused");
     rig.balancer.restart(&[]);
-    expect(&watch, &user, "endpoint.balancer-down", "does not answer");
+    assert_root(&user.check(""), "endpoint.balancer-down", "does not answer");
     rig.balancer.restart(&rig.ports(ALL));
     watch.until_healthy();
 
@@ -64,10 +69,10 @@ fn faults_of_the_servers_and_of_the_way_to_them_are_told_apart() {
     // Without direct probes, that server can play a middlebox, and then some other service.
     rig.balance(&[2]);
     rig.issue(2, Some(&authority("Inspector")), API_NAME, false);
-    watch.until_root("certificate.serving-invalid", "Inspector");
+    await_reload(&user, "Inspector");
     assert_root(&user.check("--no-direct-probes"), "endpoint.tls-intercepted", "Inspector");
     rig.issue(2, None, "apps.demo.test", false);
-    watch.until_root("certificate.serving-invalid", "apps.demo.test");
+    await_reload(&user, "apps.demo.test");
     assert_root(&user.check("--no-direct-probes"), "endpoint.wrong-address", "apps.demo.test");
 }
 

@@ -153,7 +153,7 @@ fn operator_pods(cluster: &Cluster<'_>) -> Outcome {
         Operand::ALL.into_iter().flat_map(|operand| Workload::within(cluster.state, operand.operator_namespace));
     let evidence: Vec<_> = deployments.map(|deployment| Evidence::fact(deployment.0, deployment.replicas())).collect();
     let needs = [Scope::within(Kind::Deployment, Operand::API_SERVER.operator_namespace)];
-    well(cluster, &needs, format!("{} run", text::count(evidence.len(), "control-plane operator")), evidence)
+    well(cluster, &needs, format!("{} running", text::count(evidence.len(), "control-plane operator")), evidence)
 }
 
 fn api_servers(cluster: &Cluster<'_>) -> Outcome {
@@ -255,7 +255,7 @@ fn certificates(cluster: &Cluster<'_>) -> Outcome {
         return well(
             cluster,
             &needs,
-            format!("{} rotate on time", text::count(secrets.len(), "certificate")),
+            format!("{} rotating on time", text::count(secrets.len(), "certificate")),
             evidence,
         );
     }

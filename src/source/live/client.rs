@@ -184,7 +184,10 @@ async fn multiplex(dialled: Dialled) -> Result<Transport, Failure> {
 }
 
 fn broken(error: hyper::Error) -> Failure {
-    Failure::new(Layer::Http, if error.is_timeout() { Fault::TimedOut } else { Fault::Closed }, error)
+    // hyper's own words are only "http2 error".
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+    Failure::new(Layer::Http, if error.is_timeout() { Fault::TimedOut } else { Fault::Closed }, cause)
 }
 
 fn timed_out(limit: Duration) -> Failure {

@@ -87,9 +87,10 @@ fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
         .probes
         .iter()
         .filter(|(target, _)| **target == Target::Endpoint || cluster.servers().seen_directly);
-    let reports: Vec<_> = reports
+    let mut reports: Vec<_> = reports
         .map(|(target, history)| (target, history.latest.as_ref().and_then(|probe| probe.outcome.checks()), history))
         .collect();
+    reports.sort_by_cached_key(|(target, ..)| (**target != Target::Endpoint, cluster.state.target_name(target)));
     let answered = || reports.iter().filter_map(|(_, checks, _)| *checks);
     let usual = answered().flat_map(|checks| &checks.passed).filter(|check| KEY_CHECKS.contains(&check.as_str()));
     let listed: BTreeSet<_> = answered().flat_map(|checks| &checks.failed).chain(usual).collect();
@@ -116,7 +117,10 @@ fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
         checks.map_or(faint("-"), |own| status(Tone::Good, own.passed.iter().filter(|c| !listed.contains(c)).count()))
     });
     let livez = reports.iter().map(|(.., history)| {
-        history.livez.as_ref().map_or(faint("-"), |probe| {
+        // An answer from before the server began to fail says nothing of it now.
+        let current =
+            history.livez.as_ref().filter(|probe| history.failing_since.is_none_or(|since| probe.started >= since));
+        current.map_or(faint("-"), |probe| {
             status(probe.outcome.state(), if probe.outcome.state().is_fault() { "fails" } else { "ok" })
         })
     });

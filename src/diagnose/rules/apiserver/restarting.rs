@@ -57,7 +57,7 @@ mod tests {
 
     #[test]
     fn the_note_stays_from_the_first_refusal_on() {
-        for away in [refused(), timed_out(), unready("poststarthook/start")] {
+        for away in [refused(), Outcome::Status(403), unready("poststarthook/start")] {
             let mut state = World::kubeadm().probed_at(1, ready(), [ready(), unready("shutdown"), ready()]).state();
             let target = Target::Backend("127.0.0.11:6443".into());
             let last = state.probes(&target).unwrap().latest.clone().unwrap();
