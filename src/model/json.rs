@@ -50,6 +50,7 @@ impl Json for Value {
 
 /// Parses RFC 3339. Go's zero time and the epoch mean "not set".
 pub fn parse_time(text: &str) -> Option<Time> {
-    let time = chrono::DateTime::parse_from_rfc3339(text).ok()?.to_utc();
+    // The second, lenient form takes an offset without its colon.
+    let time = chrono::DateTime::parse_from_rfc3339(text).or_else(|_| text.parse()).ok()?.to_utc();
     (time.timestamp() > 0).then_some(time)
 }

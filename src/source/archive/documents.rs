@@ -47,7 +47,7 @@ pub fn read<'a>(mut text: &'a str, take: &mut dyn FnMut(Found<'a>)) -> Result<()
 fn documents(text: &str) -> impl Iterator<Item = &str> {
     static BOUNDARY: LazyLock<Regex> = LazyLock::new(|| {
         text::pattern(
-            r"(?m)^(---([ \t\r].*)?|\.\.\.\r?|```.*|([^\s#-].{0,80}[$#>%❯] |[$>%❯] |PS .*> ?)?(sudo )?(oc|kubectl|k|omc|cat) [^:].*|(\[.{1,80}\][$#]|PS .*>|[^\s:]{0,80}(:~\S*)?[$❯]) ?\r?|Warning: .*|[IWE]\d{4} \d\d:.*)$",
+            r"(?m)^(---([ \t\r].*)?|\.\.\.\r?|```.*|//.*|([^\s#-].{0,80}[$#>%❯] |[$>%❯] |PS .*> ?)?(sudo )?(oc|kubectl|k|omc|cat) [^:].*|(\[.{1,80}\][$#]|PS .*>|[^\s:]{0,80}(:~\S*)?[$❯]) ?\r?|Warning: .*|[IWE]\d{4} \d\d:.*)$",
         )
     });
     let is_json = |text: &str| text.trim_start().starts_with(['{', '[']) && text.trim_end().ends_with(['}', ']']);
@@ -57,7 +57,9 @@ fn documents(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn parse<'a>(document: &str, take: &mut dyn FnMut(Found<'a>)) -> Result<(), (usize, String)> {
-    let document = document.trim_start_matches('\u{feff}');
+    // Text copied from a web page or a chat comes with no-break spaces.
+    let respaced = document.contains('\u{a0}').then(|| document.replace('\u{a0}', " "));
+    let document = respaced.as_deref().unwrap_or(document).trim_start_matches('\u{feff}');
     if !document.trim_start().starts_with(['{', '[']) {
         return yaml(document, take);
     }

@@ -120,7 +120,10 @@ fn files_as_people_save_them_give_the_same_result() {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": sick()});
     let plain = yaml(&list);
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
-    let forms: [Vec<u8>; 10] = [
+    let forms: [Vec<u8>; 13] = [
+        plain.replace(' ', "\u{a0}").into(),
+        format!("// exported on Monday\n{list:#}").into(),
+        list.to_string().replace(":00Z", ":00+0000").into(),
         format!("\u{feff}{plain}").into(),
         plain.replace('\n', "\r\n").into(),
         utf16(&format!("\u{feff}{}", plain.replace('\n', "\r\n"))),

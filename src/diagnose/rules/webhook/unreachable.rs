@@ -26,9 +26,9 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
             .map(|ca| ca.not_after)
             .max()
             .is_some_and(|end| end < cluster.now);
-    let is_new = !cluster.has_lasted(webhook.configuration.created(), BLIP);
-    let trouble = service_trouble(cluster, webhook.service(), &calls)
-        .filter(|_| !has_its_own_finding && !(is_new && calls.is_empty()))?;
+    let is_starting = calls.is_empty() && !cluster.has_lasted(webhook.configuration.created(), BLIP);
+    let trouble =
+        service_trouble(cluster, webhook.service(), &calls).filter(|_| !has_its_own_finding && !is_starting)?;
     let policy = if webhook.fails_closed() { "fail-closed" } else { "fail-open" };
     let summary = format!(
         "the {policy} webhook {} ({}) cannot be called: {}",
