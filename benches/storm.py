@@ -91,7 +91,7 @@ def main(work: Path, seconds: int) -> None:
         times, memory, started, sent = [], [], time.monotonic(), Server.sent
         for sixth in range(1, 7):
             while time.monotonic() < started + seconds * sixth / 6:
-                times += [key_to_frame(terminal, b"5", b"Controller"), key_to_frame(terminal, b"2", b"Certificates")]
+                times += [key_to_frame(terminal, b"5", b"Extensions"), key_to_frame(terminal, b"2", b"Walkthrough")]
             memory.append(resident_mebibytes(dashboard.pid))
         cuts = statistics.quantiles(times, n=100)
         print(f"{(Server.sent - sent) / seconds:.0f} changes a second, {len(times)} keys: median {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms")

@@ -98,9 +98,10 @@ fn an_extension_is_followed_from_its_install_to_its_uninstall() {
     ] {
         rig.request("DELETE", &path, json!(null));
     }
-    let orphaned = watch.until_root("webhook.unreachable", "does not exist");
+    watch.until_root("webhook.unreachable", "injector");
+    let orphaned = user.check("");
     assert_eq!(orphaned["findings"][0]["impact"], "No pod can be created; 1 workload is stuck.");
-    assert_root(&user.check(""), "webhook.unreachable", "injector");
+    assert_root(&orphaned, "webhook.unreachable", "does not exist");
     rig.request("DELETE", &format!("{WEBHOOKS}/injector"), json!(null));
     watch.until_healthy();
 }
