@@ -213,20 +213,21 @@ impl Dashboard {
         let name = |extension| {
             PathBuf::from(format!("kubevitals-{}.{extension}", chrono::Utc::now().format("%Y%m%dT%H%M%SZ")))
         };
-        let (path, written) = match (effect, self.history()) {
-            (Effect::Copy(command), _) => return screen.send(&format!("\x1b]52;c;{}\x07", STANDARD.encode(command))),
-            (Effect::Suspend, _) => return screen.suspend(),
-            (Effect::Export, _) => {
+        let (path, written) = match effect {
+            Effect::Copy(command) => return screen.send(&format!("\x1b]52;c;{}\x07", STANDARD.encode(command))),
+            Effect::Suspend => return screen.suspend(),
+            Effect::Export => {
                 let (path, handover) = (name("md"), markdown::render(&summary::handover(self.app.snapshot())));
                 let written = recording::create_private(&path).and_then(|mut file| file.write_all(handover.as_bytes()));
                 (path, written)
             }
-            (Effect::SaveHistory, Some(history)) => {
+            Effect::SaveHistory => {
                 let path = name("kvr");
-                let written = RecordingFile::create(&path, false).and_then(|mut file| history.save(&mut file));
+                let history = self.history().ok_or_else(|| io::Error::other("a capture has no history"));
+                let written = history.and_then(|history| history.save(&mut RecordingFile::create(&path, false)?));
                 (path, written)
             }
-            (Effect::SaveHistory | Effect::Quit, _) => (name("kvr"), Err(io::Error::other("a capture has no history"))),
+            Effect::Quit => return Ok(()),
         };
         self.app.message = Some(written.map_or_else(
             |error| format!("Cannot write {}: {error}", path.display()),
