@@ -24,6 +24,15 @@ def write_list(path: Path, items: Iterable[Json]) -> Path:
     return path
 
 
+def write_yaml_list(path: Path, items: Iterable[Json]) -> Path:
+    with path.open("w") as file:
+        file.write("apiVersion: v1\nitems:\n")
+        for item in items:
+            file.writelines(f"{'  ' if at else '- '}{key}: {json.dumps(value)}\n" for at, (key, value) in enumerate(item.items()))
+        file.write("kind: List\n")
+    return path
+
+
 def write_log(root: Path, namespace: str, name: str, container: str, chunk: str, times: int) -> None:
     folder = root / "namespaces" / namespace / "pods" / name / container / container / "logs"
     folder.mkdir(parents=True)
@@ -50,6 +59,7 @@ def main(work: Path) -> None:
     for scale in [1, 10]:
         print(f"{scale}x cluster:", check(write_list(work / "cluster.json", cluster(scale))))
     print("a million events:", check(write_list(work / "events.json", map(event, range(1_000_000)))))
+    print("the same as YAML:", check(write_yaml_list(work / "events.yaml", map(event, range(1_000_000)))))
     print("100 messages of 1 MiB:", check(write_list(work / "long.json", (node(at, "x" * (1 << 20)) for at in range(100)))))
     write_list(work / "endless/nodes.json", [node(0)])
     write_log(work / "endless", "openshift-etcd", "etcd-0", "etcd", "x" * (1 << 20), 512)

@@ -70,7 +70,7 @@ impl Config {
             return Ok(Self::default());
         };
         let text = encoding::decode(
-            std::fs::read(&path).wrap_err_with(|| format!("cannot read the config {}", path.display()))?,
+            &std::fs::read(&path).wrap_err_with(|| format!("cannot read the config {}", path.display()))?,
         );
         Self::parse(&text).wrap_err_with(|| format!("bad config {}", path.display()))
     }

@@ -1,11 +1,24 @@
 //! Text files as people save them: with a byte-order mark, as UTF-16 from PowerShell, or with stray bytes.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use std::io::{self, BufRead, BufReader, Read};
 
-pub fn decode(bytes: Vec<u8>) -> String {
-    let looks_like_utf16 = matches!(bytes[..], [1..=127, 0, 1..=127, 0, ..]);
-    match Encoding::for_bom(&bytes).map(|(encoding, _)| encoding).or(looks_like_utf16.then_some(UTF_16LE)) {
-        Some(encoding) => encoding.decode(&bytes).0.into_owned(),
-        None => String::from_utf8(bytes).unwrap_or_else(|invalid| UTF_8.decode(invalid.as_bytes()).0.into_owned()),
-    }
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// What to assume unless a byte-order mark says otherwise.
+fn likely_encoding(start: &[u8]) -> &'static Encoding {
+    if matches!(start, [1..=127, 0, 1..=127, 0, ..]) { UTF_16LE } else { UTF_8 }
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    likely_encoding(bytes).decode(bytes).0.into_owned()
+}
+
+/// Gives valid UTF-8 as the bytes arrive.
+pub fn decoding(mut bytes: impl Read) -> io::Result<impl BufRead> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(4).read_to_end(&mut start)?;
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(Some(likely_encoding(&start))).bom_override(true).strip_bom(true);
+    Ok(BufReader::new(builder.build(io::Cursor::new(start).chain(bytes))))
 }

@@ -3,16 +3,14 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt::Display,
+    io::Read,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use serde_json::Value;
 
 use super::{
-    Capture, Error,
-    documents::{self, Found},
-    extras,
-    layout::Role,
+    Capture, Error, LOG_TAIL_BYTES, MAX_OBJECT_BYTES, documents, extras, layout::Role, lists::Found, object_too_large,
     walk::Entry,
 };
 use crate::{
@@ -47,6 +45,7 @@ struct Contents {
     dropped_events: usize,
     empty_lists: BTreeSet<Kind>,
     logs: BTreeMap<LogId, LogDigest>,
+    endless_logs: BTreeSet<LogId>,
     timestamps: Vec<Time>,
     alerts: Option<Vec<Alert>>,
     etcd_info: BTreeMap<String, Value>,
@@ -67,11 +66,8 @@ impl<'a> Collector<'a> {
         self.found().broken.insert(path.to_owned(), why.to_string());
     }
 
-    pub fn read(&self, Entry { path, role, bytes, is_tail }: Entry) {
-        if let Err(why) = bytes
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| self.parse(role, &encoding::decode(bytes), is_tail))
-        {
+    pub fn read(&self, Entry { path, role, is_tail }: Entry, mut bytes: impl Read) {
+        if let Err(why) = self.parse(role, &mut bytes, is_tail) {
             self.broken(&path, &why);
         }
         let mut found = self.found();
@@ -79,26 +75,28 @@ impl<'a> Collector<'a> {
         (self.progress)(found.files);
     }
 
-    fn parse(&self, role: Role, text: &str, is_tail: bool) -> Result<(), String> {
-        let json = || {
-            serde_json::from_str::<Value>(if text.trim().is_empty() { "null" } else { text })
-                .map_err(|error| error.to_string())
-        };
+    fn parse(&self, role: Role, bytes: &mut dyn Read, is_tail: bool) -> Result<(), String> {
         match role {
-            Role::Objects(implied) => documents::read(text, &mut |found| self.take(found, implied.as_ref()))?,
-            Role::DumpedLogs => drop(documents::read(text, &mut |found| self.take(found, None))),
-            Role::Log(id) => self.digest(id, text.lines().skip(is_tail.into())),
-            Role::Timestamp => self.found().timestamps.extend(extras::timestamps(text)),
+            Role::Objects(implied) => objects(bytes, implied.is_some(), |found| self.take(found, implied.as_ref()))?,
+            Role::DumpedLogs => drop(objects(bytes, false, |found| self.take(found, None))),
+            Role::Log(id) => self.digest(id, &whole_text(bytes)?, is_tail),
+            Role::Timestamp => {
+                let text = whole_text(bytes)?;
+                self.found().timestamps.extend(extras::timestamps(&text));
+            }
             Role::Alerts => {
-                let alerts = Alert::firing_in(&json()?);
+                let alerts = Alert::firing_in(&whole_json(bytes)?);
                 let known = &mut self.found().alerts;
                 *known = known.take().into_iter().chain(alerts).max_by_key(Vec::len);
             }
-            Role::EtcdInfo(name) => drop(self.found().etcd_info.insert(name, json()?)),
+            Role::EtcdInfo(name) => {
+                let json = whole_json(bytes)?;
+                self.found().etcd_info.insert(name, json);
+            }
             Role::InsightsMarker => self.found().is_insights = true,
             Role::InsightsEvents => {
                 let mut index = 0;
-                documents::read(text, &mut |found| match found {
+                objects(bytes, false, |found| match found {
                     Found::Object(event) if event.at("metadata").is_null() => {
                         index += 1;
                         self.take(Found::Object(extras::insights_event(index, &event)), None);
@@ -110,7 +108,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    fn take(&self, found: Found<'_>, implied: Option<&Kind>) {
+    fn take(&self, found: Found, implied: Option<&Kind>) {
         match found {
             Found::Object(json) => {
                 let json = extras::complete(json, implied);
@@ -125,33 +123,33 @@ impl<'a> Collector<'a> {
                 found.saw_an_object = true;
                 found.empty_lists.insert(Kind::new(&kind, api_version.split_once('/').map_or("", |(group, _)| group)));
             }
-            Found::Log(title, lines) => {
+            Found::Deferred => {}
+            Found::Log { title, tail } => {
                 let named =
                     title.split_once(" of pod ").and_then(|(container, path)| Some((container, path.split_once('/')?)));
                 if let Some((container, (namespace, pod))) = named {
-                    let tail = &lines[lines.ceil_char_boundary(lines.len().saturating_sub(512 << 10))..];
+                    let (namespace, pod, container) = (namespace.into(), pod.into(), container.into());
+                    let is_tail = tail.len() as u64 == LOG_TAIL_BYTES;
                     self.digest(
-                        LogId {
-                            namespace: namespace.into(),
-                            pod: pod.into(),
-                            container: container.into(),
-                            previous: false,
-                        },
-                        tail.lines(),
+                        LogId { namespace, pod, container, previous: false },
+                        &encoding::decode(&tail),
+                        is_tail,
                     );
                 }
             }
         }
     }
 
-    fn digest<'t>(&self, id: LogId, lines: impl Iterator<Item = &'t str>) {
+    fn digest(&self, id: LogId, text: &str, is_tail: bool) {
         let mut digester =
             Digester::new(id.clone(), if Operand::is_control_plane_namespace(&id.namespace) { 200 } else { 20 });
-        lines.filter(|line| !line.is_empty()).for_each(|line| digester.read_line(line));
+        text.lines().skip(is_tail.into()).filter(|line| !line.is_empty()).for_each(|line| digester.read_line(line));
         let digest = digester.finish();
         // A failed first try leaves an empty file beside the `.insecure` one.
         if !digest.tail.is_empty() {
             self.found().logs.insert(id, digest);
+        } else if is_tail {
+            self.found().endless_logs.insert(id);
         }
     }
 
@@ -164,6 +162,25 @@ impl<'a> Collector<'a> {
             None => Err(Error::Empty),
         }
     }
+}
+
+fn objects(bytes: &mut dyn Read, is_kind_implied: bool, mut take: impl FnMut(Found) + Send) -> Result<(), String> {
+    let text = encoding::decoding(bytes).map_err(|error| error.to_string())?;
+    documents::read(text, is_kind_implied, &mut take)
+}
+
+fn whole_text(bytes: &mut dyn Read) -> Result<String, String> {
+    let mut held = Vec::new();
+    match bytes.take(MAX_OBJECT_BYTES + 1).read_to_end(&mut held) {
+        Ok(count) if count as u64 > MAX_OBJECT_BYTES => Err(object_too_large().to_string()),
+        Ok(_) => Ok(encoding::decode(&held)),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn whole_json(bytes: &mut dyn Read) -> Result<Value, String> {
+    let text = whole_text(bytes)?;
+    serde_json::from_str(if text.trim().is_empty() { "null" } else { &text }).map_err(|error| error.to_string())
 }
 
 impl Contents {
@@ -230,6 +247,12 @@ impl Contents {
         }
         observations.extend(
             (unnamed > 0).then(|| Observation::Notice(format!("{unnamed} more files could not be read whole."))),
+        );
+        let endless = self.endless_logs.iter().take(MAX_NAMED_FILES);
+        observations.extend(
+            endless.map(|log| {
+                Observation::Notice(format!("The {log} ends in a line too long to read, which was dropped."))
+            }),
         );
         let dropped = self.dropped_events;
         observations.extend((dropped > 0).then(|| {

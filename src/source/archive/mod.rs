@@ -1,20 +1,26 @@
 //! Captures on disk: must-gather, `oc adm inspect`, Insights, `cluster-info dump`, and plain YAML or JSON.
 //!
-//! `walk` finds the files, `layout` says what each is from its path, `documents` and `extras` parse them, and
-//! `collect` turns the lot into observations.
+//! `walk` finds the files, and `layout` says what each is from its path. `sections`, `documents` and `lists` take them
+//! apart into objects, `extras` reads the other files, and `collect` turns the lot into observations.
 
 mod collect;
 mod documents;
 mod extras;
 mod layout;
+mod lists;
+mod sections;
 mod walk;
 
 use std::{io::Read, path::Path};
 
 use crate::model::{Observation, Time, intake::Intake};
 
-/// One object file may be this large. Real ones reach about a hundred MiB, for the events of a busy namespace.
-pub const MAX_FILE_BYTES: u64 = 1 << 30;
+/// Text up to this size is held whole, which is faster; more is parsed as it arrives.
+const HELD_BYTES: u64 = 4 << 20;
+/// Far more than etcd stores in one value.
+const MAX_OBJECT_BYTES: u64 = 64 << 20;
+/// How much of the end of a control-plane log is read.
+const LOG_TAIL_BYTES: u64 = 512 << 10;
 /// A packed input may unpack to this much. Large must-gathers reach tens of GiB.
 pub const MAX_UNPACKED_BYTES: u64 = 200 << 30;
 
@@ -30,6 +36,10 @@ pub enum Error {
     Unsupported(&'static str),
     #[error("it unpacks to more than {} GiB", MAX_UNPACKED_BYTES >> 30)]
     TooLarge,
+}
+
+fn object_too_large() -> std::io::Error {
+    std::io::Error::other(format!("an object is larger than {} MiB", MAX_OBJECT_BYTES >> 20))
 }
 
 pub struct Capture {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::*;
 use crate::{
     diagnose::Snapshot,
-    model::{ClusterState, Observed},
+    model::{ClusterState, MAX_EVENTS, Observed},
     testing::*,
 };
 
@@ -145,6 +145,59 @@ fn files_as_people_save_them_give_the_same_result() {
             "form {at}"
         );
     }
+}
+
+#[test]
+fn a_file_too_large_to_hold_gives_the_same_result_in_any_form() {
+    let filler = manifest(&Kind::ConfigMap, "shop/filler", json!({"data": {"a": "x".repeat(HELD_BYTES as usize / 4)}}));
+    let items: Vec<_> = std::iter::repeat_n(filler, 5).chain(sick()).collect();
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": items});
+    let expected = from_bytes(json!(sick()).to_string()).unwrap().diagnosis.outline();
+    let forms: [Vec<u8>; 6] = [
+        list.to_string().into(),
+        format!("$ oc get all -o json\n{list:#}\n$ ").into(),
+        items.iter().map(|json| format!("{json}\n")).collect::<String>().into(),
+        yaml(&list).into(),
+        list.to_string().encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        packed(&vec![("all.json".into(), list.to_string())]),
+    ];
+    for (at, form) in forms.into_iter().enumerate() {
+        let snapshot = from_bytes(form).unwrap();
+        assert_eq!(
+            (snapshot.diagnosis.outline(), snapshot.state.memory.notices.len()),
+            (expected.clone(), 0),
+            "form {at}"
+        );
+    }
+}
+
+#[test]
+fn an_object_without_end_is_given_up_and_what_came_before_it_is_kept() {
+    let start = format!(r#"{{"items": [{}, {{"message": ""#, manifest(&Kind::Node, "a", json!({})));
+    let endless = std::io::Cursor::new(start).chain(std::io::repeat(b'x'));
+    let state = diagnose(Input::Stream(Box::new(endless))).unwrap().state;
+    assert!(state.find(&Kind::Node, "", "a").is_some());
+    assert!(state.memory.notices.iter().any(|notice| notice.contains("an object is larger than 64 MiB")));
+}
+
+#[test]
+fn a_log_line_without_end_is_dropped_and_said_to_be() {
+    let (node, line) = (yaml(&manifest(&Kind::Node, "a", json!({}))), "x".repeat(2 * LOG_TAIL_BYTES as usize));
+    let dumped = format!("==== START logs for container etcd of pod openshift-etcd/p ====\n{line}");
+    for log in [("namespaces/openshift-etcd/pods/p/etcd/etcd/logs/current.log", line), ("p/logs.txt", dumped)] {
+        let notices = from_files(&vec![("node.yaml".into(), node.clone()), (log.0.into(), log.1)]).state.memory.notices;
+        assert!(notices.iter().any(|notice| notice.contains("openshift-etcd/p [etcd] ends in a line")), "{notices:?}");
+    }
+}
+
+#[test]
+fn events_past_the_cap_are_counted_though_they_name_no_kind() {
+    let event = |at: usize| json!({"metadata": {"name": at.to_string()}, "involvedObject": {}, "lastTimestamp": ago(at as i64)});
+    let list =
+        json!({"items": (0..MAX_EVENTS + 7).map(event).collect::<Vec<_>>(), "kind": "EventList", "apiVersion": "v1"});
+    let state = from_bytes(list.to_string()).unwrap().state;
+    assert!(state.find(&Kind::Event, "", "0").is_some() && state.all(&Kind::Event).count() == MAX_EVENTS);
+    assert!(state.memory.notices.iter().any(|notice| notice.ends_with("7 were dropped.")));
 }
 
 #[test]

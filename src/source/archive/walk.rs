@@ -11,16 +11,16 @@ use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
 
 use super::{
-    Error, MAX_FILE_BYTES, MAX_UNPACKED_BYTES,
+    Error, HELD_BYTES, LOG_TAIL_BYTES, MAX_UNPACKED_BYTES,
     collect::Collector,
     layout::{self, Role},
 };
 
-/// A file that is worth reading, with its bytes: for a log, only its tail.
+/// A file that is worth reading.
 pub struct Entry {
     pub path: String,
     pub role: Role,
-    pub bytes: io::Result<Vec<u8>>,
+    /// Of a long log, only the end is read.
     pub is_tail: bool,
 }
 
@@ -28,21 +28,11 @@ pub struct Entry {
 fn skipped(role: &Role, size: u64) -> u64 {
     match role {
         Role::Log(log) if crate::model::view::Operand::is_control_plane_namespace(&log.namespace) => {
-            size.saturating_sub(512 << 10)
+            size.saturating_sub(LOG_TAIL_BYTES)
         }
         Role::Log(_) => size.saturating_sub(32 << 10),
         _ => 0,
     }
-}
-
-fn read_all(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is larger than {} GiB", MAX_FILE_BYTES >> 30));
-    if size > MAX_FILE_BYTES {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::with_capacity(usize::try_from(size).unwrap_or(0).min(64 << 20));
-    let read = reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if read as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
 pub fn folder(root: &Path, collector: &Collector<'_>) {
@@ -58,12 +48,10 @@ pub fn folder(root: &Path, collector: &Collector<'_>) {
         let path = relative(found.path());
         let Some(role) = layout::role(&path).filter(|_| !is_also_in_a_list(found.path())) else { return };
         let start = skipped(&role, found.metadata().map_or(0, |metadata| metadata.len()));
-        let bytes = File::open(found.path()).and_then(|mut file| {
-            file.seek(SeekFrom::Start(start))?;
-            let size = file.metadata()?.len().saturating_sub(start);
-            read_all(file, size)
-        });
-        collector.read(Entry { path, role, bytes, is_tail: start > 0 });
+        match File::open(found.path()).and_then(|mut file| file.seek(SeekFrom::Start(start)).map(|_| file)) {
+            Ok(file) => collector.read(Entry { path, role, is_tail: start > 0 }, file),
+            Err(error) => collector.broken(&path, &error),
+        }
     });
 }
 
@@ -80,7 +68,7 @@ fn is_also_in_a_list(path: &Path) -> bool {
 pub fn file(path: &Path, collector: &Collector<'_>) -> Result<(), Error> {
     let mut reader = BufReader::with_capacity(256 << 10, File::open(path)?);
     if reader.fill_buf()?.starts_with(b"PK\x03\x04") {
-        return in_parallel(collector, |hand_over| zip(reader, hand_over));
+        return in_parallel(collector, |unpacker| unpacker.zip(reader));
     }
     stream(Box::new(reader), &path.file_name().unwrap_or_default().to_string_lossy(), collector)
 }
@@ -102,16 +90,9 @@ pub fn stream(reader: Box<dyn Read + Send + '_>, name: &str, collector: &Collect
         }
     }
     if head.get(257..262) == Some(b"ustar") {
-        return in_parallel(collector, |hand_over| {
-            tar(BufReader::with_capacity(256 << 10, reader), hand_over, collector)
-        });
+        return in_parallel(collector, |unpacker| unpacker.tar(BufReader::with_capacity(256 << 10, reader)));
     }
-    collector.read(Entry {
-        path: name.to_owned(),
-        role: Role::Objects(None),
-        bytes: read_all(reader, 0),
-        is_tail: false,
-    });
+    collector.read(Entry { path: name.to_owned(), role: Role::Objects(None), is_tail: false }, reader);
     Ok(())
 }
 
@@ -126,56 +107,66 @@ fn peek(mut reader: Source<'_>) -> io::Result<(Vec<u8>, Source<'_>)> {
 /// One thread unpacks while the others parse. The short queue bounds the memory between them.
 fn in_parallel(
     collector: &Collector<'_>,
-    unpack: impl FnOnce(&dyn Fn(Entry)) -> Result<(), Error> + Send,
+    unpack: impl FnOnce(&mut Unpacker<'_>) -> Result<(), Error> + Send,
 ) -> Result<(), Error> {
-    let (sender, entries) = mpsc::sync_channel(32);
+    let (queue, entries) = mpsc::sync_channel::<(Entry, Vec<u8>)>(16);
     std::thread::scope(|scope| {
-        scope.spawn(|| entries.into_iter().par_bridge().for_each(|entry| collector.read(entry)));
-        let sender = sender;
-        unpack(&|entry| drop(sender.send(entry)))
+        scope.spawn(|| entries.into_iter().par_bridge().for_each(|(entry, bytes)| collector.read(entry, &bytes[..])));
+        unpack(&mut Unpacker { collector, queue, total: 0 })
     })
 }
 
-fn packed_entry(path: String, mut reader: impl Read, size: u64, total: &mut u64) -> Result<Option<Entry>, Error> {
-    *total = total.saturating_add(size);
-    if *total > MAX_UNPACKED_BYTES {
-        return Err(Error::TooLarge);
-    }
-    Ok(layout::role(&path).map(|role| {
-        let start = skipped(&role, size);
-        let bytes =
-            io::copy(&mut reader.by_ref().take(start), &mut io::sink()).and_then(|_| read_all(reader, size - start));
-        Entry { path, role, bytes, is_tail: start > 0 }
-    }))
+struct Unpacker<'a> {
+    collector: &'a Collector<'a>,
+    queue: mpsc::SyncSender<(Entry, Vec<u8>)>,
+    total: u64,
 }
 
-fn tar(reader: impl Read, hand_over: &dyn Fn(Entry), collector: &Collector<'_>) -> Result<(), Error> {
-    let mut total = 0;
-    for entry in tar::Archive::new(reader).entries()? {
-        // A download that was cut off still holds what came before the cut.
-        let entry = match entry {
-            Ok(entry) if entry.header().entry_type().is_file() => entry,
-            Ok(_) => continue,
-            Err(error) => {
-                collector.broken("the rest of the archive", &error);
-                break;
-            }
-        };
-        let (path, size) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
-        packed_entry(path, entry, size, &mut total)?.into_iter().for_each(hand_over);
-    }
-    Ok(())
-}
-
-fn zip(reader: impl Read + Seek, hand_over: &dyn Fn(Entry)) -> Result<(), Error> {
-    let mut archive = zip::ZipArchive::new(reader).map_err(io::Error::other)?;
-    let mut total = 0;
-    for index in 0..archive.len() {
-        let entry = archive.by_index(index).map_err(io::Error::other)?;
-        if entry.is_file() {
-            let (path, size) = (String::from_utf8_lossy(entry.name_raw()).into_owned(), entry.size());
-            packed_entry(path, entry, size, &mut total)?.into_iter().for_each(hand_over);
+impl Unpacker<'_> {
+    fn tar(&mut self, reader: impl Read) -> Result<(), Error> {
+        for entry in tar::Archive::new(reader).entries()? {
+            // A download that was cut off still holds what came before the cut.
+            let entry = match entry {
+                Ok(entry) if entry.header().entry_type().is_file() => entry,
+                Ok(_) => continue,
+                Err(error) => {
+                    self.collector.broken("the rest of the archive", &error);
+                    break;
+                }
+            };
+            self.file(String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size(), entry)?;
         }
+        Ok(())
     }
-    Ok(())
+
+    fn zip(&mut self, reader: impl Read + Seek) -> Result<(), Error> {
+        let mut archive = zip::ZipArchive::new(reader).map_err(io::Error::other)?;
+        for index in 0..archive.len() {
+            let entry = archive.by_index(index).map_err(io::Error::other)?;
+            if entry.is_file() {
+                self.file(String::from_utf8_lossy(entry.name_raw()).into_owned(), entry.size(), entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: String, size: u64, reader: impl Read) -> Result<(), Error> {
+        self.total = self.total.saturating_add(size);
+        if self.total > MAX_UNPACKED_BYTES {
+            return Err(Error::TooLarge);
+        }
+        let Some(role) = layout::role(&path) else { return Ok(()) };
+        let start = skipped(&role, size);
+        let (entry, mut bytes) = (Entry { path, role, is_tail: start > 0 }, Vec::new());
+        // A zip may state a size that is too small.
+        let mut reader = reader.take(size.saturating_add(1));
+        let held = io::copy(&mut reader.by_ref().take(start), &mut io::sink())
+            .and_then(|_| reader.by_ref().take(HELD_BYTES).read_to_end(&mut bytes));
+        match held {
+            Ok(count) if (count as u64) < HELD_BYTES => drop(self.queue.send((entry, bytes))),
+            Ok(_) => self.collector.read(entry, bytes.as_slice().chain(reader)),
+            Err(error) => self.collector.broken(&entry.path, &error),
+        }
+        Ok(())
+    }
 }
