@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use kube::{Config, client::ConfigExt};
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, NamedGroup, RootCertStore, SignatureScheme,
     client::{
         ResolvesClientCert, Resumption, WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
@@ -32,7 +32,7 @@ pub struct Trust {
 impl Trust {
     pub fn of(config: &Config) -> Result<Self, String> {
         let kubes = config.rustls_client_config().map_err(|error| error.to_string())?;
-        let provider = kubes.crypto_provider().clone();
+        let provider = with_cheap_key_exchange(CryptoProvider::clone(kubes.crypto_provider()));
         let roots: Arc<[_]> = config.root_cert.iter().flatten().cloned().map(CertificateDer::from).collect();
         let verifier: Option<Arc<dyn ServerCertVerifier>> = match (config.accept_invalid_certs, roots.is_empty()) {
             (true, _) => None,
@@ -51,7 +51,7 @@ impl Trust {
     /// The operating system's roots, and `extra`.
     pub fn system(extra: Vec<CertificateDer<'static>>) -> Result<Self, String> {
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without a C++ toolchain")]
-        let provider = Arc::new(crypto::ring::default_provider());
+        let provider = with_cheap_key_exchange(crypto::ring::default_provider());
         let verifier = rustls_platform_verifier::Verifier::new_with_extra_roots(extra, provider.clone());
         let verifier = Arc::new(verifier.map_err(|error| error.to_string())?);
         Ok(Self {
@@ -81,6 +81,12 @@ impl Trust {
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok((Arc::new(config), witness))
     }
+}
+
+/// Every probe shakes hands anew, and the default, P-384, costs both sides several times what X25519 does.
+fn with_cheap_key_exchange(mut provider: CryptoProvider) -> Arc<CryptoProvider> {
+    provider.kx_groups.sort_by_key(|group| (group.name() != NamedGroup::X25519, group.name() != NamedGroup::secp256r1));
+    Arc::new(provider)
 }
 
 pub struct Witness {
