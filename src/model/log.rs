@@ -15,6 +15,8 @@ use super::{
 
 /// Longer lines are cut as they arrive.
 pub const MAX_LINE_BYTES: usize = 8 * 1024;
+const CUT: &str = "… [the rest of this line was dropped]";
+const MAX_TAIL_BYTES: usize = 256 * 1024;
 const MAX_SAMPLE_BYTES: usize = 1024;
 const MAX_HITS: usize = 64;
 /// After this much silence, a signature's lines are counted anew: they belong to another incident.
@@ -79,6 +81,7 @@ impl Digester {
     }
 
     pub fn read_line(&mut self, line: &str) {
+        let is_cut = line.len() > MAX_LINE_BYTES;
         let line = line[..line.floor_char_boundary(MAX_LINE_BYTES)].trim_end();
         let stamped = line.split_once(' ').and_then(|(stamp, rest)| Some((parse_time(stamp)?, rest)));
         let (time, body) = stamped.map_or((None, line), |(time, rest)| (Some(time), rest));
@@ -91,6 +94,7 @@ impl Digester {
         let mut kept =
             if self.tail.len() >= self.tail_lines { self.tail.pop_front() } else { None }.unwrap_or_default();
         line.clone_into(&mut kept);
+        kept.extend(is_cut.then_some(CUT));
         self.tail.push_back(kept);
     }
 
@@ -116,11 +120,17 @@ impl Digester {
             text::cap(&mut line, MAX_SAMPLE_BYTES);
             line
         };
+        let mut bytes = 0;
+        let surplus = self.tail.iter().rposition(|line| {
+            bytes += line.len();
+            bytes > MAX_TAIL_BYTES
+        });
+        let tail = self.tail.iter().skip(surplus.map_or(0, |last| last + 1));
         LogDigest {
             id: self.id,
             hits: self.hits.into_values().map(|hit| Hit { sample: quotable(&hit.sample), ..hit }).collect(),
             last_error: (!self.last_error.is_empty()).then(|| quotable(&self.last_error)),
-            tail: self.tail.iter().map(|line| text::redact(line).into_owned()).collect(),
+            tail: tail.map(|line| text::redact(line).into_owned()).collect(),
         }
     }
 }
@@ -170,7 +180,7 @@ mod tests {
         let padding = "é".repeat(MAX_LINE_BYTES);
         let digest = digest((0..200).map(|n| format!("failed calling webhook \"w{n}\" {padding}")));
         assert_eq!((digest.hits.len(), digest.tail.len()), (MAX_HITS, 10));
-        assert!(digest.tail.iter().all(|line| line.len() <= MAX_LINE_BYTES));
+        assert!(digest.tail.iter().all(|line| line.strip_suffix(CUT).unwrap().len() <= MAX_LINE_BYTES));
         assert!(digest.hits[0].sample.ends_with("bytes dropped]"));
     }
 }

@@ -47,7 +47,7 @@ impl Timer {
 impl MetricsSample {
     /// Takes in one line of the Prometheus text format.
     pub fn read_line(&mut self, line: &str) {
-        let (series, rest) = line.split_at(line.find(['{', ' ']).unwrap_or(0));
+        let (series, rest) = line.split_at(memchr::memchr2(b'{', b' ', line.as_bytes()).unwrap_or(0));
         if series.ends_with("_bucket") {
             return;
         }

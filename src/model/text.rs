@@ -45,6 +45,10 @@ pub fn redact(text: &str) -> Cow<'_, str> {
             | -----BEGIN\x20[A-Z\x20]*PRIVATE\x20KEY-----[[:ascii:]]*"#,
         )
     });
+    // Every form has one of these, and most names and values have none.
+    if !text.bytes().any(|byte| matches!(byte, b':' | b'=' | b' ' | b'~' | b'J')) {
+        return text.into();
+    }
     CREDENTIAL.replace_all(text, "${1}${3}${4}<redacted>${2}")
 }
 

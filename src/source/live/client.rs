@@ -17,6 +17,7 @@ use tokio::{
 
 use super::{
     dial::{Dialled, Peer, Trail},
+    gzip::Unpacker,
     request::Read,
 };
 use crate::model::{
@@ -27,6 +28,7 @@ use crate::model::{
 
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
+const FAR: Duration = Duration::from_millis(15);
 const MAX_SMALL_BODY: usize = 1 << 20;
 const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("kubevitals/", env!("CARGO_PKG_VERSION")));
 
@@ -69,6 +71,8 @@ pub struct Connection {
     /// Set when it goes to one API server rather than to the endpoint.
     pub address: Option<String>,
     identity: Identity,
+    /// Packing a list costs the server more than sending it, unless the way is long.
+    pub is_far: bool,
     transport: Transport,
 }
 
@@ -97,9 +101,10 @@ impl Connection {
             ));
         }
         let dialled = peer.dial(address, identifies, trail).await?;
+        let is_far = trail.round_trip.is_none_or(|round_trip| round_trip >= FAR);
         let transport =
             if dialled.speaks_http2 { multiplex(dialled).await? } else { Transport::Single(Mutex::new(Some(dialled))) };
-        Ok(Arc::new(Self { peer: peer.clone(), address: address.map(str::to_owned), identity, transport }))
+        Ok(Arc::new(Self { peer: peer.clone(), address: address.map(str::to_owned), identity, is_far, transport }))
     }
 
     /// Whether pings would reveal its death.
@@ -119,7 +124,9 @@ impl Connection {
         let deadline = Instant::now() + limit;
         let response = timeout_at(deadline, self.send(read)).await.map_err(|_| timed_out(limit))??;
         let (head, body) = response.into_parts();
-        Ok(Response { status: head.status, headers: head.headers, body, deadline, limit })
+        let is_packed = head.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip");
+        let unpacker = is_packed.then(|| Box::new(Unpacker::new()));
+        Ok(Response { status: head.status, headers: head.headers, body, unpacker, deadline, limit })
     }
 
     /// The response, if it is a success.
@@ -198,6 +205,7 @@ pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
     body: Incoming,
+    unpacker: Option<Box<Unpacker>>,
     deadline: Instant,
     limit: Duration,
 }
@@ -209,6 +217,20 @@ impl Response {
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
+        let garbled = |error: std::io::Error| Failure::new(Layer::Http, Fault::Other, error);
+        while let Some(unpacker) = &mut self.unpacker {
+            if let Some(piece) = unpacker.piece().map_err(garbled)? {
+                return Ok(Some(piece));
+            }
+            match self.frame().await? {
+                Some(packed) => self.unpacker.iter_mut().for_each(|unpacker| unpacker.push(packed.clone())),
+                None => return self.unpacker.take().map(|unpacker| unpacker.finish()).transpose().map_err(garbled),
+            }
+        }
+        self.frame().await
+    }
+
+    async fn frame(&mut self) -> Result<Option<Bytes>, Failure> {
         while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| timed_out(self.limit))? {
             if let Ok(data) = frame.map_err(broken)?.into_data() {
                 return Ok(Some(data));
@@ -237,13 +259,21 @@ impl Response {
             .map_err(|_| Error::malformed("the answer is not JSON"))
     }
 
-    /// Hands over each line as it arrives, cut at `longest` bytes.
-    pub async fn each_line(&mut self, longest: usize, mut take: impl FnMut(&str)) -> Result<(), Failure> {
-        let mut lines = super::items::Lines::new(longest);
-        while let Some(chunk) = self.chunk().await? {
-            lines.push(&chunk, |line| take(&String::from_utf8_lossy(line)));
+    /// Hands over each line as it arrives, cut at `longest` bytes. Stops after `most` bytes, and says how many came.
+    pub async fn each_line(
+        &mut self,
+        longest: usize,
+        most: usize,
+        mut take: impl FnMut(&[u8]),
+    ) -> Result<usize, Failure> {
+        let (mut lines, mut count) = (super::items::Lines::new(longest), 0);
+        while count < most
+            && let Some(chunk) = self.chunk().await?
+        {
+            count += chunk.len();
+            lines.push(&chunk, &mut take);
         }
-        lines.push(b"\n", |line| take(&String::from_utf8_lossy(line)));
-        Ok(())
+        lines.push(b"\n", take);
+        Ok(count)
     }
 }

@@ -15,7 +15,7 @@ use rustls::pki_types::ServerName;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 use tokio_rustls::TlsConnector;
 use tower::ServiceExt;
@@ -51,6 +51,8 @@ pub struct Peer {
 pub struct Trail {
     pub resolved: Vec<String>,
     pub certificate: Option<Certificate>,
+    /// Of the TCP handshake. Not known behind a proxy.
+    pub round_trip: Option<Duration>,
 }
 
 pub struct Dialled {
@@ -128,7 +130,9 @@ async fn connect(address: &str, trail: &mut Trail) -> Result<TcpStream, Failure>
             TcpStream::connect(address).await.map_err(|error| io_failure(Layer::Tcp, &error))
         })
     });
+    let started = Instant::now();
     let (stream, _) = within(LAYER_TIMEOUT, Layer::Tcp, select_ok(attempts)).await?;
+    trail.round_trip = Some(started.elapsed());
     stream.set_nodelay(true).map_err(|error| io_failure(Layer::Tcp, &error))?;
     Ok(stream)
 }

@@ -13,6 +13,8 @@ use crate::model::{
 const READ_LINES: usize = 1500;
 /// Kept for reading on screen.
 const KEPT_LINES: usize = 300;
+/// More than that many lines hold, unless some are too long to keep.
+const READ_BYTES: usize = 16 << 20;
 
 pub async fn fetch(shared: &Shared, lane: &Lane, id: LogId) {
     let digest = match lane.connection().await {
@@ -28,9 +30,15 @@ pub async fn fetch(shared: &Shared, lane: &Lane, id: LogId) {
 }
 
 async fn read(shared: &Shared, connection: &super::client::Connection, id: &LogId) -> Result<LogDigest, Error> {
-    let mut response = connection.get(&Read::log(id, READ_LINES), shared.options.request_timeout).await?;
+    let read = Read::log(id, READ_LINES).with("limitBytes", READ_BYTES);
+    let mut response = connection.get(&read, shared.options.request_timeout).await?;
     let mut digester = Digester::new(id.clone(), KEPT_LINES);
-    response.each_line(MAX_LINE_BYTES, |line| digester.read_line(line)).await?;
+    let read_line = |line: &[u8]| digester.read_line(&String::from_utf8_lossy(line));
+    // One byte more shows that a line was too long.
+    if response.each_line(MAX_LINE_BYTES + 1, READ_BYTES, read_line).await? >= READ_BYTES {
+        let notice = format!("The {id} has very long lines; what came after {} MiB was dropped.", READ_BYTES >> 20);
+        shared.emit(Observation::Notice(notice)).await;
+    }
     Ok(digester.finish())
 }
 

@@ -45,10 +45,10 @@ async fn sample(shared: &Shared, address: &str, rejected_before: Option<f64>) ->
         Connection::open(&access.peer, Some(address), Identity::With(access.headers.clone()), &mut Trail::default())
             .await?;
     let mut sample = MetricsSample { backend: address.to_owned(), ..MetricsSample::default() };
-    connection
-        .get(&Read::path("/metrics").into_text(), limit)
-        .await?
-        .each_line(4096, |line| sample.read_line(line))
+    // With many CRDs it is megabytes, and packs thirtyfold.
+    let mut response = connection.get(&Read::path("/metrics").into_text().packed_if(true), limit).await?;
+    response
+        .each_line(4096, usize::MAX, |line| str::from_utf8(line).into_iter().for_each(|line| sample.read_line(line)))
         .await?;
     if rejected_before.is_some_and(|before| sample.rejected > before)
         && let Ok(mut dump) = connection.get(&Read::path(QUEUE_DUMP), limit).await

@@ -9,6 +9,7 @@ mod client;
 mod credentials;
 mod dial;
 mod driver;
+mod gzip;
 mod items;
 mod kubeconfig;
 mod link;

@@ -93,7 +93,7 @@ impl Prober {
                 .ok()
                 .and_then(|known| known.clone().filter(|(check, ..)| Some(check) == failing.as_ref())?.2);
         }
-        let Trail { resolved, certificate } = trail;
+        let Trail { resolved, certificate, .. } = trail;
         let probe = Probe {
             target: self.target.clone(),
             question,

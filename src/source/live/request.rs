@@ -2,7 +2,10 @@
 
 use std::sync::LazyLock;
 
-use http::{Method, Request, header::ACCEPT};
+use http::{
+    Method, Request,
+    header::{ACCEPT, ACCEPT_ENCODING},
+};
 use regex::Regex;
 
 use crate::model::{Api, Filter, Scope, log::LogId, text};
@@ -21,6 +24,7 @@ pub struct Read {
     path: String,
     query: Vec<(&'static str, String)>,
     accept: &'static str,
+    takes_gzip: bool,
 }
 
 /// Where a scope's objects are served.
@@ -33,7 +37,7 @@ pub struct Collection {
 
 impl Read {
     pub fn path(path: impl Into<String>) -> Self {
-        Self { path: path.into(), query: Vec::new(), accept: "application/json, */*" }
+        Self { path: path.into(), query: Vec::new(), accept: "application/json, */*", takes_gzip: false }
     }
 
     pub fn group(api: &Api) -> Self {
@@ -77,6 +81,10 @@ impl Read {
         Self { accept: "text/plain", ..self }
     }
 
+    pub fn packed_if(self, takes_gzip: bool) -> Self {
+        Self { takes_gzip, ..self }
+    }
+
     pub fn with(mut self, key: &'static str, value: impl ToString) -> Self {
         self.query.push((key, value.to_string()));
         self
@@ -87,8 +95,11 @@ impl Read {
         guard(&self.path, self.accept, &self.query)?;
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
         let uri = format!("{base}{}{}{query}", self.path, if query.is_empty() { "" } else { "?" });
-        let request = Request::builder().method(Method::GET).uri(uri).header(ACCEPT, self.accept).body(());
-        request.map_err(|_| Refused(self.path.clone()))
+        let mut request = Request::builder().method(Method::GET).uri(uri).header(ACCEPT, self.accept);
+        if self.takes_gzip {
+            request = request.header(ACCEPT_ENCODING, "gzip");
+        }
+        request.body(()).map_err(|_| Refused(self.path.clone()))
     }
 }
 
