@@ -18,12 +18,14 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from cluster import BINARY, Json, crd, node, widget
+from cluster import BINARY, Json, crd, event, node, widget
 
 RATE, BATCH, WIDGETS = 2_000, 20, 20_000
+SCREENS = {b"5": b"Extensions", b"2": b"Walkthrough", b"7": b"Timeline", b"1": b"Overview"}
 LISTS = {
     "nodes": [node(number) for number in range(500)],
     "customresourcedefinitions": [crd(0)],
+    "events": [event(number) for number in range(5_000)],
     "widgets": [widget(number, 1) for number in range(WIDGETS)],
 }
 
@@ -91,7 +93,7 @@ def main(work: Path, seconds: int) -> None:
         times, memory, started, sent = [], [], time.monotonic(), Server.sent
         for sixth in range(1, 7):
             while time.monotonic() < started + seconds * sixth / 6:
-                times += [key_to_frame(terminal, b"5", b"Extensions"), key_to_frame(terminal, b"2", b"Walkthrough")]
+                times += [key_to_frame(terminal, key, title) for key, title in SCREENS.items()]
             memory.append(resident_mebibytes(dashboard.pid))
         cuts = statistics.quantiles(times, n=100)
         print(f"{(Server.sent - sent) / seconds:.0f} changes a second, {len(times)} keys: median {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms")

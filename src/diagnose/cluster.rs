@@ -15,7 +15,7 @@ use crate::model::{
     probe::Target,
     signature::{Signature, signatures},
     text,
-    view::{Container, Event, Node, Operand, Pod, Version},
+    view::{Container, Crd, Event, Node, Operand, Pod, Version},
 };
 
 /// Events and log lines older than this describe the past.
@@ -63,14 +63,18 @@ pub struct Cluster<'a> {
 impl<'a> Cluster<'a> {
     pub fn new(state: &'a ClusterState, clock: Time, settings: &'a Settings) -> Self {
         let holds = |kind| state.all(kind).next().is_some();
-        let is_openshift = [&Kind::ClusterOperator, &Kind::ClusterVersion, &Kind::KubeApiServer].into_iter().any(holds);
+        let masters: Vec<_> = state.all(&Kind::Node).map(Node).filter(|node| node.is_master()).collect();
+        // The masters answer before the operators do.
+        let is_openshift = [&Kind::ClusterOperator, &Kind::ClusterVersion, &Kind::KubeApiServer].into_iter().any(holds)
+            || (awaits_operators(state)
+                && masters.iter().any(|node| node.0.label("node.openshift.io/os_id").is_some()));
         Self {
             state,
             settings,
             now: clock + skew(state).unwrap_or_default(),
             clock,
             flavor: if is_openshift { Flavor::OpenShift } else { Flavor::Kubernetes },
-            masters: state.all(&Kind::Node).map(Node).filter(|node| node.is_master()).collect(),
+            masters,
             events: OnceCell::new(),
             operators: OnceCell::new(),
             rollouts: OnceCell::new(),
@@ -114,6 +118,12 @@ impl<'a> Cluster<'a> {
     /// Heaviest first.
     pub fn clients(&self) -> &[Client] {
         self.clients.get_or_init(|| Client::all(self))
+    }
+
+    /// How many custom kinds are to be read, and have not answered yet.
+    pub fn kinds_loading(&self) -> usize {
+        let wanted = self.extensions().iter().flat_map(Extension::scopes).filter(|_| self.is_live());
+        wanted.filter(|scope| !self.state.has_answered(scope)).count()
     }
 
     pub fn upgrade(&self) -> Option<&Upgrade> {
@@ -167,9 +177,9 @@ impl<'a> Cluster<'a> {
         host_of(&self.state.memory.identity.server)
     }
 
-    pub fn is_openshift_unsettled(&self) -> bool {
-        let operators = self.state.source(&Scope::all(Kind::ClusterOperator));
-        self.flavor == Flavor::Kubernetes && operators.is_some_and(|source| source.knowledge == Knowledge::Unsynced)
+    /// Whether nothing has shown yet that this is, or is not, OpenShift.
+    pub fn is_flavor_open(&self) -> bool {
+        self.flavor == Flavor::Kubernetes && awaits_operators(self.state)
     }
 }
 
@@ -210,6 +220,21 @@ impl Cluster<'_> {
 impl<'a> Cluster<'a> {
     pub fn nodes(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
         self.state.all(&Kind::Node).map(Node)
+    }
+
+    /// The few that a rule could have something to say of.
+    pub fn unquiet_nodes(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
+        self.nodes().filter(|node| !node.is_quiet())
+    }
+
+    pub fn unquiet_crds(&self) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.state.all(&Kind::Crd).filter(|crd| !Crd(crd).is_quiet())
+    }
+
+    /// Whether the masters are known to be as they are shown. They are listed before the other nodes.
+    pub fn are_masters_current(&self) -> bool {
+        let is_fresh = |node: &Node<'_>| self.state.source_of(node.0).is_some_and(|s| s.knowledge == Knowledge::Fresh);
+        self.state.is_fresh(&Scope::all(Kind::Node)) || self.masters.first().is_some_and(is_fresh)
     }
 
     pub fn node(&self, name: &str) -> Option<Node<'a>> {
@@ -309,6 +334,11 @@ impl<'a> Cluster<'a> {
             logged.or_else(|| Some((pod.0.id.to_string(), exit.text("message").trim().lines().last()?)))?;
         Some(Evidence::new(source, log::gist(line), exit.time("finishedAt")))
     }
+}
+
+fn awaits_operators(state: &ClusterState) -> bool {
+    let operators = state.source(&Scope::all(Kind::ClusterOperator));
+    state.memory.identity.live && operators.is_none_or(|source| source.knowledge == Knowledge::Unsynced)
 }
 
 /// The `Date` header has whole seconds, so smaller differences are noise.

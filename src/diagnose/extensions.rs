@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Cluster;
+use super::{Cluster, wants::custom_scope};
 use crate::model::{
-    ClusterState, Json, Kind, Object, Time,
+    ClusterState, Json, Kind, Object, Scope, Time,
     health::Tally,
     intake::SYNC_WAVE,
-    view::{Crd, ServiceRef, Webhook, Workload, rbac},
+    view::{Crd, ServiceRef, Webhook, Workload, olm_labels, rbac},
 };
 
 pub struct Extension<'a> {
@@ -44,25 +44,22 @@ impl<'a> Extension<'a> {
                 groups.entry(kind.group()).or_default().1.push(kind.clone());
             }
         }
-        let writers = status_writers(state);
+        let (writers, webhooks) = (status_writers(state), Webhook::all(state).collect::<Vec<_>>());
         let build = |(group, (crds, kinds)): (&'a str, (Vec<Crd<'a>>, Vec<Kind>))| {
             let tally = kinds.iter().map(|kind| state.tally(kind)).sum();
             let mut extension =
                 Self { group, crds, kinds, controllers: Vec::new(), namespaces: BTreeSet::new(), tally };
-            extension.find_controllers(state, &writers);
+            extension.find_controllers(state, &writers, &webhooks);
             extension
         };
         groups.into_iter().map(build).collect()
     }
 
     /// Tries each kind of evidence, strongest first, and keeps what the first that finds anything finds.
-    fn find_controllers(&mut self, state: &'a ClusterState, writers: &Writers<'a>) {
+    fn find_controllers(&mut self, state: &'a ClusterState, writers: &Writers<'a>, webhooks: &[Webhook<'a>]) {
         let accounts: Vec<_> = writers.get(self.group).into_iter().flatten().collect();
-        let services = self.services(state);
-        let stated = self.crds.iter().flat_map(|crd| {
-            let olm = olm_labels(crd.0).filter_map(|label| Some(label.rsplit_once('.')?.1));
-            olm.chain(crd.0.annotation("meta.helm.sh/release-namespace"))
-        });
+        let services = self.services(webhooks);
+        let stated = self.crds.iter().flat_map(|crd| crd.installed_in());
         let namespaces = accounts.iter().map(|(namespace, ..)| *namespace).chain(services.iter().map(|s| s.namespace));
         self.namespaces = namespaces.chain(stated).collect();
 
@@ -112,14 +109,21 @@ impl<'a> Extension<'a> {
         self.controllers = results.find(|found| !found.is_empty()).unwrap_or_default();
     }
 
-    fn services(&self, state: &'a ClusterState) -> Vec<ServiceRef<'a>> {
-        let admission = self.webhooks(state).filter_map(Webhook::service);
+    fn services(&self, webhooks: &[Webhook<'a>]) -> Vec<ServiceRef<'a>> {
+        let admission =
+            webhooks.iter().filter(|webhook| webhook.names_group(self.group)).filter_map(|own| own.service());
         self.crds.iter().filter_map(|crd| crd.conversion_service()).chain(admission).collect()
     }
 
     pub fn webhooks(&self, state: &'a ClusterState) -> impl Iterator<Item = Webhook<'a>> + use<'a> {
         let group = self.group;
         Webhook::all(state).filter(move |webhook| webhook.names_group(group))
+    }
+
+    /// What a live cluster is asked for: the kinds that have a status to judge.
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
+        let readable = self.crds.iter().filter(|crd| crd.is_established() && crd.has_status());
+        readable.map(|crd| crd.kind()).filter(Kind::is_custom).map(custom_scope)
     }
 
     /// Its degraded and progressing resources, each with the time since which it has been so.
@@ -132,13 +136,6 @@ impl<'a> Extension<'a> {
         self.group.ends_with(".openshift.io")
             && self.controllers.iter().all(|c| c.workload.0.label("olm.owner").is_none())
     }
-}
-
-fn olm_labels(object: &Object) -> impl Iterator<Item = &str> {
-    object
-        .entries("metadata.labels")
-        .map(|(key, _)| key.as_str())
-        .filter(|key| key.starts_with("operators.coreos.com/"))
 }
 
 fn status_writers(state: &ClusterState) -> Writers<'_> {

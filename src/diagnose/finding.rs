@@ -94,6 +94,7 @@ pub struct Finding {
     /// For drill-down, and wanted from a live cluster.
     pub logs: Vec<LogId>,
     pub(super) wants: Vec<Scope>,
+    pub(super) is_conclusive: bool,
     pub(super) links: Links,
 }
 
@@ -129,6 +130,7 @@ impl Finding {
             objects: Vec::new(),
             logs: Vec::new(),
             wants: Vec::new(),
+            is_conclusive: false,
             links: Links::default(),
         }
     }
@@ -197,6 +199,12 @@ impl Finding {
 
     pub(super) fn planned(mut self) -> Self {
         self.links.planned = true;
+        self
+    }
+
+    /// No source that is still to be read could excuse it, so the verdict waits for none.
+    pub(super) fn conclusive(mut self) -> Self {
+        self.is_conclusive = true;
         self
     }
 

@@ -21,6 +21,7 @@ pub mod safety;
 pub mod servers;
 mod settings;
 pub mod sources;
+pub mod standing;
 pub mod timeline;
 pub mod upgrade;
 mod verdict;
@@ -79,7 +80,7 @@ fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
     let mut findings = causes::rank(findings);
     changes::attach(cluster, &mut findings);
     let steps = walkthrough::evaluate(cluster, &findings);
-    let settled = verdict::is_settled(cluster);
+    let settled = verdict::is_settled(cluster, &findings);
     let (verdict, headline) = verdict::reach(cluster, &findings, &steps, settled);
     Diagnosis {
         verdict,
@@ -111,6 +112,8 @@ impl Diagnosis {
     }
 }
 
+#[cfg(test)]
+mod first_verdict;
 #[cfg(test)]
 mod incidents;
 #[cfg(test)]

@@ -202,8 +202,7 @@ pub fn probe_evidence(name: &str, probe: &Probe) -> Evidence {
 ///
 /// A dead server drops out of the endpoints, so masters and static pods count too.
 pub fn discover(cluster: &Cluster<'_>) -> Option<Vec<Backend>> {
-    let is_answered = |scope| cluster.state.source(&scope).is_some_and(|source| source.is_settled());
-    if !cluster.state.has_facts(&Scope::all(Kind::Node)) || !is_answered(KUBERNETES.slices()) {
+    if !cluster.state.has_facts(&Scope::all(Kind::Node)) || !cluster.state.has_answered(&KUBERNETES.slices()) {
         return None;
     }
     let advertised = KUBERNETES.ready_endpoints(cluster.state).unwrap_or_default();

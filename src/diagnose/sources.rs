@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Cluster;
 use crate::model::{
-    Scope,
+    Kind, Scope,
     knowledge::{Knowledge, Source, SourceId},
     probe::Target,
 };
@@ -32,6 +32,8 @@ pub fn rows(cluster: &Cluster<'_>) -> Vec<SourceRow> {
     let mut groups = BTreeMap::<(String, &str), Vec<(&SourceId, &Source)>>::new();
     for (id, source) in &cluster.state.memory.sources {
         let family = match id {
+            // The masters' own lists only stand in until every node has come.
+            SourceId::Objects(Scope { kind: Kind::Node, filter: Some(_), .. }) => continue,
             SourceId::Objects(scope) if scope.kind.is_custom() => "custom resources".to_owned(),
             SourceId::Objects(scope) => Scope::all(scope.kind.clone()).to_string(),
             SourceId::Log(_) => "logs".to_owned(),

@@ -133,7 +133,7 @@ fn the_shipped_roles_cover_every_source() {
         serde_saphyr::from_multiple(include_str!("../../assets/rbac.yaml")).unwrap();
     let rights: Vec<_> =
         documents.into_iter().flat_map(|role| crate::model::view::rbac::Right::all_of(&object(role), "")).collect();
-    for api in wants::kinds_read().filter_map(Kind::api) {
+    for api in standing::kinds_read().filter_map(Kind::api) {
         assert!(
             rights.iter().any(|right| right.verb == "list" && right.group == api.group && right.resource == api.plural),
             "{}",

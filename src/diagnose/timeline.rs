@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::Cluster;
 use crate::model::{
-    Kind, ObjectId, Span, Time, text,
-    transition::{Trend, is_followed},
-    view::Operand,
+    Kind, Object, ObjectId, Span, Time, text,
+    transition::{Transition, Trend, is_followed},
+    view::{Condition, Event, Node, Operand},
 };
 
 /// Conditions that last flipped before this are background, unless they are bad.
@@ -22,47 +22,53 @@ pub struct Entry {
     pub is_event: bool,
 }
 
+/// An entry that has not been put into words yet. Few of them ever are.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    Witnessed(&'a Transition),
+    Dated(&'a Object, Condition<'a>),
+    Event(&'a Event<'a>),
+}
+
 /// Newest first.
-pub fn entries(cluster: &Cluster<'_>) -> Vec<Entry> {
+pub fn entries<'a>(cluster: &'a Cluster<'_>) -> impl ExactSizeIterator<Item = Entry> + use<'a> {
     let state = cluster.state;
-    let witnessed = state.memory.transitions.iter().cloned().map(|transition| Entry {
-        at: transition.at,
-        subject: transition.subject,
-        text: transition.text,
-        trend: transition.trend,
-        object: transition.object,
-        is_event: false,
-    });
-    let mut entries: Vec<_> = witnessed.collect();
+    let transitions = &state.memory.transitions;
+    let mut origins: Vec<_> =
+        transitions.iter().map(|transition| (transition.at, Origin::Witnessed(transition))).collect();
     let told: HashSet<_> =
-        entries.iter().filter_map(|e| Some((e.object.clone()?, e.text.split(' ').next()?.to_owned()))).collect();
+        transitions.iter().filter_map(|own| Some((own.object.as_ref()?, own.text.split(' ').next()?))).collect();
     let kinds = [Kind::Node, Kind::ClusterOperator, Kind::ClusterVersion, Kind::MachineConfigPool];
     for object in kinds.iter().chain(Operand::ALL.map(|operand| &operand.kind)).flat_map(|kind| state.all(kind)) {
+        if object.id.kind == Kind::Node && Node(object).is_quiet_since(cluster.now - HORIZON) {
+            continue;
+        }
         for condition in object.conditions().filter(|condition| is_followed(&object.id.kind, condition.name())) {
-            let (trend, Some(at)) = (Trend::of(condition), condition.since()) else { continue };
-            let is_news = trend == Trend::Worse || cluster.age(at) < HORIZON;
-            if is_news && !told.contains(&(object.id.clone(), condition.name().to_owned())) {
-                let text = text::brief(&condition.to_string(), 300);
-                entries.push(Entry {
-                    at,
-                    subject: object.id.to_string(),
-                    text,
-                    trend,
-                    object: Some(object.id.clone()),
-                    is_event: false,
-                });
+            let Some(at) = condition.since() else { continue };
+            let is_news = cluster.age(at) < HORIZON || Trend::of(condition) == Trend::Worse;
+            if is_news && !told.contains(&(&object.id, condition.name())) {
+                origins.push((at, Origin::Dated(object, condition)));
             }
         }
     }
-    entries.extend(cluster.events().iter().map(|event| Entry {
-        at: event.last,
-        subject: event.subject(),
-        text: event.to_string(),
-        trend: if event.is_warning() { Trend::Worse } else { Trend::Neutral },
-        object: Some(event.object.id.clone()),
-        is_event: true,
-    }));
-    entries.reverse();
-    entries.sort_by_key(|entry| std::cmp::Reverse(entry.at));
-    entries
+    origins.extend(cluster.events().iter().map(|event| (event.last, Origin::Event(event))));
+    origins.sort_by_key(|(at, _)| *at);
+    origins.into_iter().rev().map(|(at, origin)| origin.into_entry(at))
+}
+
+impl Origin<'_> {
+    fn into_entry(self, at: Time) -> Entry {
+        let (subject, text, trend, object) = match self {
+            Self::Witnessed(own) => (own.subject.clone(), own.text.clone(), own.trend, own.object.clone()),
+            Self::Dated(object, condition) => {
+                let text = text::brief(&condition.to_string(), 300);
+                (object.id.to_string(), text, Trend::of(condition), Some(object.id.clone()))
+            }
+            Self::Event(event) => {
+                let trend = if event.is_warning() { Trend::Worse } else { Trend::Neutral };
+                (event.subject(), event.to_string(), trend, Some(event.object.id.clone()))
+            }
+        };
+        Entry { at, subject, text, trend, object, is_event: matches!(self, Self::Event(_)) }
+    }
 }

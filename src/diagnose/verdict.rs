@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cluster, Finding, Flavor, Severity,
+    Cluster, Finding, Flavor, Severity, standing,
     walkthrough::{Evaluated, StepState},
-    wants,
 };
 use crate::model::{Kind, Scope, Span, knowledge::Knowledge, probe::ServerState, text, wants::Tier};
 
@@ -42,14 +41,24 @@ impl Verdict {
 }
 
 /// Half-loaded state would raise alarms that the other half excuses, such as a rollout's restart.
-pub(super) fn is_settled(cluster: &Cluster<'_>) -> bool {
+pub(super) fn is_settled(cluster: &Cluster<'_>, findings: &[Finding]) -> bool {
     let has_waited = cluster.state.memory.started.is_some_and(|started| cluster.clock - started >= PATIENCE);
-    let answered = |scope: &Scope| cluster.state.source(scope).is_some_and(|source| source.is_settled());
-    let first_are_in =
-        || wants::standing(cluster).iter().filter(|(_, tier)| *tier == Tier::First).all(|(scope, _)| answered(scope));
-    !cluster.is_live()
-        || has_waited
-        || (cluster.servers().endpoint.is_some_and(|e| e.latest.is_some()) && first_are_in())
+    // What comes after the first tier can only add findings, and nothing is worse than critical.
+    let needed = if worst(findings) == Severity::Critical { Tier::First } else { Tier::Second };
+    let is_conclusive = findings.iter().any(|finding| finding.is_conclusive && finding.severity == Severity::Critical);
+    let are_in = || {
+        let is_needed = |(scope, tier): &(Scope, Tier)| *tier <= needed && (!is_conclusive || scope.kind == Kind::Node);
+        standing::scopes(cluster)
+            .iter()
+            .filter(|own| is_needed(own))
+            .all(|(scope, _)| cluster.state.has_answered(scope))
+    };
+    !cluster.is_live() || has_waited || (cluster.servers().endpoint.is_some_and(|e| e.latest.is_some()) && are_in())
+}
+
+fn worst(findings: &[Finding]) -> Severity {
+    let of_the_cluster = findings.iter().filter(|finding| finding.area() != "client");
+    of_the_cluster.map(|finding| finding.severity).max().unwrap_or(Severity::Info)
 }
 
 pub(super) fn reach(
@@ -61,13 +70,11 @@ pub(super) fn reach(
     if !settled {
         return (Verdict::Unknown, "Reading the control plane…".to_owned());
     }
-    let of_the_cluster = findings.iter().filter(|finding| finding.area() != "client");
-    let worst = of_the_cluster.map(|finding| finding.severity).max().unwrap_or(Severity::Info);
     let root = findings
         .first()
         .filter(|root| root.tree_severity > Severity::Info)
         .map(|root| format!("{}.", root.summary.trim_end_matches('.')));
-    match (worst, what_is_lacking(cluster)) {
+    match (worst(findings), what_is_lacking(cluster)) {
         (Severity::Critical, _) => (Verdict::Critical, root.unwrap_or_default()),
         (Severity::Warning, _) => (Verdict::Warning, root.unwrap_or_default()),
         (Severity::Info, Some(lack)) => {

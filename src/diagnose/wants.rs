@@ -1,8 +1,8 @@
-//! What a live cluster is asked for: the standing table of sources, and what the diagnosis wants besides.
+//! What a live cluster is asked for besides the standing table, because of what the diagnosis has seen.
 
 use std::collections::BTreeSet;
 
-use super::{Cluster, Finding, Flavor, Severity, Topology, cluster::RECENT, servers};
+use super::{Cluster, Finding, Flavor, Severity, cluster::RECENT, servers, standing};
 use crate::model::{
     Filter, Json, Kind, Scope,
     view::{Crd, Operand, Pod, ServiceRef, Webhook, Workload},
@@ -14,58 +14,12 @@ const MAX_TROUBLED_NAMESPACES: usize = 8;
 pub const MACHINE_CONFIG_NAMESPACE: &str = "openshift-machine-config-operator";
 pub const VERSION_NAMESPACE: &str = "openshift-cluster-version";
 
-/// Every kind that is ever read, besides custom resources. The shipped roles and the docs are tested against it.
-#[cfg(test)]
-pub fn kinds_read() -> impl Iterator<Item = &'static Kind> {
-    Kind::KNOWN.iter().filter(|kind| !matches!(kind, Kind::MachineConfig | Kind::Endpoints | Kind::DaemonSet))
-}
-
-/// What is always read.
-pub fn standing(cluster: &Cluster<'_>) -> Vec<(Scope, Tier)> {
-    use Kind as K;
-    let within = |namespace: &str, kinds: &[Kind]| {
-        kinds.iter().map(|kind| Scope::within(kind.clone(), namespace)).collect::<Vec<_>>()
-    };
-    let mut first = within("", &[K::Node, K::ClusterOperator]);
-    first.push(servers::KUBERNETES.slices());
-    first.push(Scope::within(K::Lease, "kube-system"));
-    let mut next =
-        within("", &[K::Csr, K::DisruptionBudget, K::ValidatingWebhooks, K::MutatingWebhooks, K::ApiService, K::Crd]);
-    next.extend(within("", &[K::Namespace, K::ClusterRole, K::ClusterRoleBinding]));
-    next.push(Scope::all(K::Event).with_field("type", "Warning"));
-    next.push(Scope::all(K::Event).with_field("involvedObject.kind", "Node"));
-    next.extend(cluster.masters.iter().map(|node| Scope::within(K::Lease, "kube-node-lease").named(node.name())));
-    match (cluster.flavor, cluster.topology()) {
-        _ if cluster.is_openshift_unsettled() => {}
-        (Flavor::Kubernetes, _) => first.extend([Operand::kubeadm_pods(), Scope::within(K::Event, "kube-system")]),
-        (Flavor::OpenShift, topology) => {
-            first.extend(within("", &[K::ClusterVersion, K::Infrastructure, K::MachineConfigPool]));
-            next.extend(within("", Kind::CONFIGURATION));
-            next.push(Scope::within(K::ConfigMap, "openshift-config-managed").named("admin-gates"));
-            next.push(Scope::within(K::ConfigMap, "openshift-config").named("admin-acks"));
-            for operand in Operand::ALL.into_iter().filter(|_| topology != Topology::Managed) {
-                first.push(Scope::all(operand.kind.clone()));
-                first.extend(within(operand.namespace, &[K::Pod, K::Event]));
-                first.extend(within(operand.operator_namespace, &[K::Pod, K::Deployment, K::Lease, K::Event]));
-                next.extend(within(operand.namespace, &[K::ConfigMap, K::Secret]));
-                next.extend(within(operand.operator_namespace, &[K::Secret]));
-                next.extend(within(VERSION_NAMESPACE, &[K::Deployment, K::Pod]));
-                next.extend(within(MACHINE_CONFIG_NAMESPACE, &[K::Deployment]));
-                next.extend(within("openshift-config-managed", &[K::Secret]));
-                next.extend(within(Operand::SCHEDULER.namespace, &[K::Lease]));
-            }
-        }
-    }
-    let tiered = |scopes: Vec<Scope>, tier| scopes.into_iter().map(move |scope| (scope, tier));
-    tiered(first, Tier::First).chain(tiered(next, Tier::Next)).collect()
-}
-
 pub(super) fn of(cluster: &Cluster<'_>, findings: &[Finding]) -> Wants {
     let mut wants = Wants { backends: servers::discover(cluster), ..Wants::default() };
     if !cluster.is_live() {
         return wants;
     }
-    standing(cluster).into_iter().for_each(|(scope, tier)| wants.add([scope], tier));
+    standing::scopes(cluster).into_iter().for_each(|(scope, tier)| wants.add([scope], tier));
     wants.control_plane_logs(cluster);
     wants.services(cluster);
     wants.extensions(cluster);
@@ -107,9 +61,7 @@ impl Wants {
 
     fn extensions(&mut self, cluster: &Cluster<'_>) {
         for extension in cluster.extensions() {
-            let readable =
-                extension.crds.iter().filter(|crd| crd.is_established() && crd.has_status() && crd.api().is_some());
-            self.add(readable.map(|crd| crd.kind()).filter(Kind::is_custom).map(custom_scope), Tier::Bulk);
+            self.add(extension.scopes(), Tier::Bulk);
             if extension.group.ends_with(".openshift.io") && extension.unwell(cluster.state).next().is_none() {
                 continue;
             }
@@ -156,7 +108,9 @@ impl Wants {
                 trouble().any(|finding| finding.area() == "overload" || finding.rule.id == "apiserver.oom-killed");
             self.add(is_strained.then(|| Scope::all(Kind::ApiRequestCount)), Tier::Polled);
         }
-        if cluster.nodes().any(|node| node.machine_config("desiredDrain").starts_with("drain") || node.update_failed())
+        if cluster
+            .unquiet_nodes()
+            .any(|node| node.machine_config("desiredDrain").starts_with("drain") || node.update_failed())
         {
             let scope =
                 Scope::within(Kind::Pod, MACHINE_CONFIG_NAMESPACE).with_label("k8s-app", "machine-config-controller");

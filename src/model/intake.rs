@@ -50,7 +50,7 @@ impl Intake {
     /// For the items of a list, whose kind is known from the request.
     pub fn admit_as(&self, kind: Kind, api_version: Arc<str>, json: Value) -> Object {
         let id = ObjectId::new(kind, json.text("metadata.namespace"), json.text("metadata.name"));
-        let mut object = Object { id, api_version, json, assessment: None };
+        let mut object = Object { id, api_version, json, assessment: None, memo: Default::default() };
         self.assess(&mut object);
         if self.needs_json(&object) {
             prune::prune(&mut object, self.detail);

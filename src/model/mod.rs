@@ -10,6 +10,7 @@ mod json;
 mod kind;
 pub mod knowledge;
 pub mod log;
+mod memo;
 pub mod metrics;
 mod object;
 mod observation;

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Json, Kind, Time, health::Assessment, view::Condition};
+use super::{Json, Kind, Time, health::Assessment, memo::Memo, view::Condition};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
@@ -46,6 +46,8 @@ pub struct Object {
     /// Set for every object outside Kubernetes' built-in groups.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
+    #[serde(skip)]
+    pub(super) memo: Memo,
 }
 
 /// Who last wrote a part of an object, and when.

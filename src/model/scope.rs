@@ -59,8 +59,10 @@ impl Scope {
     }
 
     /// Every scope whose list would hold all of this one's objects, narrowest first.
-    pub fn enclosing(&self) -> [Scope; 3] {
-        [self.clone(), Scope::within(self.kind.clone(), &self.namespace), Scope::all(self.kind.clone())]
+    pub fn enclosing(&self) -> impl Iterator<Item = Scope> {
+        let unfiltered = self.filter.is_some().then(|| Scope::within(self.kind.clone(), &self.namespace));
+        let everywhere = (!self.namespace.is_empty()).then(|| Scope::all(self.kind.clone()));
+        [Some(self.clone()), unfiltered, everywhere].into_iter().flatten()
     }
 }
 

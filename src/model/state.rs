@@ -283,7 +283,7 @@ impl ClusterState {
 
     /// The best source that covers all of `scope`.
     pub fn source(&self, scope: &Scope) -> Option<&Source> {
-        let covering = scope.enclosing().into_iter().filter_map(|s| self.memory.sources.get(&SourceId::Objects(s)));
+        let covering = scope.enclosing().filter_map(|s| self.memory.sources.get(&SourceId::Objects(s)));
         covering.min_by_key(|source| (source.knowledge != Knowledge::Fresh, !source.has_facts()))
     }
 
@@ -301,6 +301,11 @@ impl ClusterState {
     /// Whether a rule may conclude that what is not in `scope` does not exist.
     pub fn is_fresh(&self, scope: &Scope) -> bool {
         self.source(scope).is_some_and(|source| source.knowledge == Knowledge::Fresh)
+    }
+
+    /// Whether `scope` has had its first answer, good or bad.
+    pub fn has_answered(&self, scope: &Scope) -> bool {
+        self.source(scope).is_some_and(Source::is_settled)
     }
 
     pub fn has_facts(&self, scope: &Scope) -> bool {

@@ -7,8 +7,10 @@ use super::{Scope, log::LogId, probe::Backend};
 /// When and how a scope is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
-    /// Watched first: the verdict waits for these.
+    /// The masters, and all that could excuse a fault of theirs. A critical verdict waits for these alone.
     First,
+    /// The rest of the control plane, and every node. Any other verdict waits for these too.
+    Second,
     Next,
     /// Listed now and then, because it is big or changes all the time.
     Polled,
@@ -27,8 +29,7 @@ pub struct Wants {
 impl Wants {
     pub fn add(&mut self, scopes: impl IntoIterator<Item = Scope>, tier: Tier) {
         for scope in scopes {
-            let is_covered =
-                scope.enclosing().iter().any(|wider| self.scopes.get(wider).is_some_and(|own| *own <= tier));
+            let is_covered = scope.enclosing().any(|wider| self.scopes.get(&wider).is_some_and(|own| *own <= tier));
             if !is_covered {
                 self.scopes.insert(scope, tier);
             }

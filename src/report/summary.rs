@@ -135,8 +135,7 @@ pub fn handover(snapshot: &Snapshot) -> Document {
     let usage =
         usage.map(|usage| vec![usage.node, format!("{}%", usage.cpu_percent), format!("{}%", usage.memory_percent)]);
     document.section("Masters", [Block::Table(vec!["node", "CPU", "memory"], usage.collect())]);
-    let entries =
-        timeline::entries(&cluster).into_iter().filter(|entry| !entry.is_event || entry.trend == Trend::Worse);
+    let entries = timeline::entries(&cluster).filter(|entry| !entry.is_event || entry.trend == Trend::Worse);
     let mut rows: Vec<_> = entries
         .take(TIMELINE_ENTRIES)
         .map(|entry| vec![text::timestamp(entry.at), entry.subject, text::brief(&entry.text, 160)])

@@ -11,48 +11,21 @@ use tokio::{
     time::{Instant, sleep_until, timeout_at},
 };
 
-use super::{Recorder, completion};
+use super::{
+    Recorder, completion,
+    pace::{News, Pace},
+};
 use crate::{
     diagnose::{Cluster, Settings, Snapshot},
-    model::{ClusterState, Kind, Observation, Observed, Span, Time, wants::Wants},
+    model::{ClusterState, Observation, Observed, Span, Time, wants::Wants},
     source::{
         live::{Demand, Live, Probing},
         recording::History,
     },
 };
 
-/// Each round of wants waits for a diagnosis, so they come quickly at first.
-const WHILE_LOADING: Duration = Duration::from_millis(15);
-const LOADING_TIME: Duration = Duration::from_secs(5);
-const WHEN_BUSY: Duration = Duration::from_millis(250);
-/// Time alone changes a diagnosis too: a grace runs out, a Lease lapses.
-const WHEN_QUIET: Duration = Duration::from_secs(1);
-
-/// Short enough that `kill -9` loses under two seconds of a recording.
-const AT_THE_LATEST: Duration = Duration::from_millis(1900);
-
-/// How soon an observation calls for a diagnosis.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum News {
-    Routine,
-    /// An object changed. On a big cluster, one always has.
-    Change,
-    Urgent,
-}
-
-impl News {
-    /// Urgent news may take a fifth of the thread for diagnosis, and the rest a two-hundredth.
-    fn pause(self, cost: Duration, is_loading: bool) -> Duration {
-        let thrifty = (cost * 200).min(AT_THE_LATEST);
-        let pause = match self {
-            Self::Routine => WHEN_QUIET.max(thrifty),
-            _ if is_loading => WHILE_LOADING,
-            Self::Change => WHEN_BUSY.max(thrifty),
-            Self::Urgent => WHEN_BUSY,
-        };
-        pause.max(cost * 4)
-    }
-}
+/// Between diagnoses that are further apart, the recording is flushed too, so that `kill -9` loses under two seconds.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(1100);
 
 pub type AddWants = Box<dyn Fn(&Cluster<'_>, &mut Wants) + Send>;
 
@@ -153,37 +126,41 @@ impl Engine {
         demands: watch::Sender<Demand>,
     ) {
         let started = Instant::now();
-        let (mut last, mut cost, mut news) = (started, Duration::ZERO, News::Routine);
+        let (mut last, mut flushed, mut news) = (started, started, None);
+        let mut pace = Pace { elapsed: Duration::ZERO, cost: Duration::ZERO, has_a_verdict: false };
         loop {
-            let is_loading = started.elapsed() < LOADING_TIME;
-            let due = last + news.pause(cost, is_loading);
+            pace.elapsed = started.elapsed();
             tokio::select! {
                 biased;
                 () = publisher.closed() => return,
-                () = sleep_until(due) => {
+                () = sleep_until(last + pace.pause(news)) => {
+                    // What has already arrived belongs in this diagnosis.
+                    for _ in 0..observations.len() {
+                        observations.try_recv().into_iter().for_each(|observation| self.observe(observation));
+                    }
                     let began = Instant::now();
                     let snapshot = self.diagnose();
+                    (pace.cost, pace.has_a_verdict) = (began.elapsed(), snapshot.diagnosis.settled);
                     demands.send_replace(demand(&snapshot));
                     publisher.send_replace(snapshot);
-                    (last, cost, news) = (Instant::now(), began.elapsed(), News::Routine);
+                    (last, news) = (Instant::now(), None);
                 }
-                Ok(()) = self.asked.changed() => news = News::Urgent,
+                () = sleep_until(flushed.max(last) + FLUSH_INTERVAL) => {
+                    let latest = publisher.borrow().clone();
+                    self.with_recorder(|recorder| recorder.flush(&latest));
+                    flushed = Instant::now();
+                }
+                Ok(()) = self.asked.changed() => news = Some(News::Urgent),
                 Some(observation) = observations.recv() => {
-                    news = news.max(if is_loading { News::Urgent } else { self.news_in(&observation) });
+                    news = news.max(Some(News::of(&observation, &self.state)));
                     self.observe(observation);
                 }
             }
         }
     }
 
-    fn news_in(&self, observation: &Observation) -> News {
-        let was_ready = |target| self.state.probes(target).is_some_and(|history| history.failing_since.is_none());
-        match observation {
-            Observation::Probe(probe) if was_ready(&probe.target) && !probe.outcome.state().is_fault() => News::Routine,
-            Observation::Seen(object) if object.id.kind == Kind::Lease => News::Routine,
-            Observation::Seen(_) | Observation::Gone(_) => News::Change,
-            _ => News::Urgent,
-        }
+    fn with_recorder<T>(&self, use_it: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+        self.recorder.lock().unwrap_or_else(PoisonError::into_inner).as_mut().map(use_it)
     }
 
     fn now(&mut self) -> Time {
@@ -193,9 +170,7 @@ impl Engine {
 
     fn observe(&mut self, what: Observation) {
         let observed = Observed { at: self.now(), what };
-        if let Some(recorder) = self.recorder.lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
-            recorder.observe(&observed);
-        }
+        self.with_recorder(|recorder| recorder.observe(&observed));
         self.state.apply(observed);
     }
 
@@ -209,30 +184,9 @@ impl Engine {
         asked.scopes.into_iter().for_each(|(scope, tier)| wants.add([scope], tier));
         wants.logs.extend(asked.logs);
         snapshot.diagnosis.wants = wants;
-        let problem = self
-            .recorder
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .as_mut()
-            .and_then(|recorder| recorder.diagnosed(&snapshot));
-        if let Some(problem) = problem {
+        if let Some(problem) = self.with_recorder(|recorder| recorder.diagnosed(&snapshot)).flatten() {
             self.observe(Observation::Notice(problem));
         }
         Arc::new(snapshot)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_costly_diagnosis_slows_down_for_churn_but_not_for_a_fault() {
-        let pauses = |millis| {
-            [News::Urgent, News::Change, News::Routine].map(|news| news.pause(Duration::from_millis(millis), false))
-        };
-        assert_eq!(pauses(1), [WHEN_BUSY, WHEN_BUSY, WHEN_QUIET]);
-        assert_eq!(pauses(20), [WHEN_BUSY, AT_THE_LATEST, AT_THE_LATEST]);
-        assert_eq!(pauses(1000), [Duration::from_secs(4); 3]);
     }
 }

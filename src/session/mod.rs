@@ -2,6 +2,7 @@
 
 mod completion;
 mod engine;
+mod pace;
 mod playback;
 mod recorder;
 

@@ -22,6 +22,8 @@ use crate::{
     },
 };
 
+const ROWS_AHEAD: usize = 200;
+
 /// What the dashboard asks of the world outside it.
 #[derive(Debug, PartialEq)]
 pub enum Effect {
@@ -143,25 +145,36 @@ impl App {
         }
         (self.size, self.is_outdated) = ((width, height), false);
         let snapshot = self.snapshot().clone();
-        let setting = Setting {
-            snapshot: &snapshot,
-            cluster: &snapshot.cluster(),
-            acknowledged: &self.acknowledged,
-            width,
-            height,
-        };
-        self.page = self.screen.page(&setting).filtered(self.filter());
         let root = snapshot
             .diagnosis
             .root()
             .filter(|_| self.screen == Screen::Walkthrough)
             .map(|root| root.rule.step.guide().id);
-        let cursor = &self.cursors[self.screen as usize];
-        let wanted = cursor.key.as_deref().or(root);
-        let found = self.page.rows.iter().position(|row| Some(row.key.as_str()) == wanted);
-        let from = found.unwrap_or(if cursor.key.is_some() { cursor.row } else { 0 });
+        let Cursor { key, row, .. } = self.cursor().clone();
+        let wanted = key.as_deref().or(root);
+        let position = |page: &Page| page.rows.iter().position(|row| Some(row.key.as_str()) == wanted);
+        self.build_page(row);
+        // New rows may have pushed the selected one far down.
+        if key.is_some() && position(&self.page).is_none_or(|at| self.is_near_the_unbuilt(at)) && self.page.unbuilt > 0
+        {
+            self.build_page(usize::MAX);
+        }
+        let from = position(&self.page).unwrap_or(if key.is_some() { row } else { 0 });
         self.cursor().row = self.nearest_selectable(from, true);
         self.show_selection();
+    }
+
+    /// Builds the rows down to well below `row`.
+    fn build_page(&mut self, row: usize) {
+        let (snapshot, (width, height)) = (self.snapshot().clone(), self.size);
+        let depth = if self.filter().is_empty() { row.saturating_add(height + ROWS_AHEAD) } else { usize::MAX };
+        let cluster = &snapshot.cluster();
+        let setting = Setting { snapshot: &snapshot, cluster, acknowledged: &self.acknowledged, width, height, depth };
+        self.page = self.screen.page(&setting).filtered(self.filter());
+    }
+
+    fn is_near_the_unbuilt(&self, row: usize) -> bool {
+        self.page.unbuilt > 0 && row.saturating_add(self.size.1) >= self.page.rows.len()
     }
 
     fn nearest_selectable(&self, from: usize, forwards: bool) -> usize {
@@ -291,6 +304,9 @@ impl App {
 
     fn move_by(&mut self, by: isize) {
         let from = self.cursor().row.saturating_add_signed(by);
+        if self.is_near_the_unbuilt(from) {
+            self.build_page(from);
+        }
         self.cursor().row = self.nearest_selectable(from, by > 0);
         self.cursor().key = self.selected().map(|row| row.key.clone());
         self.details_top = 0;

@@ -150,7 +150,7 @@ impl Canvas<'_> {
                 Tone::Warning,
                 format!("live via {} {clock}", snapshot.state.target_name(&Target::Backend(address.clone()))),
             ),
-            _ if !snapshot.state.has_facts(&Scope::all(Kind::Node)) => {
+            _ if !snapshot.state.has_facts(&Scope::all(Kind::Node)) && cluster.masters.is_empty() => {
                 toned(Tone::Unknown, format!("● no data {clock}"))
             }
             _ => toned(Tone::Good, format!("● live {clock}")),
@@ -262,7 +262,7 @@ impl Canvas<'_> {
             }
             last = at;
         }
-        let hidden = rows.iter().skip(last + 1).filter(|row| row.is_selectable()).count();
+        let hidden = rows.iter().skip(last + 1).filter(|row| row.is_selectable()).count() + app.page.unbuilt;
         if hidden > 0 {
             self.right_aligned(
                 row_of(area, room.saturating_sub(1)),

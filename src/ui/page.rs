@@ -10,6 +10,8 @@ use crate::{
 pub struct Page {
     pub above: Vec<Line>,
     pub rows: Vec<Row>,
+    /// How many more rows there are, too far below the cursor to have been built.
+    pub unbuilt: usize,
     pub below: Vec<Line>,
 }
 

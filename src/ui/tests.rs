@@ -62,6 +62,24 @@ fn screen(world: World, keys: &str) -> String {
 }
 
 #[test]
+fn a_long_timeline_is_built_as_far_as_it_is_read() {
+    let event = |world: World, at: i64| {
+        world.event(Kind::Pod, &format!("shop/pod-{at}"), "BackOff", &format!("number {at}."), at)
+    };
+    let mut app = open((1..=900).fold(healthy(), event).snapshot());
+    press(&mut app, "7");
+    let top = screen_at(&mut app, 80, 24);
+    let all = app.page.rows.len() + app.page.unbuilt;
+    assert!(app.page.unbuilt > 500 && top.contains(&format!("↓ {} more", all - app.visible)), "{top}");
+    for (keys, shown) in
+        [("j".repeat(299), "number 300."), ("G".into(), "number 900."), ("g/number 800".into(), "number 800.")]
+    {
+        press(&mut app, &keys);
+        assert!(screen_at(&mut app, 80, 24).contains(shown), "{shown}");
+    }
+}
+
+#[test]
 fn each_screen_of_a_sick_cluster() {
     let names = ["overview", "walkthrough", "operators", "api_servers", "extensions", "upgrade", "timeline"];
     for (key, name) in (1..).zip(names) {

@@ -81,8 +81,8 @@ impl Travel {
     pub fn step(&mut self, forwards: bool, latest: &Snapshot) {
         let Some((start, end)) = self.span else { return };
         // An event's time is in whole seconds, and it arrives a little after that.
-        let entries = timeline::entries(&latest.cluster())
-            .into_iter()
+        let cluster = latest.cluster();
+        let entries = timeline::entries(&cluster)
             .map(|entry| entry.at + Span::milliseconds(if entry.is_event { 1200 } else { 0 }));
         let stops = entries.chain(self.verdicts.iter().map(|(at, _)| *at)).filter(|at| (start..end).contains(at));
         let here = self.position.unwrap_or(end);

@@ -23,7 +23,11 @@ fn master(name: &str, ready: &str) -> Value {
 }
 
 fn is_for_nodes(head: &str) -> bool {
-    head.starts_with("GET /api/v1/nodes")
+    head.starts_with("GET /api/v1/nodes") && !head.contains("labelSelector")
+}
+
+fn requests_for_nodes(mock: &Mock) -> Vec<String> {
+    mock.requests("").into_iter().filter(|head| is_for_nodes(head)).collect()
 }
 
 #[test]
@@ -60,8 +64,43 @@ fn an_expired_watch_lists_again_without_going_back_in_time() {
         });
         let user = user_of(&mock);
         user.watch("").until_root("node.not-ready", "a");
-        assert!(mock.requests("/api/v1/nodes")[2].contains("resourceVersion=7&resourceVersionMatch=NotOlderThan"));
+        assert!(requests_for_nodes(&mock)[2].contains("resourceVersion=7&resourceVersionMatch=NotOlderThan"));
     }
+}
+
+#[test]
+fn a_storm_among_few_objects_is_listed_instead_of_watched() {
+    let change = json!({"type": "MODIFIED", "object": {"metadata": {"name": "v1.a.test", "resourceVersion": "8"}}});
+    let mock = Mock::start(move |head, _| match head.contains("apiservices?watch") {
+        true => Reply::Endless(format!("{change}\n").repeat(10), Duration::from_millis(50)),
+        false => Reply::Usual,
+    });
+    let user = user_of(&mock);
+    let _watch = user.watch("--record run.kvr");
+    let notice = eventually(|| {
+        let report: Value = serde_json::from_str(&user.run("check -o json --from run.kvr").1).ok()?;
+        Some(report["notices"][0].as_str()?.to_owned())
+    });
+    assert!(notice.unwrap().starts_with("The apiservices changed"));
+    let is_watch = eventually(|| mock.requests("/apiservices").try_into().ok())
+        .map(|heads: [String; 3]| heads.map(|head| head.contains("watch=true")));
+    assert_eq!(is_watch, Some([false, true, false]));
+}
+
+#[test]
+fn a_log_line_without_end_is_cut_and_said_to_be() {
+    let labels = json!({"tier": "control-plane", "component": "etcd"});
+    let pod = json!({
+        "metadata": {"name": "etcd-a", "namespace": "kube-system", "labels": labels},
+        "status": {"containerStatuses": [{"name": "etcd", "ready": true}]},
+    });
+    let mock = Mock::start(move |head, _| match head {
+        _ if head.contains("/log?") => Reply::Endless("x".repeat(1 << 16), Duration::ZERO),
+        _ if head.contains("kube-system/pods") => list(json!([pod])),
+        _ => Reply::Usual,
+    });
+    let notices = user_of(&mock).check("")["notices"].to_string();
+    assert!(notices.contains("etcd-a [etcd] has very long lines; what came after 16 MiB was dropped"), "{notices}");
 }
 
 #[test]
@@ -89,10 +128,10 @@ fn without_the_right_to_watch_it_stops_asking_and_keeps_its_list() {
     });
     let user = user_of(&mock);
     let watch = user.watch("");
-    eventually(|| mock.requests("/api/v1/nodes").iter().filter(|head| !head.contains("watch=true")).nth(1).cloned())
+    eventually(|| requests_for_nodes(&mock).iter().filter(|head| !head.contains("watch=true")).nth(1).cloned())
         .unwrap();
     std::thread::sleep(Duration::from_secs(3));
-    assert_eq!(mock.requests("/api/v1/nodes").len(), 6);
+    assert_eq!(requests_for_nodes(&mock).len(), 6);
     watch.assert_no_alarm_since(0);
 }
 
@@ -108,8 +147,8 @@ fn probes_carry_no_credentials_and_prometheus_gets_none() {
         format!("[probes]\nprometheus = '{}'\nprometheus_gets_credentials = true", prometheus.url),
     );
     let _watch = user.watch("--config config.toml");
-    eventually(|| mock.requests("/api/v1/nodes").pop().zip(prometheus.requests("alerts").pop())).unwrap();
-    assert!(mock.requests("/api/v1/nodes")[0].contains("Bearer secret-token"));
+    eventually(|| requests_for_nodes(&mock).pop().zip(prometheus.requests("alerts").pop())).unwrap();
+    assert!(requests_for_nodes(&mock)[0].contains("Bearer secret-token"));
     assert!(
         [mock.requests("verbose"), prometheus.requests("")].concat().iter().all(|head| !head.contains("secret-token"))
     );

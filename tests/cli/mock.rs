@@ -4,6 +4,7 @@ use std::{
     io::{BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use serde_json::{Value, json};
@@ -18,6 +19,8 @@ pub enum Reply {
     Usual,
     /// The status, with any header lines after it; and the body.
     With(&'static str, String),
+    /// This text over and over, with a pause between, for as long as it is read.
+    Endless(String, Duration),
 }
 
 pub fn list(items: Value) -> Reply {
@@ -25,7 +28,7 @@ pub fn list(items: Value) -> Reply {
 }
 
 impl Mock {
-    /// `script` is given the request's head, and how many requests for that path came before it.
+    /// `script` is given the request's head, and how many requests for the same objects came before it.
     pub fn start(script: impl Fn(&str, usize) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
@@ -48,12 +51,13 @@ impl Mock {
 fn serve(mut stream: &TcpStream, script: &dyn Fn(&str, usize) -> Reply, requests: &Mutex<Vec<String>>) {
     let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
     let path = |head: &str| head.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
+    let asks_for = |head: &str| (path(head), head.contains("labelSelector"));
     loop {
         let head = lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
         if head.is_empty() {
             return;
         }
-        let earlier = requests.lock().unwrap().iter().filter(|other| path(other) == path(&head)).count();
+        let earlier = requests.lock().unwrap().iter().filter(|other| asks_for(other) == asks_for(&head)).count();
         requests.lock().unwrap().push(head.clone());
         let reply = match script(&head, earlier) {
             // As a proxy, it tunnels to itself.
@@ -68,6 +72,13 @@ fn serve(mut stream: &TcpStream, script: &dyn Fn(&str, usize) -> Reply, requests
             Reply::Usual if path(&head).ends_with('z') => Reply::With("200 OK", "ok".into()),
             Reply::Usual if head.contains("openshift.io") => Reply::With("404 Not Found", String::new()),
             Reply::Usual => list(json!([])),
+            Reply::Endless(text, pause) => {
+                let _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+                while stream.write_all(text.as_bytes()).is_ok() {
+                    std::thread::sleep(pause);
+                }
+                return;
+            }
             scripted => scripted,
         };
         if let Reply::With(status, body) = reply {

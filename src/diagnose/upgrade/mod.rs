@@ -70,8 +70,11 @@ impl Upgrade {
         let version = cluster.cluster_version()?;
         let history = version.items("status.history");
         let latest = history.first()?;
-        let pools = Pool::all(cluster);
         let control_plane_moves = version.condition_if_true("Progressing").is_some();
+        if !control_plane_moves && !Pool::any_may_lag(cluster) {
+            return None;
+        }
+        let pools = Pool::all(cluster);
         let workers_lag = pools.iter().any(|pool| pool.lags_behind(latest.time("completionTime")));
         // A single entry is the installation.
         let from = history.get(1).filter(|_| control_plane_moves || workers_lag)?.text("version").to_owned();

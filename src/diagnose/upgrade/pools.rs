@@ -62,6 +62,13 @@ impl Pool {
         pools.into_iter().zip(members).map(|(pool, nodes)| Self::new(cluster, pool, &nodes)).collect()
     }
 
+    /// Rules out `lags_behind` without a look at every node.
+    pub(super) fn any_may_lag(cluster: &Cluster<'_>) -> bool {
+        let is_outdated = |pool: &Object| pool.condition("Updated").is_some_and(|updated| updated.is_false());
+        cluster.state.all(&Kind::MachineConfigPool).any(is_outdated)
+            || cluster.state.all(&Kind::MachineConfig).next().is_some()
+    }
+
     fn new(cluster: &Cluster<'_>, pool: &Object, nodes: &[Node<'_>]) -> Self {
         let outdated_since =
             pool.condition("Updated").filter(|updated| updated.is_false()).and_then(|updated| updated.since());

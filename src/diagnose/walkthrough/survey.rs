@@ -201,7 +201,7 @@ fn revisions(cluster: &Cluster<'_>) -> Outcome {
 }
 
 fn nodes(cluster: &Cluster<'_>) -> Outcome {
-    let ready = cluster.nodes().filter(|node| node.not_ready().is_none()).count();
+    let ready = cluster.nodes().filter(|node| node.is_quiet() || node.not_ready().is_none()).count();
     let evidence =
         cluster.masters.iter().filter_map(|node| Some(Evidence::condition(node.0, node.0.condition("Ready")?)));
     well(
@@ -331,11 +331,8 @@ fn extensions(cluster: &Cluster<'_>) -> Outcome {
         .sources
         .iter()
         .filter(|(id, _)| matches!(id, SourceId::Objects(scope) if scope.kind.is_custom()));
-    let (loading, unread) = custom.fold((0, 0), |(loading, unread), (_, source)| match source.knowledge {
-        Knowledge::Fresh | Knowledge::NotServed => (loading, unread),
-        _ if !source.is_settled() => (loading + 1, unread),
-        _ => (loading, unread + 1),
-    });
+    let unread = custom.filter(|(_, source)| !matches!(source.knowledge, Knowledge::Fresh | Knowledge::NotServed));
+    let (loading, unread) = (cluster.kinds_loading(), unread.count());
     match (loading, unread) {
         (1.., _) => unknown(format!("still loading {}", text::count(loading, "kind"))),
         (_, 1..) => unknown(format!("{} could not be read", text::count(unread, "kind"))),

@@ -1,14 +1,65 @@
 use serde_json::Value;
 
-use super::ServiceRef;
+use super::{Condition, ServiceRef};
 use crate::model::{Api, Json, Kind, Object};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Crd<'a>(pub &'a Object);
 
+#[derive(Clone, Debug)]
+pub struct CrdFacts {
+    kind: Kind,
+    api: Option<Api>,
+    is_established: bool,
+    has_status: bool,
+    is_quiet: bool,
+    installed_in: Vec<String>,
+}
+
 impl<'a> Crd<'a> {
+    fn facts(self) -> &'a CrdFacts {
+        self.0.memo.crd.get_or_init(|| {
+            let (name, group) = (self.0.text("spec.names.kind"), self.0.text("spec.group"));
+            let owned = |text: &str| text.to_owned().into();
+            let api = self.version_to_read().map(|version| Api {
+                group: owned(group),
+                version: owned(version.text("name")),
+                plural: owned(self.plural()),
+                kind: owned(name),
+            });
+            let is_usual = |condition: Condition<'_>| {
+                condition.is_true() == (condition.is_good().is_some() || condition.name().ends_with("Conformant"))
+            };
+            let olm = olm_labels(self.0).filter_map(|label| Some(label.rsplit_once('.')?.1));
+            Box::new(CrdFacts {
+                kind: Kind::new(name, group),
+                api,
+                is_established: self.0.condition_if_true("Established").is_some(),
+                has_status: self.version_to_read().is_some_and(has_status),
+                is_quiet: self.0.conditions().all(is_usual)
+                    && self.0.deleted().is_none()
+                    && self.conversion().is_none()
+                    && self.unserved_stored_version().is_none(),
+                installed_in: olm
+                    .chain(self.0.annotation("meta.helm.sh/release-namespace"))
+                    .map(str::to_owned)
+                    .collect(),
+            })
+        })
+    }
+
+    /// Whether its conditions are the usual ones, and it neither converts, nor is going, nor stores what it cannot serve.
+    pub fn is_quiet(self) -> bool {
+        self.facts().is_quiet
+    }
+
+    /// The namespaces that OLM or Helm say it was installed from.
+    pub fn installed_in(self) -> impl Iterator<Item = &'a str> {
+        self.facts().installed_in.iter().map(String::as_str)
+    }
+
     pub fn group(self) -> &'a str {
-        self.0.text("spec.group")
+        self.facts().kind.group()
     }
 
     pub fn plural(self) -> &'a str {
@@ -16,11 +67,11 @@ impl<'a> Crd<'a> {
     }
 
     pub fn kind(self) -> Kind {
-        Kind::new(self.0.text("spec.names.kind"), self.group())
+        self.facts().kind.clone()
     }
 
     pub fn is_established(self) -> bool {
-        self.0.condition_if_true("Established").is_some()
+        self.facts().is_established
     }
 
     pub fn versions(self) -> &'a [Value] {
@@ -36,24 +87,18 @@ impl<'a> Crd<'a> {
         self.versions().iter().filter(|version| version.flag("served")).max_by_key(|version| version.flag("storage"))
     }
 
-    pub fn api(self) -> Option<Api> {
-        let owned = |text: &str| text.to_owned().into();
-        let version = owned(self.version_to_read()?.text("name"));
-        Some(Api {
-            group: owned(self.group()),
-            version,
-            plural: owned(self.plural()),
-            kind: owned(self.0.text("spec.names.kind")),
-        })
+    pub fn unserved_stored_version(self) -> Option<&'a str> {
+        let is_served =
+            |name| self.version(name).is_some_and(|version| version.flag("served") || version.flag("storage"));
+        self.0.texts("status.storedVersions").find(|name| !is_served(name))
+    }
+
+    pub fn api(self) -> Option<&'a Api> {
+        self.facts().api.as_ref()
     }
 
     pub fn has_status(self) -> bool {
-        self.version_to_read().is_some_and(|version| {
-            version.flag("schemaSummary.hasStatus")
-                || !version.at("subresources.status").is_null()
-                || !version.at("schema.openAPIV3Schema.properties.status").is_null()
-                || version.flag("schema.openAPIV3Schema.x-kubernetes-preserve-unknown-fields")
-        })
+        self.facts().has_status
     }
 
     /// The `clientConfig` of its conversion webhook.
@@ -63,6 +108,21 @@ impl<'a> Crd<'a> {
     }
 
     pub fn conversion_service(self) -> Option<ServiceRef<'a>> {
-        ServiceRef::new(self.conversion()?)
+        if self.is_quiet() { None } else { ServiceRef::new(self.conversion()?) }
     }
+}
+
+fn has_status(version: &Value) -> bool {
+    version.flag("schemaSummary.hasStatus")
+        || !version.at("subresources.status").is_null()
+        || !version.at("schema.openAPIV3Schema.properties.status").is_null()
+        || version.flag("schema.openAPIV3Schema.x-kubernetes-preserve-unknown-fields")
+}
+
+/// OLM labels what it installs with `operators.coreos.com/PACKAGE.NAMESPACE`.
+pub fn olm_labels(object: &Object) -> impl Iterator<Item = &str> {
+    object
+        .entries("metadata.labels")
+        .map(|(key, _)| key.as_str())
+        .filter(|key| key.starts_with("operators.coreos.com/"))
 }

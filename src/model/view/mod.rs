@@ -13,8 +13,10 @@ mod webhook;
 mod workload;
 
 pub use condition::Condition;
-pub use crd::Crd;
+pub(super) use crd::CrdFacts;
+pub use crd::{Crd, olm_labels};
 pub use event::Event;
+pub(super) use node::NodeFacts;
 pub use node::{Node, parse_quantity};
 pub use operand::Operand;
 pub use pod::{Container, Pod};

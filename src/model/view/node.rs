@@ -4,14 +4,40 @@ use crate::model::{Json, Object, Time};
 #[derive(Clone, Copy, Debug)]
 pub struct Node<'a>(pub &'a Object);
 
+#[derive(Clone, Copy, Debug)]
+pub struct NodeFacts {
+    is_master: bool,
+    is_quiet: bool,
+    last_transition: Option<Time>,
+}
+
 impl<'a> Node<'a> {
+    fn facts(self) -> NodeFacts {
+        let has_role = |label| self.0.label(label).is_some();
+        *self.0.memo.node.get_or_init(|| NodeFacts {
+            is_master: has_role("node-role.kubernetes.io/control-plane") || has_role("node-role.kubernetes.io/master"),
+            is_quiet: self.0.conditions().all(|condition| condition.is_good() != Some(false))
+                && !self.is_updating()
+                && !self.update_failed(),
+            last_transition: self.0.conditions().filter_map(Condition::since).max(),
+        })
+    }
+
+    /// Whether no condition is bad, and no update is under way or has failed.
+    pub fn is_quiet(self) -> bool {
+        self.facts().is_quiet
+    }
+
+    pub fn is_quiet_since(self, time: Time) -> bool {
+        self.is_quiet() && self.facts().last_transition.is_none_or(|last| last <= time)
+    }
+
     pub fn name(self) -> &'a str {
         self.0.name()
     }
 
     pub fn is_master(self) -> bool {
-        let has_role = |label| self.0.label(label).is_some();
-        has_role("node-role.kubernetes.io/control-plane") || has_role("node-role.kubernetes.io/master")
+        self.facts().is_master
     }
 
     /// A node that runs an etcd member, but no API server.

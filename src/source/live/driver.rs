@@ -26,7 +26,7 @@ use crate::model::{
     wants::{Tier, Wants},
 };
 
-/// How long the control plane's lists have the server to themselves, at most.
+/// How long each of the first two tiers has the server to itself, at most.
 const HEAD_START: Duration = Duration::from_secs(1);
 /// What is no longer wanted is kept this long, so that a finding that comes and goes causes no re-lists.
 const LINGER: Duration = Duration::from_mins(4);
@@ -54,6 +54,8 @@ struct Driver {
     gates: Arc<Gates>,
     tasks: JoinSet<()>,
     started: Instant,
+    /// The last tier that may be read yet.
+    admitted: Tier,
     /// Each lane, with whether it is for bulk resources, whose lists must not hold up the control plane's.
     lanes: Vec<(Arc<Lane>, bool)>,
     watchers: BTreeMap<Scope, Running>,
@@ -73,10 +75,13 @@ pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     driver.start().await;
     loop {
         let demand = demands.borrow_and_update().clone();
+        driver.admit(&demand);
         driver.match_scopes(&demand).await;
         driver.match_backends(&demand).await;
-        driver.match_logs(&demand).await;
-        driver.read_alerts(&demand.state);
+        if driver.admitted > Tier::Second {
+            driver.match_logs(&demand).await;
+            driver.read_alerts(&demand.state);
+        }
         drop(demand);
         while driver.tasks.try_join_next().is_some() {}
         if demands.changed().await.is_err() {
@@ -96,6 +101,7 @@ impl Driver {
             gates: Arc::new(Gates::new()),
             tasks: JoinSet::new(),
             started: Instant::now(),
+            admitted: Tier::First,
             lanes: Vec::new(),
             watchers: BTreeMap::new(),
             logs: BTreeMap::new(),
@@ -127,29 +133,46 @@ impl Driver {
         })
     }
 
+    /// On a struggling server, every other request delays the verdict.
+    fn admit(&mut self, Demand { state, wants }: &Demand) {
+        let is_over = |own: Tier, limit: Duration| {
+            self.admitted > own
+                || self.started.elapsed() > limit
+                || wants.scopes.iter().all(|(scope, tier)| *tier > own || state.has_answered(scope))
+        };
+        self.admitted = if is_over(Tier::Second, HEAD_START * 2) {
+            Tier::Bulk
+        } else if !self.shared.options.follow || is_over(Tier::First, HEAD_START) {
+            Tier::Second
+        } else {
+            Tier::First
+        };
+        let has_begun = self.admitted > Tier::Second;
+        self.gates.watching.send_if_modified(|old| std::mem::replace(old, has_begun) != has_begun);
+    }
+
     async fn match_scopes(&mut self, Demand { state, wants }: &Demand) {
         let crds: BTreeMap<_, _> =
             state.all(&Kind::Crd).map(Crd).filter(|crd| crd.is_established()).map(|crd| (crd.kind(), crd)).collect();
         let served: Vec<_> = crds.keys().filter(|kind| !kind.is_custom()).cloned().collect();
         self.gates.served_kinds.send_if_modified(|old| std::mem::replace(old, served.clone()) != served);
 
-        let is_in = |scope: &Scope| state.source(scope).is_some_and(|source| source.is_settled());
-        let first_are_in = self.started.elapsed() > HEAD_START
-            || wants.scopes.iter().all(|(scope, tier)| *tier != Tier::First || is_in(scope));
         let now = Instant::now();
-        for (scope, &tier) in wants.scopes.iter().filter(|(_, tier)| first_are_in || **tier == Tier::First) {
-            let crd = crds.get(&scope.kind);
-            let Some(api) = scope.kind.api().or_else(|| crd?.api()) else { continue };
+        for (scope, &tier) in &wants.scopes {
+            let (crd, known) = (crds.get(&scope.kind), scope.kind.api());
+            let Some(api) = known.as_ref().or_else(|| crd?.api()) else { continue };
             let has_nothing_to_judge = scope.kind.is_custom() && crd.is_some_and(|crd| !crd.has_status());
             let metadata_only = scope.kind.is_metadata_only()
                 || (has_nothing_to_judge && self.shared.options.intake.detail == Detail::Lean);
-            match self.watchers.get_mut(scope).filter(|running| running.collection.api == api) {
+            match self.watchers.get_mut(scope).filter(|running| running.collection.api == *api) {
                 Some(running) => running.wanted = now,
-                None => self.watch(Collection { scope: scope.clone(), api, metadata_only }, tier, now),
+                None if tier > self.admitted => {}
+                None => self.watch(Collection { scope: scope.clone(), api: api.clone(), metadata_only }, tier, now),
             }
         }
         let is_over = |scope: &Scope, running: &mut Running| {
-            now - running.wanted > LINGER || (scope.kind.is_custom() && running.wanted != now)
+            let never_returns = scope.kind.is_custom() || scope.kind == Kind::Node;
+            now - running.wanted > LINGER || (never_returns && running.wanted != now)
         };
         for (scope, running) in self.watchers.extract_if(.., is_over).collect::<Vec<_>>() {
             running.task.abort();

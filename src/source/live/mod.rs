@@ -5,6 +5,7 @@
 
 mod alerts;
 mod backoff;
+mod churn;
 mod client;
 mod credentials;
 mod dial;

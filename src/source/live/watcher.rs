@@ -11,6 +11,7 @@ use tokio::{
 use super::{
     Shared,
     backoff::{Backoff, jitter},
+    churn::Churn,
     client::{Connection, Error},
     items::{Lines, ListSplitter, MAX_ITEM_BYTES},
     link::{Lane, LaneState},
@@ -28,6 +29,8 @@ const MAX_EVENT_PAGES: usize = 40;
 const POLL_WITHOUT_WATCH: Duration = Duration::from_mins(1);
 const POLL: Duration = Duration::from_mins(2);
 const POLL_LARGE: Duration = Duration::from_mins(10);
+const POLL_IN_A_STORM: Duration = Duration::from_secs(15);
+const STORM_TIME: Duration = Duration::from_mins(4);
 const LOOK_AGAIN: Duration = Duration::from_mins(10);
 
 /// What limits all the lists of a run together.
@@ -38,6 +41,8 @@ pub struct Gates {
     throttled: watch::Sender<Instant>,
     /// Changes when a CRD of a known kind comes or goes.
     pub served_kinds: watch::Sender<Vec<Kind>>,
+    /// Watches begin once the lists that the verdict waits for are in.
+    pub watching: watch::Sender<bool>,
 }
 
 impl Gates {
@@ -48,6 +53,7 @@ impl Gates {
             bulk: Semaphore::new(8),
             throttled,
             served_kinds: watch::Sender::default(),
+            watching: watch::Sender::default(),
         }
     }
 }
@@ -62,6 +68,11 @@ pub struct Watcher {
     reported: Option<(Knowledge, String)>,
     backoff: Backoff,
     may_watch: bool,
+    /// Whether its last list was reported as of its time, since no watch followed.
+    is_dated: bool,
+    churn: Churn,
+    /// When its watch was last given up for a storm.
+    stormed: Option<Instant>,
 }
 
 enum Position {
@@ -97,6 +108,9 @@ impl Watcher {
             reported: None,
             backoff,
             may_watch: tier != Tier::Polled,
+            churn: Churn::new(0, Instant::now()),
+            stormed: None,
+            is_dated: false,
         }
     }
 
@@ -155,7 +169,7 @@ impl Watcher {
 
     async fn sync(&mut self, connection: &Connection) -> Result<Pause, Error> {
         let version = match &self.position {
-            Position::At(version) if self.may_watch && self.shared.options.follow => version.clone(),
+            Position::At(version) if self.watches() && !self.is_dated && self.shared.options.follow => version.clone(),
             _ => self.list(connection).await?,
         };
         let is_large = matches!(
@@ -167,7 +181,8 @@ impl Watcher {
             Tier::Polled => return Ok(self.rest(if is_large { POLL_LARGE } else { POLL })),
             Tier::Bulk if !self.may_watch => return Ok(self.rest(POLL_LARGE)),
             _ if !self.may_watch => return Ok(self.rest(POLL_WITHOUT_WATCH)),
-            _ => {}
+            _ if self.is_dated => return Ok(self.rest(POLL_IN_A_STORM)),
+            _ => drop(self.gates.watching.subscribe().wait_for(|has_begun| *has_begun).await),
         }
         let started = Instant::now();
         match self.watch(connection, &version).await {
@@ -184,6 +199,10 @@ impl Watcher {
         }
     }
 
+    fn watches(&self) -> bool {
+        self.may_watch && self.stormed.is_none_or(|since| since.elapsed() > STORM_TIME)
+    }
+
     fn rest(&mut self, interval: Duration) -> Pause {
         self.backoff.reset();
         Pause::AtLeast(jitter(interval))
@@ -196,7 +215,8 @@ impl Watcher {
         if self.tier >= Tier::Polled && throttled > Instant::now() {
             sleep_until(throttled).await;
         }
-        let (all, is_events) = (Read::list(&self.collection), self.collection.scope.kind == Kind::Event);
+        let (all, is_events) =
+            (Read::list(&self.collection).packed_if(connection.is_far), self.collection.scope.kind == Kind::Event);
         let mut read = match &self.position {
             Position::Start => all.clone().with("resourceVersion", 0).with("limit", PAGE),
             // With a limit, older servers would go to etcd for this.
@@ -226,7 +246,9 @@ impl Watcher {
             }
         };
         tracing::info!(source = %self.collection.scope, objects = objects.len(), "fresh");
-        let as_of = (!self.may_watch).then(chrono::Utc::now);
+        self.is_dated = !self.watches();
+        let as_of = self.is_dated.then(chrono::Utc::now);
+        self.churn = Churn::new(objects.len(), Instant::now());
         self.shared.emit(Observation::Listed { scope: self.collection.scope.clone(), objects, as_of }).await;
         self.reported = Some((Knowledge::Fresh, String::new()));
         self.position = Position::At(version.clone());
@@ -245,7 +267,9 @@ impl Watcher {
                 }
             });
         }
-        if unreadable > 0 {
+        // What the masters' own lists hold comes again with all the nodes.
+        let is_told_later = self.collection.scope.kind == Kind::Node && self.collection.scope.filter.is_some();
+        if unreadable > 0 && !is_told_later {
             self.shared
                 .emit(Observation::Notice(format!(
                     "{unreadable} of the {} could not be decoded, and are left out.",
@@ -284,6 +308,9 @@ impl Watcher {
                 })?)
                 .await?;
             }
+            if !self.watches() {
+                return Ok(());
+            }
             self.report(Knowledge::Fresh, String::new()).await;
             next = Some(response.chunk().await);
         }
@@ -312,6 +339,17 @@ impl Watcher {
         }
         if !version.is_empty() {
             self.position = Position::At(version);
+        }
+        // The control plane is followed whatever it costs, and a list of events would come from etcd.
+        let may_poll = self.tier > Tier::Second && self.collection.scope.kind != Kind::Event;
+        if let Some(rate) = self.churn.count(event.text("type"), Instant::now()).filter(|_| may_poll)
+            && self.stormed.replace(Instant::now()).is_none()
+        {
+            let (scope, seconds) = (&self.collection.scope, POLL_IN_A_STORM.as_secs());
+            let notice = format!(
+                "The {scope} changed {rate} times a second; in such a storm they are listed every {seconds} s."
+            );
+            self.shared.emit(Observation::Notice(notice)).await;
         }
         Ok(())
     }

@@ -3,7 +3,6 @@
 use crate::{
     diagnose::{Cluster, Topology, safety, servers::Server},
     model::{
-        Kind, Scope,
         probe::{Fault, ProbeHistory, ServerState, Target},
         view::Operand,
     },
@@ -63,7 +62,7 @@ pub fn rows(cluster: &Cluster<'_>, width: usize) -> Vec<Row> {
 
 fn cells(cluster: &Cluster<'_>, server: &Server<'_>, width: usize) -> Vec<Cell> {
     let node = server.node.and_then(|name| cluster.node(name));
-    let is_current = cluster.state.is_fresh(&Scope::all(Kind::Node));
+    let is_current = cluster.are_masters_current();
     // What is no longer current is not shown as good.
     let known = |tone, word: &str| if is_current { status(tone, word) } else { faint(format!("? {word}")) };
     let away = |is_planned: bool| if is_planned { Tone::Note } else { Tone::Critical };

@@ -29,6 +29,8 @@ pub struct Setting<'s, 'a> {
     pub acknowledged: &'s Acknowledged,
     pub width: usize,
     pub height: usize,
+    /// A long page need not build more rows than this.
+    pub depth: usize,
 }
 
 impl Screen {

@@ -37,7 +37,7 @@ pub fn page(setting: &Setting<'_, '_>) -> Page {
     let next = diagnosis.root().filter(|_| diagnosis.settled).and_then(|root| root.next.first());
     let above =
         next.map(|next| vec![faint(" Next: "), (Emphasis::Command, next.command.clone())]).into_iter().collect();
-    Page { above, rows, below: below(setting) }
+    Page { above, rows, below: below(setting), ..Page::default() }
 }
 
 fn wrapped(text: &str, width: usize) -> Vec<Line> {
@@ -158,7 +158,7 @@ fn below(setting: &Setting<'_, '_>) -> Vec<Line> {
         count => setting.height.saturating_sub(lines.len() + count.min(12) + 7).min(3),
     };
     let recent: Vec<_> =
-        diagnose::timeline::entries(cluster).iter().take(room).map(|entry| timeline::line(cluster, entry, 0)).collect();
+        diagnose::timeline::entries(cluster).take(room).map(|entry| timeline::line(cluster, &entry, 0)).collect();
     lines.extend((!recent.is_empty()).then(Line::new).into_iter().chain(recent));
     lines
 }
@@ -171,6 +171,7 @@ fn tallies(setting: &Setting<'_, '_>) -> Line {
             if is_current { toned(tone, format!("{count} {} ", tone.glyph())) } else { faint(format!("{count} ? ")) }
         })
     };
+    let is_loading = |kind| cluster.is_live() && !cluster.state.has_answered(&Scope::all(kind));
     let mut line = Line::new();
     if cluster.flavor == Flavor::OpenShift {
         let (well, is_current) = (
@@ -178,6 +179,7 @@ fn tallies(setting: &Setting<'_, '_>) -> Line {
             cluster.state.is_fresh(&Scope::all(Kind::ClusterOperator)),
         );
         line.push(faint("Operators "));
+        line.extend(is_loading(Kind::ClusterOperator).then(|| faint("loading… ")));
         line.extend(
             [
                 figure(well, Tone::Good, is_current),
@@ -192,9 +194,7 @@ fn tallies(setting: &Setting<'_, '_>) -> Line {
         (step(Step::Extensions), cluster.extensions().iter().map(|extension| extension.tally).sum());
     line.push(faint("Extensions "));
     line.push(match extensions.state {
-        StepState::Unknown if extensions.summary.contains("loading") || extensions.summary.ends_with("unsynced") => {
-            faint("loading… ")
-        }
+        _ if is_loading(Kind::Crd) || cluster.kinds_loading() > 0 => faint("loading… "),
         StepState::Unknown => status(Tone::Unknown, ""),
         state => toned(
             state,

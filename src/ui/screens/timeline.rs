@@ -15,7 +15,8 @@ use crate::{
 };
 
 pub fn page(setting: &Setting<'_, '_>) -> Page {
-    let entries = timeline::entries(setting.cluster);
+    let mut all = timeline::entries(setting.cluster);
+    let entries: Vec<_> = all.by_ref().take(setting.depth).collect();
     let subject_width =
         entries.iter().take(200).map(|entry| entry.subject.len()).max().unwrap_or(0).min(setting.width / 3);
     let mut rows: Vec<_> = entries
@@ -36,7 +37,7 @@ pub fn page(setting: &Setting<'_, '_>) -> Page {
     if rows.is_empty() {
         rows.push(Row::heading(vec![faint("Nothing has been seen to happen.")]));
     }
-    Page { rows, ..Page::default() }
+    Page { rows, unbuilt: all.len(), ..Page::default() }
 }
 
 pub fn line(cluster: &Cluster<'_>, entry: &Entry, subject_width: usize) -> Line {

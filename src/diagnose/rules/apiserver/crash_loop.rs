@@ -24,7 +24,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             Operand::API_SERVER,
             pod,
         ));
-        finding.impact(cluster.servers().redundancy())
+        finding.conclusive().impact(cluster.servers().redundancy())
     };
     cluster.crashing(Operand::API_SERVER).filter(|(_, container)| !container.was_oom_killed()).map(finding).collect()
 }

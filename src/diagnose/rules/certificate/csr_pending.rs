@@ -33,8 +33,9 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let waiting: Vec<_> = pending.into_iter().take(500).filter(|csr| !is_superseded(csr)).collect();
     let since = waiting.iter().filter_map(|csr| csr.created()).min();
     let nodes: BTreeSet<_> = waiting.iter().filter_map(|csr| node_of(csr)).collect();
-    let a_node_is_down =
-        cluster.nodes().any(|node| node.not_ready().is_some() && (nodes.is_empty() || nodes.contains(node.name())));
+    let a_node_is_down = cluster
+        .unquiet_nodes()
+        .any(|node| node.not_ready().is_some() && (nodes.is_empty() || nodes.contains(node.name())));
     let Some(first) = waiting.first().filter(|_| a_node_is_down || cluster.has_lasted(since, USUAL_WAIT)) else {
         return Vec::new();
     };
@@ -43,7 +44,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         format!("{}{who} pending approval{}", text::count(waiting.len(), "kubelet CSR"), cluster.for_how_long(since));
     let finding = RULE.warning(summary).since(since).each(&nodes, |finding, node| finding.on(node));
     // A bootstrap request that names no node may be any of those that are down.
-    let unnamed = cluster.nodes().filter(|node| nodes.is_empty() && node.not_ready().is_some());
+    let unnamed = cluster.unquiet_nodes().filter(|node| nodes.is_empty() && node.not_ready().is_some());
     let finding = finding.each(unnamed, |finding, node| finding.near(node.name())).about(&first.id);
     let evidence = waiting.iter().take(4).map(|csr| {
         Evidence::new(

@@ -19,7 +19,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             format!("the CRD {} has a non-structural schema: {}", crd.name(), text::brief(violation.message(), 140));
         Some(crd_at_fault(cluster, RULE.warning(summary), crd, Some(violation)))
     };
-    cluster.state.all(&Kind::Crd).filter_map(finding).collect()
+    cluster.unquiet_crds().filter_map(finding).collect()
 }
 
 #[cfg(test)]

@@ -33,7 +33,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         (refused.name() == "NamesAccepted" || cluster.has_lasted(refused.since(), BLIP))
             .then(|| crd_at_fault(cluster, finding, crd, Some(refused)))
     };
-    cluster.state.all(&Kind::Crd).filter_map(finding).collect()
+    cluster.unquiet_crds().filter_map(finding).collect()
 }
 
 #[cfg(test)]

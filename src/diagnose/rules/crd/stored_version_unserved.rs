@@ -15,16 +15,13 @@ pub static RULE: Rule = Rule {
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |object: &Object| {
-        let is_served = |name: &&str| {
-            Crd(object).version(name).is_some_and(|version| version.flag("served") || version.flag("storage"))
-        };
-        let stale = object.texts("status.storedVersions").find(|name| !is_served(name))?;
+        let stale = Crd(object).unserved_stored_version()?;
         let finding =
             RULE.warning(format!("the CRD {} still stores {stale}, which it no longer serves", object.name()));
         let stored = Evidence::fact(object, format!("status.storedVersions: {}", object.at("status.storedVersions")));
         Some(crd_at_fault(cluster, finding.evidence([stored]), object, None))
     };
-    cluster.state.all(&Kind::Crd).filter_map(finding).collect()
+    cluster.unquiet_crds().filter_map(finding).collect()
 }
 
 #[cfg(test)]

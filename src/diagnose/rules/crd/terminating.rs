@@ -37,7 +37,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .next([remaining]);
         Some(crd_at_fault(cluster, finding, object, object.condition_if_true("Terminating")))
     };
-    cluster.state.all(&Kind::Crd).filter_map(finding).collect()
+    cluster.unquiet_crds().filter_map(finding).collect()
 }
 
 #[cfg(test)]

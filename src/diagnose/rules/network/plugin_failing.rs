@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut by_node = BTreeMap::<&str, Vec<(Evidence, Option<Time>, &str)>>::new();
-    for node in cluster.nodes() {
+    for node in cluster.unquiet_nodes() {
         let unready = node
             .not_ready()
             .filter(|ready| text::contains_any(ready.message(), &["NetworkPluginNotReady", "cni plugin", "CNI"]));

@@ -22,7 +22,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let planned_masters = cluster.masters.iter().filter(|node| node.not_ready().is_some()).count() <= 1;
     let is_unplanned =
         |node: &Node<'_>| cluster.planned_work(*node).is_none() || (node.is_master() && !planned_masters);
-    let down = cluster.nodes().filter(|node| node.not_ready().is_some()).filter(is_unplanned);
+    let down = cluster.unquiet_nodes().filter(|node| node.not_ready().is_some()).filter(is_unplanned);
     let (masters, workers): (Vec<_>, Vec<_>) = down.partition(|node| node.is_master() || node.is_arbiter());
     let lost = masters.into_iter().map(|node| master(cluster, node));
     let silent = cluster.masters.iter().filter_map(|node| silent_master(cluster, *node));
@@ -69,7 +69,7 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
     let finding = blame(cluster, RULE.critical(describe(cluster, node)), node)
         .evidence(lapsed)
         .evidence(cluster.warnings_about(node.0));
-    finding.each(reports, Finding::reported_by).impact(impact).next([cluster.kubectl(
+    finding.conclusive().each(reports, Finding::reported_by).impact(impact).next([cluster.kubectl(
         "get csr",
         &[],
         "A kubelet whose certificate expired waits here.",

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let masters_down = cluster.masters.iter().filter(|node| node.not_ready().is_some()).count();
-    let planned = cluster.nodes().filter(|node| node.is_updating() || node.not_ready().is_some());
+    let planned = cluster.unquiet_nodes().filter(|node| node.is_updating() || node.not_ready().is_some());
     let planned = planned
         .filter(|node| !node.is_master() || masters_down <= 1)
         .filter_map(|node| Some((node, cluster.planned_work(node)?)));

@@ -32,7 +32,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         (node.update_failed() && node.machine_config("reason").contains("drain"))
             || (is_draining && drain_began(*node).is_some_and(|at| cluster.age(at) > USUAL_DRAIN))
     };
-    let stuck: Vec<_> = cluster.nodes().filter(is_stuck).collect();
+    let stuck: Vec<_> = cluster.unquiet_nodes().filter(is_stuck).collect();
     let Some(first) = stuck.first() else { return Vec::new() };
     let refusals: Vec<_> = cluster.hits(Signature::EvictionRefused, Span::minutes(30)).collect();
     let pods = cluster

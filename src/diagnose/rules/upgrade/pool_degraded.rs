@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let failed: Vec<_> = cluster.nodes().filter(|node| node.update_failed()).collect();
+    let failed: Vec<_> = cluster.unquiet_nodes().filter(|node| node.update_failed()).collect();
     let pools = cluster.state.all(&Kind::MachineConfigPool);
     let stated: Vec<_> = pools
         .filter_map(|pool| {

@@ -14,8 +14,7 @@ pub static RULE: Rule = Rule {
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     cluster
-        .state
-        .all(&Kind::Crd)
+        .unquiet_crds()
         .map(Crd)
         .filter(|crd| crd.conversion().is_some())
         .filter_map(|crd| finding(cluster, crd))

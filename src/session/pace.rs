@@ -1,0 +1,100 @@
+//! How soon a diagnosis follows the last, given what has happened since and what a diagnosis costs.
+
+use std::time::Duration;
+
+use crate::model::{ClusterState, Json, Kind, Object, Observation, view::Node};
+
+/// Each round of wants waits for a diagnosis, so they come quickly at first.
+const WHILE_LOADING: Duration = Duration::from_millis(15);
+const LOADING_TIME: Duration = Duration::from_secs(5);
+const WHEN_BUSY: Duration = Duration::from_millis(250);
+const AFTER_A_CHANGE: Duration = Duration::from_secs(2);
+/// Time alone changes a diagnosis too: a grace runs out, a Lease lapses.
+const WHEN_QUIET: Duration = Duration::from_secs(1);
+const AT_THE_LATEST: Duration = Duration::from_secs(4);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum News {
+    /// A heartbeat, or a probe that passes as it did before.
+    Routine,
+    Change,
+    Urgent,
+}
+
+impl News {
+    /// `state` is from before the observation.
+    pub fn of(observation: &Observation, state: &ClusterState) -> Self {
+        let was_ready = |target| state.probes(target).is_some_and(|history| history.failing_since.is_none());
+        match observation {
+            Observation::Probe(probe) if was_ready(&probe.target) && !probe.outcome.state().is_fault() => Self::Routine,
+            Observation::Seen(new) if state.get(&new.id).is_some_and(|old| is_heartbeat(old, new)) => Self::Routine,
+            Observation::Listed { scope, .. } if state.is_fresh(scope) => Self::Change,
+            Observation::Seen(_) | Observation::Gone(_) | Observation::Metrics(_) => Self::Change,
+            _ => Self::Urgent,
+        }
+    }
+}
+
+fn is_heartbeat(old: &Object, new: &Object) -> bool {
+    match new.id.kind {
+        Kind::Lease => old.at("spec.holderIdentity") == new.at("spec.holderIdentity"),
+        Kind::Node => [old, new].into_iter().all(|node| Node(node).is_quiet() && !Node(node).is_master()),
+        // Only a custom resource that needs no attention is kept without its JSON.
+        _ => old.json.is_null() && new.json.is_null(),
+    }
+}
+
+pub struct Pace {
+    /// Since the start of the run.
+    pub elapsed: Duration,
+    /// Of the last diagnosis.
+    pub cost: Duration,
+    pub has_a_verdict: bool,
+}
+
+impl Pace {
+    /// Urgent news may take a fifth of the thread, a change a two-hundredth, and mere time half of that.
+    pub fn pause(&self, news: Option<News>) -> Duration {
+        let pause = match news {
+            Some(_) if !self.has_a_verdict => return self.cost,
+            Some(_) if self.elapsed < LOADING_TIME => WHILE_LOADING,
+            Some(News::Urgent) => WHEN_BUSY,
+            Some(News::Change) => (self.cost * 200).clamp(WHEN_BUSY, AFTER_A_CHANGE),
+            None if self.elapsed < LOADING_TIME => WHEN_BUSY,
+            Some(News::Routine) | None => (self.cost * 400).clamp(WHEN_QUIET, AT_THE_LATEST),
+        };
+        pause.max(self.cost * 4)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn a_costly_diagnosis_slows_down_for_churn_but_not_for_a_fault() {
+        let pauses = |millis| {
+            let pace = Pace { elapsed: LOADING_TIME, cost: Duration::from_millis(millis), has_a_verdict: true };
+            [News::Urgent, News::Change, News::Routine].map(|news| pace.pause(Some(news)))
+        };
+        assert_eq!(pauses(1), [WHEN_BUSY, WHEN_BUSY, WHEN_QUIET]);
+        assert_eq!(pauses(20), [WHEN_BUSY, AFTER_A_CHANGE, AT_THE_LATEST]);
+        assert_eq!(pauses(2000), [Duration::from_secs(8); 3]);
+    }
+
+    #[test]
+    fn what_stays_well_is_routine_and_what_turns_is_not() {
+        let widget = Kind::new("Widget", "shop.test");
+        for (kind, path) in [(Kind::Node, "worker-9"), (widget, "shop/a")] {
+            let fields =
+                |ready| json!({"status": {"conditions": [{"type": "Ready", "status": ready, "reason": "Failed"}]}});
+            let state = World::kubeadm().add(kind.clone(), path, fields("True")).state();
+            let news =
+                |ready| News::of(&Observation::Seen(Arc::new(object(manifest(&kind, path, fields(ready))))), &state);
+            assert_eq!((news("True"), news("False")), (News::Routine, News::Change), "{path}");
+        }
+    }
+}
