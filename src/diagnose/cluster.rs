@@ -160,6 +160,10 @@ impl<'a> Cluster<'a> {
 
     /// The running version: OpenShift's own where there is one.
     pub fn version(&self) -> Option<String> {
+        let is_to_come = self.is_live() && !self.state.has_answered(&Scope::all(Kind::ClusterVersion));
+        if self.flavor == Flavor::OpenShift && is_to_come {
+            return None;
+        }
         let history = self.cluster_version().map_or(&[][..], |version| version.items("status.history"));
         let completed = history.iter().find(|entry| entry.text("state") == "Completed").or(history.first());
         let from_pods = || self.component_versions(Operand::API_SERVER).map(|(_, version)| version).min();

@@ -111,12 +111,19 @@ fn what_is_lacking(cluster: &Cluster<'_>) -> Option<String> {
 }
 
 fn all_clear(cluster: &Cluster<'_>, findings: &[Finding], steps: &[Evaluated]) -> String {
-    let mut sentences = vec!["Nothing needs doing.".to_owned()];
+    let is_loading = cluster.is_live()
+        && (cluster.kinds_loading() > 0
+            || standing::scopes(cluster).iter().any(|(scope, _)| !cluster.state.has_answered(scope)));
+    let opening =
+        if is_loading { "The control plane is well; the rest is still loading." } else { "Nothing needs doing." };
+    let mut sentences = vec![opening.to_owned()];
     sentences
         .extend(cluster.upgrade().map(|upgrade| format!("The update to {} is {}.", upgrade.to, upgrade.progress())));
     let planned = findings.iter().find(|finding| finding.is_planned() && finding.caused_by.is_none());
     sentences.extend(planned.map(|finding| format!("Expected: {}.", finding.summary)));
     let unknown = steps.iter().filter(|step| step.state == StepState::Unknown).count();
-    sentences.extend((unknown > 0).then(|| format!("{} could not be checked.", text::count(unknown, "step"))));
+    sentences.extend(
+        (unknown > 0 && !is_loading).then(|| format!("{} could not be checked.", text::count(unknown, "step"))),
+    );
     sentences.join(" ")
 }

@@ -6,7 +6,7 @@ use imbl::{OrdMap, OrdSet, Vector};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Identity, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope, Time,
+    Identity, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope, Span, Time,
     alert::Alert,
     health::Tally,
     keep_newest_events,
@@ -79,13 +79,13 @@ impl ClusterState {
             Observation::Listed { scope, objects, as_of } => self.replace(scope, objects, as_of, at),
             Observation::Seen(object) => {
                 let created = self.get(&object.id).is_none().then(|| transition::created(&object, at)).flatten();
-                self.note(created);
+                self.note_latest(created);
                 self.insert(object, at);
                 self.cap_events();
             }
             Observation::Gone(id) => {
                 let old = self.tables.get_mut(&id.kind).and_then(|table| table.remove(&id.namespace, &id.name));
-                self.note(old.and_then(|old| transition::deleted(&old, at)));
+                self.note_latest(old.and_then(|old| transition::deleted(&old, at)));
             }
             Observation::Source { id, knowledge, detail } => self.mark(id, knowledge, detail, at),
             Observation::Dropped(id) => self.forget(&id),
@@ -204,6 +204,16 @@ impl ClusterState {
         while self.memory.transitions.len() > MAX_TRANSITIONS {
             self.memory.transitions.pop_front();
         }
+    }
+
+    /// An object that is created and deleted without pause would push all else out of the timeline.
+    fn note_latest(&mut self, transition: Option<Transition>) {
+        let Some(new) = transition else { return };
+        let mut lately = self.memory.transitions.iter().rev().take_while(|old| new.at - old.at < Span::minutes(1));
+        if let Some(from_the_end) = lately.position(|old| old.trend == new.trend && old.object == new.object) {
+            self.memory.transitions.remove(self.memory.transitions.len() - 1 - from_the_end);
+        }
+        self.note([new]);
     }
 
     fn notice(&mut self, text: String) {

@@ -10,6 +10,7 @@ use ratatui::{
 
 use super::{
     App, Mode, Theme,
+    page::LEAST_DETAILS,
     screens::Screen,
     viewer::Viewer,
     widgets::{self, faint, plain, status, strong, toned},
@@ -25,8 +26,6 @@ use crate::{
 };
 
 const SMALLEST: (u16, u16) = (50, 12);
-/// Fewer lines than this are not worth showing details in.
-const LEAST_DETAILS: u16 = 5;
 
 struct Canvas<'a> {
     buffer: &'a mut Buffer,

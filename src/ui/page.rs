@@ -6,6 +6,9 @@ use crate::{
     report::{document::Document, terminal::Line},
 };
 
+/// Fewer lines than this are not worth showing details in.
+pub const LEAST_DETAILS: u16 = 5;
+
 #[derive(Default)]
 pub struct Page {
     pub above: Vec<Line>,

@@ -88,6 +88,29 @@ fn a_storm_among_few_objects_is_listed_instead_of_watched() {
 }
 
 #[test]
+fn a_kind_that_is_served_a_moment_after_its_crd_is_unknown_until_it_is_read() {
+    let versions = json!([{"name": "v1", "served": true, "subresources": {"status": {}}}]);
+    let crd = json!({
+        "metadata": {"name": "widgets.shop.test"},
+        "spec": {"group": "shop.test", "names": {"kind": "Widget", "plural": "widgets"}, "versions": versions},
+        "status": {"conditions": [condition("Established=True", "", "", 60)]},
+    });
+    let widget =
+        json!({"metadata": {"name": "a"}, "status": {"conditions": [condition("Degraded=True", "Failed", "", 3600)]}});
+    let mock = Mock::start(move |head, earlier| match head {
+        _ if head.contains("watch=true") => Reply::Usual,
+        _ if head.contains("/customresourcedefinitions") => list(json!([crd])),
+        _ if head.contains("/widgets") && earlier < 2 => Reply::With("404 Not Found", String::new()),
+        _ if head.contains("/widgets") => list(json!([widget])),
+        _ => Reply::Usual,
+    });
+    let user = user_of(&mock);
+    let watch = user.watch("");
+    watch.until("the widget", |report| report["findings"].to_string().contains("widget/a"));
+    assert!(watch.reports()[0]["steps"].to_string().contains("1 kind could not be read"), "{}", watch.reports()[0]);
+}
+
+#[test]
 fn a_log_line_without_end_is_cut_and_said_to_be() {
     let labels = json!({"tier": "control-plane", "component": "etcd"});
     let pod = json!({

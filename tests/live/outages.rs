@@ -27,8 +27,9 @@ fn faults_of_the_servers_and_of_the_way_to_them_are_told_apart() {
     let Some(mut rig) = Rig::start(3) else { return };
     rig.masters();
     let user = rig.user("oncall");
-    let watch = user.watch("");
+    let watch = user.watch("--record run.kvr");
     watch.until_healthy();
+    eventually(|| (source_state(&user.check("--from run.kvr"), "/metrics") == Some("fresh")).then_some(())).unwrap();
 
     // With the balancer down, the watches go on through a server, and a cold start remembers the servers.
     rig.balancer.stop();

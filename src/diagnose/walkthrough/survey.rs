@@ -331,7 +331,7 @@ fn extensions(cluster: &Cluster<'_>) -> Outcome {
         .sources
         .iter()
         .filter(|(id, _)| matches!(id, SourceId::Objects(scope) if scope.kind.is_custom()));
-    let unread = custom.filter(|(_, source)| !matches!(source.knowledge, Knowledge::Fresh | Knowledge::NotServed));
+    let unread = custom.filter(|(_, source)| source.knowledge != Knowledge::Fresh);
     let (loading, unread) = (cluster.kinds_loading(), unread.count());
     match (loading, unread) {
         (1.., _) => unknown(format!("still loading {}", text::count(loading, "kind"))),

@@ -54,6 +54,16 @@ fn dropping_a_scope_keeps_what_another_still_covers() {
 }
 
 #[test]
+fn an_object_that_comes_and_goes_without_pause_leaves_the_rest_of_the_timeline() {
+    let [once, often] = ["a", "b"].map(|name| Arc::new(known(Kind::ApiService, name, json!({}))));
+    let storm =
+        (0..MAX_TRANSITIONS).flat_map(|_| [Observation::Seen(often.clone()), Observation::Gone(often.id.clone())]);
+    let state = fold([Observation::Seen(once)].into_iter().chain(storm));
+    let told: Vec<_> = state.memory.transitions.iter().map(|own| format!("{} {}", own.subject, own.text)).collect();
+    assert_eq!(told, ["apiservice/a created", "apiservice/b created", "apiservice/b deleted"]);
+}
+
+#[test]
 fn a_storm_of_events_is_capped_and_says_so() {
     let event = |nth: i64| known(Kind::Event, &format!("a/{nth}"), json!({"lastTimestamp": ago(6000 - nth)}));
     let state = fold((0..6000).map(|nth| Observation::Seen(Arc::new(event(nth)))));

@@ -136,17 +136,17 @@ impl Driver {
     /// On a struggling server, every other request delays the verdict.
     fn admit(&mut self, Demand { state, wants }: &Demand) {
         let is_over = |own: Tier, limit: Duration| {
-            self.admitted > own
-                || self.started.elapsed() > limit
+            self.started.elapsed() > limit
                 || wants.scopes.iter().all(|(scope, tier)| *tier > own || state.has_answered(scope))
         };
-        self.admitted = if is_over(Tier::Second, HEAD_START * 2) {
-            Tier::Bulk
-        } else if !self.shared.options.follow || is_over(Tier::First, HEAD_START) {
-            Tier::Second
-        } else {
-            Tier::First
+        // A single check shows nothing until all is in, so it runs one tier ahead.
+        let admitted = match (is_over(Tier::First, HEAD_START), self.shared.options.follow) {
+            (false, true) => Tier::First,
+            (false, false) => Tier::Second,
+            (true, true) if !is_over(Tier::Second, HEAD_START * 2) => Tier::Second,
+            (true, _) => Tier::Bulk,
         };
+        self.admitted = self.admitted.max(admitted);
         let has_begun = self.admitted > Tier::Second;
         self.gates.watching.send_if_modified(|old| std::mem::replace(old, has_begun) != has_begun);
     }

@@ -30,6 +30,8 @@ const POLL_WITHOUT_WATCH: Duration = Duration::from_mins(1);
 const POLL: Duration = Duration::from_mins(2);
 const POLL_LARGE: Duration = Duration::from_mins(10);
 const POLL_IN_A_STORM: Duration = Duration::from_secs(15);
+/// About five seconds of them: each counts twice, as an error and as a pause.
+const TRIES_UNTIL_SERVED: u32 = 6;
 const STORM_TIME: Duration = Duration::from_mins(4);
 const LOOK_AGAIN: Duration = Duration::from_mins(10);
 
@@ -129,10 +131,14 @@ impl Watcher {
                 Pause::For(delay) => tokio::select! { () = sleep(delay) => {} _ = states.changed() => {} },
                 Pause::UntilServed => {
                     let is_served = |kinds: &Vec<Kind>| kinds.contains(&self.collection.scope.kind);
-                    let is_due = served.borrow().contains(&self.collection.scope.kind);
+                    let has_a_crd = self.collection.scope.kind.is_custom() || is_served(&served.borrow());
                     // A CRD is Established a moment before every server serves it.
+                    let is_due = has_a_crd && self.backoff.failures() < TRIES_UNTIL_SERVED;
                     let delay = if is_due { self.backoff.next() } else { jitter(LOOK_AGAIN) };
-                    tokio::select! { () = sleep(delay) => {} _ = served.wait_for(is_served), if !is_due => {} }
+                    tokio::select! {
+                        () = sleep(delay) => {}
+                        _ = served.wait_for(is_served), if !has_a_crd => self.backoff.reset(),
+                    }
                 }
             }
         }

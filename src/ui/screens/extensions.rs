@@ -86,9 +86,7 @@ fn cells(setting: &Setting<'_, '_>, extension: &Extension<'_>) -> Vec<Cell> {
 
 fn resources(cluster: &Cluster<'_>, extension: &Extension<'_>) -> Cell {
     let sources = extension.crds.iter().filter_map(|crd| cluster.state.source(&custom_scope(crd.kind())));
-    let gap = sources
-        .map(|source| source.knowledge)
-        .find(|knowledge| !matches!(knowledge, Knowledge::Fresh | Knowledge::NotServed));
+    let gap = sources.map(|source| source.knowledge).find(|knowledge| *knowledge != Knowledge::Fresh);
     let present: Vec<_> = Health::ALL.into_iter().filter(|health| extension.tally.of(*health) > 0).collect();
     let counts: Vec<_> =
         present.iter().map(|health| format!("{} {}", extension.tally.of(*health), health.word())).collect();

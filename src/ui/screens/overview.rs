@@ -19,7 +19,7 @@ use crate::{
         terminal::{self, Commands, Emphasis, Line},
     },
     ui::{
-        page::{Item, Page, Row},
+        page::{Item, LEAST_DETAILS, Page, Row},
         widgets::{self, faint, plain, status, toned},
     },
 };
@@ -35,9 +35,10 @@ pub fn page(setting: &Setting<'_, '_>) -> Page {
         rows.extend(unexplained_alerts(setting));
     }
     let next = diagnosis.root().filter(|_| diagnosis.settled).and_then(|root| root.next.first());
-    let above =
+    let above: Vec<_> =
         next.map(|next| vec![faint(" Next: "), (Emphasis::Command, next.command.clone())]).into_iter().collect();
-    Page { above, rows, below: below(setting), ..Page::default() }
+    let banner = rows.iter().map(|row| row.lines.len()).sum::<usize>() + above.len() + 2;
+    Page { above, rows, below: below(setting, banner), ..Page::default() }
 }
 
 fn wrapped(text: &str, width: usize) -> Vec<Line> {
@@ -124,7 +125,7 @@ fn unexplained_alerts(setting: &Setting<'_, '_>) -> Option<Row> {
     (!alerts.is_empty()).then(|| Row::new("alerts", line, Item::Text(document)))
 }
 
-fn below(setting: &Setting<'_, '_>) -> Vec<Line> {
+fn below(setting: &Setting<'_, '_>, banner: usize) -> Vec<Line> {
     let (cluster, diagnosis, is_roomy) = (setting.cluster, &setting.snapshot.diagnosis, setting.height >= 30);
     let mut lines: Vec<_> =
         grid::rows(cluster, setting.width.saturating_sub(2)).into_iter().flat_map(|row| row.lines).collect();
@@ -153,9 +154,11 @@ fn below(setting: &Setting<'_, '_>) -> Vec<Line> {
     lines.extend((!gaps.is_empty()).then(|| vec![status(Tone::Unknown, format!("{gaps} (i lists the sources)"))]));
     lines.extend(cluster.state.memory.notices.iter().take(1).map(|notice| vec![status(Tone::Warning, notice)]));
     // What room is left goes to the latest changes, unless the details of a finding need it.
-    let room = match diagnosis.findings.len() {
-        0 => setting.height.saturating_sub(lines.len() + 6),
-        count => setting.height.saturating_sub(lines.len() + count.min(12) + 7).min(3),
+    let left = setting.height.saturating_sub(banner + lines.len() + 1);
+    let room = match left.checked_sub(LEAST_DETAILS.into()) {
+        _ if diagnosis.findings.is_empty() => left.saturating_sub(2),
+        Some(spare) => spare.min(3),
+        None => left,
     };
     let recent: Vec<_> =
         diagnose::timeline::entries(cluster).take(room).map(|entry| timeline::line(cluster, &entry, 0)).collect();
