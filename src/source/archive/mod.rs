@@ -1,9 +1,10 @@
 //! Captures on disk: must-gather, `oc adm inspect`, Insights, `cluster-info dump`, and plain YAML or JSON.
 //!
 //! `walk` finds the files, and `layout` says what each is from its path. `sections`, `documents` and `lists` take them
-//! apart into objects, `extras` reads the other files, and `collect` turns the lot into observations.
+//! apart into objects, and `extras` reads the other files. `collect` gathers it all, and `contents` makes observations.
 
 mod collect;
+mod contents;
 mod documents;
 mod extras;
 mod layout;

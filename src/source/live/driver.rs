@@ -10,11 +10,12 @@ use tokio::{
 
 use super::{
     Shared, alerts, credentials,
+    gates::Gates,
     link::{self, Lane, Paths, WATCHES_PER_LANE},
     logs, metrics, prober,
     remembered::Remembered,
     request::{Collection, Read},
-    watcher::{Gates, Watcher},
+    watcher::Watcher,
 };
 use crate::model::{
     ClusterState, Json, Kind, Observation, Scope,

@@ -3,29 +3,25 @@
 use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
-use tokio::{
-    sync::{Semaphore, watch},
-    time::{Instant, sleep, sleep_until},
-};
+use tokio::time::{Instant, sleep};
 
 use super::{
     Shared,
     backoff::{Backoff, jitter},
     churn::Churn,
     client::{Connection, Error},
-    items::{Lines, ListSplitter, MAX_ITEM_BYTES},
+    gates::Gates,
+    items::{Lines, MAX_ITEM_BYTES},
     link::{Lane, LaneState},
+    list::{self, Start},
     request::{Collection, Read},
 };
 use crate::model::{
-    Json, Kind, MAX_EVENTS, Object, Observation, keep_newest_events,
+    Json, Kind, Observation,
     knowledge::{Knowledge, SourceId},
     wants::Tier,
 };
 
-const PAGE: usize = 500;
-/// Events are paged out of etcd itself, so reading them all from a storm would add to it.
-const MAX_EVENT_PAGES: usize = 40;
 const POLL_WITHOUT_WATCH: Duration = Duration::from_mins(1);
 const POLL: Duration = Duration::from_mins(2);
 const POLL_LARGE: Duration = Duration::from_mins(10);
@@ -34,31 +30,6 @@ const POLL_IN_A_STORM: Duration = Duration::from_secs(15);
 const TRIES_UNTIL_SERVED: u32 = 6;
 const STORM_TIME: Duration = Duration::from_mins(4);
 const LOOK_AGAIN: Duration = Duration::from_mins(10);
-
-/// What limits all the lists of a run together.
-pub struct Gates {
-    control_plane: Semaphore,
-    bulk: Semaphore,
-    /// Until when the server has asked us to hold back.
-    throttled: watch::Sender<Instant>,
-    /// Changes when a CRD of a known kind comes or goes.
-    pub served_kinds: watch::Sender<Vec<Kind>>,
-    /// Watches begin once the lists that the verdict waits for are in.
-    pub watching: watch::Sender<bool>,
-}
-
-impl Gates {
-    pub fn new() -> Self {
-        let throttled = watch::Sender::new(Instant::now());
-        Self {
-            control_plane: Semaphore::new(16),
-            bulk: Semaphore::new(8),
-            throttled,
-            served_kinds: watch::Sender::default(),
-            watching: watch::Sender::default(),
-        }
-    }
-}
 
 pub struct Watcher {
     shared: Arc<Shared>,
@@ -216,41 +187,13 @@ impl Watcher {
 
     async fn list(&mut self, connection: &Connection) -> Result<String, Error> {
         let gates = self.gates.clone();
-        let _turn = if self.tier == Tier::Bulk { &gates.bulk } else { &gates.control_plane }.acquire().await;
-        let throttled = *gates.throttled.borrow();
-        if self.tier >= Tier::Polled && throttled > Instant::now() {
-            sleep_until(throttled).await;
-        }
-        let (all, is_events) =
-            (Read::list(&self.collection).packed_if(connection.is_far), self.collection.scope.kind == Kind::Event);
-        let mut read = match &self.position {
-            Position::Start => all.clone().with("resourceVersion", 0).with("limit", PAGE),
-            // With a limit, older servers would go to etcd for this.
-            Position::At(seen) | Position::Behind(seen) if !is_events && !seen.is_empty() => {
-                all.clone().with("resourceVersion", seen).with("resourceVersionMatch", "NotOlderThan")
-            }
-            _ => all.clone().with("limit", PAGE),
+        let _turn = gates.turn(self.tier).await;
+        let start = match &self.position {
+            Position::Start => Start::AnyCache,
+            Position::At(seen) | Position::Behind(seen) if !seen.is_empty() => Start::NotOlderThan(seen),
+            _ => Start::Etcd,
         };
-        let (mut objects, mut pages) = (Vec::new(), 0);
-        let version = loop {
-            let envelope = self.page(connection, &read, &mut objects).await?;
-            pages += 1;
-            let has_dropped = is_events && !keep_newest_events(&mut objects, MAX_EVENTS).is_empty();
-            if has_dropped || (is_events && pages == MAX_EVENT_PAGES) {
-                self.shared
-                    .emit(Observation::Notice(format!(
-                        "There are too many {}; only {MAX_EVENTS} are kept.",
-                        self.collection.scope
-                    )))
-                    .await;
-            }
-            match envelope.text("metadata.continue") {
-                token if token.is_empty() || (is_events && pages == MAX_EVENT_PAGES) => {
-                    break envelope.text("metadata.resourceVersion").to_owned();
-                }
-                token => read = all.clone().with("limit", PAGE).with("continue", token),
-            }
-        };
+        let (objects, version) = list::read(&self.shared, connection, &self.collection, start).await?;
         tracing::info!(source = %self.collection.scope, objects = objects.len(), "fresh");
         self.is_dated = !self.watches();
         let as_of = self.is_dated.then(chrono::Utc::now);
@@ -259,34 +202,6 @@ impl Watcher {
         self.reported = Some((Knowledge::Fresh, String::new()));
         self.position = Position::At(version.clone());
         Ok(version)
-    }
-
-    async fn page(&self, connection: &Connection, read: &Read, objects: &mut Vec<Arc<Object>>) -> Result<Value, Error> {
-        let mut response = connection.get(read, self.shared.options.request_timeout).await?;
-        let (mut splitter, mut unreadable) = (ListSplitter::default(), 0);
-        let api_version: Arc<str> = self.collection.api.api_version().into();
-        while let Some(chunk) = response.chunk().await? {
-            splitter.push(&chunk, |item| {
-                match self.shared.options.intake.parse(&self.collection.scope.kind, &api_version, item) {
-                    Some(object) => objects.push(Arc::new(object)),
-                    None => unreadable += 1,
-                }
-            });
-        }
-        // What the masters' own lists hold comes again with all the nodes.
-        let is_told_later = self.collection.scope.kind == Kind::Node && self.collection.scope.filter.is_some();
-        if unreadable > 0 && !is_told_later {
-            self.shared
-                .emit(Observation::Notice(format!(
-                    "{unreadable} of the {} could not be decoded, and are left out.",
-                    self.collection.scope
-                )))
-                .await;
-        }
-        splitter
-            .finish()
-            .filter(|list| list.at("metadata").is_object())
-            .ok_or_else(|| Error::malformed("the list was cut off, or is no list"))
     }
 
     async fn watch(&mut self, connection: &Connection, version: &str) -> Result<(), Error> {
@@ -351,10 +266,8 @@ impl Watcher {
         if let Some(rate) = self.churn.count(event.text("type"), Instant::now()).filter(|_| may_poll)
             && self.stormed.replace(Instant::now()).is_none()
         {
-            let (scope, seconds) = (&self.collection.scope, POLL_IN_A_STORM.as_secs());
-            let notice = format!(
-                "The {scope} changed {rate} times a second; in such a storm they are listed every {seconds} s."
-            );
+            let notice =
+                format!("The {} changed {rate} times a second, and are polled for a while.", self.collection.scope);
             self.shared.emit(Observation::Notice(notice)).await;
         }
         Ok(())
