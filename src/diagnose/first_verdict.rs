@@ -12,7 +12,7 @@ use crate::{
 
 /// Answers the wants one list at a time. Returns each verdict that was shown, with the scopes that had come by then.
 fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
-    let whole = world.probed(ready(), [ready(), ready(), ready()]).state();
+    let whole = world.state();
     let mut state = ClusterState::default();
     state.memory = whole.memory.clone();
     (state.memory.sources, state.memory.started) = (Default::default(), Some(ago(0)));
@@ -47,7 +47,7 @@ proptest! {
             stopped_gracefully(World::kubeadm(), "kube-system"),
         ];
         for (at, world) in worlds.into_iter().enumerate() {
-            let shown = load(world, seed);
+            let shown = load(world.probed(ready(), [ready(), refused(), ready()]), seed);
             prop_assert!(!shown.is_empty() && shown.iter().all(|(verdict, _)| *verdict == Verdict::Healthy), "{at}: {shown:?}");
             prop_assert!(shown[0].1.contains(&Scope::all(Kind::Node)));
         }
@@ -56,7 +56,7 @@ proptest! {
     #[test]
     fn a_lost_master_is_told_before_the_workers_and_the_events_are_read(seed: u64) {
         for world in [World::kubeadm(), World::openshift()] {
-            let (verdict, listed) = load(world.node_down("master-1", 14), seed).swap_remove(0);
+            let (verdict, listed) = load(world.node_down("master-1", 14).probed(ready(), [ready(), ready(), ready()]), seed).swap_remove(0);
             prop_assert_eq!(verdict, Verdict::Critical);
             prop_assert!(listed.iter().all(|scope| *scope != Scope::all(Kind::Node) && scope.kind != Kind::Event));
         }
