@@ -115,6 +115,18 @@ fn a_must_gather_reads_the_same_as_a_folder_a_tar_and_a_zip() {
     }
 }
 
+#[track_caller]
+fn assert_all_give(outline: &str, forms: impl IntoIterator<Item = Vec<u8>>) {
+    for (at, form) in forms.into_iter().enumerate() {
+        let snapshot = from_bytes(form).unwrap();
+        assert_eq!(
+            (snapshot.diagnosis.outline().as_str(), snapshot.state.memory.notices.len()),
+            (outline, 0),
+            "form {at}"
+        );
+    }
+}
+
 #[test]
 fn files_as_people_save_them_give_the_same_result() {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": sick()});
@@ -137,14 +149,7 @@ fn files_as_people_save_them_give_the_same_result() {
     ];
     let expected = from_bytes(plain.clone()).unwrap().diagnosis.outline();
     assert!(expected.starts_with("Critical"));
-    for (at, form) in forms.into_iter().enumerate() {
-        let snapshot = from_bytes(form).unwrap();
-        assert_eq!(
-            (snapshot.diagnosis.outline(), snapshot.state.memory.notices.len()),
-            (expected.clone(), 0),
-            "form {at}"
-        );
-    }
+    assert_all_give(&expected, forms);
 }
 
 #[test]
@@ -161,14 +166,7 @@ fn a_file_too_large_to_hold_gives_the_same_result_in_any_form() {
         list.to_string().encode_utf16().flat_map(u16::to_le_bytes).collect(),
         packed(&vec![("all.json".into(), list.to_string())]),
     ];
-    for (at, form) in forms.into_iter().enumerate() {
-        let snapshot = from_bytes(form).unwrap();
-        assert_eq!(
-            (snapshot.diagnosis.outline(), snapshot.state.memory.notices.len()),
-            (expected.clone(), 0),
-            "form {at}"
-        );
-    }
+    assert_all_give(&expected, forms);
 }
 
 #[test]
