@@ -15,10 +15,11 @@ pub fn rule(rule: &Rule) -> Document {
     document.field("Step", rule.step.guide().id);
     document.field("Recovery", rule.recovery);
     for decision in rule.decisions {
-        document.push(Block::Bullet(format!(
-            "{}: {}",
-            decision.when, decision.action
-        )));
+        let when = match decision.setup {
+            Some(setup) => format!("{} ({})", decision.when, setup.words()),
+            None => decision.when.to_owned(),
+        };
+        document.push(Block::Bullet(format!("{when}: {}", decision.action)));
     }
     if let Some(sign) = rule.fixed_when {
         document.field("Fixed when", sign);

@@ -6,11 +6,12 @@ pub mod etcd;
 mod host;
 mod machine;
 mod reach;
+mod setup;
 pub mod vendor;
 
 use self::command::{Command, Needs};
-pub use self::reach::ApiAccess;
 pub(super) use self::reach::usable;
+pub use self::{reach::ApiAccess, setup::Setup};
 
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
@@ -90,6 +91,8 @@ impl Action {
 pub struct Decision {
     pub when: &'static str,
     pub action: &'static str,
+    /// `None` if it holds on every cluster.
+    pub setup: Option<Setup>,
     mutates: bool,
 }
 
@@ -98,6 +101,7 @@ impl Decision {
         Self {
             when,
             action,
+            setup: None,
             mutates: false,
         }
     }
@@ -106,7 +110,15 @@ impl Decision {
         Self {
             when,
             action,
+            setup: None,
             mutates: true,
+        }
+    }
+
+    pub const fn only(self, setup: Setup) -> Self {
+        Self {
+            setup: Some(setup),
+            ..self
         }
     }
 }

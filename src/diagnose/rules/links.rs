@@ -74,3 +74,5 @@ pub const INSTALL_KUBEADM: &str =
     "https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/install-kubeadm/";
 pub const ENCRYPTION: &str = "https://kubernetes.io/docs/tasks/administer-cluster/encrypt-data/";
 pub const K3S_TOKEN: &str = "https://docs.k3s.io/cli/token";
+pub const CLOCKS: &str = "https://chrony-project.org/faq.html";
+pub const OPENSHIFT_BALANCERS: &str = "https://docs.okd.io/latest/installing/installing_platform_agnostic/installing-platform-agnostic.html";

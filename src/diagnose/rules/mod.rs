@@ -1,6 +1,6 @@
 //! The rules: one a file, with its explanation, its advice and its tests.
 
-mod links;
+pub(super) mod links;
 mod prelude;
 mod shared;
 

@@ -12,7 +12,7 @@ pub(super) use super::{
 pub(super) use crate::{
     diagnose::{
         Area, Cluster, Command, Evidence, Finding, Flavor, Role, Severity, Topology,
-        advice::{Action, Decision, avoid, etcd, vendor},
+        advice::{Action, Decision, Setup, avoid, etcd, vendor},
         cluster::{BLIP, RECENT, host_of},
         extensions::{Controller, Extension},
         facts::{

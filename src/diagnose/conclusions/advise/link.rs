@@ -1,6 +1,6 @@
 //! Where each distribution documents a repair.
 
-use crate::diagnose::{Area, Cluster, Distribution, Finding, map::Part};
+use crate::diagnose::{Area, Cluster, Distribution, Finding, map::Part, rules::links};
 
 /// The rule's own page, unless the distribution has a procedure that replaces it.
 pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
@@ -22,7 +22,7 @@ pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
         (Area::Etcd, K0s) => "https://docs.k0sproject.io/stable/backup/",
         (Area::Etcd, Talos) => "https://www.talos.dev/latest/advanced/disaster-recovery/",
         (Area::Etcd, Kops) => "https://kops.sigs.k8s.io/operations/etcd_backup_restore_encryption/",
-        (Area::Node, OpenShift) if !finding.is_planned() => {
+        (Area::Node, OpenShift) if !finding.is_planned() && finding.rule.link != links::CLOCKS => {
             "https://docs.okd.io/latest/support/troubleshooting/verifying-node-health.html"
         }
         (Area::Certificate, OpenShift) => {
@@ -30,7 +30,9 @@ pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
         }
         (Area::Certificate, K3s) => "https://docs.k3s.io/cli/certificate",
         (Area::Certificate, Rke2) => "https://docs.rke2.io/security/certificates",
-        _ => finding.rule.link,
+        (_, distribution) => {
+            super::counterpart::of(finding.rule.link, distribution).unwrap_or(finding.rule.link)
+        }
     }
 }
 

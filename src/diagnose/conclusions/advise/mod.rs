@@ -1,5 +1,6 @@
 //! Fits each finding's advice to the whole incident.
 
+mod counterpart;
 mod link;
 mod offer;
 
@@ -37,9 +38,11 @@ fn add_the_rules_advice(cluster: &Cluster<'_>, finding: &mut Finding) {
         }
     }
     if advice.procedure.is_empty() {
-        advice
-            .procedure
-            .extend(rule.decisions.iter().map(Action::from));
+        let fitting = rule
+            .decisions
+            .iter()
+            .filter(|decision| decision.setup.is_none_or(|setup| setup.fits(cluster)));
+        advice.procedure.extend(fitting.map(Action::from));
     }
     if advice.fixed_when.is_none() && finding.tree_severity > Severity::Info {
         advice.fixed_when = rule.fixed_when.map(str::to_owned);

@@ -22,8 +22,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "Only one namespace's pods fail",
-            "Allow port 53, UDP and TCP, in its NetworkPolicies.",
-        ),
+            "Allow egress to port 53, UDP and TCP, in its NetworkPolicies.").only(Setup::NotOpenShift),
+Decision::change("Only one namespace's pods fail","Allow egress to openshift-dns on port 5353, UDP and TCP, in its NetworkPolicies. The DNS pods do not listen on 53.").only(Setup::OpenShift),
     ],
     fixed_when: Some("Pods log no new failed lookup."),
     link: links::DEBUG_DNS,
