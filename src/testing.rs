@@ -216,6 +216,31 @@ impl Diagnosed {
         self
     }
 
+    /// The first finding's procedure, warnings, next steps and link, a line each.
+    fn advice(&self) -> String {
+        let (advice, next) = (&self.first().advice, &self.first().next);
+        let mut lines = vec![advice.link.to_owned()];
+        for action in &advice.procedure {
+            lines.push(format!("{}: {}", action.when, action.action));
+            lines.extend(action.command.clone());
+        }
+        lines.extend(advice.avoid.iter().cloned());
+        lines.extend(next.iter().map(|next| next.command.clone()));
+        lines.join("\n")
+    }
+
+    #[track_caller]
+    pub fn assert_advises(self, text: &str) -> Self {
+        assert!(self.advice().contains(text), "{}", self.advice());
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_never_advises(self, text: &str) -> Self {
+        assert!(!self.advice().contains(text), "{}", self.advice());
+        self
+    }
+
     #[track_caller]
     pub fn assert_pending(self, id: &str) -> Self {
         assert!(

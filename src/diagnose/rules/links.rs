@@ -5,7 +5,6 @@ pub const AGGREGATION: &str =
 pub const CRDS: &str = "https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definitions/";
 pub const CRD_VERSIONS: &str = "https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definition-versioning/";
 pub const DEBUG_CLUSTER: &str = "https://kubernetes.io/docs/tasks/debug/debug-cluster/";
-pub const DISRUPTIONS: &str = "https://kubernetes.io/docs/tasks/run-application/configure-pdb/";
 pub const ETCD_MAINTENANCE: &str = "https://etcd.io/docs/v3.5/op-guide/maintenance/";
 pub const ETCD_MEMBERS: &str =
     "https://kubernetes.io/docs/tasks/administer-cluster/configure-upgrade-etcd/";
@@ -76,3 +75,12 @@ pub const ENCRYPTION: &str = "https://kubernetes.io/docs/tasks/administer-cluste
 pub const K3S_TOKEN: &str = "https://docs.k3s.io/cli/token";
 pub const CLOCKS: &str = "https://chrony-project.org/faq.html";
 pub const OPENSHIFT_BALANCERS: &str = "https://docs.okd.io/latest/installing/installing_platform_agnostic/installing-platform-agnostic.html";
+pub const OPENSHIFT_DEGRADED: &str = "https://github.com/openshift/runbooks/blob/master/alerts/cluster-monitoring-operator/ClusterOperatorDegraded.md";
+pub const OPENSHIFT_UNAVAILABLE: &str = "https://github.com/openshift/runbooks/blob/master/alerts/cluster-monitoring-operator/ClusterOperatorDown.md";
+pub const OPENSHIFT_DRAIN: &str = "https://github.com/openshift/runbooks/blob/master/alerts/machine-config-operator/MachineConfigControllerDrainError.md";
+pub const OPENSHIFT_MACHINE_CONFIG: &str =
+    "https://docs.okd.io/latest/machine_configuration/index.html";
+pub const OPENSHIFT_UNMANAGED: &str = "https://docs.okd.io/latest/architecture/architecture-installation.html#unmanaged-operators_architecture-installation";
+pub const DRAINING: &str = "https://kubernetes.io/docs/tasks/administer-cluster/safely-drain-node/";
+pub const K3S_AIR_GAP: &str = "https://docs.k3s.io/installation/airgap";
+pub const APISERVICE_RACE: &str = "https://github.com/kubernetes/kubernetes/issues/118103";

@@ -5,8 +5,8 @@ pub(super) use std::collections::{BTreeMap, BTreeSet};
 pub(super) use super::{
     Rule, links,
     shared::{
-        certificates::*, crashes::*, endpoint::*, load::*, operators::*, resources::*, servers::*,
-        services::*, suspects::*, webhooks::*, workloads::*,
+        certificates::*, crashes::*, decisions::*, endpoint::*, load::*, operators::*,
+        resources::*, servers::*, services::*, suspects::*, webhooks::*, workloads::*,
     },
 };
 pub(super) use crate::{

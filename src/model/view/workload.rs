@@ -48,6 +48,16 @@ impl<'a> Workload<'a> {
             .unwrap_or(0)
     }
 
+    /// Whether it has never been rolled out again, and so has nothing to go back to.
+    pub fn is_at_first_revision(self) -> bool {
+        [
+            "deployment.kubernetes.io/revision",
+            "deprecated.daemonset.template.generation",
+        ]
+        .iter()
+        .any(|key| self.0.annotation(key) == Some("1"))
+    }
+
     /// False for a manifest that no controller has seen.
     pub fn has_status(self) -> bool {
         !self.0.at("status").is_null()

@@ -23,6 +23,7 @@ fn on_openshift(general: &str) -> Option<&'static str> {
         links::DEBUG_DNS => {
             "https://docs.okd.io/latest/networking/networking_operators/dns-operator.html"
         }
+        links::DRAINING => links::OPENSHIFT_UPDATE,
         links::HIGH_AVAILABILITY => links::OPENSHIFT_BALANCERS,
         links::KUBEADM_RECONFIGURE | links::KUBEADM_TROUBLE => links::STATIC_PODS,
         _ => return None,
@@ -38,6 +39,7 @@ fn on_k3s(general: &str) -> Option<&'static str> {
         links::HIGH_AVAILABILITY | links::LOAD_BALANCER => {
             "https://docs.k3s.io/datastore/cluster-loadbalancer"
         }
+        links::OPENSHIFT_PROXY => "https://docs.k3s.io/advanced#configuring-an-http-proxy",
         links::IMAGES => "https://docs.k3s.io/installation/private-registry",
         links::KUBEADM_RECONFIGURE | links::KUBEADM_TROUBLE => {
             "https://docs.k3s.io/installation/configuration"
@@ -50,8 +52,10 @@ fn on_rke2(general: &str) -> Option<&'static str> {
     Some(match general {
         links::ENCRYPTION => "https://docs.rke2.io/security/secrets_encryption",
         links::HIGH_AVAILABILITY | links::LOAD_BALANCER => "https://docs.rke2.io/install/ha",
+        links::OPENSHIFT_PROXY => "https://docs.rke2.io/advanced#configuring-an-http-proxy",
         links::IMAGES => "https://docs.rke2.io/install/private_registry",
         links::INSTALL_KUBEADM | links::PORTS => "https://docs.rke2.io/install/requirements",
+        links::K3S_AIR_GAP => "https://docs.rke2.io/security/hardening_guide",
         links::K3S_TOKEN => "https://docs.rke2.io/security/token",
         links::KUBEADM_RECONFIGURE => "https://docs.rke2.io/install/configuration",
         links::KUBEADM_TROUBLE => "https://docs.rke2.io/reference/logging",

@@ -9,21 +9,27 @@ pub static RULE: Rule = Rule {
     meaning: "One of the other control-plane containers crashes or is not ready. Another master's copy can take \
         over the work, so there is less redundancy rather than an outage.",
     impact: None,
-    recovery: "Read its previous log. These components talk to the API server on their own node, so check that \
-        one too.",
+    recovery: "Read its previous log, and repair what that names. It exits by design \
+        when it loses the API.",
     decisions: &[
         Decision::look(
             "Its log cannot reach the API",
             "Look at the API server on the same node first.",
-        ),
+        )
+        .only(Setup::NotOpenShift),
+        Decision::look(
+            "Its log cannot reach the API",
+            "Look at api-int and its balancer first: the controller manager goes \
+             through them.",
+        )
+        .only(Setup::OpenShift),
         Decision::change(
             "It exits on a flag or a file",
             "Undo that change where it was made.",
         ),
-        Decision::change(
+        Decision::look(
             "It loses its leader Lease and exits",
-            "Its writes are too slow: find out whether etcd is, before you change its \
-                timeouts.",
+            "Its writes are too slow. Check etcd's disk before you change any timeout.",
         ),
     ],
     fixed_when: Some("Its container is ready, and its restart count stands still."),

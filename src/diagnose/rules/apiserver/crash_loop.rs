@@ -13,13 +13,20 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::look(
             "Its last lines name etcd, or port 2379",
-            "Repair etcd first. The API server comes back by itself.",
+            "Look at etcd first. The API server comes back by itself once etcd works.",
         ),
         Decision::change(
             "They name a flag, a file or a certificate",
-            "Undo that change where it was made, on this master only, and see it start \
-                before you touch another.",
-        ),
+            "Undo that change where it was made, on this master only, and see it \
+             start before you touch another.",
+        )
+        .only(Setup::NotOpenShift),
+        Decision::change(
+            "They name a flag, a file or a certificate",
+            "Undo that change in the cluster's configuration. The operator rolls out \
+             a new revision, one master at a time.",
+        )
+        .only(Setup::OpenShift),
         Decision::look(
             "It stops with no error of its own",
             "Its liveness probe or the kernel killed it: read the kubelet's log on that \

@@ -10,27 +10,37 @@ pub static RULE: Rule = Rule {
         says nothing. Where it cannot be probed, its pod is not ready or is missing. No restart of it is \
         planned.",
     impact: None,
-    recovery: "Look at the container on its node, and at the kubelet's log. A hung server needs its container \
+    recovery: "Look at it on its node, and at the kubelet's log. A hung server must be \
         restarted.",
     decisions: &[
         Decision::look(
             "Its container has exited",
             "Read that container's log: its last lines say why.",
-        ),
+        )
+        .only(Setup::StaticPods),
         Decision::look(
             "There is no such container",
-            "Read the kubelet's log: the manifest is missing or invalid, or the runtime is \
-                down.",
-        ),
+            "Read the kubelet's log: the manifest is missing or invalid, or the \
+             runtime is down.",
+        )
+        .only(Setup::StaticPods),
+        Decision::look(
+            "Its service has stopped",
+            "Read the journal of k3s or k0scontroller: its last lines say why.",
+        )
+        .only(Setup::OneService),
         Decision::change(
             "It answers on the master itself, but not from here",
             "Open the API's port in the firewall between you and it.",
-        ),
+        )
+        .only(Setup::SelfManaged),
         Decision::change(
             "It runs, and does not answer on the master either",
-            "Stop that one container; the kubelet starts a new one. First make sure that \
-                another API server is ready.",
-        ),
+            "Save its log, then stop that one container. The kubelet starts a new one.",
+        )
+        .only(Setup::StaticPods),
+        RESTART_THE_SERVICE,
+        ASK_THE_PROVIDER,
     ],
     fixed_when: Some("Its /readyz answers ok when asked directly."),
     link: links::DEBUG_CLUSTER,

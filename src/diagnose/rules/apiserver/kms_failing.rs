@@ -14,7 +14,8 @@ pub static RULE: Rule = Rule {
         Decision::change(
             "The plugin's socket is missing or refuses",
             "Start the plugin on that master.",
-        ),
+        )
+        .only(Setup::SelfManaged),
         Decision::change(
             "The key service refuses the plugin",
             "Renew the plugin's credentials, or give back its right to use the key.",
@@ -25,10 +26,7 @@ pub static RULE: Rule = Rule {
                 backup either.",
         ),
     ],
-    fixed_when: Some(
-        "/healthz/kms-providers answers ok on every API server, and a Secret can be \
-            created.",
-    ),
+    fixed_when: Some("/readyz answers ok on every API server, and a Secret can be created."),
     link: links::KMS,
     avoid: &[avoid::ENCRYPTION, avoid::RESTART_MASTERS],
     check,
@@ -53,7 +51,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Finding {
     let check = cluster.kubectl(
         "get --raw /healthz/kms-providers",
         &[],
-        "Why the API server's KMS check fails.",
+        "Why the KMS check fails. For a KMS v1 plugin, the check is kms-provider-0.",
     );
     on_duty(cluster, finding, Duty::Kms)
         .impact("Secrets cannot be read or written.".to_owned())

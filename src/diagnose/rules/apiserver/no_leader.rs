@@ -12,17 +12,36 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "Its log says Unauthorized, or that a certificate has expired",
-            "Renew the client certificate in its kubeconfig on each master.",
-        ),
+            "On one master at a time, run `kubeadm certs renew` for \
+             controller-manager.conf and scheduler.conf, then restart both \
+             containers.",
+        )
+        .only(Setup::Kubeadm),
+        Decision::change(
+            "Its log says Unauthorized, or that a certificate has expired",
+            "Restart the service on one server at a time, which renews its certificates.",
+        )
+        .only(Setup::K3sOrRke2),
+        Decision::look(
+            "Its log says Unauthorized, or that a certificate has expired",
+            "Its operator renews the certificate. Read that operator's log for why it \
+             has not.",
+        )
+        .only(Setup::OpenShift),
         Decision::look(
             "It cannot connect, or its writes time out",
-            "Repair the API server or etcd first. It takes the Lease by itself.",
-        ),
+            "Look at the API server and etcd first. It takes the Lease by itself once \
+             they work.",
+        )
+        .only(Setup::SelfManaged),
         Decision::change(
             "Its log is silent",
-            "Restart its container on one master. Deleting a static pod through the API \
-                restarts nothing.",
-        ),
+            "Restart its container on one master. Deleting a static pod through the \
+             API restarts nothing.",
+        )
+        .only(Setup::StaticPods),
+        RESTART_THE_SERVICE,
+        ASK_THE_PROVIDER,
     ],
     fixed_when: Some("Its Lease is renewed every few seconds."),
     link: links::LEASES,
@@ -105,5 +124,31 @@ mod tests {
         World::kubeadm()
             .lease("kube-system", "kube-scheduler", "a", 1)
             .assert_quiet();
+    }
+
+    #[test]
+    fn the_procedure_fits_how_the_control_plane_runs() {
+        let stale = || World::kubeadm().lease("kube-system", "kube-scheduler", "a", 5);
+        let on = |version: &str| {
+            stale()
+                .patch(
+                    Kind::Node,
+                    "master-0",
+                    json!({"status": {"nodeInfo": {"kubeletVersion": version}}}),
+                )
+                .diagnosed()
+                .assert_first("apiserver.no-leader")
+        };
+        stale()
+            .diagnosed()
+            .assert_advises("Restart its container")
+            .assert_never_advises("provider");
+        on("v1.31.4+k3s1")
+            .assert_advises("Restart the k3s")
+            .assert_never_advises("container")
+            .assert_never_advises("kubeadm");
+        on("v1.31.4-eks-2d5f260")
+            .assert_advises("provider")
+            .assert_never_advises("Restart");
     }
 }

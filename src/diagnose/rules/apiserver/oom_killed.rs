@@ -22,7 +22,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "The master itself is out of memory",
-            "Move other pods off it, or resize the masters one at a time.",
+            "Move other pods off it, or resize the masters one at a time, each only \
+             while the other etcd members are healthy.",
         ),
     ],
     fixed_when: Some(

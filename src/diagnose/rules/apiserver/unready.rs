@@ -13,8 +13,9 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::look(
             "An etcd check fails",
-            "Repair etcd first. The server becomes ready by itself.",
-        ),
+            "Look at etcd first. The server becomes ready by itself once etcd works.",
+        )
+        .only(Setup::SelfManaged),
         Decision::look(
             "informer-sync or a poststarthook fails for minutes",
             "Its log names the resource that it cannot list: usually a conversion webhook \
@@ -22,8 +23,10 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "shutdown fails for longer than its grace",
-            "Stop that one container, once another API server is ready.",
-        ),
+            "Save its log, then stop that one container. The kubelet starts a new one.",
+        )
+        .only(Setup::StaticPods),
+        ASK_THE_PROVIDER,
     ],
     fixed_when: Some("Its /readyz answers ok."),
     link: links::HEALTH_CHECKS,

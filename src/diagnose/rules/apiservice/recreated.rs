@@ -7,11 +7,14 @@ pub static RULE: Rule = Rule {
     role: Role::Fault,
     step: Step::Admission,
     title: "An API was deleted and made anew as an API server started",
-    meaning: "Before Kubernetes 1.27.3, a starting API server could delete the APIService of a CRD's group \
-        before its own cache had synced, and then create it again. Clients saw 404 for resources that \
-        exist. This is only ever concluded from a watch event or from the server's own timestamps.",
+    meaning: "Before Kubernetes 1.27.3, 1.26.6, 1.25.11 and 1.24.15, a starting API \
+        server could delete the APIService of a CRD's group before its own cache \
+        had synced, and then create it again. Clients saw 404 for resources that \
+        exist. This is only ever concluded from a watch event or from the \
+        server's own timestamps.",
     impact: None,
-    recovery: "Upgrade to 1.27.3 or later. Until then, restart the controllers that gave up on the missing API.",
+    recovery: "Upgrade to a release with the fix. Until then, restart the controllers \
+        that gave up on the missing API.",
     decisions: &[
         Decision::change(
             "A controller still logs 404 for its own resources",
@@ -19,21 +22,18 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "To keep it from coming back",
-            "Upgrade to Kubernetes 1.27.3 or later.",
+            "Upgrade to the latest patch release of Kubernetes 1.24 or later.",
         ),
     ],
     fixed_when: Some("No APIService is deleted when an API server next restarts."),
-    link: links::AGGREGATION,
+    link: links::APISERVICE_RACE,
     avoid: &[avoid::DELETE_CRD],
     check,
 };
 
 const AROUND_A_START: Span = Span::minutes(2);
-const FIXED_IN: Version = Version {
-    major: 1,
-    minor: 27,
-    patch: 3,
-};
+/// The first patch release with the fix, for each minor version that got it.
+const FIXED_IN: [(u32, u32); 4] = [(24, 15), (25, 11), (26, 6), (27, 3)];
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let starts = starts(cluster);
@@ -119,7 +119,14 @@ fn has_the_bug(cluster: &Cluster<'_>) -> bool {
         .min();
     oldest
         .or_else(|| Version::parse(cluster.masters.first()?.kubelet_version()))
-        .is_some_and(|version| version < FIXED_IN)
+        .is_some_and(lacks_the_fix)
+}
+
+fn lacks_the_fix(version: Version) -> bool {
+    match FIXED_IN.iter().find(|(minor, _)| *minor == version.minor) {
+        Some((_, patch)) => version.patch < *patch,
+        None => version.minor < 24,
+    }
 }
 
 fn younger_than_its_crd<'a>(
@@ -174,5 +181,12 @@ mod tests {
             .observe(Observation::Gone(api.id.clone()))
             .observe(Observation::Seen(api))
             .assert_root("apiservice.recreated", "v1.shop.test");
+    }
+
+    #[test]
+    fn the_fix_was_taken_back_to_older_releases() {
+        let lacks = |version| super::lacks_the_fix(super::Version::parse(version).unwrap());
+        assert_eq!(["v1.23.17", "v1.26.5", "v1.27.2"].map(lacks), [true; 3]);
+        assert_eq!(["v1.24.15", "v1.26.6", "v1.28.0"].map(lacks), [false; 3]);
     }
 }

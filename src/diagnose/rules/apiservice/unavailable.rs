@@ -10,8 +10,19 @@ pub static RULE: Rule = Rule {
         namespaces from being deleted and breaks whatever uses that API.",
     impact: None,
     recovery: "Bring its pods back. If its product was uninstalled, delete the APIService.",
-    decisions: &[],
-    fixed_when: None,
+    decisions: &[
+        Decision::change("Its Service has no endpoints", "Bring its pods back."),
+        Decision::change(
+            "Its pods are ready, and the discovery check times out",
+            "Open the pods' port to the API servers, in the firewall and in any \
+             NetworkPolicy.",
+        ),
+        Decision::change(
+            "The check fails on a certificate",
+            "Renew its serving certificate, and the APIService's caBundle.",
+        ),
+    ],
+    fixed_when: Some("The APIService is Available."),
     link: links::AGGREGATION,
     avoid: &[avoid::FINALIZERS],
     check,

@@ -17,8 +17,8 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "Pod Security refuses them",
-            "Put the namespace's pod-security.kubernetes.io/enforce label back to what it \
-                was.",
+            "Set the namespace's pod-security.kubernetes.io/enforce label to the \
+             level that they need. With no label, the cluster's default applies.",
         ),
         Decision::change(
             "A quota or a LimitRange refuses them",
@@ -26,7 +26,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "An admission policy refuses them",
-            "Exempt that namespace in its binding, or set the binding's action to Audit.",
+            "Exempt that namespace in its binding, or set the binding's \
+             validationActions to Audit.",
         ),
         Decision::change("A PriorityClass is missing", "Create it again."),
     ],

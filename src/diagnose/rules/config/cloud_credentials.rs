@@ -15,8 +15,17 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "The provider does not know the credential, or it has expired",
-            "Make a new one, and put it into the Secret that the installer made.",
-        ),
+            "Make a new one, put it into the Secret that the failing pods use, and \
+             restart them.",
+        )
+        .only(Setup::NotOpenShift),
+        Decision::change(
+            "The provider does not know the credential, or it has expired",
+            "Make a new one, and put it into the provider's root Secret in \
+             kube-system. In mint mode, then delete each component's Secret. In \
+             manual mode, replace those yourself.",
+        )
+        .only(Setup::OpenShift),
         Decision::change(
             "The provider names an action that is not allowed",
             "Give that right back to the role.",

@@ -13,14 +13,21 @@ pub static RULE: Rule = Rule {
         flag on that node and the ClusterConfiguration.",
     decisions: &[
         Decision::change(
-            "The flag is mistyped, or was added lately",
-            "Undo that change where it was made, before it reaches another master.",
-        ),
+            "The flag is mistyped, or this version no longer has it",
+            "Correct it on this master, and see it start. Then correct it in the \
+             installer's configuration, before that reaches another master.",
+        )
+        .only(Setup::NotOpenShift),
         Decision::change(
-            "This version no longer has the flag or gate",
-            "Remove it on this master and in the installer's configuration, before you \
-                upgrade the next.",
-        ),
+            "It came with a change to the cluster's configuration",
+            "Undo that change there, not on the node. The operator rolls out a new revision.",
+        )
+        .only(Setup::OpenShift),
+        Decision::change(
+            "It names a file that the master has",
+            "Mount that path into the pod.",
+        )
+        .only(Setup::Kubeadm),
     ],
     fixed_when: Some("The container stays up, and is ready."),
     link: links::KUBEADM_RECONFIGURE,

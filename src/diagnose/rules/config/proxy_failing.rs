@@ -15,9 +15,15 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "What they call is inside the cluster",
-            "Add it to NO_PROXY. On OpenShift that restarts the control plane's pods, and \
-                may reboot each node in turn.",
-        ),
+            "Add it to their NO_PROXY, and restart them.",
+        )
+        .only(Setup::NotOpenShift),
+        Decision::change(
+            "What they call is inside the cluster",
+            "Add it to spec.noProxy of proxy/cluster. That restarts the control \
+             plane's pods, and may reboot each node in turn.",
+        )
+        .only(Setup::OpenShift),
         Decision::change(
             "The proxy answers 403 or 407",
             "Allow the destination on the proxy, or correct the credentials.",

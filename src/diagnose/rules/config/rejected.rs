@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "The message names a Secret or a ConfigMap",
-            "Create it where the message says, or take the reference out.",
+            "Create it in openshift-config, or take the reference out.",
         ),
         Decision::change(
             "The message names a value",
@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The condition clears, and a new revision reaches every master."),
-    link: links::OPENSHIFT_OPERATORS,
+    link: links::OPENSHIFT_DEGRADED,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
     check,
 };

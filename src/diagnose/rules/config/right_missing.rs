@@ -18,6 +18,13 @@ pub static RULE: Rule = Rule {
             "Apply the RBAC that ships with that component's version.",
         ),
         Decision::change(
+            "It is one of Kubernetes' own, named system:",
+            "An API server restores it when it starts, unless its \
+             rbac.authorization.kubernetes.io/autoupdate annotation is false. Restart \
+             one, while the others are ready.",
+        )
+        .only(Setup::StaticPods),
+        Decision::change(
             "It comes back and is removed again",
             "Find what removes it, such as a GitOps prune, and exempt it there.",
         ),

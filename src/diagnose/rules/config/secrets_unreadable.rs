@@ -9,22 +9,30 @@ pub static RULE: Rule = Rule {
     meaning: "Its encryption configuration lacks the key or the provider that wrote some objects. \
               It cannot list them, so after a restart it never becomes ready.",
     impact: None,
-    recovery: "Put the old key or provider back into the encryption configuration, after the new \
-              one, on every master.",
+    recovery: "Give every API server every key that has been used. The first key \
+        encrypts, and the others only decrypt.",
     decisions: &[
         Decision::change(
-            "Another master, or a backup, has the old key",
-            "Add it to the encryption configuration after the new one, and restart the API \
-                servers one at a time.",
-        ),
+            "Another master, or a backup, has the missing key",
+            "Add it to the encryption configuration, after the first key, and restart \
+             the API servers one at a time.",
+        )
+        .only(Setup::NotOpenShift),
         Decision::look(
-            "The old key is nowhere",
-            "Stop, and escalate: those objects can only be restored from an older backup, \
-                or made again.",
+            "It began with a restore",
+            "The operator manages the keys. Check that the snapshot and the static \
+             pod resources came from the same backup.",
+        )
+        .only(Setup::OpenShift),
+        Decision::look(
+            "The key is nowhere",
+            "Stop, and escalate: those objects can only be restored from an older \
+             backup, or made again.",
         ),
+        ASK_THE_PROVIDER,
     ],
     fixed_when: Some("Every API server is ready, and logs no new failure to decrypt."),
-    link: links::KMS,
+    link: links::ENCRYPTION,
     avoid: &[avoid::ENCRYPTION, avoid::ETCD_DATA],
     check,
 };

@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("A new revision reaches every master, and its pods are ready."),
-    link: links::OPENSHIFT_OPERATORS,
+    link: links::STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
     check,
 };

@@ -6,12 +6,24 @@ pub static RULE: Rule = Rule {
     role: Role::Fault,
     step: Step::Extensions,
     title: "A CRD's schema is not structural",
-    meaning: "The schema, carried over from the v1beta1 API, lacks types or keeps unknown fields. The CRD is \
-        served, but without pruning, defaults or published OpenAPI, and it cannot be updated as it stands.",
+    meaning: "The schema, carried over from the v1beta1 API, lacks types or keeps \
+        unknown fields. The CRD is served, but without pruning, defaults or \
+        published OpenAPI.",
     impact: None,
     recovery: "Apply a version of the CRD with a structural schema.",
-    decisions: &[],
-    fixed_when: None,
+    decisions: &[
+        Decision::look(
+            "First",
+            "Save its resources. Once pruning is on, they lose every field that the \
+             schema does not list.",
+        ),
+        Decision::change(
+            "You have saved them",
+            "Apply a version of the CRD with a structural schema, and with \
+             spec.preserveUnknownFields set to false.",
+        ),
+    ],
+    fixed_when: Some("The CRD's NonStructuralSchema condition is gone."),
     link: links::CRDS,
     avoid: &[avoid::DELETE_CRD],
     check,

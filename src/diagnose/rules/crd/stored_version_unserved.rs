@@ -11,8 +11,20 @@ pub static RULE: Rule = Rule {
     impact: Some("An update of the CRD that drops that version is refused."),
     recovery: "Rewrite every resource so that it is stored in the current version, then remove the old one from \
         status.storedVersions.",
-    decisions: &[],
-    fixed_when: None,
+    decisions: &[
+        Decision::change(
+            "First",
+            "Write every resource back unchanged, or run a storage version migration. \
+             That stores each in the current version.",
+        ),
+        Decision::change(
+            "Every write has succeeded",
+            "Patch the old version out of status.storedVersions, with \
+             --subresource=status. Done sooner, it lets an update make the remaining \
+             resources unreadable.",
+        ),
+    ],
+    fixed_when: Some("status.storedVersions lists only served versions."),
     link: links::CRD_VERSIONS,
     avoid: &[avoid::DELETE_CRD],
     check,

@@ -9,12 +9,14 @@ pub static RULE: Rule = Rule {
     meaning: "Deleting a CRD deletes all its resources first. It waits while any of them has a finalizer that no \
         controller removes, and no new one can be created.",
     impact: Some("Its resources are being deleted, and no new one can be created."),
-    recovery: "Back up the resources that remain. Run their controller again, so that it can finish its clean-up.",
+    recovery: "Save the resources that remain. Run their controller again only if the \
+        deletion was meant.",
     decisions: &[
         Decision::change(
             "The deletion was a mistake",
-            "Save every resource that remains, now. A deletion cannot be called off: they \
-                must be applied again afterwards.",
+            "Keep their controller stopped, or it deletes what they stand for, such \
+             as databases. Save every resource that remains: a deletion cannot be \
+             called off, so they must be applied again.",
         ),
         Decision::change(
             "The deletion was meant",

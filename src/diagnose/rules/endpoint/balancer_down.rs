@@ -9,7 +9,7 @@ pub static RULE: Rule = Rule {
     meaning: "The endpoint refuses, closes or holds connections, while the API servers answer directly. The \
         balancer is stopped or hung, or its health check has emptied its pool.",
     impact: None,
-    recovery: "Start the balancer, or correct its pool and its health check: HTTPS GET /readyz on each master.",
+    recovery: "Start the balancer, or correct its pool and its health check.",
     decisions: &[
         Decision::change(
             "The balancer's process is stopped or hung",
@@ -19,6 +19,7 @@ pub static RULE: Rule = Rule {
             "It runs, and has marked every server down",
             "Correct its health check: HTTPS GET /readyz on the API's port.",
         ),
+        CHECK_THE_PORT,
         Decision::change(
             "Its pool holds old addresses",
             "Put the masters' present addresses into it.",
@@ -82,5 +83,19 @@ mod tests {
             .probed_at(5, refused(), [ready(), ready(), ready()])
             .probed(ready(), [ready(), ready(), ready()])
             .assert_healthy();
+    }
+
+    #[test]
+    fn k3s_is_warned_that_readyz_needs_credentials() {
+        World::kubeadm()
+            .patch(
+                Kind::Node,
+                "master-0",
+                json!({"status": {"nodeInfo": {"kubeletVersion": "v1.31.4+k3s1"}}}),
+            )
+            .probed(refused(), [ready(), ready(), ready()])
+            .assert_root("endpoint.balancer-down", "load balancer")
+            .assert_advises("Keep to a TCP check")
+            .assert_advises("docs.k3s.io");
     }
 }

@@ -11,17 +11,24 @@ pub static RULE: Rule = Rule {
     impact: None,
     recovery: "Check your VPN and resolver, then the record for the API's name.",
     decisions: &[
-        Decision::look(
+        Decision::change(
             "It resolves on other machines",
             "Reconnect your VPN, or correct your own resolver.",
         ),
         Decision::change(
             "It resolves nowhere",
             "Restore the record, pointing at the API's balancer or virtual address.",
-        ),
+        )
+        .only(Setup::SelfManaged),
+        Decision::look(
+            "It resolves nowhere",
+            "See in the provider's console whether the cluster still runs, and \
+             whether its endpoint was made private.",
+        )
+        .only(Setup::Managed),
     ],
     fixed_when: Some("The name resolves, and /readyz answers ok through it."),
-    link: links::LOAD_BALANCER,
+    link: links::HIGH_AVAILABILITY,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

@@ -10,8 +10,9 @@ pub static RULE: Rule = Rule {
               or passes its connections on. With none of them left, the API servers run but \
               nothing reaches them there.",
     impact: None,
-    recovery: "Correct what its last words name; often the interface has been renamed. Until then, \
-              point your kubeconfig at one master's own address.",
+    recovery: "Correct what its last words name; often the interface has been renamed. \
+        Until then, give kubectl one master's address with --server, and the \
+        API's name with --tls-server-name.",
     decisions: &[],
     fixed_when: None,
     link: links::HIGH_AVAILABILITY,

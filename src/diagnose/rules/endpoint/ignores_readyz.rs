@@ -12,8 +12,19 @@ pub static RULE: Rule = Rule {
     impact: None,
     recovery: "Have the balancer check HTTPS /readyz every 5 or 10 seconds, and eject a server after three \
         failures.",
-    decisions: &[],
-    fixed_when: None,
+    decisions: &[
+        Decision::change(
+            "The source in the message is the balancer",
+            "Have it check HTTPS /readyz every 5 or 10 seconds, and eject a server \
+             within 30 seconds.",
+        ),
+        CHECK_THE_PORT,
+        Decision::look(
+            "It is some other client",
+            "That client dials a master directly. The balancer needs no change.",
+        ),
+    ],
+    fixed_when: Some("The next restart of an API server brings no such event."),
     link: links::LOAD_BALANCER,
     avoid: &[],
     check,

@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("/readyz answers ok through the endpoint."),
-    link: links::LOAD_BALANCER,
+    link: links::HIGH_AVAILABILITY,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

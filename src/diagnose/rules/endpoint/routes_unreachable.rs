@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
         "A route answers from inside the cluster, and the operators that check theirs are \
             Available.",
     ),
-    link: links::OPENSHIFT_OPERATORS,
+    link: links::OPENSHIFT_BALANCERS,
     avoid: &[],
     check,
 };

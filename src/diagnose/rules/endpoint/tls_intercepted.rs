@@ -27,7 +27,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The endpoint presents the same certificate as the API servers."),
-    link: links::LOAD_BALANCER,
+    link: links::HIGH_AVAILABILITY,
     avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
     check,
 };

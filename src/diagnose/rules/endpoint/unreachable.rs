@@ -11,9 +11,24 @@ pub static RULE: Rule = Rule {
     impact: None,
     recovery: "Check your VPN, proxy and kubeconfig. Then give the masters' addresses with --backend, or look at \
         them from their consoles.",
-    decisions: &[],
+    decisions: &[
+        Decision::look(
+            "It works for a colleague",
+            "Check your own VPN, proxy and kubeconfig.",
+        ),
+        Decision::look(
+            "You know a master's address",
+            "Run kubevitals again with --backend ADDRESS, to ask its API server directly.",
+        )
+        .only(Setup::SelfManaged),
+        Decision::look(
+            "A cloud provider runs it",
+            "See in their console whether the cluster runs, and whether it admits \
+             your address.",
+        ),
+    ],
     fixed_when: None,
-    link: links::DEBUG_CLUSTER,
+    link: links::KUBECONFIG,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };
@@ -39,16 +54,6 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             probe.outcome
         );
         endpoint_at_fault(cluster, RULE.critical(summary), probe)
-            .action(Action::look(
-                "It works for a colleague",
-                "Check your own VPN, proxy and kubeconfig.",
-                None,
-            ))
-            .action(Action::look(
-                "You know a master's address",
-                "Run kubevitals again with --backend ADDRESS, to ask its API server directly.",
-                None,
-            ))
     };
     let fault = servers
         .endpoint_fault(cluster)

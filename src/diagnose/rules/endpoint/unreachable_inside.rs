@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The nodes are Ready again."),
-    link: links::LOAD_BALANCER,
+    link: links::OPENSHIFT_BALANCERS,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

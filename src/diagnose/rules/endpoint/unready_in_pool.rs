@@ -20,6 +20,7 @@ pub static RULE: Rule = Rule {
             "To keep them from coming back",
             "Have the balancer check HTTPS /readyz, and eject a server within 30 seconds.",
         ),
+        CHECK_THE_PORT,
     ],
     fixed_when: Some("Every probe through the endpoint succeeds while that server is still down."),
     link: links::LOAD_BALANCER,

@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     impact: None,
     recovery: "Point the DNS record back at the API's load balancer or VIP.",
     decisions: &[
-        Decision::look(
+        Decision::change(
             "Only this machine gets that address",
             "Correct your hosts file, resolver or VPN.",
         ),
@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The name resolves to the API's address, and /readyz answers ok through it."),
-    link: links::LOAD_BALANCER,
+    link: links::HIGH_AVAILABILITY,
     avoid: &[avoid::SKIP_TLS, avoid::RESTART_MASTERS],
     check,
 };

@@ -12,22 +12,28 @@ pub static RULE: Rule = Rule {
     recovery: "Mirror the missing image, or repair the registry, its CA or the pull secret. The kubelet retries \
         by itself.",
     decisions: &[
-        Decision::change(
-            "The error says unauthorized or denied",
-            "Renew the pull secret.",
-        ),
+        RENEW_THE_PULL_SECRET,
+        RENEW_THE_GLOBAL_PULL_SECRET,
         Decision::change(
             "It says manifest unknown or not found",
             "Mirror that image, or correct its name.",
         ),
+        TRUST_THE_REGISTRY,
+        ADD_A_TRUSTED_CA,
         Decision::change(
-            "It names a certificate",
-            "Give the nodes the registry's CA.",
+            "It says toomanyrequests",
+            "Pull with credentials, or through a mirror.",
         ),
         Decision::change(
             "It times out, or the name does not resolve",
             "Repair the registry, or the nodes' way to it.",
         ),
+        Decision::change(
+            "The registry is set up on the nodes",
+            "Correct registries.yaml in /etc/rancher on each node, and restart the \
+             service there, one server at a time.",
+        )
+        .only(Setup::K3sOrRke2),
     ],
     fixed_when: Some("The pods have pulled their image, and start."),
     link: links::IMAGES,

@@ -11,18 +11,15 @@ pub static RULE: Rule = Rule {
     impact: None,
     recovery: "Repair the registry, its CA or the pull secret, or mirror the image.",
     decisions: &[
-        Decision::change(
-            "The error says unauthorized or denied",
-            "Renew the pull secret.",
-        ),
+        RENEW_THE_PULL_SECRET,
+        RENEW_THE_GLOBAL_PULL_SECRET,
         Decision::change(
             "It says manifest unknown or not found",
             "Mirror that image by its digest.",
         ),
-        Decision::change(
-            "It names a certificate, or times out",
-            "Give the cluster the registry's CA, or repair the way to the registry.",
-        ),
+        TRUST_THE_REGISTRY,
+        ADD_A_TRUSTED_CA,
+        Decision::change("It times out", "Repair the registry, or the way to it."),
     ],
     fixed_when: Some("The condition clears."),
     link: links::IMAGES,

@@ -69,14 +69,40 @@ fn check(host: &Host<'_>) -> Option<Finding> {
     if !present.is_empty() {
         summary += &format!("; it has {present}");
     }
-    Some(RULE.stops(host, program, machine(host), summary)
-        .explains(certificates(host)).explains(Part::InsideEndpoint)
-        .next([host.command("ip -br addr", &[], "The addresses that it has now.")])
-        .each(said, |finding, said| finding.shown_by(host, &said))
-        .evidence(naming.iter().take(5).map(|setting| stated(host, setting)))
-        .action(Action::manual("If the old address is free", format!("Give the machine {address} again, as a static address or a DHCP reservation.")))
-        .action(Action::manual("Only if it is gone for good", "Back up etcd's data. Then put the new address in every setting and kubeconfig, issue the \
-            API server's and etcd's certificates for it, and update this member's peer URL.")))
+    Some(
+        RULE.stops(host, program, machine(host), summary)
+            .explains(certificates(host))
+            .explains(Part::InsideEndpoint)
+            .next([host.command("ip -br addr", &[], "The addresses that it has now.")])
+            .each(said, |finding, said| finding.shown_by(host, &said))
+            .evidence(naming.iter().take(5).map(|setting| stated(host, setting)))
+            .action(Action::manual(
+                "If the old address is free",
+                format!(
+                    "Give the machine {address} again, as a static address or a DHCP reservation."
+                ),
+            ))
+            .action(Action::manual(
+                "Only if it is gone for good",
+                move_to_the_new_one(host.layout()),
+            )),
+    )
+}
+
+fn move_to_the_new_one(layout: Layout) -> &'static str {
+    match layout {
+        Layout::OpenShift => "Back up etcd, then replace this master as an unhealthy etcd member.",
+        Layout::K3s | Layout::Rke2 => {
+            "Copy server/db to a safe place. If other servers have quorum, delete \
+             this Node and join it again. If it is the only server, stop it and run \
+             it once with --cluster-reset."
+        }
+        Layout::Kubeadm | Layout::K0s => {
+            "Back up etcd's data. Then put the new address in every setting and \
+             kubeconfig, issue the API server's and etcd's certificates for it, and \
+             update this member's peer URL."
+        }
+    }
 }
 
 type Loss<'a> = (Program, String, Option<Said<'a>>);

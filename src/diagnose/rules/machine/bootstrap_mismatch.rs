@@ -30,7 +30,8 @@ const TROUBLES: [Trouble; 3] = [
     ),
     (
         &["newer than datastore"],
-        "Move the files that it names to a safe place. It writes them again from the datastore.",
+        "Move the files that it names out of the server's folder, and keep them. \
+         It writes them again from the datastore.",
     ),
     (
         &[

@@ -40,10 +40,35 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         subject(host, program),
         excerpt(&said)
     );
-    Some(RULE.misconfigures(host, program, summary).shown_by(host, &said).evidence(setting.map(|setting| stated(host, setting)))
-        .action(Action::manual("If it uses a KMS plugin", "Start the plugin, and check that it reaches its key."))
-        .action(Action::manual("Otherwise", "Put every earlier key and provider back in the encryption configuration, from a backup or another master."))
-        .action(host.restart("Then", program)))
+    Some(
+        RULE.misconfigures(host, program, summary)
+            .shown_by(host, &said)
+            .evidence(setting.map(|setting| stated(host, setting)))
+            .actions(repair(host)),
+    )
+}
+
+fn repair(host: &Host<'_>) -> Vec<Action> {
+    if host.layout() == Layout::OpenShift {
+        return vec![Action::look(
+            "If it began with a restore",
+            "The operator manages the keys. Check that the snapshot and the static \
+             pod resources came from the same backup.",
+            None,
+        )];
+    }
+    vec![
+        Action::manual(
+            "If it uses a KMS plugin",
+            "Start the plugin, and check that it reaches its key.",
+        ),
+        Action::manual(
+            "Otherwise",
+            "Add each missing key and provider to the encryption configuration, from \
+             a backup or another master. Keep those that it has, and their order.",
+        ),
+        host.restart("Then", Program::ApiServer),
+    ]
 }
 
 #[cfg(test)]

@@ -53,14 +53,21 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             }),
         None => return None,
     };
-    let edit = "Make both use systemd: cgroupDriver: systemd for the kubelet, and SystemdCgroup = true for containerd's runc";
+    let edit = if host.runtime_name() == "containerd" {
+        "Make both use systemd: cgroupDriver: systemd for the kubelet, and \
+         SystemdCgroup = true for containerd's runc"
+    } else {
+        "Make both use systemd: cgroupDriver: systemd for the kubelet, and the \
+         same in the runtime's configuration"
+    };
     Some(
         finding
             .each(runtime.into_iter().chain(kubelet), |finding, setting| {
                 finding.blames_setting(host, setting)
             })
             .actions(host.edit(Program::Runtime, edit))
-            .action(host.restart("Then", Program::Kubelet)),
+            .action(host.restart("Then", Program::Kubelet))
+            .action(reboot(host, "If pods from before the change still fail")),
     )
 }
 

@@ -43,7 +43,9 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         summary += &format!("; the machine boots with {arguments}");
     }
     let edit = if said.says(&["cgroup v1"]) {
-        "Boot with systemd.unified_cgroup_hierarchy=1."
+        "Boot with systemd.unified_cgroup_hierarchy=1. If that must wait, set \
+         failCgroupV1 to false in the kubelet's configuration, which needs no \
+         reboot."
     } else if said.says(&["memory"]) {
         "Add cgroup_enable=memory cgroup_memory=1 to the boot arguments: in cmdline.txt on a Raspberry Pi, and else in GRUB's."
     } else {
@@ -65,12 +67,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
                 )
             }))
             .action(Action::manual("First", edit))
-            .action(host.change(
-                "Then",
-                "Reboot this machine alone.",
-                "sudo systemctl reboot",
-                &[],
-            )),
+            .action(reboot(host, "Then")),
     )
 }
 

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
               is right.",
     decisions: &[],
     fixed_when: None,
-    link: links::DEBUG_CLUSTER,
+    link: links::CLOCKS,
     avoid: &[avoid::CERTIFICATES],
     check: |cluster| on_each_machine(cluster, check),
 };
@@ -38,7 +38,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
                 "Turn on time synchronisation, or else set the time by hand.",
                 "sudo timedatectl set-ntp true",
                 &[],
-            )),
+            ))
+            .action(Action::from(&STEP_THE_CLOCK)),
     )
 }
 

@@ -40,7 +40,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             )])
             .action(host.change(
                 "Once what it complains of is repaired",
-                "Start it again.",
+                "Start it again. If it sets up the network, do that from the console: ssh \
+                 may be cut off.",
                 "sudo systemctl restart {}",
                 &[name],
             ))

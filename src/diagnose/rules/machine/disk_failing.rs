@@ -57,7 +57,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .evidence(kernel.map(|said| logged(host, &said)))
         .next([host.show_log(Program::Kernel)])
         .action(Action::manual("First", format!("Copy {} to another machine, while it can be read.", host.layout().data_folder())))
-        .action(Action::manual("Once the storage works", "Check the filesystem while it is unmounted, and boot again. Do not just remount it.")))
+        .action(Action::manual("Once the storage works", "Check the filesystem while it is unmounted, and boot again. Do not just remount it.")).action(Action::manual("If the disk cannot be repaired", "Replace the machine. Its etcd member must be replaced too, or restored from a backup if it was the only one.")))
 }
 
 /// A container that writes where its manifest mounts nothing writable gets the same error from a sound disk.

@@ -11,8 +11,7 @@ pub static RULE: Rule = Rule {
               inodes left, or soon will not. etcd exits on a failed write, and no container can be \
               created.",
     impact: None,
-    recovery: "Free space or grow the filesystem. Old logs, unused images and old backups are safe \
-              to delete.",
+    recovery: "Free space or grow the filesystem. Old logs and old backups are safe to delete.",
     decisions: &[],
     fixed_when: None,
     link: links::NODE_PRESSURE,
@@ -52,7 +51,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .next([host.command("df -h; df -i", &[], "The blocks and inodes that each filesystem has left.")])
         .action(host.change("If the journal is large", "Trim it.", "sudo journalctl --vacuum-size=200M", &[]))
         .action(Action::manual("Otherwise", "Delete old logs and backups, or grow the filesystem. Delete nothing in etcd's data folder."))
-        .action(host.restart("If the containers are not back five minutes later", Program::Runtime)))
+        .action(host.restart("If the containers are not back five minutes later", Program::Runtime)).avoid("Do not prune images unless this machine can pull them again: those of a \
+            stopped control plane count as unused."))
 }
 
 /// inotify gives the same error when it runs out of watches.

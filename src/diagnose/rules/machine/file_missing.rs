@@ -10,8 +10,8 @@ pub static RULE: Rule = Rule {
               folder, or may not be read. A volume of the type DirectoryOrCreate leaves a folder \
               where a file was meant.",
     impact: None,
-    recovery: "Put the file back from a backup or another master, or correct the path, its owner or \
-              its SELinux label.",
+    recovery: "Put the file back from a backup, or correct the path, its owner or its \
+        SELinux label.",
     decisions: &[],
     fixed_when: None,
     link: links::KUBEADM_TROUBLE,
@@ -43,8 +43,9 @@ const TROUBLES: [(&str, &str, &str); 5] = [
         "Correct its owner and mode. If SELinux enforces, `restorecon -R` repairs its label.",
     ),
 ];
-const PUT_BACK: &str = "Put it back from a backup, or correct the path. A CA's and the service accounts' keys are the same on every master, \
-    and must not be made anew.";
+const PUT_BACK: &str = "Put it back from a backup, or correct the path. A CA and the service \
+    accounts' keys can be copied from another master, and must not be made \
+    anew. Other certificates belong to one master.";
 
 fn check(host: &Host<'_>) -> Option<Finding> {
     host.down().find_map(|program| {
@@ -96,6 +97,15 @@ fn unreadable<'a>(host: &Host<'a>, program: Program, mut said: Said<'a>) -> Opti
     } else if path.ends_with("bootstrap-kubelet.conf") {
         summary += "; it asks for that only because /etc/kubernetes/kubelet.conf or its client certificate is missing or unusable";
     }
+    // The bootstrap file is deleted once a node has joined, and its token has long expired.
+    let repair = if path.ends_with("bootstrap-kubelet.conf") {
+        renew_the_kubelets(host)
+    } else {
+        vec![
+            Action::manual("First", repair),
+            host.restart("If it is not back five minutes later", program),
+        ]
+    };
     Some(
         RULE.misconfigures(host, program, summary)
             .subject(&path)
@@ -106,8 +116,7 @@ fn unreadable<'a>(host: &Host<'a>, program: Program, mut said: Said<'a>) -> Opti
             )])
             .shown_by(host, &said)
             .evidence(setting.map(|setting| stated(host, setting)))
-            .action(Action::manual("First", repair))
-            .action(host.restart("If it is not back five minutes later", program)),
+            .actions(repair),
     )
 }
 
@@ -146,5 +155,11 @@ mod tests {
                 "E0601 11:59:00.0 7 a.go:1] open /etc/cni/x: no such file or directory",
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn the_bootstrap_file_is_not_to_be_put_back() {
+        Master::kubeadm().kubelet_fails("unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory")
+.assert_root("config.file-missing", "bootstrap-kubelet.conf").assert_advises("kubeadm kubeconfig user").assert_advises("kubelet-client-current.pem").assert_never_advises("Put it back");
     }
 }

@@ -40,10 +40,20 @@ fn check(host: &Host<'_>) -> Option<Finding> {
     } else if let Some(setting) = pair.filter(|_| !said.message().contains('/')) {
         summary += &format!("; it serves {}", setting.value);
     }
-    Some(RULE.stops(host, program, certificates(host), summary).shown_by(host, &said)
-        .action(Action::manual("If there is a backup", "Put the certificate and its key back together."))
-        .action(Action::manual("Otherwise, unless it is a CA", "Move both aside and issue them again: with `kubeadm init phase certs` and the cluster's \
-            configuration, or by a restart of k3s, RKE2 or k0s.")))
+    Some(
+        RULE.stops(host, program, certificates(host), summary)
+            .shown_by(host, &said)
+            .action(Action::manual(
+                "If there is a backup",
+                "Put the certificate and its key back together.",
+            ))
+            .action(Action::manual(
+                "If it is a CA, or the service accounts' key",
+                "Copy it from another master. A new one would lock every client out.",
+            ))
+            .action(Action::manual("Otherwise", reissue(host)))
+            .action(restart_after_reissue(host, program)),
+    )
 }
 
 #[cfg(test)]

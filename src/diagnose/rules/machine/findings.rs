@@ -122,6 +122,15 @@ pub(super) fn seen(host: &Host<'_>, source: &str, text: impl ToString) -> Eviden
     Evidence::new(host.source(source), text, None)
 }
 
+pub(super) fn reboot(host: &Host<'_>, when: &str) -> Action {
+    let action = if host.has_peers() {
+        "See that the other etcd members are healthy, then reboot this machine alone."
+    } else {
+        "Reboot this machine alone."
+    };
+    host.change(when, action, "sudo systemctl reboot", &[])
+}
+
 /// How programs word a trouble, and its repair.
 pub(super) type Trouble = (&'static [&'static str], &'static str);
 

@@ -17,6 +17,9 @@ pub static RULE: Rule = Rule {
     check: |cluster| on_each_machine(cluster, check),
 };
 
+const UNLESS_MEANT: &str =
+    "Unless a restore, an upgrade or the replacement of a member is under way";
+
 fn check(host: &Host<'_>) -> Option<Finding> {
     // RKE2 writes its manifests anew at each start.
     let folder = host
@@ -100,16 +103,22 @@ fn moved_away(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Findi
             summary += &format!("; there is one at {path}");
             let target = format!("{folder}/{}", file_name(path).trim_start_matches('.'));
             host.change(
-                "Unless a restore or an upgrade is under way",
-                "Check that copy, and put it back.",
+                UNLESS_MEANT,
+                "Check that the copy names the version that the cluster runs, and put it back.",
                 "sudo cp -n {} {}",
                 &[path, &target],
             )
         }
+        None if host.layout() == Layout::OpenShift => Action::manual(
+            UNLESS_MEANT,
+            "Put it back from where it was moved to, or from the folder of this \
+             node's current revision in /etc/kubernetes/static-pod-resources.",
+        ),
         None => Action::manual(
-            "Unless a restore or an upgrade is under way",
-            "Put it back from where it was moved to, or from a backup. \
-            kubeadm keeps some in /etc/kubernetes/tmp, and OpenShift in /etc/kubernetes/static-pod-resources.",
+            UNLESS_MEANT,
+            "Put it back from where it was moved to. The copies in \
+             /etc/kubernetes/tmp are from before an upgrade, so they name the older \
+             version.",
         ),
     };
     Some(

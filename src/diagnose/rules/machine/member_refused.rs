@@ -58,7 +58,21 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             summary,
         )
         .shown_by(host, &said)
+        .actions(
+            said.says(&["cluster ID mismatch"])
+                .then(which_side_is_right),
+        )
         .action(repair),
+    )
+}
+
+/// Both sides of a mismatch log it, so this member may be the one to keep.
+fn which_side_is_right() -> Action {
+    Action::look(
+        "First",
+        "Find out which members have the data that you want. If a backup was \
+         restored on this one, keep it, and join the others to it instead.",
+        None,
     )
 }
 
@@ -82,5 +96,13 @@ mod tests {
                 r#"{"level":"warn","msg":"request cluster ID mismatch"}"#,
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn a_restored_member_may_be_the_one_to_keep() {
+        Master::kubeadm()
+            .etcd_fails("cluster ID mismatch")
+            .assert_root("etcd.member-refused", "mismatch")
+            .assert_advises("If a backup was restored on this one, keep it");
     }
 }

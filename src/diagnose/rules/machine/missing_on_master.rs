@@ -64,8 +64,18 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .map_or("the runtime's configuration", |(manifest, _)| {
             &manifest.path
         });
-    Some(finding.action(Action::manual("If the name or the tag is wrong", format!("Correct it in {file}.")))
-        .action(Action::manual("Otherwise", "Restore the way to the registry, or export the image on another master and import it here.")))
+    Some(
+        finding
+            .action(Action::manual(
+                "If the name or the tag is wrong",
+                format!("Correct it in {file}."),
+            ))
+            .action(Action::manual(
+                "Otherwise",
+                "Restore the way to the registry, or export the image on another master \
+                 and import it here. With containerd, use the namespace k8s.io.",
+            )),
+    )
 }
 
 #[cfg(test)]

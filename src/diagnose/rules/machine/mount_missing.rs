@@ -48,6 +48,12 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             .takes_down(host, Program::Etcd)
             .explains(Part::EtcdDisk(host.name().to_owned()));
     }
+    // The runtime keeps its files open in the folder that the mount hides.
+    let mut restarts = vec![
+        host.restart("Then", Program::Runtime),
+        host.restart("Then", Program::Kubelet),
+    ];
+    restarts.dedup();
     Some(
         finding
             .evidence([seen(
@@ -62,7 +68,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             )])
             .action(Action::manual(
                 "First",
-                "Stop the kubelet and the containers that write in that folder.",
+                "Stop the kubelet or the distribution's service, then the containers that \
+                 write in that folder. They outlive the service.",
             ))
             .action(host.change(
                 "Once the disk is attached",
@@ -70,7 +77,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
                 "sudo mount {}",
                 &[&entry.mount],
             ))
-            .action(host.restart("Then", Program::Kubelet)),
+            .actions(restarts),
     )
 }
 

@@ -38,6 +38,22 @@ fn check(host: &Host<'_>) -> Option<Finding> {
     let summary = format!(
         "the host name is now {name}, but the kubelet's certificate is for {certified}, so the API refuses it"
     );
+    let when = "Unless the new name is wanted";
+    let rename = match stated {
+        Some(setting) => Action::manual(
+            when,
+            format!(
+                "Set --hostname-override to {certified} at {}.",
+                setting.place()
+            ),
+        ),
+        None => host.change(
+            when,
+            "Set the old name again, and keep cloud-init or DHCP from changing it.",
+            "sudo hostnamectl set-hostname {}",
+            &[certified],
+        ),
+    };
     Some(
         RULE.stops(
             host,
@@ -52,12 +68,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             format!("issued to system:node:{certified}"),
         )])
         .shown_by(host, &said)
-        .action(host.change(
-            "Unless the new name is wanted",
-            "Set the old name again.",
-            "sudo hostnamectl set-hostname {}",
-            &[certified],
-        ))
+        .action(rename)
         .action(host.restart("Then", Program::Kubelet)),
     )
 }
@@ -84,5 +95,21 @@ mod tests {
     #[test]
     fn a_node_that_a_cloud_names_is_healthy() {
         certified_as_old().assert_quiet();
+    }
+
+    #[test]
+    fn an_override_is_not_undone_by_the_host_name() {
+        certified_as_old()
+            .file(
+                "/var/lib/kubelet/kubeadm-flags.env",
+                r#"KUBELET_KUBEADM_ARGS="--hostname-override=new""#,
+            )
+            .says(
+                "kubelet",
+                r#"E0601 11:59:00.0 7 a.go:1] nodes "new" is forbidden"#,
+            )
+            .assert_root("node.name-changed", "now new")
+            .assert_advises("Set --hostname-override to old")
+            .assert_never_advises("hostnamectl");
     }
 }

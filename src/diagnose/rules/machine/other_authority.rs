@@ -60,17 +60,11 @@ fn check(host: &Host<'_>) -> Option<Finding> {
                 "Which of the two was replaced last.",
             )])
             .action(Action::manual(
-                "If the CA is the newer file",
+                "If the CA is the newer file, and nobody is rotating it",
                 "Put the original CA and its key back, from a backup or another master.",
             ))
-            .action(Action::manual(
-                "Otherwise",
-                format!(
-                    "Move {} and its key aside, and issue it again under the cluster's CA.",
-                    first.path
-                ),
-            ))
-            .action(host.restart("Then", first.needed_by)),
+            .action(Action::manual("Otherwise", reissue(host)))
+            .action(restart_after_reissue(host, first.needed_by)),
     )
 }
 

@@ -48,12 +48,48 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         "{} connects to {name}, which {certificate} is not valid for",
         subject(host, client)
     );
-    Some(RULE.stops(host, client, certificates(host), summary)
-        .explains(Part::InsideEndpoint).explains(Part::Certificate(Holder::Api))
-        .shown_by(host, &said)
-        .evidence(served.map(|(path, names)| seen(host, path, format!("valid for {}", names.join(", ")))))
-        .action(Action::manual("If that name is the right one", format!("Add {name} to the certificate's names (certSANs for kubeadm, tls-san for k3s and RKE2). \
-            Move the certificate and its key aside, issue it again, and restart its server."))))
+    Some(
+        RULE.stops(host, client, certificates(host), summary)
+            .explains(Part::InsideEndpoint)
+            .explains(Part::Certificate(Holder::Api))
+            .shown_by(host, &said)
+            .evidence(
+                served.map(|(path, names)| {
+                    seen(host, path, format!("valid for {}", names.join(", ")))
+                }),
+            )
+            .actions(add_the_name(host, client, name)),
+    )
+}
+
+fn add_the_name(host: &Host<'_>, client: Program, name: &str) -> Vec<Action> {
+    let when = "If that name is the right one";
+    let is_etcds = client == Program::ApiServer;
+    let setting = match host.layout() {
+        Layout::OpenShift => {
+            return vec![Action::look(
+                when,
+                "Check that it leads to this cluster, and that no named certificate in \
+                 apiserver/cluster covers api-int. The operators choose the other names.",
+                None,
+            )];
+        }
+        Layout::Kubeadm if is_etcds => "etcd.local.serverCertSANs in the ClusterConfiguration",
+        Layout::Kubeadm => "apiServer.certSANs in the ClusterConfiguration",
+        Layout::K3s | Layout::Rke2 => "tls-san in config.yaml",
+        Layout::K0s => "spec.api.sans in k0s.yaml",
+    };
+    let server = if is_etcds {
+        Program::Etcd
+    } else {
+        Program::ApiServer
+    };
+
+    vec![
+        Action::manual(when, format!("Add {name} to {setting}.")),
+        Action::manual("Then", reissue(host)),
+        restart_after_reissue(host, server),
+    ]
 }
 
 /// Webhooks, kubelets and registries have certificates too.
@@ -85,7 +121,9 @@ mod tests {
             .assert_root(
                 "certificate.other-names",
                 "192.0.2.11, which /etc/kubernetes/pki/apiserver.crt",
-            );
+            )
+            .assert_advises("Add 192.0.2.11 to apiServer.certSANs")
+            .assert_never_advises("tls-san");
     }
 
     #[test]

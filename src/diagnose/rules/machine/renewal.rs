@@ -20,8 +20,10 @@ pub(super) fn renewal(host: &Host<'_>, used: &[&CertificateUse<'_>]) -> Vec<Acti
         )],
         Layout::OpenShift => vec![Action::manual(
             first,
-            "Leave the masters running: the operators issue new certificates. Then check and approve \
-            the kubelets' pending CSRs, with the localhost-recovery kubeconfig of a master.",
+            "Leave the masters running: the operators issue new certificates. Then \
+             check and approve the kubelets' pending CSRs. If you cannot log in, use \
+             localhost-recovery.kubeconfig in \
+             /etc/kubernetes/static-pod-resources/kube-apiserver-certs/secrets/node-kubeconfigs.",
         )],
         Layout::Kubeadm => {
             let mut actions = Vec::new();
@@ -49,18 +51,62 @@ pub(super) fn renewal(host: &Host<'_>, used: &[&CertificateUse<'_>]) -> Vec<Acti
                 ));
             }
             if !kubelets.is_empty() {
-                let how = format!(
-                    "Move kubelet.conf and /var/lib/kubelet/pki/kubelet-client* aside. Write a new kubelet.conf with \
-                    `kubeadm kubeconfig user --org system:nodes --client-name system:node:{}`.",
-                    host.name()
-                );
-                actions.extend([
-                    Action::manual("For the kubelet's, which kubeadm does not renew", how),
-                    host.restart("Then", Program::Kubelet),
-                ]);
+                actions.extend(renew_the_kubelets(host));
             }
             actions
         }
+    }
+}
+
+/// kubeadm leaves the kubelet's client certificate to the kubelet, which cannot renew one that has expired.
+pub(super) fn renew_the_kubelets(host: &Host<'_>) -> Vec<Action> {
+    let write = format!(
+        "On a master with ca.key, run `kubeadm kubeconfig user --org system:nodes \
+         --client-name system:node:{}`. Correct the server in what it prints, and \
+         save that here as /etc/kubernetes/kubelet.conf.",
+        host.name()
+    );
+    vec![
+        Action::manual(
+            "For the kubelet's certificate",
+            "Move /etc/kubernetes/kubelet.conf and \
+             /var/lib/kubelet/pki/kubelet-client* aside.",
+        ),
+        Action::manual("Then", write),
+        host.restart("Then", Program::Kubelet),
+        Action::manual(
+            "Once /var/lib/kubelet/pki/kubelet-client-current.pem is back",
+            "Name that file as client-certificate and client-key in kubelet.conf, in \
+             place of the embedded ones, and restart the kubelet again. Otherwise it \
+             expires again in a year.",
+        ),
+    ]
+}
+
+/// How each distribution replaces one certificate that is not a CA's.
+pub(super) fn reissue(host: &Host<'_>) -> &'static str {
+    match host.layout() {
+        Layout::Kubeadm => {
+            "Move the certificate and its key aside, and issue it again with `kubeadm \
+             init phase certs NAME --config FILE`. Without the cluster's \
+             configuration it loses its extra names."
+        }
+        Layout::OpenShift => {
+            "Have its operator write it again: correct the Secret that it is copied \
+             from, not the file."
+        }
+        Layout::K3s | Layout::Rke2 | Layout::K0s => {
+            "Move the certificate and its key aside. The service issues it again when \
+             it starts."
+        }
+    }
+}
+
+/// Has `program` use a certificate that `reissue` replaces.
+pub(super) fn restart_after_reissue(host: &Host<'_>, program: Program) -> Action {
+    match host.layout() {
+        Layout::Kubeadm | Layout::OpenShift => host.restart("Then", program),
+        Layout::K3s | Layout::Rke2 | Layout::K0s => host.restart("Then", Program::Supervisor),
     }
 }
 

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     recovery: "Give the machine what the message names, and start the service again.",
     decisions: &[],
     fixed_when: None,
-    link: links::DEBUG_CLUSTER,
+    link: links::K3S_AIR_GAP,
     avoid: &[avoid::RESET],
     check: |cluster| on_each_machine(cluster, check),
 };

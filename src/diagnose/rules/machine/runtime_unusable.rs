@@ -55,7 +55,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             .actions(host.edit(
                 Program::Runtime,
                 &format!(
-                    "Remove cri from {}, and set SystemdCgroup as the kubelet's cgroupDriver is",
+                    "Remove cri from {}. If the kubelet's cgroupDriver is systemd, also set \
+                     SystemdCgroup = true",
                     setting.place()
                 ),
             ))

@@ -43,7 +43,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .shown_by(host, &said)
         .action(Action::manual("First", "Take a snapshot. Then run `etcdctl compact` with the revision that `endpoint status -w json` shows."))
         .action(change("Then, on one member at a time", "Give the freed space back.", "defrag --command-timeout 120s"))
-        .action(change("Once every member is below the quota", "Allow writes again.", "alarm disarm")))
+        .action(Action::manual("If it is still as large as the quota", "The data itself is that large. Raise etcd's quota, on one member at a \
+            time, and then delete what fills it.")).action(change("Once every member is below the quota", "Allow writes again.", "alarm disarm")))
 }
 
 #[cfg(test)]

@@ -24,7 +24,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
     let repair = if said.says(&["lookup "]) {
         "Repair the name's DNS record, or its line in /etc/hosts."
     } else if said.says(&["proxyconnect"]) {
-        "Add the endpoint to NO_PROXY in the service's environment."
+        "Add the endpoint to NO_PROXY in the service's environment, and restart \
+         the service."
     } else {
         "Start what holds that address (kube-vip, keepalived or the load balancer), or open the firewall to it."
     };

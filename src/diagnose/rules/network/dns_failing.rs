@@ -75,4 +75,15 @@ mod tests {
             .assert_root("network.dns-failing", "cluster DNS")
             .assert_cause("operator.degraded", "network.dns-failing");
     }
+
+    #[test]
+    fn openshifts_dns_pods_listen_on_another_port() {
+        let error = "dial tcp: lookup a.test on 172.30.0.10:53: server misbehaving";
+        World::openshift()
+            .operator_says("insights", error)
+            .operator_says("console", error)
+            .diagnosed()
+            .assert_advises("port 5353")
+            .assert_never_advises("port 53,");
+    }
 }

@@ -13,7 +13,8 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "The error says that no address is left",
-            "Free the addresses of pods that are gone, or give the node a larger range.",
+            "Release the addresses of pods that are gone, as the plugin documents, or \
+             add a range to its pool. A node's podCIDR cannot be changed.",
         ),
         Decision::change(
             "It says Unauthorized",
@@ -21,7 +22,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "The plugin has no pod there",
-            "Correct its DaemonSet's selector or tolerations.",
+            "Find the node's label or taint that keeps its DaemonSet away, and undo \
+             that change.",
         ),
     ],
     fixed_when: Some("New pods on that node leave ContainerCreating."),

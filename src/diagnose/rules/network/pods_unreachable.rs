@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "The plugin's pods are well",
-            "Open the overlay's UDP port between the nodes, and compare their MTUs.",
+            "Open UDP port 6081 between the nodes (4789 for OpenShift SDN), and \
+             compare their MTUs.",
         ),
     ],
     fixed_when: Some("The connectivity checks are Reachable."),
@@ -65,10 +66,15 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         f.since(reachable.since())
             .evidence([Evidence::condition(check, reachable)])
     });
-    vec![finding.explains_operator("network").next([
-        connectivity_checks(cluster),
-        cluster.show_pods("openshift-ovn-kubernetes"),
-    ])]
+    let plugin = cluster
+        .pods_on_duty(Duty::PodNetwork)
+        .find(|pod| !pod.name().contains("multus"));
+    let namespace = plugin.map_or("openshift-ovn-kubernetes", |pod| pod.0.namespace());
+    vec![
+        finding
+            .explains_operator("network")
+            .next([connectivity_checks(cluster), cluster.show_pods(namespace)]),
+    ]
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ pub static RULE: Rule = Rule {
     role: Role::Suspect,
     step: Step::PodNetwork,
     title: "A NetworkPolicy cuts the platform's pods off",
-    meaning: "Calls to or from them time out, and a policy selects them that is new, or is the \
-              only one. The API servers are on the hosts' network, so a rule for pods or \
-              namespaces does not admit them.",
+    meaning: "Calls to or from them time out, and a policy selects them that is new, \
+        or is the only one. The API servers are on the hosts' network, so a rule \
+        for ordinary pods does not admit them.",
     impact: None,
     recovery: "Add a rule that allows this traffic, or narrow the policy's podSelector.",
     decisions: &[
@@ -20,8 +20,16 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "It was meant for them",
-            "Add a rule for this port. For the API servers, allow the masters' addresses.",
-        ),
+            "Add a rule for this port. For the API servers, allow the masters' \
+             addresses, or the konnectivity agents if the cluster has them.",
+        )
+        .only(Setup::NotOpenShift),
+        Decision::change(
+            "It was meant for them",
+            "Add a rule for this port. For calls from the API servers, allow the \
+             namespaces labelled policy-group.network.openshift.io/host-network.",
+        )
+        .only(Setup::OpenShift),
     ],
     fixed_when: Some("The calls that timed out succeed."),
     link: links::NETWORK_POLICIES,

@@ -18,9 +18,17 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "It was retired",
-            "Put a working one into the nodes' resolv.conf or the forward line, then \
-                restart the DNS pods one at a time.",
-        ),
+            "Put a working one into the nodes' resolv.conf or the Corefile's forward \
+             line, then restart the DNS pods one at a time.",
+        )
+        .only(Setup::NotOpenShift),
+        Decision::change(
+            "It was retired",
+            "Put a working one into the nodes' network settings, or into \
+             spec.upstreamResolvers of dns.operator/default. The operator undoes an \
+             edit of the Corefile.",
+        )
+        .only(Setup::OpenShift),
     ],
     fixed_when: Some("Names outside the cluster resolve from a pod."),
     link: links::DEBUG_DNS,

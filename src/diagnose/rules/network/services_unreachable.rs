@@ -15,14 +15,20 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "The service proxy cannot reach the API",
-            "Correct the server in its kubeconfig. It must not be the Service's own \
-                address.",
-        ),
+            "Correct the server in its kubeconfig. It must not be the Service's own address.",
+        )
+        .only(Setup::NotOpenShift),
         Decision::change(
             "It cannot write its rules",
-            "Load the kernel module that its log names, such as br_netfilter, and restart \
-                its pod.",
-        ),
+            "Load the kernel module that its log names, such as br_netfilter, and restart it.",
+        )
+        .only(Setup::NotOpenShift),
+        Decision::change(
+            "The network plugin's pod on that node logs errors",
+            "Save its log, then delete that one pod. OVN-Kubernetes serves the \
+             Services there, not kube-proxy.",
+        )
+        .only(Setup::OpenShift),
         Decision::change(
             "It logs nothing wrong",
             "Turn IP forwarding on, and let the host's firewall pass the pods' and \

@@ -15,9 +15,15 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::change(
             "The agents cannot connect",
-            "Open the tunnel's port in the firewall and the balancer in front of the \
-                masters.",
-        ),
+            "Open the tunnel's port in the firewall and the balancer in front of the masters.",
+        )
+        .only(Setup::SelfManaged),
+        Decision::change(
+            "The agents cannot connect",
+            "Let the nodes connect out to the control plane, at the address and port \
+             in the agents' log.",
+        )
+        .only(Setup::Managed),
         Decision::change(
             "The agents are refused",
             "Correct their token's audience or their CA, as the error says.",
@@ -43,6 +49,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Finding {
         .pods_on_duty(Duty::Tunnel)
         .find_map(|pod| cluster.workload_of(pod));
     let name = agents.as_ref().map_or("konnectivity", |id| &id.name);
+    let namespace = agents.as_ref().map_or("kube-system", |id| &id.namespace);
     let summary = format!(
         "the API servers' tunnel to the nodes ({name}) is down, for {}: {}",
         accusation.who(),
@@ -53,7 +60,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Finding {
         .beyond_doubt()
         .subject(name)
         .impact("The API servers cannot reach webhooks, aggregated APIs or kubelets.".to_owned())
-        .next([cluster.show_pods("kube-system")]);
+        .next([cluster.show_pods(namespace)]);
     let agent = cluster.pods_on_duty(Duty::Tunnel).next();
     finding.next(agent.map(|pod| cluster.show_log(&pod.log(pod.main_container(), false))))
 }

@@ -19,9 +19,10 @@ pub static RULE: Rule = Rule {
             "The hypervisor also sets the clock",
             "Turn one of the two off.",
         ),
+        STEP_THE_CLOCK,
     ],
     fixed_when: Some("etcd logs no new clock difference."),
-    link: links::ETCD_TUNING,
+    link: links::CLOCKS,
     avoid: &[avoid::CERTIFICATES],
     check,
 };

@@ -16,13 +16,17 @@ pub static RULE: Rule = Rule {
             "One node's clock differs from the others'",
             "Repair its time service.",
         ),
+        STEP_THE_CLOCK,
         Decision::change(
             "A certificate was issued while a clock was ahead",
             "Repair that clock first, then issue the certificate again.",
         ),
     ],
-    fixed_when: Some("The nodes' Leases show the same time, to a few seconds."),
-    link: links::PKI,
+    fixed_when: Some(
+        "The nodes' Leases are within ten seconds of each other, which is how \
+         often they are renewed.",
+    ),
+    link: links::CLOCKS,
     avoid: &[avoid::CERTIFICATES],
     check,
 };

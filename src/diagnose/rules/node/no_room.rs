@@ -11,7 +11,7 @@ pub static RULE: Rule = Rule {
     recovery: "Add a node, uncordon one, or scale an application down.",
     decisions: &[],
     fixed_when: None,
-    link: links::SCHEDULING,
+    link: links::DEBUG_PODS,
     avoid: &[],
     check,
 };
@@ -64,11 +64,14 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         accusation.who()
     );
     let finding = accusation.finding(cluster, &RULE, summary).beyond_doubt();
-    let uncordon = cluster.kubectl("uncordon {}", &[cordoned[0]], "");
+    let uncordon = match cluster.flavor {
+        Flavor::OpenShift => "adm uncordon {}",
+        Flavor::Kubernetes => "uncordon {}",
+    };
     let finding = finding.action(Action::change(
         "The work on that node is over",
         "Let pods run there again.",
-        uncordon,
+        cluster.kubectl(uncordon, &[cordoned[0]], ""),
     ));
     Some(
         finding
@@ -105,5 +108,22 @@ mod tests {
         dns_is_told("0/4 nodes are available: 1 node(s) were unschedulable.")
             .patch(Kind::Node, "worker-0", cordon())
             .assert_root("node.no-room", "worker-0");
+    }
+
+    #[test]
+    fn oc_uncordons_under_adm() {
+        World::openshift()
+            .workload("kube-system/coredns")
+            .unschedulable(
+                "kube-system/coredns",
+                "0/4 nodes are available: 1 node(s) were unschedulable.",
+            )
+            .patch(
+                Kind::Node,
+                "worker-0",
+                json!({"spec": {"unschedulable": true}}),
+            )
+            .assert_root("node.no-room", "worker-0")
+            .assert_advises("oc adm uncordon worker-0");
     }
 }

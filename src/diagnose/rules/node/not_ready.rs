@@ -10,9 +10,20 @@ pub static RULE: Rule = Rule {
         counts as lost, with its etcd member and API server, though its pods still say Running. One worker \
         is only a note for its first quarter of an hour.",
     impact: None,
-    recovery: "Check the machine from its console: power, network, disk, then the kubelet and the container \
-        runtime. If it is gone for good, replace it and its etcd member.",
-    decisions: &[],
+    recovery: "Check the machine from its console: power, network, disk, then the \
+        kubelet and the container runtime. If it is gone for good, replace it, \
+        and a master's etcd member with it.",
+    decisions: &[
+        Decision::look(
+            "The machine does not answer",
+            "Check its power and its network from its console.",
+        ),
+        Decision::look(
+            "It answers",
+            "Read the kubelet's log there: it names the runtime, the disk, a \
+             certificate or the way to the API.",
+        ),
+    ],
     fixed_when: None,
     link: links::NODES,
     avoid: &[avoid::RESTART_MASTERS],

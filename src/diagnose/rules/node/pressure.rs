@@ -9,20 +9,22 @@ pub static RULE: Rule = Rule {
     meaning: "The kubelet reports pressure, the kernel kills processes for memory, or writes find no space. \
         Static pods are not evicted, but they crash, and installer pods cannot start.",
     impact: None,
-    recovery: "Free the disk (logs, old images) or find what takes the memory. If the master is too small for the \
-        cluster, resize the masters one at a time.",
+    recovery: "Free the disk, or find what takes the memory. If the master is too small \
+        for the cluster, resize the masters one at a time.",
     decisions: &[
         Decision::change(
             "The disk is full",
-            "Delete old logs and unused images. Leave /var/lib/etcd alone.",
+            "Delete old logs and backups, or grow the disk. Remove only images that \
+             the node can pull again, and nothing of etcd's data.",
         ),
         Decision::change(
             "A pod that is not the control plane's takes the memory or the PIDs",
-            "Move it off the master, or give it a limit.",
+            "Move it off that node, or give it a limit.",
         ),
         Decision::change(
             "The control plane itself takes them",
-            "Resize the masters, one at a time.",
+            "Resize the masters one at a time, each only while the other etcd members \
+             are healthy.",
         ),
     ],
     fixed_when: Some(
@@ -114,7 +116,7 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
         .evidence(failed_writes)
         .next([
             cluster.describe(&node.0.id),
-            cluster.kubectl("top node {}", &[node.name()], "Its CPU and memory now."),
+            cluster.kubelet_log(node.name()),
         ]);
     Some(finding)
 }

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     recovery: "Wait. Bare metal can take a quarter of an hour to come back.",
     decisions: &[],
     fixed_when: None,
-    link: links::OPENSHIFT_UPDATE,
+    link: links::DRAINING,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

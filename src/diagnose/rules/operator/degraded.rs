@@ -10,9 +10,9 @@ pub static RULE: Rule = Rule {
         it stands here in its own words.",
     impact: None,
     recovery: "Read the condition, then the operator's log.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::OPENSHIFT_OPERATORS,
+    decisions: FOLLOW_THE_CONDITION,
+    fixed_when: Some("The operator is no longer Degraded."),
+    link: links::OPENSHIFT_DEGRADED,
     avoid: &[avoid::DEPLOYMENTS, avoid::MANIFESTS],
     check,
 };

@@ -9,13 +9,10 @@ pub static RULE: Rule = Rule {
     meaning: "Its Deployment has no available pod, or its leader Lease is stale. Its ClusterOperator keeps its \
         last conditions, so green there means nothing.",
     impact: Some("Its ClusterOperator's conditions are stale, and it repairs nothing."),
-    recovery: "Find out why its pod does not run. If it was scaled to zero, remove the cluster version's \
-        override, which otherwise scales it back.",
+    recovery: "Find out why its pod does not run. The cluster version operator scales \
+        it up again by itself, unless spec.overrides exempts it.",
     decisions: &[
-        Decision::change(
-            "The cluster version has an override for it",
-            "Find out who set it and why, then remove it from spec.overrides.",
-        ),
+        REMOVE_THE_OVERRIDE,
         Decision::change(
             "Its pod runs, and its Lease is stale",
             "Save its log, then delete the pod.",
@@ -26,6 +23,12 @@ pub static RULE: Rule = Rule {
     avoid: &[avoid::DEPLOYMENTS],
     check,
 };
+
+const REMOVE_THE_OVERRIDE: Decision = Decision::change(
+    "The cluster version has an override for it",
+    "Find out who set it and why, then remove it from spec.overrides. It \
+     blocks updates.",
+);
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -39,6 +42,9 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 Severity::Warning,
             )
         {
+            let is_scaled_down = matches!(workload.reason, Reason::ScaledToZero);
+            let finding =
+                finding.actions(is_scaled_down.then(|| Action::from(&REMOVE_THE_OVERRIDE)));
             findings.push(if workload.is_out() {
                 stopped(finding, operator)
             } else {

@@ -10,9 +10,9 @@ pub static RULE: Rule = Rule {
         expected.",
     impact: None,
     recovery: "Read its message, then the pods in the namespaces that its related objects name.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::OPENSHIFT_OPERATORS,
+    decisions: FOLLOW_THE_CONDITION,
+    fixed_when: Some("The operator is Available."),
+    link: links::OPENSHIFT_UNAVAILABLE,
     avoid: &[avoid::DEPLOYMENTS],
     check,
 };

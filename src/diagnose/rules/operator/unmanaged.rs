@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("It is Managed, and its conditions change again."),
-    link: links::OPENSHIFT_OPERATORS,
+    link: links::OPENSHIFT_UNMANAGED,
     avoid: &[avoid::DEPLOYMENTS],
     check,
 };

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
     decisions: &[
         Decision::look(
             "etcd or a webhook is slow",
-            "Repair that first: slow requests hold the seats that the others wait for.",
+            "Look at that first: slow requests hold the seats that the others wait for.",
         ),
         Decision::change(
             "One priority level's queues are full",
@@ -22,9 +22,11 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "The masters have no CPU to spare",
-            "Resize them one at a time. Raising the limit on requests in flight makes it \
-                worse.",
-        ),
+            "Resize them one at a time. Raising the limit on requests in flight makes \
+             it worse.",
+        )
+        .only(Setup::SelfManaged),
+        ASK_THE_PROVIDER,
     ],
     fixed_when: Some("The API servers reject and time out no more requests."),
     link: links::FLOW_CONTROL,

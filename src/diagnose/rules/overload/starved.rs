@@ -10,12 +10,12 @@ pub static RULE: Rule = Rule {
     meaning: "A schema that did not ship with the cluster matches the control plane's own clients \
               before the stock ones do, and sends them to a priority level with too few seats.",
     impact: None,
-    recovery: "Narrow the schema's subjects or give it a matchingPrecedence above 1000, or give its \
-              priority level more shares.",
+    recovery: "Narrow the schema's subjects, or give its priority level more shares.",
     decisions: &[
         Decision::change(
             "The schema was not meant for the control plane",
-            "Narrow its subjects, or give it a matchingPrecedence above 1000.",
+            "Narrow its subjects. A matchingPrecedence above 1000 spares only the \
+             control plane and kube-system: other service accounts match at 9000.",
         ),
         Decision::change(
             "It was meant for it",

@@ -10,8 +10,18 @@ pub static RULE: Rule = Rule {
         remain.",
     impact: None,
     recovery: "Repair the API or the controller that the condition names. The namespace then goes by itself.",
-    decisions: &[],
-    fixed_when: None,
+    decisions: &[
+        Decision::look(
+            "Its condition names an API that fails discovery",
+            "Look at that APIService. The namespace goes by itself once it works or \
+             is deleted.",
+        ),
+        Decision::look(
+            "It names resources or finalizers that remain",
+            "List those resources, and read the log of their controller.",
+        ),
+    ],
+    fixed_when: Some("The namespace is gone."),
     link: links::FINALIZERS,
     avoid: &[avoid::FINALIZERS],
     check,

@@ -9,9 +9,22 @@ pub static RULE: Rule = Rule {
     meaning: "An input of the revision is missing, the operator's own writes fail, or etcd holds back while a \
         member is away. This is usually a symptom, and the message says of what.",
     impact: None,
-    recovery: "Repair what the message names. The operator makes deleted inputs again, if their producer is \
-        working.",
-    decisions: &[],
+    recovery: "Repair what the message names. The operators write a deleted Secret or \
+        ConfigMap again by themselves.",
+    decisions: &[
+        Decision::look(
+            "It waits for etcd's quorum",
+            "Look at the member that is away. The wait protects quorum, and ends by itself.",
+        ),
+        Decision::look(
+            "It names a Secret or a ConfigMap",
+            "Read the log of the operator that writes it. Do not make it by hand.",
+        ),
+        Decision::look(
+            "The operator's own writes fail",
+            "Look at what refuses them: a webhook, a quota or the API servers.",
+        ),
+    ],
     fixed_when: None,
     link: links::STATIC_PODS,
     avoid: &[avoid::REVISIONS, avoid::MANIFESTS],

@@ -11,7 +11,17 @@ pub static RULE: Rule = Rule {
     impact: Some("No change of configuration or certificates reaches the masters."),
     recovery: "The operator's log says what it is waiting for. Repair that node, or undo the change; a newer \
         revision replaces the one in flight.",
-    decisions: &[],
+    decisions: &[
+        Decision::look(
+            "The new pod on that node is not ready",
+            "Read its log, and the kubelet's.",
+        ),
+        Decision::change(
+            "The new revision is at fault",
+            "Undo the change that made it. A newer revision replaces the one that is \
+             being installed.",
+        ),
+    ],
     fixed_when: None,
     link: links::STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS, avoid::RESTART_MASTERS],

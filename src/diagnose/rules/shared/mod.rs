@@ -2,6 +2,7 @@
 
 pub mod certificates;
 pub mod crashes;
+pub mod decisions;
 pub mod endpoint;
 pub mod load;
 pub mod operators;

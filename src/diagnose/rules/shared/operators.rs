@@ -29,6 +29,20 @@ pub fn is_quorum_hold(condition: &ControllerCondition<'_>) -> bool {
 }
 
 pub fn operator_log(cluster: &Cluster<'_>, operand: &Operand) -> Command {
+    let found = cluster.state.find(
+        &Kind::Deployment,
+        operand.operator_namespace,
+        operand.operator_deployment,
+    );
+    if let Some(workload) = found.map(Workload) {
+        if let Some(pod) = workload.pods(cluster.state).find(|pod| !pod.has_ended()) {
+            return cluster.show_log(&pod.log(pod.main_container(), false));
+        }
+        if workload.is_down() {
+            return cluster.describe(&workload.0.id);
+        }
+    }
+    // Its pods have not been read.
     let deployment = format!("deployment/{}", operand.operator_deployment);
     cluster.kubectl(
         "logs -n {} {} --tail=100",

@@ -151,7 +151,11 @@ pub fn behind_service(cluster: &Cluster<'_>, finding: Finding, service: ServiceR
             kinds.map(|kind| Scope::within(kind, service.namespace)),
             Finding::want,
         )
-        .next([cluster.show_pods(service.namespace)])
+        .next([cluster.kubectl(
+            "get deployments,services,pods -n {} -o wide",
+            &[service.namespace],
+            "What is left behind that Service, and on which nodes.",
+        )])
 }
 
 /// The recent events, log lines and conditions that pass `is_about_it`, if they are more than a stray failure.

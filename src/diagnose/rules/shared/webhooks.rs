@@ -74,16 +74,15 @@ pub fn webhook_at_fault(
         .each(witnesses, Finding::repeats)
         .removable()
         .next([cluster.show(id)])
-        .actions(ways_out(cluster, webhook))
 }
 
 /// The API servers never ask a webhook about webhook configurations, so these work even in a deadlock.
-fn ways_out(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Vec<Action> {
+pub fn ways_out(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Vec<Action> {
     let id = &webhook.configuration.id;
     let (kind, name) = (id.kind.for_kubectl(), &*id.name);
     let mut actions = vec![Action::look(
-        "First",
-        "Save the configuration, so that you can put it back.",
+        "Before you change its configuration",
+        "Save what this prints, so that you can put it back.",
         cluster.show(id),
     )];
     if webhook.fails_closed() {
@@ -91,7 +90,7 @@ fn ways_out(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Vec<Action> {
             serde_json::json!({"webhooks": [{"name": webhook.name(), "failurePolicy": "Ignore"}]})
                 .to_string();
         actions.push(Action::change(
-            "Its pods cannot be brought back at once",
+            "It cannot be repaired at once",
             "Let requests pass without it, if you can do without its checks for now. Set it back to Fail afterwards.",
             cluster.kubectl("patch {} {} -p {}", &[&kind, name, &patch], ""),
         ));

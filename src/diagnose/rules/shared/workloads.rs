@@ -50,7 +50,17 @@ pub fn workload_down(
         .fixed_when(format!("Every pod of {} is ready.", workload.id.name));
     finding = with_what_it_breaks(cluster, finding, workload)
         .each(needs(cluster, workload), Finding::needs);
-    Some(finding.next([cluster.show_pods(&workload.id.namespace)]))
+    let namespace = &*workload.id.namespace;
+    let overview = match workload.reason {
+        Reason::ScaledToZero => None,
+        Reason::NotCreated(_) => Some(cluster.kubectl(
+            "get events -n {} --field-selector reason=FailedCreate",
+            &[namespace],
+            "Why its pods are refused.",
+        )),
+        _ => Some(cluster.show_pods(namespace)),
+    };
+    Some(finding.next(overview))
 }
 
 fn extent(workload: &FailingWorkload<'_>) -> String {
@@ -157,9 +167,11 @@ fn with_its_pods(
 fn procedure(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Action> {
     let (kind, id) = (workload.id.kind.for_kubectl(), &workload.id);
     let names = [kind.as_str(), &id.name, &id.namespace];
-    // An operator would undo a change to its workload, and a static pod has none.
-    let is_editable =
-        workload.object.is_some() && cluster.operators_of(&id.namespace).next().is_none();
+    // An operator would undo a rollback, and a static pod has no revisions.
+    let can_roll_back = workload
+        .object
+        .is_some_and(|object| !object.is_at_first_revision())
+        && cluster.operators_of(&id.namespace).next().is_none();
     let (when, repair) = match &workload.reason {
         Reason::ScaledToZero => {
             let scale = cluster.kubectl("scale {} {} -n {} --replicas 1", &names, "");
@@ -187,20 +199,32 @@ fn procedure(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Actio
         ),
         Reason::Unschedulable(_) => (
             "The scheduler finds no node",
-            "Make room, or give a node the label or the toleration that it asks for.",
+            "Make room, give a node the label that it asks for, or remove the taint \
+             that keeps it away.",
         ),
         Reason::NotStarted(_) => (
             "Its events name a volume or the network",
             "Repair that on its node.",
         ),
+        Reason::NodeDown(_) if id.kind == Kind::Deployment => (
+            "Its node is down",
+            "Bring the node back. By default the pod is replaced on another node \
+             after five minutes.",
+        ),
         Reason::NodeDown(_) => (
             "Its node is down",
-            "Bring the node back. The pod is moved elsewhere after five minutes.",
+            "Bring the node back. This kind of pod is not replaced on another node meanwhile.",
         ),
-        Reason::Unknown => ("It has no pods", "Read its events for why none is created."),
+        Reason::Unknown => {
+            return vec![Action::look(
+                "It has no pods",
+                "Read its events for why none is created.",
+                None,
+            )];
+        }
     };
     let mut actions = vec![Action::manual(when, repair)];
-    if is_editable
+    if can_roll_back
         && matches!(
             workload.reason,
             Reason::Crashing(..) | Reason::NotReady(_) | Reason::CannotPull(_)
@@ -209,7 +233,7 @@ fn procedure(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Actio
         let undo = cluster.kubectl("rollout undo {} {} -n {}", &names, "");
         actions.push(Action::change(
             "It began with a rollout of this workload",
-            "Go back to the revision before.",
+            "Go back to the revision before. Undo it in Git or Helm too, or it comes back.",
             undo,
         ));
     }

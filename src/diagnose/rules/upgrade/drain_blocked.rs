@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     impact: Some("The node is not updated, and its pool waits."),
     recovery: "With the workload's owner, add a replica or relax the budget. The drain then goes on by itself.",
     decisions: &[
-        Decision::look(
+        Decision::change(
             "Another replica is unhealthy",
             "Have its owner repair it. The budget then allows the eviction.",
         ),
@@ -21,9 +21,14 @@ pub static RULE: Rule = Rule {
             "With its owner, add a replica or relax the budget. For etcd or a guard pod, \
                 never: repair the missing member.",
         ),
+        Decision::look(
+            "The pod is evicted, and stays Terminating",
+            "No budget holds it. Look for a finalizer, or a volume that the kubelet \
+             cannot unmount.",
+        ),
     ],
     fixed_when: Some("The node is drained, and the pool moves on."),
-    link: links::DISRUPTIONS,
+    link: links::OPENSHIFT_DRAIN,
     avoid: &[avoid::FORCE_DRAIN],
     check,
 };
@@ -79,15 +84,33 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
     };
     let mut finding = RULE.warning(format!("{nodes} cannot be drained: {why}"));
 
-    // etcd's guard holds a drain on purpose while another member is down.
-    if holds
-        .iter()
-        .any(|(_, budget)| budget.object.namespace() == Operand::ETCD.namespace)
-    {
+    // The control plane's guards hold a drain on purpose while another master's copy is down.
+    let guards = |operand: &Operand| {
+        holds
+            .iter()
+            .any(|(_, budget)| budget.object.namespace() == operand.namespace)
+    };
+    if guards(Operand::ETCD) {
         finding = finding
             .needs(Need::unwell(Part::Any(Class::EtcdMember)))
-            .recover_by("This budget is protecting etcd's quorum. Repair the member that is down, and the drain goes on by itself.")
-            .avoid("Do not override etcd's guard or delete its pod: draining this master now would lose quorum.");
+            .recover_by(
+                "This budget is protecting etcd's quorum. Repair the member that is down, \
+                 and the drain goes on by itself.",
+            )
+            .avoid(
+                "Do not override etcd's guard or delete its pod: draining this master now \
+                 would lose quorum.",
+            );
+    } else if Operand::ALL.into_iter().any(guards) {
+        finding = finding
+            .recover_by(
+                "This budget keeps enough of the control plane running. Repair the copy \
+                 that is not ready on another master, and the drain goes on by itself.",
+            )
+            .avoid(
+                "Do not change the guard's budget or delete its pod: a second master's \
+                 copy would go down.",
+            );
     } else {
         finding = finding.removable();
     }
@@ -127,7 +150,12 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
         .explains_operator("machine-config")
         .impact("The pool's update waits.".to_owned())
         .next([cluster.kubectl("get pdb -A", &[], "Budgets that allow no disruption.")]);
-    Some(finding)
+    let log = cluster.kubectl(
+        "logs -n openshift-machine-config-operator deployment/machine-config-controller --tail=100",
+        &[],
+        "Which pod the drain waits for.",
+    );
+    Some(finding.next([log]))
 }
 
 /// The pods on these nodes that a budget keeps there.
@@ -202,5 +230,21 @@ mod tests {
             .workload("shop/db")
             .add(Kind::DisruptionBudget, "shop/db", budget)
             .assert_quiet();
+    }
+
+    #[test]
+    fn the_guard_of_the_api_servers_is_no_obstacle_either() {
+        let budget = json!({"spec": {"selector": {"matchLabels": {"app": "guard"}}}, "status": {"disruptionsAllowed": 0, "expectedPods": 3}});
+        let reason = json!({"metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}}});
+        let guard = "openshift-kube-apiserver/guard";
+        World::openshift()
+            .updating("master-1", "Degraded")
+            .patch(Kind::Node, "master-1", reason)
+            .workload(guard)
+            .moved_to(guard, "master-1")
+            .add(Kind::DisruptionBudget, guard, budget)
+            .assert_root("upgrade.drain-blocked", guard)
+            .assert_advises("Do not change the guard's budget")
+            .assert_never_advises("relax");
     }
 }

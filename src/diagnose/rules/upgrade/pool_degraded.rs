@@ -17,6 +17,12 @@ pub static RULE: Rule = Rule {
             "Put that file back as the rendered configuration has it.",
         ),
         Decision::change(
+            "You cannot put it back",
+            "Create /run/machine-config-daemon-force on that node. The daemon writes \
+             every file again and reboots it, so on a master first see that the other \
+             etcd members are healthy.",
+        ),
+        Decision::change(
             "The configuration cannot be rendered",
             "Correct the MachineConfig that the message names.",
         ),
@@ -26,7 +32,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The pool is no longer Degraded, and its updated count rises."),
-    link: links::OPENSHIFT_UPDATE,
+    link: links::OPENSHIFT_MACHINE_CONFIG,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };
@@ -64,7 +70,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .on(node.name())
             .says(reason, &Origin::Node(node.name().to_owned()))
             .evidence([Evidence::fact(node.0, reason)])
-            .next([cluster.describe(&node.0.id)]);
+            .next([cluster.describe(&node.0.id), daemon_on(cluster, node)]);
         if node.is_cordoned() {
             finding = finding.breaks(Part::Scheduling(Obstacle::NodesAway));
         }
@@ -77,6 +83,14 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .next([cluster.describe(&pool.id)]);
     }
     vec![finding]
+}
+
+fn daemon_on(cluster: &Cluster<'_>, node: Node<'_>) -> Command {
+    cluster.kubectl(
+        "get pods -n openshift-machine-config-operator --field-selector {}",
+        &[&format!("spec.nodeName={}", node.name())],
+        "The machine-config daemon whose log says more.",
+    )
 }
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 ))
                 .action(Action::change(
                     "It is not",
-                    "Withdraw the request. Nothing has been updated yet.",
+                    "Withdraw the request. This does not stop an update that has already begun.",
                     cluster.kubectl("adm upgrade --clear", &[], ""),
                 )),
         )

@@ -11,8 +11,22 @@ pub static RULE: Rule = Rule {
         operator has been reporting a failure. Long waits at 3% and at 97% are normal.",
     impact: None,
     recovery: "Repair what it waits on, and it goes on by itself. An update cannot be rolled back.",
-    decisions: &[],
-    fixed_when: None,
+    decisions: &[
+        Decision::look(
+            "It waits on an operator",
+            "Read that operator's conditions, and look at what they name.",
+        ),
+        Decision::look(
+            "It waits on machine-config",
+            "Find the node that its pool is updating: it does not drain, or has not \
+             come back.",
+        ),
+        Decision::change(
+            "You have found the fault",
+            "Repair it. The update goes on by itself.",
+        ),
+    ],
+    fixed_when: Some("The update moves again, and the cluster version is not Failing."),
     link: links::OPENSHIFT_UPDATE,
     avoid: &[avoid::FORCE_UPDATE, avoid::RESTART_MASTERS],
     check,

@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "A kubelet is too old",
-            "Drain and upgrade that node before the control plane goes any further.",
+            "Drain that node, then upgrade or replace it, before the control plane \
+             goes any further.",
         ),
     ],
     fixed_when: Some("Every kubelet is within the supported skew."),

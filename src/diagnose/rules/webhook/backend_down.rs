@@ -46,6 +46,13 @@ fn finding(
         &name,
         Severity::warning_if(webhook.fails_closed()),
     )?;
+    if workload.is_out() && webhook.fails_closed() {
+        return Some(
+            finding
+                .about(configuration)
+                .actions(ways_out(cluster, webhook)),
+        );
+    }
     Some(finding.about(configuration))
 }
 
@@ -61,6 +68,7 @@ mod tests {
             .endpoints("mesh/hook", &[])
             .assert_root("webhook.backend-down", "no policy")
             .assert_verdict(Verdict::Critical)
+            .assert_advises(r#""failurePolicy":"Ignore""#)
             .assert_cause("webhook.unreachable", "webhook.backend-down");
     }
 

@@ -46,7 +46,8 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
             Some(last.not_after),
         )])
         .evidence(calls_to(cluster, webhook));
-    Some(finding)
+    let renew = Action::manual("Its product is still wanted", RULE.recovery);
+    Some(finding.action(renew).actions(ways_out(cluster, webhook)))
 }
 
 #[cfg(test)]
@@ -63,7 +64,8 @@ mod tests {
                 "guard",
                 json!({"webhooks": [webhook]}),
             )
-            .assert_root("webhook.ca-expired", "guard");
+            .assert_root("webhook.ca-expired", "guard")
+            .assert_advises("Renew the webhook's certificate");
     }
 
     #[test]
