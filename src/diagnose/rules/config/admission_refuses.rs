@@ -15,27 +15,45 @@ pub static RULE: Rule = Rule {
     recovery: "Exempt that namespace from the policy, or undo the change to the policy. The \
               controllers retry by themselves, which can take a quarter of an hour.",
     decisions: &[
-        Decision::change(
-            "Pod Security refuses them",
-            "Set the namespace's pod-security.kubernetes.io/enforce label to the \
-             level that they need. With no label, the cluster's default applies.",
-        ),
-        Decision::change(
-            "A quota or a LimitRange refuses them",
-            "Raise it, or take it out of that namespace.",
-        ),
-        Decision::change(
-            "An admission policy refuses them",
-            "Exempt that namespace in its binding, or set the binding's \
-             validationActions to Audit.",
-        ),
-        Decision::change("A PriorityClass is missing", "Create it again."),
+        POD_SECURITY,
+        QUOTA,
+        VALIDATING,
+        PRIORITY_CLASS,
+        SECURITY_POLICY,
+        NODE_SELECTOR,
     ],
     fixed_when: Some("The workload's pods are created."),
     link: links::ADMISSION,
     avoid: &[avoid::RUNNING_PODS],
     check,
 };
+
+const POD_SECURITY: Decision = Decision::change(
+    "Pod Security refuses them",
+    "Set the namespace's pod-security.kubernetes.io/enforce label to the \
+     level that they need. With no label, the cluster's default applies.",
+);
+const QUOTA: Decision = Decision::change(
+    "A quota or a LimitRange refuses them",
+    "Raise it, or take it out of that namespace.",
+);
+const VALIDATING: Decision = Decision::change(
+    "An admission policy refuses them",
+    "Exempt that namespace in its binding, or set the binding's \
+     validationActions to Audit.",
+);
+const PRIORITY_CLASS: Decision = Decision::change("A PriorityClass is missing", "Create it again.");
+const SECURITY_POLICY: Decision = Decision::change(
+    "No security policy admits them",
+    "Undo the change to the SecurityContextConstraints or the \
+     PodSecurityPolicy, or give their service account back the right to use \
+     it.",
+);
+const NODE_SELECTOR: Decision = Decision::change(
+    "Their node selector conflicts with the namespace's",
+    "Correct the namespace's node-selector annotation, or the cluster's \
+     default selector.",
+);
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, _| matches!(part, Part::Policy(_)))
@@ -54,7 +72,18 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         accusation.who(),
         accusation.words()
     );
-    let finding = accusation.finding(cluster, &RULE, summary).beyond_doubt();
+    let decision = match policy {
+        Policy::PodSecurity(_) => &POD_SECURITY,
+        Policy::Quota(_) | Policy::LimitRange => &QUOTA,
+        Policy::Validating(_) => &VALIDATING,
+        Policy::PriorityClass(_) => &PRIORITY_CLASS,
+        Policy::SecurityContextConstraints | Policy::Psp => &SECURITY_POLICY,
+        Policy::NodeSelector => &NODE_SELECTOR,
+    };
+    let finding = accusation
+        .finding(cluster, &RULE, summary)
+        .beyond_doubt()
+        .action(decision.into());
     let object = match policy {
         Policy::Validating(name) => ObjectId::new(Kind::AdmissionPolicy, "", name),
         Policy::Quota(Some(name)) => ObjectId::new(Kind::ResourceQuota, namespace, name),
@@ -81,6 +110,8 @@ mod tests {
             .served_webhook("Fail")
             .not_created("mesh/hook", refusal)
             .assert_root("config.admission-refuses", "PodSecurity")
+            .assert_advises("enforce label")
+            .assert_never_advises("quota")
             .assert_cause("webhook.backend-down", "config.admission-refuses")
             .assert_cause("webhook.unreachable", "webhook.backend-down");
     }

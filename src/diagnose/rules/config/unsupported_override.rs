@@ -12,14 +12,14 @@ pub static RULE: Rule = Rule {
     recovery: "Remove the override from the operator's resource. The operator makes a new revision, which \
         replaces the broken one.",
     decisions: &[
-        Decision::change(
-            "The revision crashes on what the override sets",
-            "Save the operator's resource, then remove spec.unsupportedConfigOverrides from \
-                it.",
-        ),
         Decision::look(
             "Support asked for the override",
             "Ask them before you remove it.",
+        ),
+        Decision::change(
+            "The revision crashes on what the override sets",
+            "Save the operator's resource, then remove \
+         spec.unsupportedConfigOverrides from it.",
         ),
     ],
     fixed_when: Some("A new revision reaches every master, and its pods are ready."),

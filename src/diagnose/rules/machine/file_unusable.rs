@@ -40,9 +40,14 @@ fn check(host: &Host<'_>) -> Option<Finding> {
     } else if let Some(setting) = pair.filter(|_| !said.message().contains('/')) {
         summary += &format!("; it serves {}", setting.value);
     }
+    let finding = RULE
+        .stops(host, program, certificates(host), summary)
+        .shown_by(host, &said);
+    if is_the_kubelets(host, said.line) {
+        return Some(finding.actions(renew_the_kubelets(host)));
+    }
     Some(
-        RULE.stops(host, program, certificates(host), summary)
-            .shown_by(host, &said)
+        finding
             .action(Action::manual(
                 "If there is a backup",
                 "Put the certificate and its key back together.",
@@ -77,5 +82,11 @@ mod tests {
         Master::kubeadm()
             .file("/etc/kubernetes/pki/old.crt", "")
             .assert_quiet();
+    }
+
+    #[test]
+    fn the_kubelets_own_certificate_has_its_own_repair() {
+        Master::kubeadm().kubelet_fails("could not convert data from /var/lib/kubelet/pki/kubelet-client-current.pem: tls: failed to find any PEM data in certificate input")
+.assert_root("certificate.file-unusable", "kubelet").assert_advises("kubeadm kubeconfig user").assert_never_advises("init phase certs");
     }
 }

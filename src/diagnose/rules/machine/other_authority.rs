@@ -51,6 +51,14 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             "unknown certificate authority",
         ],
     );
+    let repair = if is_the_kubelets(host, first.path) {
+        renew_the_kubelets(host)
+    } else {
+        vec![
+            Action::manual(format!("Otherwise, for {}", first.path), reissue(host)),
+            restart_after_reissue(host, first.needed_by),
+        ]
+    };
     Some(
         finding
             .each(said, |finding, said| finding.shown_by(host, &said))
@@ -63,8 +71,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
                 "If the CA is the newer file, and nobody is rotating it",
                 "Put the original CA and its key back, from a backup or another master.",
             ))
-            .action(Action::manual("Otherwise", reissue(host)))
-            .action(restart_after_reissue(host, first.needed_by)),
+            .actions(repair),
     )
 }
 

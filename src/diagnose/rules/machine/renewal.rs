@@ -89,7 +89,8 @@ pub(super) fn reissue(host: &Host<'_>) -> &'static str {
         Layout::Kubeadm => {
             "Move the certificate and its key aside, and issue it again with `kubeadm \
              init phase certs NAME --config FILE`. Without the cluster's \
-             configuration it loses its extra names."
+             configuration it loses its extra names. For a kubeconfig, the \
+             phase is kubeconfig."
         }
         Layout::OpenShift => {
             "Have its operator write it again: correct the Secret that it is copied \
@@ -108,6 +109,12 @@ pub(super) fn restart_after_reissue(host: &Host<'_>, program: Program) -> Action
         Layout::Kubeadm | Layout::OpenShift => host.restart("Then", program),
         Layout::K3s | Layout::Rke2 | Layout::K0s => host.restart("Then", Program::Supervisor),
     }
+}
+
+/// Whether `text` names the kubelet's client certificate, which `reissue` cannot replace on kubeadm.
+pub(super) fn is_the_kubelets(host: &Host<'_>, text: &str) -> bool {
+    host.layout() == Layout::Kubeadm
+        && text::contains_any(text, &["/kubelet-client-", "/kubelet.conf"])
 }
 
 /// The distribution's own list of its certificates and their ends.

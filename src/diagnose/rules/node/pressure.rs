@@ -11,22 +11,7 @@ pub static RULE: Rule = Rule {
     impact: None,
     recovery: "Free the disk, or find what takes the memory. If the master is too small \
         for the cluster, resize the masters one at a time.",
-    decisions: &[
-        Decision::change(
-            "The disk is full",
-            "Delete old logs and backups, or grow the disk. Remove only images that \
-             the node can pull again, and nothing of etcd's data.",
-        ),
-        Decision::change(
-            "A pod that is not the control plane's takes the memory or the PIDs",
-            "Move it off that node, or give it a limit.",
-        ),
-        Decision::change(
-            "The control plane itself takes them",
-            "Resize the masters one at a time, each only while the other etcd members \
-             are healthy.",
-        ),
-    ],
+    decisions: &[FREE_THE_DISK, MOVE_THE_POD, RESIZE],
     fixed_when: Some(
         "The node reports no pressure, which takes five minutes after the cause has gone.",
     ),
@@ -34,6 +19,21 @@ pub static RULE: Rule = Rule {
     avoid: &[avoid::RESTART_MASTERS, avoid::ETCD_DATA],
     check,
 };
+
+const FREE_THE_DISK: Decision = Decision::change(
+    "The disk is full",
+    "Delete old logs and backups, or grow the disk. Remove only images that \
+     the node can pull again, and nothing of etcd's data.",
+);
+const MOVE_THE_POD: Decision = Decision::change(
+    "A pod that is not the control plane's takes the memory or the PIDs",
+    "Move it off that node, or give it a limit.",
+);
+const RESIZE: Decision = Decision::change(
+    "The control plane itself takes them",
+    "Resize the masters one at a time, each only while the other etcd members \
+     are healthy.",
+);
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let workers = cluster
@@ -66,13 +66,16 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
             .iter()
             .any(|event| event.reason == "SystemOOM" && cluster.age(event.last) < RECENT);
     let mut lacks = Vec::new();
+    let mut repairs = Vec::new();
     if lacks_memory {
         lacks.push("memory");
     }
     if node.0.condition_if_true("DiskPressure").is_some() || !failed_writes.is_empty() {
         lacks.push("disk space");
+        repairs.push(&FREE_THE_DISK);
     }
-    if node.0.condition_if_true("PIDPressure").is_some() {
+    let lacks_pids = node.0.condition_if_true("PIDPressure").is_some();
+    if lacks_pids {
         lacks.push("process ids");
     }
     if lacks.is_empty() {
@@ -80,6 +83,10 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
     }
 
     let is_master = cluster.is_master(node.name());
+    if lacks_memory || lacks_pids {
+        repairs.push(&MOVE_THE_POD);
+        repairs.extend(is_master.then_some(&RESIZE));
+    }
     let mut summary = format!("{} is running out of {}", node.name(), lacks.join(" and "));
     let largest = cluster
         .masters
@@ -114,6 +121,7 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
                 .evidence([Evidence::event(*event)])
         })
         .evidence(failed_writes)
+        .actions(repairs.into_iter().map(Action::from))
         .next([
             cluster.describe(&node.0.id),
             cluster.kubelet_log(node.name()),
@@ -162,5 +170,20 @@ mod tests {
         world().unschedulable("kube-system/coredns", "0/4 nodes are available: 1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }.")
         .assert_root("node.pressure", "worker-0")
         .assert_cause("network.component-down", "node.pressure");
+    }
+
+    #[test]
+    fn only_what_the_node_lacks_is_to_be_freed() {
+        let under = |pressure| {
+            World::openshift()
+                .condition(Kind::Node, "master-0", pressure, "", 9)
+                .assert_root("node.pressure", "master-0")
+        };
+        under("DiskPressure=True")
+            .assert_advises("Delete old logs")
+            .assert_never_advises("Resize");
+        under("MemoryPressure=True")
+            .assert_advises("Resize")
+            .assert_never_advises("Delete old logs");
     }
 }

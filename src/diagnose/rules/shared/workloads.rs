@@ -186,7 +186,7 @@ fn procedure(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Actio
             "Raise its memory limit, or find what makes it grow.",
         ),
         Reason::Crashing(..) | Reason::NotReady(_) => (
-            "Its log names a setting, a file or an address",
+            "Its log names a setting, a file, a full volume or an address",
             "Correct that. The pod tries again by itself within five minutes.",
         ),
         Reason::NotCreated(_) => (
