@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{
     Assessment, Health,
+    condition::{self, health_of_unmet, holds, is_good},
     status::{self, Status},
     words,
 };
@@ -26,17 +27,6 @@ const SUMMARIES: &[&str] = &[
     "Installed",
     "Deployed",
     "Valid",
-];
-/// When one of these is false, something was tried and refused. The other summaries also start out false.
-const VERDICTS: &[&str] = &["Accepted", "Admitted", "Valid", "Synced", "Succeeded"];
-/// How the conditions end that say whether one part of a resource works.
-const PART_ENDINGS: &[&str] = &[
-    "Ready",
-    "Available",
-    "Healthy",
-    "Synced",
-    "Valid",
-    "ResolvedRefs",
 ];
 const PAUSE_SWITCHES: &[&str] = &[
     "spec.paused",
@@ -73,7 +63,7 @@ pub fn assess(kind: &Kind, json: &Value) -> Assessment {
     };
     let answer = resource
         .paused()
-        .or_else(|| lag(json))
+        .or_else(|| resource.unobserved(json))
         .or_else(|| resource.stated_failure())
         .or_else(|| resource.failed_step())
         .or_else(|| scaled_to_zero(json))
@@ -81,6 +71,8 @@ pub fn assess(kind: &Kind, json: &Value) -> Assessment {
         .or_else(|| resource.busy())
         .or_else(|| resource.unmet_part())
         .or_else(|| resource.stated_health())
+        .or_else(|| resource.unmet_step())
+        .or_else(|| resource.complaint())
         .or_else(|| resource.implied_health());
     match answer {
         Some(assessment) => assessment,
@@ -128,22 +120,22 @@ struct Resource<'a> {
 
 impl<'a> Resource<'a> {
     fn paused(&self) -> Option<Assessment> {
-        let is_paused = |condition: Condition<'_>| {
-            if condition.is_true() {
-                let endings = ["Paused", "Suspended", "Stopped", "Hibernated"];
-                ends_with_any(condition.name(), &endings)
-            } else {
-                ends_with_any(condition.reason(), &["Paused", "Suspended"])
-                    && !condition.reason().contains("Not")
-            }
-        };
-        self.condition(Health::Suspended, is_paused)
+        self.condition(Health::Suspended, condition::states_a_pause)
             .or_else(|| self.phase(Health::Suspended))
+    }
+
+    /// Many controllers raise `status.observedGeneration` only on success, so a failure of the latest spec stands.
+    fn unobserved(&self, json: &Value) -> Option<Assessment> {
+        let generation = json.int("metadata.generation");
+        let has_failed = self.conditions().any(|found| {
+            found.0.int("observedGeneration") == generation && condition::reports_a_failure(found)
+        });
+        if has_failed { None } else { lag(json) }
     }
 
     fn stated_failure(&self) -> Option<Assessment> {
         let failure = self
-            .condition(Health::Degraded, states_a_failure)
+            .condition(Health::Degraded, condition::states_a_failure)
             .or_else(|| self.phase(Health::Degraded));
         if failure.is_some() || self.is_ready() {
             return failure;
@@ -152,27 +144,16 @@ impl<'a> Resource<'a> {
         Some(Assessment::new(Health::Degraded, error))
     }
 
-    /// A condition whose reason is a failure, such as `Progressing=False (ProgressDeadlineExceeded)`.
     fn failed_step(&self) -> Option<Assessment> {
         if self.denies_being_degraded() {
             return None;
         }
-        let has_failed = |condition: &Condition<'_>| {
-            let is_of_a_good_thing =
-                words::tone_of_type(condition.name()) != Some(Health::Degraded);
-            if condition.is_true() && matches!(condition.name(), "Ready" | "Available") {
-                return false;
-            }
-            states_a_failure(*condition)
-                || (is_of_a_good_thing && words::names_a_failure(condition.reason()))
-        };
-        let of_parts = self.status.conditions_of_parts.iter().copied();
-        let failed = self.conditions().chain(of_parts).find(has_failed)?;
+        let failed = self.all_conditions().find(|found| condition::reports_a_failure(*found))?;
         Some(because(Health::Degraded, failed))
     }
 
     fn unmet_summary(&self) -> Option<Assessment> {
-        let unmet = self.summaries().find(|condition| !asserts(*condition))?;
+        let unmet = self.summaries().find(|condition| !holds(*condition))?;
         if self.busy().is_some() {
             return Some(because(Health::Progressing, unmet));
         }
@@ -182,9 +163,9 @@ impl<'a> Resource<'a> {
     /// The status says that work is under way.
     fn busy(&self) -> Option<Assessment> {
         let is_done = self.phase(Health::Healthy).is_some() && self.is_ready();
-        self.condition(Health::Progressing, |condition| {
-            let is_running = self.status.is_of_a_task && condition.name() == "Running";
-            !is_done && (states_work(condition) || (is_running && condition.is_true()))
+        self.condition(Health::Progressing, |found| {
+            let is_running = self.status.is_of_a_task && found.name() == "Running";
+            !is_done && (condition::states_work(found) || (is_running && found.is_true()))
         })
         .or_else(|| self.phase(Health::Progressing))
     }
@@ -198,51 +179,67 @@ impl<'a> Resource<'a> {
         if self.denies_being_degraded() {
             return None;
         }
-        // Knative and Cluster API give the severity Info to what does not bear on the whole.
-        let is_unmet = |condition: &Condition<'_>| {
-            condition.is_false()
-                && ends_with_any(condition.name(), PART_ENDINGS)
-                && words::tone_of_type(condition.name()) != Some(Health::Degraded)
-                && !is_only_informative(*condition)
-                && !words::says_unused(condition.reason())
-        };
-        let unmet = self.conditions().find(is_unmet)?;
+        let unmet = self.all_conditions().find(|found| {
+            found.is_false()
+                && is_good(*found)
+                && !condition::is_only_informative(*found)
+                && !words::says_unused(found.reason())
+                && (condition::is_about_working(*found) || words::is_bare_negation(found.reason()))
+                && !words::is_first_step(found.name())
+        })?;
         Some(because(health_of_unmet(unmet), unmet))
     }
 
+    /// A status that says both that it works and that something failed proves neither.
     fn stated_health(&self) -> Option<Assessment> {
-        if let Some(summary) = self.summaries().next() {
-            return Some(because(Health::Healthy, summary));
+        let (claim, objection) = match self.summaries().next() {
+            Some(summary) => (because(Health::Healthy, summary), self.status.errors.first()),
+            None => (self.phase(Health::Healthy)?, self.status.complaints.first()),
+        };
+        match objection {
+            Some(text) => Some(Assessment::new(Health::Unknown, format!("{}, but it reports: {text}", claim.reason))),
+            None => Some(claim),
         }
-        self.phase(Health::Healthy)
     }
 
-    /// Without a summary or a phase, every lesser sign must agree.
-    fn implied_health(&self) -> Option<Assessment> {
-        let is_good = |condition: Condition<'_>| {
-            words::tone_of_type(condition.name()) == Some(Health::Healthy)
-        };
-        let step_ahead = self.condition(Health::Progressing, |condition| {
-            is_good(condition) && !asserts(condition) && !words::says_unused(condition.reason())
-        });
-        if step_ahead.is_some() && !self.denies_being_degraded() {
-            return step_ahead;
+    /// Without a summary or a phase, a step that is not reached decides.
+    fn unmet_step(&self) -> Option<Assessment> {
+        if self.denies_being_degraded() {
+            return None;
         }
+        let unmet = self.conditions().find(|found| {
+            let is_awaited = words::tone_of_type(found.name()).is_none() && words::names_work(found.reason());
+            (is_good(*found) || is_awaited) && !holds(*found) && !words::says_unused(found.reason())
+        })?;
+        if words::is_bare_negation(unmet.reason()) || !unmet.is_false() {
+            return Some(because(health_of_unmet(unmet), unmet));
+        }
+        Some(because(Health::Progressing, unmet))
+    }
+
+    fn complaint(&self) -> Option<Assessment> {
+        Some(Assessment::new(Health::Degraded, self.status.complaints.first()?))
+    }
+
+    /// Every lesser sign must agree.
+    fn implied_health(&self) -> Option<Assessment> {
         if self.status.has_doubt {
             return None;
         }
-        let achieved = self.condition(Health::Healthy, |condition| {
-            is_good(condition) && asserts(condition) && !words::is_first_step(condition.name())
+        let achieved = self.condition(Health::Healthy, |found| {
+            is_good(found) && holds(found) && !words::is_first_step(found.name())
         });
-        achieved.or_else(|| self.replicas.clone()).or_else(|| {
-            let mut steps = self.conditions().filter(|condition| asserts(*condition));
-            let first = steps.find(|condition| words::is_first_step(condition.name()))?;
-            let reason = format!(
-                "it is {}, but no condition says that it is ready",
-                first.name()
-            );
-            Some(Assessment::new(Health::Progressing, reason))
-        })
+        if let Some(health) = achieved.or_else(|| self.replicas.clone()) {
+            return Some(health);
+        }
+        let first = self.conditions().find(|found| holds(*found) && words::is_first_step(found.name()))?;
+        let reason = format!("it is {}, but no condition says that it is ready", first.name());
+        Some(Assessment::new(Health::Progressing, reason))
+    }
+
+    /// The resource's own, then its parts'.
+    fn all_conditions(&self) -> impl Iterator<Item = Condition<'a>> {
+        self.conditions().chain(self.status.conditions_of_parts.iter().copied())
     }
 
     fn conditions(&self) -> impl Iterator<Item = Condition<'a>> {
@@ -271,60 +268,12 @@ impl<'a> Resource<'a> {
     }
 
     fn is_ready(&self) -> bool {
-        self.summaries().next().is_some_and(asserts)
+        self.summaries().next().is_some_and(holds)
     }
 
     /// A controller that keeps a Degraded condition, as OpenShift's do, has weighed its other conditions itself.
     fn denies_being_degraded(&self) -> bool {
-        self.conditions().any(|condition| {
-            condition.is_false() && ends_with_any(condition.name(), &["Degraded", "Failing"])
-        })
-    }
-}
-
-/// Some controllers list a condition only while it holds, and give it no status.
-fn asserts(condition: Condition<'_>) -> bool {
-    condition.is_true() || condition.status().is_empty()
-}
-
-fn is_only_informative(condition: Condition<'_>) -> bool {
-    condition.0.text("severity") == "Info"
-}
-
-fn states_a_failure(condition: Condition<'_>) -> bool {
-    // `NotReady=True (Creating)` is a beginning, not a failure.
-    let is_beginning = words::is_bare_negation(condition.name())
-        && words::tone(condition.reason()) == Some(Health::Progressing);
-    asserts(condition)
-        && words::tone_of_type(condition.name()) == Some(Health::Degraded)
-        && !is_beginning
-}
-
-fn states_work(condition: Condition<'_>) -> bool {
-    let last_word = words::split(condition.name()).pop().unwrap_or_default();
-    // Deployments and their imitators stay `Progressing=True`: `ReplicaSetUpdated` during a rollout, and
-    // `NewReplicaSetAvailable` after it.
-    let reason = condition.reason();
-    let is_done = reason.contains("Available")
-        || (words::tone(reason) == Some(Health::Healthy) && !reason.ends_with("Updated"));
-    asserts(condition) && words::is_activity(&last_word) && !is_done
-}
-
-/// Whether a good condition that does not hold is a failure, or only not reached yet.
-fn health_of_unmet(condition: Condition<'_>) -> Health {
-    let why = match words::tone(condition.reason()) {
-        Some(tone) if !words::is_bare_negation(condition.reason()) => Some(tone),
-        _ => words::tone(condition.message()),
-    };
-    let is_unexplained = condition.reason().is_empty() && condition.message().is_empty();
-    let is_on_its_way = !condition.is_false()
-        || is_only_informative(condition)
-        || why == Some(Health::Progressing)
-        || (is_unexplained && !VERDICTS.contains(&condition.name()));
-    if is_on_its_way {
-        Health::Progressing
-    } else {
-        Health::Degraded
+        self.conditions().any(condition::denies_degradation)
     }
 }
 
@@ -339,8 +288,4 @@ fn because(health: Health, condition: Condition<'_>) -> Assessment {
         ),
         _ => Assessment::new(health, condition.to_string()).since(condition.since()),
     }
-}
-
-fn ends_with_any(name: &str, endings: &[&str]) -> bool {
-    endings.iter().any(|ending| name.ends_with(ending))
 }

@@ -16,7 +16,8 @@ const NOT_THE_PRESENT: &[&str] = &[
     "desired",
     "target",
     "previous",
-    "last",
+    "initial",
+    "next",
     "history",
     "histories",
     "attempts",
@@ -58,7 +59,9 @@ pub struct Status<'a> {
     pub counts: Vec<Assessment>,
     /// The text of fields such as `errorMessage`.
     pub errors: Vec<&'a str>,
-    /// Something hints at trouble without stating it: a count of failures, a past error, a phase in unknown words.
+    /// Text that tells of a failure, which may be over: `lastError`, or a `message` that names one.
+    pub complaints: Vec<&'a str>,
+    /// Something hints at trouble without stating it: a count of failures, or a phase in unknown words.
     pub has_doubt: bool,
 }
 
@@ -79,16 +82,20 @@ impl<'a> Status<'a> {
     fn read(&mut self, key: &str, value: &'a Value, place: &Place) {
         let name = words::split(key);
         let name: Vec<_> = name.iter().map(String::as_str).collect();
-        if name.iter().any(|word| NOT_THE_PRESENT.contains(word)) {
-            self.has_doubt |=
-                place.is_top() && names_an_error(&name) && error_text(value).is_some();
+        if name.contains(&"last") && names_an_error(&name) {
+            if place.is_top() {
+                self.complaints.extend(error_text(value));
+            }
+            return;
+        }
+        if !is_of_the_present(&name) {
             return;
         }
         match (value, name.last()) {
             (_, Some(&"conditions" | &"condition")) if !value.is_string() => {
                 self.read_conditions(value, place);
             }
-            (Value::Array(errors), _) if names_an_error(&name) && place.is_top() => {
+            (Value::Array(errors), _) if names_an_error(&name) => {
                 self.errors.extend(errors.iter().filter_map(error_text));
             }
             (_, _) if names_an_error(&name) && error_text(value).is_some() => {
@@ -116,6 +123,12 @@ impl<'a> Status<'a> {
     }
 
     fn read_conditions(&mut self, value: &'a Value, place: &Place) {
+        // A list of conditions for each part, by the part's name.
+        for (part, list) in value.entries("").take(MAX_ENTRIES) {
+            if list.is_array() {
+                self.read_conditions(list, &place.inside(part));
+            }
+        }
         let listed: Vec<_> = match value {
             Value::Array(entries) => entries.iter().collect(),
             Value::Object(by_name) if !by_name.contains_key("type") => by_name.values().collect(),
@@ -136,7 +149,9 @@ impl<'a> Status<'a> {
         }
     }
 
-    fn read_phase(&mut self, key: &str, name: &[&str], value: &Value, place: &Place) {
+    fn read_phase(&mut self, key: &str, name: &[&str], value: &'a Value, place: &Place) {
+        // The `readyToUse` of a snapshot is its `ready`.
+        let name = if key == "readyToUse" { &name[..1] } else { name };
         let is_of_the_whole = place.is_top() && name.len() == 1;
         let health = match (name.last().copied().unwrap_or_default(), value) {
             (
@@ -151,6 +166,7 @@ impl<'a> Status<'a> {
                     self.has_doubt = true;
                     return;
                 }
+                Some(_) if !is_of_the_whole && words::says_unused(text) && !words::names_a_failure(text) => return,
                 // A part that is merely "not ready" is on its way.
                 Some(_) if !is_of_the_whole && words::is_bare_negation(text) => Health::Progressing,
                 Some(health) => health,
@@ -161,13 +177,19 @@ impl<'a> Status<'a> {
                 }
             },
             ("message" | "reason", Value::String(text)) => {
-                self.has_doubt |= place.is_top() && words::names_a_failure(text);
+                if place.is_top() && words::names_a_failure(text) {
+                    self.complaints.push(text);
+                }
                 return;
             }
             ("ready" | "healthy" | "available" | "succeeded", Value::Bool(true)) => Health::Healthy,
-            ("ready" | "available", Value::Bool(false)) if is_of_the_whole => Health::Progressing,
+            ("valid" | "synced" | "successful" | "success", Value::Bool(true)) if is_of_the_whole => Health::Healthy,
+            ("ready" | "available" | "synced", Value::Bool(false)) if is_of_the_whole => Health::Progressing,
             ("healthy" | "valid" | "pass" | "passed", Value::Bool(false)) => Health::Degraded,
-            ("failed" | "degraded", Value::Bool(true)) => Health::Degraded,
+("successful" | "success", Value::Bool(false)) if is_of_the_whole => Health::Degraded,
+            ("failed" | "degraded" | "error", Value::Bool(true)) => Health::Degraded,
+            ("paused" | "suspended" | "hibernated", Value::Bool(true)) if is_of_the_whole => Health::Suspended,
+            (_, Value::String(text)) if place.is_top() && words::is_plain_failure(text) => Health::Degraded,
             _ => return,
         };
         // Any part can spoil the whole, but only one that is named for the whole can vouch for it.
@@ -214,13 +236,24 @@ impl Place {
     }
 }
 
+/// The outcome of the last attempt stands until the next: `lastOperation`, `lastSyncStatus`. But `lastState` is
+/// the state before this one, and `lastFailedBackup` need not be the last backup.
+fn is_of_the_present(name: &[&str]) -> bool {
+    match name {
+        ["last", "operation" | "sync" | "reconcile" | "run" | "backup" | "result", ..] => true,
+        _ => !name.iter().any(|word| *word == "last" || NOT_THE_PRESENT.contains(word)),
+    }
+}
+
 /// Compares a count such as `readyMembers` with the `members` beside it.
 fn ready_share(fields: &Value, key: &str, place: &Place) -> Option<Assessment> {
     let counted = key.strip_prefix("ready")?;
     let ready = fields.get(key)?.as_i64()?;
-    let (_, all) = fields
-        .entries("")
-        .find(|(key, _)| key.eq_ignore_ascii_case(counted))?;
+    let is_total = |key: &str| {
+        let prefixes = ["", "desired", "expected", "total"];
+        prefixes.iter().filter_map(|prefix| key.strip_prefix(prefix)).any(|rest| rest.eq_ignore_ascii_case(counted))
+    };
+    let (_, all) = fields.entries("").find(|(key, _)| is_total(key))?;
     let all = all.as_i64()?;
     let health = if ready < all {
         Health::Progressing

@@ -15,8 +15,19 @@ static FAILURE: Vocabulary = Vocabulary::new(
      refused abort* crash* backoff exceeded timeout timedout unreachable unrecoverable unschedulable unresolv* \
      unsuccessful broken corrupt* conflict* expired forbidden unauthorized misconfigur* mismatch* unsupported \
      incompatible insufficient unable cannot fatal terminal critical lost offline disconnected blocked problem* \
-     fault* exception evicted killed red bad down dead canceled cancelled",
+     fault* exception evicted killed red bad down dead canceled cancelled abnormal alarm* \
+     issue issues pressure orphaned incorrect wrong illegal malformed duplicate* revoked exhausted disallowed \
+     unauthenticated inaccessible irreconcilable unsatisf* unresponsive violat* partial* couldn couldnt",
 );
+/// Failures that take two words.
+const FAILURE_PHRASES: &[[&str; 2]] = &[
+    ["timed", "out"],
+    ["could", "not"],
+    ["can", "t"],
+    ["not", "allowed"],
+    ["not", "permitted"],
+    ["not", "supported"],
+];
 static PAUSE: Vocabulary =
     Vocabulary::new("pause* suspend* stopped hibernat* halted inactive disabled");
 /// Any other word that ends in "ing" counts too.
@@ -35,7 +46,8 @@ static SUCCESS: Vocabulary = Vocabulary::new(
     "ready healthy available running active succe* complete* bound deployed established synced synchronized \
      reconciled provisioned installed applied accepted admitted programmed valid* exists online operational \
      connected finished issued stable updated resolved passed compliant normal serving working ok green up done \
-     true current latest",
+     true current latest enforced attached published propagated reserved allocated provided verified \
+     authenticated authorized reachable joined satisfied met fulfilled",
 );
 /// Good as a phase. As a condition it stays true, whatever happens later.
 static FIRST_STEP: Vocabulary =
@@ -111,8 +123,8 @@ pub fn tone(text: &str) -> Option<Health> {
     let words = split(text);
     if is_failure(&words) {
         Some(Health::Degraded)
-    } else if NEGATION.has_any(&words) && FAILURE.has_any(&words) {
-        // Such as `NoErrors`.
+    } else if NEGATION.has_any(&words) && (FAILURE.has_any(&words) || is_warning(text)) {
+        // Such as `NoErrors` and `NoWarnings`.
         Some(Health::Healthy)
     } else if PAUSE.has_any(&words) {
         Some(Health::Suspended)
@@ -143,6 +155,16 @@ pub fn names_a_failure(text: &str) -> bool {
     is_failure(&split(text))
 }
 
+/// Such as `Reconciling`, but not `Unknown`, which explains nothing.
+pub fn names_work(reason: &str) -> bool {
+    reason != "Unknown" && tone(reason) == Some(Health::Progressing)
+}
+
+/// Whether `text` is one of the few words that mean a failure in a field of any name.
+pub fn is_plain_failure(text: &str) -> bool {
+    ["degraded", "failed", "faulted", "unhealthy"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
 /// `NoErrors`, `NotDegraded` and `ScaleDown` name none.
 fn is_failure(words: &[String]) -> bool {
     let is_denied = |at: usize| {
@@ -152,7 +174,8 @@ fn is_failure(words: &[String]) -> bool {
             Some("no" | "not" | "without" | "scale" | "scaled" | "scaling")
         )
     };
-    (0..words.len()).any(|at| FAILURE.has(&words[at]) && !is_denied(at))
+    let has_phrase = words.windows(2).any(|pair| FAILURE_PHRASES.iter().any(|phrase| pair == phrase));
+    has_phrase || (0..words.len()).any(|at| FAILURE.has(&words[at]) && !is_denied(at))
 }
 
 /// Such as "reconciling".
