@@ -6,7 +6,14 @@ use crate::model::{Json, view::Condition};
 /// When one of these is false, something was tried and refused. Other good conditions also start out false.
 const VERDICTS: &[&str] = &["Accepted", "Admitted", "Valid", "Synced", "Succeeded"];
 /// How the conditions end that say whether something works, rather than whether a step was reached.
-const WORKING_ENDINGS: &[&str] = &["Ready", "Available", "Healthy", "Synced", "Valid", "ResolvedRefs"];
+const WORKING_ENDINGS: &[&str] = &[
+    "Ready",
+    "Available",
+    "Healthy",
+    "Synced",
+    "Valid",
+    "ResolvedRefs",
+];
 /// As in `UpdatingVersion`. Other verbs in front may name a good state: `AcceptingConnections`.
 const WORK_BEGINNINGS: &[&str] = &["Updating", "Upgrading", "Replacing"];
 
@@ -38,7 +45,10 @@ pub fn states_a_pause(condition: Condition<'_>) -> bool {
     if condition.is_true() {
         // `ProvisionStopped` and its like say that the controller gave up.
         condition.name() == "Stopped"
-            || ends_with_any(condition.name(), &["Paused", "Suspended", "Hibernated", "Hibernating"])
+            || ends_with_any(
+                condition.name(),
+                &["Paused", "Suspended", "Hibernated", "Hibernating"],
+            )
     } else {
         // A condition that is about pausing keeps its reason when it turns false.
         ends_with_any(condition.reason(), &["Paused", "Suspended"])
@@ -52,7 +62,9 @@ pub fn states_a_failure(condition: Condition<'_>) -> bool {
     // `NotReady=True (Creating)` is a beginning, not a failure.
     let is_beginning = words::is_bare_negation(condition.name())
         && words::tone(condition.reason()) == Some(Health::Progressing);
-    holds(condition) && words::tone_of_type(condition.name()) == Some(Health::Degraded) && !is_beginning
+    holds(condition)
+        && words::tone_of_type(condition.name()) == Some(Health::Degraded)
+        && !is_beginning
 }
 
 /// Any other condition that tells of a failure, such as `Progressing=False (ProgressDeadlineExceeded)`.
@@ -66,7 +78,8 @@ pub fn reports_a_failure(condition: Condition<'_>) -> bool {
     }
     // Prose counts only where it explains why a good condition does not hold, and the reason does not.
     let reason = condition.reason();
-    let is_vague = reason == "Unknown" || words::tone(reason).is_none() || words::is_bare_negation(reason);
+    let is_vague =
+        reason == "Unknown" || words::tone(reason).is_none() || words::is_bare_negation(reason);
     is_good(condition)
         && !holds(condition)
         && is_vague
@@ -83,7 +96,10 @@ pub fn states_work(condition: Condition<'_>) -> bool {
     let reason = condition.reason();
     let is_done = reason.contains("Available")
         || (words::tone(reason) == Some(Health::Healthy) && !reason.ends_with("Updated"));
-    let is_work = words::is_activity(&last_word) || WORK_BEGINNINGS.iter().any(|verb| condition.name().starts_with(verb));
+    let is_work = words::is_activity(&last_word)
+        || WORK_BEGINNINGS
+            .iter()
+            .any(|verb| condition.name().starts_with(verb));
     holds(condition) && is_work && !is_done
 }
 
@@ -91,8 +107,14 @@ pub fn states_work(condition: Condition<'_>) -> bool {
 pub fn health_of_unmet(condition: Condition<'_>) -> Health {
     if !condition.is_false() {
         // As for a Node, Unknown is also what is written once an agent has stopped reporting.
-        let has_stopped = words::split(condition.message()).iter().any(|word| word == "stopped");
-        return if has_stopped { Health::Degraded } else { Health::Progressing };
+        let has_stopped = words::split(condition.message())
+            .iter()
+            .any(|word| word == "stopped");
+        return if has_stopped {
+            Health::Degraded
+        } else {
+            Health::Progressing
+        };
     }
     let why = match words::tone(condition.reason()) {
         Some(tone) if !words::is_bare_negation(condition.reason()) => Some(tone),
@@ -102,7 +124,11 @@ pub fn health_of_unmet(condition: Condition<'_>) -> Health {
     let is_on_its_way = is_only_informative(condition)
         || why == Some(Health::Progressing)
         || (is_unexplained && !VERDICTS.contains(&condition.name()));
-    if is_on_its_way { Health::Progressing } else { Health::Degraded }
+    if is_on_its_way {
+        Health::Progressing
+    } else {
+        Health::Degraded
+    }
 }
 
 fn ends_with_any(name: &str, endings: &[&str]) -> bool {

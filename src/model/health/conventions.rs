@@ -148,7 +148,9 @@ impl<'a> Resource<'a> {
         if self.denies_being_degraded() {
             return None;
         }
-        let failed = self.all_conditions().find(|found| condition::reports_a_failure(*found))?;
+        let failed = self
+            .all_conditions()
+            .find(|found| condition::reports_a_failure(*found))?;
         Some(because(Health::Degraded, failed))
     }
 
@@ -193,11 +195,17 @@ impl<'a> Resource<'a> {
     /// A status that says both that it works and that something failed proves neither.
     fn stated_health(&self) -> Option<Assessment> {
         let (claim, objection) = match self.summaries().next() {
-            Some(summary) => (because(Health::Healthy, summary), self.status.errors.first()),
+            Some(summary) => (
+                because(Health::Healthy, summary),
+                self.status.errors.first(),
+            ),
             None => (self.phase(Health::Healthy)?, self.status.complaints.first()),
         };
         match objection {
-            Some(text) => Some(Assessment::new(Health::Unknown, format!("{}, but it reports: {text}", claim.reason))),
+            Some(text) => Some(Assessment::new(
+                Health::Unknown,
+                format!("{}, but it reports: {text}", claim.reason),
+            )),
             None => Some(claim),
         }
     }
@@ -208,7 +216,8 @@ impl<'a> Resource<'a> {
             return None;
         }
         let unmet = self.conditions().find(|found| {
-            let is_awaited = words::tone_of_type(found.name()).is_none() && words::names_work(found.reason());
+            let is_awaited =
+                words::tone_of_type(found.name()).is_none() && words::names_work(found.reason());
             (is_good(*found) || is_awaited) && !holds(*found) && !words::says_unused(found.reason())
         })?;
         if words::is_bare_negation(unmet.reason()) || !unmet.is_false() {
@@ -218,7 +227,10 @@ impl<'a> Resource<'a> {
     }
 
     fn complaint(&self) -> Option<Assessment> {
-        Some(Assessment::new(Health::Degraded, self.status.complaints.first()?))
+        Some(Assessment::new(
+            Health::Degraded,
+            self.status.complaints.first()?,
+        ))
     }
 
     /// Every lesser sign must agree.
@@ -232,14 +244,20 @@ impl<'a> Resource<'a> {
         if let Some(health) = achieved.or_else(|| self.replicas.clone()) {
             return Some(health);
         }
-        let first = self.conditions().find(|found| holds(*found) && words::is_first_step(found.name()))?;
-        let reason = format!("it is {}, but no condition says that it is ready", first.name());
+        let first = self
+            .conditions()
+            .find(|found| holds(*found) && words::is_first_step(found.name()))?;
+        let reason = format!(
+            "it is {}, but no condition says that it is ready",
+            first.name()
+        );
         Some(Assessment::new(Health::Progressing, reason))
     }
 
     /// The resource's own, then its parts'.
     fn all_conditions(&self) -> impl Iterator<Item = Condition<'a>> {
-        self.conditions().chain(self.status.conditions_of_parts.iter().copied())
+        self.conditions()
+            .chain(self.status.conditions_of_parts.iter().copied())
     }
 
     fn conditions(&self) -> impl Iterator<Item = Condition<'a>> {

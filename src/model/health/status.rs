@@ -151,7 +151,11 @@ impl<'a> Status<'a> {
 
     fn read_phase(&mut self, key: &str, name: &[&str], value: &'a Value, place: &Place) {
         // The `readyToUse` of a snapshot is its `ready`.
-        let name = if key == "readyToUse" { &name[..1] } else { name };
+        let name = if key == "readyToUse" {
+            &name[..1]
+        } else {
+            name
+        };
         let is_of_the_whole = place.is_top() && name.len() == 1;
         let health = match (name.last().copied().unwrap_or_default(), value) {
             (
@@ -166,7 +170,13 @@ impl<'a> Status<'a> {
                     self.has_doubt = true;
                     return;
                 }
-                Some(_) if !is_of_the_whole && words::says_unused(text) && !words::names_a_failure(text) => return,
+                Some(_)
+                    if !is_of_the_whole
+                        && words::says_unused(text)
+                        && !words::names_a_failure(text) =>
+                {
+                    return;
+                }
                 // A part that is merely "not ready" is on its way.
                 Some(_) if !is_of_the_whole && words::is_bare_negation(text) => Health::Progressing,
                 Some(health) => health,
@@ -183,13 +193,23 @@ impl<'a> Status<'a> {
                 return;
             }
             ("ready" | "healthy" | "available" | "succeeded", Value::Bool(true)) => Health::Healthy,
-            ("valid" | "synced" | "successful" | "success", Value::Bool(true)) if is_of_the_whole => Health::Healthy,
-            ("ready" | "available" | "synced", Value::Bool(false)) if is_of_the_whole => Health::Progressing,
+            ("valid" | "synced" | "successful" | "success", Value::Bool(true))
+                if is_of_the_whole =>
+            {
+                Health::Healthy
+            }
+            ("ready" | "available" | "synced", Value::Bool(false)) if is_of_the_whole => {
+                Health::Progressing
+            }
             ("healthy" | "valid" | "pass" | "passed", Value::Bool(false)) => Health::Degraded,
-("successful" | "success", Value::Bool(false)) if is_of_the_whole => Health::Degraded,
+            ("successful" | "success", Value::Bool(false)) if is_of_the_whole => Health::Degraded,
             ("failed" | "degraded" | "error", Value::Bool(true)) => Health::Degraded,
-            ("paused" | "suspended" | "hibernated", Value::Bool(true)) if is_of_the_whole => Health::Suspended,
-            (_, Value::String(text)) if place.is_top() && words::is_plain_failure(text) => Health::Degraded,
+            ("paused" | "suspended" | "hibernated", Value::Bool(true)) if is_of_the_whole => {
+                Health::Suspended
+            }
+            (_, Value::String(text)) if place.is_top() && words::is_plain_failure(text) => {
+                Health::Degraded
+            }
             _ => return,
         };
         // Any part can spoil the whole, but only one that is named for the whole can vouch for it.
@@ -240,8 +260,14 @@ impl Place {
 /// the state before this one, and `lastFailedBackup` need not be the last backup.
 fn is_of_the_present(name: &[&str]) -> bool {
     match name {
-        ["last", "operation" | "sync" | "reconcile" | "run" | "backup" | "result", ..] => true,
-        _ => !name.iter().any(|word| *word == "last" || NOT_THE_PRESENT.contains(word)),
+        [
+            "last",
+            "operation" | "sync" | "reconcile" | "run" | "backup" | "result",
+            ..,
+        ] => true,
+        _ => !name
+            .iter()
+            .any(|word| *word == "last" || NOT_THE_PRESENT.contains(word)),
     }
 }
 
@@ -251,7 +277,10 @@ fn ready_share(fields: &Value, key: &str, place: &Place) -> Option<Assessment> {
     let ready = fields.get(key)?.as_i64()?;
     let is_total = |key: &str| {
         let prefixes = ["", "desired", "expected", "total"];
-        prefixes.iter().filter_map(|prefix| key.strip_prefix(prefix)).any(|rest| rest.eq_ignore_ascii_case(counted))
+        prefixes
+            .iter()
+            .filter_map(|prefix| key.strip_prefix(prefix))
+            .any(|rest| rest.eq_ignore_ascii_case(counted))
     };
     let (_, all) = fields.entries("").find(|(key, _)| is_total(key))?;
     let all = all.as_i64()?;

@@ -118,9 +118,8 @@ fn an_imitator_of_a_deployment_is_read_as_one() {
 
 #[test]
 fn a_count_of_the_ready_is_compared_with_the_count_beside_it() {
-    let with = |ready| {
-        health_of(json!({"status": {"zones": [{"brokers": 3, "readyBrokers": ready}]}}))
-    };
+    let with =
+        |ready| health_of(json!({"status": {"zones": [{"brokers": 3, "readyBrokers": ready}]}}));
     assert_eq!((with(2), with(3)), (Health::Progressing, Health::Healthy));
 }
 
@@ -132,8 +131,7 @@ fn a_warning_in_a_health_field_is_degraded() {
 
 #[test]
 fn what_is_scaled_to_zero_need_not_be_available() {
-    let conditions =
-        json!([{"type": "Available", "status": "False", "message": "no replicas"}]);
+    let conditions = json!([{"type": "Available", "status": "False", "message": "no replicas"}]);
     let json =
         json!({"spec": {"replicas": 0}, "status": {"replicas": 0, "conditions": conditions}});
     assert_eq!(health_of(json), Health::Healthy);
@@ -167,9 +165,10 @@ fn running_is_the_goal_of_a_service_but_not_of_a_task() {
 
 #[test]
 fn a_users_rule_wins_for_its_kind_alone() {
-    let rule: HealthRule =
-        toml::from_str("kind = 'Widget.a.example'\nfield = 'status.phase'\nis = ['Ready']\nhealth = 'degraded'")
-            .unwrap();
+    let rule: HealthRule = toml::from_str(
+        "kind = 'Widget.a.example'\nfield = 'status.phase'\nis = ['Ready']\nhealth = 'degraded'",
+    )
+    .unwrap();
     let json = json!({"status": {"phase": "Ready"}});
     let health = |name| {
         assess(
@@ -201,24 +200,48 @@ fn beside_ready(other: Value) -> Health {
 fn the_outcome_of_the_last_attempt_stands() {
     let with = |field: &str, value| of_status(json!({"phase": "Ready", field: value}));
     assert_eq!(with("lastSyncStatus", json!("Failed")), Health::Degraded);
-    assert_eq!(with("lastOperation", json!({"state": "Processing"})), Health::Progressing);
+    assert_eq!(
+        with("lastOperation", json!({"state": "Processing"})),
+        Health::Progressing
+    );
     assert_eq!(with("lastState", json!("Failed")), Health::Healthy);
-    assert_eq!(with("lastFailedBackup", json!({"state": "Failed"})), Health::Healthy);
+    assert_eq!(
+        with("lastFailedBackup", json!({"state": "Failed"})),
+        Health::Healthy
+    );
 }
 
 #[test]
 fn a_status_that_contradicts_itself_is_unknown() {
-    assert_eq!(of_status(json!({"phase": "Ready", "lastError": "no route"})), Health::Unknown);
-    assert_eq!(of_status(json!({"phase": "Ready", "message": "could not resize"})), Health::Unknown);
+    assert_eq!(
+        of_status(json!({"phase": "Ready", "lastError": "no route"})),
+        Health::Unknown
+    );
+    assert_eq!(
+        of_status(json!({"phase": "Ready", "message": "could not resize"})),
+        Health::Unknown
+    );
     let ready = [explained("Ready", "True", "", "")];
-    assert_eq!(of_status(json!({"conditions": ready, "error": "no route"})), Health::Unknown);
-    assert_eq!(of_status(json!({"conditions": ready, "lastError": "no route"})), Health::Healthy);
+    assert_eq!(
+        of_status(json!({"conditions": ready, "error": "no route"})),
+        Health::Unknown
+    );
+    assert_eq!(
+        of_status(json!({"conditions": ready, "lastError": "no route"})),
+        Health::Healthy
+    );
 }
 
 #[test]
 fn an_error_with_nothing_against_it_is_degraded() {
-    assert_eq!(of_status(json!({"message": "login timed out"})), Health::Degraded);
-    assert_eq!(of_status(json!({"agents": [{"errors": [{"message": "no route"}]}]})), Health::Degraded);
+    assert_eq!(
+        of_status(json!({"message": "login timed out"})),
+        Health::Degraded
+    );
+    assert_eq!(
+        of_status(json!({"agents": [{"errors": [{"message": "no route"}]}]})),
+        Health::Degraded
+    );
 }
 
 #[test]
@@ -232,10 +255,19 @@ fn a_message_counts_only_where_a_good_condition_does_not_hold() {
 
 #[test]
 fn a_step_that_lacks_something_is_degraded() {
-    assert_eq!(with_condition("Attached", "False", "DiskNotFound"), Health::Degraded);
+    assert_eq!(
+        with_condition("Attached", "False", "DiskNotFound"),
+        Health::Degraded
+    );
     assert_eq!(with_condition("Attached", "False", ""), Health::Progressing);
-    assert_eq!(with_condition("Placed", "False", "Pending"), Health::Progressing);
-    assert_eq!(of_conditions(&[READY, ("Attached", "False", "DiskNotFound")]), Health::Degraded);
+    assert_eq!(
+        with_condition("Placed", "False", "Pending"),
+        Health::Progressing
+    );
+    assert_eq!(
+        of_conditions(&[READY, ("Attached", "False", "DiskNotFound")]),
+        Health::Degraded
+    );
 }
 
 #[test]
@@ -247,15 +279,26 @@ fn the_conditions_of_parts_count() {
 
 #[test]
 fn an_agent_that_stopped_reporting_is_degraded() {
-    let silent = explained("Ready", "Unknown", "", "The agent stopped sending heartbeats.");
+    let silent = explained(
+        "Ready",
+        "Unknown",
+        "",
+        "The agent stopped sending heartbeats.",
+    );
     assert_eq!(of_status(json!({"conditions": [silent]})), Health::Degraded);
 }
 
 #[test]
 fn giving_up_is_not_a_pause() {
     assert_eq!(with_condition("Stopped", "True", ""), Health::Suspended);
-    assert_eq!(with_condition("InstallStopped", "True", "RetriesExhausted"), Health::Degraded);
-    assert_eq!(of_conditions(&[READY, ("Suspended", "False", "Suspended")]), Health::Healthy);
+    assert_eq!(
+        with_condition("InstallStopped", "True", "RetriesExhausted"),
+        Health::Degraded
+    );
+    assert_eq!(
+        of_conditions(&[READY, ("Suspended", "False", "Suspended")]),
+        Health::Healthy
+    );
 }
 
 #[test]
@@ -272,30 +315,60 @@ fn a_failure_of_the_latest_spec_is_not_a_lag() {
 fn flags_and_unusual_statuses_are_read() {
     assert_eq!(of_status(json!({"valid": true})), Health::Healthy);
     assert_eq!(of_status(json!({"successful": false})), Health::Degraded);
-    assert_eq!(of_status(json!({"paused": true, "ready": true})), Health::Suspended);
-    assert_eq!(of_status(json!({"phase": "Ready", "probes": [{"success": false}]})), Health::Healthy);
-    assert_eq!(of_status(json!({"readyZones": 1, "desiredZones": 2})), Health::Progressing);
-    assert_eq!(with_condition("Available", "Degraded", ""), Health::Degraded);
-    assert_eq!(of_conditions(&[READY, ("NoWarnings", "True", "")]), Health::Healthy);
+    assert_eq!(
+        of_status(json!({"paused": true, "ready": true})),
+        Health::Suspended
+    );
+    assert_eq!(
+        of_status(json!({"phase": "Ready", "probes": [{"success": false}]})),
+        Health::Healthy
+    );
+    assert_eq!(
+        of_status(json!({"readyZones": 1, "desiredZones": 2})),
+        Health::Progressing
+    );
+    assert_eq!(
+        with_condition("Available", "Degraded", ""),
+        Health::Degraded
+    );
+    assert_eq!(
+        of_conditions(&[READY, ("NoWarnings", "True", "")]),
+        Health::Healthy
+    );
 }
 
 #[test]
 fn a_tally_in_the_message_of_a_running_task_is_no_failure() {
     let running = explained("Succeeded", "Unknown", "Running", "done: 2, failed: 0");
-    assert_eq!(of_status(json!({"conditions": [running]})), Health::Progressing);
+    assert_eq!(
+        of_status(json!({"conditions": [running]})),
+        Health::Progressing
+    );
 }
 
 #[test]
 fn a_plain_failure_counts_in_a_field_of_any_name() {
-    assert_eq!(of_status(json!({"phase": "Ready", "mirror": "Degraded"})), Health::Degraded);
-    assert_eq!(of_status(json!({"phase": "Ready", "logLevel": "error"})), Health::Healthy);
-    assert_eq!(of_status(json!({"phase": "PartiallyReady"})), Health::Degraded);
+    assert_eq!(
+        of_status(json!({"phase": "Ready", "mirror": "Degraded"})),
+        Health::Degraded
+    );
+    assert_eq!(
+        of_status(json!({"phase": "Ready", "logLevel": "error"})),
+        Health::Healthy
+    );
+    assert_eq!(
+        of_status(json!({"phase": "PartiallyReady"})),
+        Health::Degraded
+    );
 }
 
 #[test]
 fn a_part_that_is_not_in_use_says_nothing() {
     for unused in ["Disabled", "NotRequired"] {
-        assert_eq!(of_status(json!({"phase": "Ready", "mirrorState": unused})), Health::Healthy);
+        assert_eq!(
+            of_status(json!({"phase": "Ready", "mirrorState": unused})),
+            Health::Healthy
+        );
     }
 }
 
@@ -305,7 +378,10 @@ fn conditions_listed_by_part_are_read() {
         "east": [explained("Ready", "False", "WriteFailed", "")],
         "west": [explained("Ready", "True", "", "")],
     });
-    assert_eq!(of_status(json!({"phase": "Ready", "zoneConditions": zones})), Health::Degraded);
+    assert_eq!(
+        of_status(json!({"phase": "Ready", "zoneConditions": zones})),
+        Health::Degraded
+    );
 }
 
 #[test]

@@ -162,7 +162,9 @@ pub fn names_work(reason: &str) -> bool {
 
 /// Whether `text` is one of the few words that mean a failure in a field of any name.
 pub fn is_plain_failure(text: &str) -> bool {
-    ["degraded", "failed", "faulted", "unhealthy"].iter().any(|word| text.eq_ignore_ascii_case(word))
+    ["degraded", "failed", "faulted", "unhealthy"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// `NoErrors`, `NotDegraded` and `ScaleDown` name none.
@@ -174,7 +176,9 @@ fn is_failure(words: &[String]) -> bool {
             Some("no" | "not" | "without" | "scale" | "scaled" | "scaling")
         )
     };
-    let has_phrase = words.windows(2).any(|pair| FAILURE_PHRASES.iter().any(|phrase| pair == phrase));
+    let has_phrase = words
+        .windows(2)
+        .any(|pair| FAILURE_PHRASES.iter().any(|phrase| pair == phrase));
     has_phrase || (0..words.len()).any(|at| FAILURE.has(&words[at]) && !is_denied(at))
 }
 
