@@ -72,6 +72,10 @@ pub fn reports_a_failure(condition: Condition<'_>) -> bool {
     if words::tone_of_type(condition.name()) == Some(Health::Degraded) {
         return states_a_failure(condition);
     }
+    // Some controllers leave the old reason in place when the resource recovers.
+    if condition.is_true() && matches!(condition.name(), "Ready" | "Available") {
+        return false;
+    }
     // Some write `Available=Degraded`.
     if words::names_a_failure(condition.reason()) || words::names_a_failure(condition.status()) {
         return true;

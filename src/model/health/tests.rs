@@ -149,6 +149,10 @@ fn a_conditions_type_is_judged_by_its_last_word() {
 
 #[test]
 fn only_the_present_counts() {
+    assert_eq!(
+        with_condition("Ready", "True", "InstallFailed"),
+        Health::Healthy
+    );
     let appended = [("Ready", "False", "InstallFailed"), READY];
     assert_eq!(of_conditions(&appended), Health::Healthy);
     let status = json!({"phase": "Ready", "history": [{"state": "Failed"}]});
