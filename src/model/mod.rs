@@ -2,7 +2,7 @@
 //!
 //! Nothing here does I/O or reads a clock.
 
-mod address;
+pub mod address;
 pub mod alert;
 mod cache;
 pub mod certificate;

@@ -2,7 +2,7 @@
 
 use super::ApiAccess;
 use crate::{
-    diagnose::{Cluster, Flavor},
+    diagnose::{Cluster, Distribution, Flavor},
     model::{ObjectId, complaint::Refusal, log::LogId, text},
 };
 
@@ -176,11 +176,13 @@ impl Cluster<'_> {
             );
         }
         let url = format!("{}/readyz?verbose", server.trim_end_matches('/'));
-        Command::shell(
-            "curl -vk -m 10 {}",
-            &[&url],
-            "The same probe by hand; it sends no credentials.",
-        )
+        let why = match self.distribution() {
+            Distribution::K3s | Distribution::Rke2 | Distribution::K0s | Distribution::Talos => {
+                "Whether it answers. This sends no credentials, so 401 is a good sign."
+            }
+            _ => "The same probe by hand; it sends no credentials.",
+        };
+        Command::shell("curl -vk -m 10 {}", &[&url], why)
     }
 }
 

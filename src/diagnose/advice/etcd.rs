@@ -1,59 +1,248 @@
-//! The procedures for etcd, as each distribution documents them.
+//! The procedures for etcd, fitted to this cluster: which member to ask, and how to reach it.
 
-use super::{Action, Command, command::fill};
-use crate::diagnose::{Cluster, Distribution};
-use crate::model::view::{Operand, Version};
-
-/// The first OpenShift that has `quorum-restore.sh`.
-const QUORUM_RESTORE_SINCE: Version = Version {
-    major: 4,
-    minor: 18,
-    patch: 0,
+pub use super::runbook::restores_quorum;
+use super::{
+    Action, Command, Setup,
+    command::fill,
+    runbook::{GONE, Run, Runbook, Step, with_names},
+    tools::Etcdctl,
+};
+use crate::{
+    diagnose::{Cluster, Distribution, Topology},
+    model::view::{Operand, Version},
 };
 
-/// etcdctl, on a member that works.
-fn etcdctl(cluster: &Cluster<'_>, arguments: &str) -> Option<Command> {
-    let member = healthy_member(cluster)?;
-    let with_files = |folder: &str, ca: &str, client: &str| {
-        format!(
-            "etcdctl --cacert {folder}/{ca}.crt --cert {folder}/{client}.crt --key {folder}/{client}.key {arguments}"
-        )
+/// For the user to fill in where no node holds a member, as with k0s's controllers or an external etcd.
+const ANY_MEMBER: &str = "ETCD_MACHINE";
+
+/// For one member that cannot be brought back, while the others have quorum. `when` says how to tell.
+pub fn replace_member(cluster: &Cluster<'_>, node: &str, when: &str) -> Vec<Action> {
+    let runbook = Runbook::of(cluster.distribution());
+    let (members, _) = cluster.etcd_count();
+    let only = |action: &str| vec![Action::manual(when, action)];
+    if members <= 1 && cluster.masters.len() <= 1 {
+        return vec![restore_backup(cluster, when)];
+    }
+    if cluster.topology() == Topology::TwoNode {
+        return only(
+            "Pacemaker manages the two members. Follow OpenShift's procedure for a two-node cluster with fencing.",
+        );
+    }
+    if !holds_a_member(cluster, node) {
+        return only("It holds no etcd member. Delete its Node, and join a new master.");
+    }
+    let peer = healthy_member(cluster, Some(node)).filter(|_| !cluster.has_lost_quorum());
+    let Some(peer) = peer else {
+        return only(
+            "No member can be replaced without quorum. Get that back first, and keep this member's data.",
+        );
     };
-    let in_its_pod = |command: String| {
-        let pod = cluster.static_pod(Operand::ETCD, member)?;
-        let container = if cluster.distribution() == Distribution::OpenShift {
-            "etcdctl"
+    let (sentence, run) = runbook.back_up;
+    let back_up = Action::change(
+        when,
+        with_names(sentence, node, peer),
+        command(cluster, run, node, peer),
+    );
+    let mut actions = vec![back_up];
+    actions.extend(follow(cluster, runbook.replace_member, node, peer));
+    actions
+}
+
+/// The last resort. It is never run against a member that is down.
+pub fn restore_quorum(cluster: &Cluster<'_>) -> Vec<Action> {
+    let survivors = cluster.etcd_survivors();
+    let Some(survivor) = survivors.first() else {
+        let (members, _) = cluster.etcd_count();
+        let when = if members > 1 {
+            "No member can be started with its data"
         } else {
-            "etcd"
+            "etcd cannot be started with its data"
         };
+        return vec![restore_backup(cluster, when)];
+    };
+    let node = &survivor.name;
+    let mut actions = Vec::new();
+    if survivors.len() > 1 {
+        actions.push(Action::look(
+            GONE,
+            format!("Ask each member that runs. If another has a higher raft index than {node}, use that one below, and stop the rest."),
+            status_of(cluster, node),
+        ));
+    }
+    let steps = Runbook::of(cluster.distribution()).restore_quorum;
+    actions.extend(follow(cluster, steps, node, node));
+    actions
+}
+
+fn restore_backup(cluster: &Cluster<'_>, when: &str) -> Action {
+    let how = Runbook::of(cluster.distribution()).restore_backup;
+    Action::manual(
+        when,
+        format!(
+            "With a second person, copy all of etcd's data aside. Then restore the newest backup {how}. Later writes are lost."
+        ),
+    )
+}
+
+pub fn free_space(cluster: &Cluster<'_>) -> Vec<Action> {
+    let distribution = cluster.distribution();
+    let member = healthy_member(cluster, None).unwrap_or(ANY_MEMBER);
+    let run = |for_etcdctl, for_talosctl| match distribution {
+        Distribution::Talos => Some(cluster.talosctl(member, for_talosctl, "")),
+        _ => etcdctl(cluster, member, for_etcdctl),
+    };
+    let mut compare =
+        "On each member, compare the database's size with what is in use, and note the leader."
+            .to_owned();
+    if Etcdctl::of(distribution).is_some_and(|etcdctl| !etcdctl.is_shipped) {
+        compare += &format!(" {} has no etcdctl: install it first.", distribution.name());
+    }
+    // The members of k0s all advertise 127.0.0.1, so that --cluster would ask one of them three times.
+    let status = match distribution {
+        Distribution::K0s => "endpoint status -w json",
+        _ => "endpoint status --cluster -w json",
+    };
+    let mut actions = vec![
+        Action::look("First", compare, run(status, "etcd status")),
+        Action::manual(
+            "Most of it is in use",
+            "Stop whatever creates the objects, and delete those that are not needed. A full etcd still takes plain deletions.",
+        ),
+    ];
+    // talosctl cannot compact.
+    if distribution != Distribution::Talos {
+        actions.push(Action::change(
+            "Then, in any case",
+            "Drop the history, up to the revision that the status shows by then.",
+            etcdctl(
+                cluster,
+                member,
+                "--command-timeout 60s compact REVISION --physical",
+            ),
+        ));
+    }
+    actions.push(Action::change(
+        "Much of it is free",
+        "Defragment each member in turn, a minute apart and the leader last. Each stops serving meanwhile.",
+        run("--command-timeout 60s defrag", "etcd defrag"),
+    ));
+    // OpenShift's operator owns the flag, and has it at 8 GiB.
+    if distribution != Distribution::OpenShift {
+        actions.push(Action::manual(
+            "It is still nearly full",
+            "Raise etcd's quota-backend-bytes, on one member at a time. etcd advises no more than 8 GiB.",
+        ));
+    }
+    actions.push(Action::change(
+        "Every member is under the quota",
+        "Clear the alarm, so that writes are taken again.",
+        run("alarm disarm", "etcd alarm disarm"),
+    ));
+    actions
+}
+
+/// Replaces every procedure above where the user has no access to etcd.
+pub fn leave_to_the_provider(cluster: &Cluster<'_>) -> Option<Vec<Action>> {
+    Setup::Managed.fits(cluster).then(|| {
+        vec![
+            Action::manual(
+                "A client creates or lists very many objects",
+                "Stop it, and delete those that are not needed, in small batches.",
+            ),
+            Action::look(
+                "It does not recover",
+                "Open a case with whoever runs the control plane. Only they can reach its etcd.",
+                None,
+            ),
+        ]
+    })
+}
+
+fn follow(cluster: &Cluster<'_>, steps: &[Step], node: &str, peer: &str) -> Vec<Action> {
+    let version = cluster
+        .version()
+        .and_then(|version| Version::parse(&version));
+    steps
+        .iter()
+        .filter(|step| version.is_none_or(step.holds_for))
+        .map(|step| Action {
+            mutates: step.mutates,
+            ..Action::look(
+                step.when,
+                with_names(step.action, node, peer),
+                command(cluster, step.run, node, peer),
+            )
+        })
+        .collect()
+}
+
+fn command(cluster: &Cluster<'_>, run: Run, node: &str, peer: &str) -> Option<Command> {
+    let on = |master, line| match cluster.distribution() {
+        Distribution::Talos => cluster.talosctl(master, line, ""),
+        _ => cluster.on_node(master, line, ""),
+    };
+    match run {
+        Run::ByHand => None,
+        Run::Etcdctl(arguments) => etcdctl(cluster, peer, arguments),
+        Run::OnPeer(line) => Some(on(peer, line)),
+        Run::OnNode(line) => Some(on(node, line)),
+        Run::DeleteNode => Some(cluster.kubectl("delete node {}", &[node], "")),
+    }
+}
+
+fn status_of(cluster: &Cluster<'_>, member: &str) -> Option<Command> {
+    match cluster.distribution() {
+        Distribution::Talos => Some(cluster.talosctl(member, "etcd status", "")),
+        _ => etcdctl(cluster, member, "endpoint status -w table"),
+    }
+}
+
+/// Through the API while that reaches the member's pod, and else over ssh.
+fn etcdctl(cluster: &Cluster<'_>, member: &str, arguments: &str) -> Option<Command> {
+    let distribution = cluster.distribution();
+    let etcdctl = match (distribution, member) {
+        // We do not know where an external etcd keeps its certificates.
+        (Distribution::Kubeadm, ANY_MEMBER) => Etcdctl::ANY,
+        _ => Etcdctl::of(distribution)?,
+    };
+    if let Some(container) = etcdctl.container
+        && let Some(pod) = cluster.static_pod(Operand::ETCD, member)
+        && cluster.reaches_kubelet(member)
+    {
         let exec = fill(
             "exec -n {} {} -c {}",
             &[pod.0.namespace(), pod.name(), container],
         );
-        Some(cluster.kubectl_with(&format!("{exec} -- {command}"), ""))
-    };
+        return Some(
+            cluster.kubectl_with(&format!("{exec} -- {} {arguments}", etcdctl.command), ""),
+        );
+    }
+    let line = etcdctl.on_the_machine(distribution, arguments);
+    Some(Command::shell(
+        "ssh {} {}",
+        &[&cluster.ssh_destination(member), &line],
+        "",
+    ))
+}
+
+/// False only where it is known that the master's datastore is elsewhere, or is not etcd.
+fn holds_a_member(cluster: &Cluster<'_>, node: &str) -> bool {
+    if cluster.static_pod(Operand::ETCD, node).is_some() {
+        return true;
+    }
     match cluster.distribution() {
-        Distribution::OpenShift => in_its_pod(format!("etcdctl {arguments}")),
-        Distribution::Kubeadm => in_its_pod(with_files(
-            "/etc/kubernetes/pki/etcd",
-            "ca",
-            "healthcheck-client",
-        )),
-        Distribution::Rke2 => in_its_pod(with_files(
-            "/var/lib/rancher/rke2/server/tls/etcd",
-            "server-ca",
-            "server-client",
-        )),
-        Distribution::Kubespray => Some(cluster.on_node(
-            member,
-            &format!("/usr/local/bin/etcdctl.sh {arguments}"),
-            "",
-        )),
-        _ => None,
+        Distribution::K3s | Distribution::Rke2 => cluster
+            .node(node)
+            .is_none_or(|node| node.has_key_under("node-role.kubernetes.io/etcd")),
+        Distribution::Kubeadm => {
+            cluster.static_pods(Operand::ETCD).next().is_some()
+                || cluster.static_pods(Operand::API_SERVER).next().is_none()
+        }
+        _ => true,
     }
 }
 
-fn healthy_member<'c>(cluster: &'c Cluster<'_>) -> Option<&'c str> {
+fn healthy_member<'c>(cluster: &'c Cluster<'_>, except: Option<&str>) -> Option<&'c str> {
     let is_away = |node: &str| {
         cluster.is_node_down(node)
             || cluster
@@ -61,167 +250,9 @@ fn healthy_member<'c>(cluster: &'c Cluster<'_>) -> Option<&'c str> {
                 .iter()
                 .any(|member| member.name == node && member.is_away())
     };
-    let healthy = cluster.masters.iter().filter(|node| !is_away(node.name()));
+    let healthy = cluster.masters.iter().filter(|master| {
+        let name = master.name();
+        Some(name) != except && !is_away(name) && holds_a_member(cluster, name)
+    });
     Some(healthy.min_by_key(|node| node.is_cordoned())?.name())
-}
-
-fn back_up(cluster: &Cluster<'_>, node: &str) -> Option<Command> {
-    let command = match cluster.distribution() {
-        Distribution::OpenShift => "/usr/local/bin/cluster-backup.sh /home/core/assets/backup",
-        Distribution::K3s => "k3s etcd-snapshot save",
-        Distribution::Rke2 => "rke2 etcd-snapshot save",
-        Distribution::K0s => "k0s backup --save-path /root",
-        Distribution::Talos => {
-            return Some(cluster.talosctl(node, "etcd snapshot db.snapshot", ""));
-        }
-        _ => return etcdctl(cluster, "snapshot save /var/lib/etcd/backup.db"),
-    };
-    Some(cluster.on_node(node, command, ""))
-}
-
-/// For one member that cannot be brought back, while the others have quorum. `when` says how to tell.
-pub fn replace_member(cluster: &Cluster<'_>, node: &str, when: &str) -> Vec<Action> {
-    let (members, _) = cluster.etcd_count();
-    let peer = healthy_member(cluster).filter(|_| members > 1 && !cluster.has_lost_quorum());
-    let Some(peer) = peer else {
-        return vec![Action::manual(
-            when,
-            "No other member can stand in for it. Copy its data directory aside, then restore the latest backup.",
-        )];
-    };
-    let mut actions = vec![Action::change(
-        when,
-        format!("Take a backup on {peer} before anything else."),
-        back_up(cluster, peer),
-    )];
-    let backed_up = "You have the backup";
-    match cluster.distribution() {
-        Distribution::K3s | Distribution::Rke2 => actions.extend([
-            Action::change(backed_up, format!("Delete the node {node}, which removes its member."), cluster.kubectl("delete node {}", &[node], "")),
-            Action::manual("It is removed", format!("On {node}, move server/db aside and start the service, so that it joins anew.")),
-        ]),
-        Distribution::K0s => actions.push(Action::manual(backed_up, format!("On {peer}, run k0s etcd leave with the --peer-address of {node}. Then reset {node} and join it anew."))),
-        Distribution::Talos => actions.extend([
-            Action::look(backed_up, format!("Find the id of {node}."), cluster.talosctl(peer, "etcd members", "")),
-            Action::change("You have its id", format!("Remove it, then reset {node}."), cluster.talosctl(peer, "etcd remove-member MEMBER_ID", "")),
-        ]),
-        distribution => {
-            let rejoin = match distribution {
-                Distribution::OpenShift => format!("Follow OpenShift's procedure for replacing a member from there: it has the operator add {node} again."),
-                _ => format!("Move its data directory on {node} aside, and add it again as a new member."),
-            };
-            actions.extend([
-                Action::look(backed_up, format!("Find the id of {node}, and see that the others are started."), etcdctl(cluster, "member list -w table")),
-                Action::change("You have its id", "Remove that member, and no other.", etcdctl(cluster, "member remove MEMBER_ID")),
-                Action::manual("It is removed", rejoin),
-            ]);
-        }
-    }
-    actions
-}
-
-/// The last resort. It is never run against a member that is down.
-pub fn restore_quorum(cluster: &Cluster<'_>, survivor: Option<&str>) -> Vec<Action> {
-    let when = "The other members are gone for good";
-    let Some(node) = survivor else {
-        return vec![Action::manual(
-            when,
-            "With a second person, copy every member's data directory aside, then restore the latest backup.",
-        )];
-    };
-    let alone = format!(
-        "With a second person, copy the data directory of {node} aside. Then restart it as the only member; writes that it never got are lost."
-    );
-    let on_node = |command| cluster.on_node(node, command, "");
-    let has_the_script = cluster
-        .version()
-        .and_then(|version| Version::parse(&version))
-        .is_some_and(|version| version >= QUORUM_RESTORE_SINCE);
-    let restore = match cluster.distribution() {
-        Distribution::OpenShift if has_the_script => {
-            Action::change(when, alone, on_node("-E /usr/local/bin/quorum-restore.sh"))
-        }
-        Distribution::OpenShift => Action::change(
-            when,
-            format!(
-                "With a second person, follow OpenShift's procedure for restoring a backup, with {node} as the recovery host."
-            ),
-            on_node("-E /usr/local/bin/cluster-restore.sh BACKUP_FOLDER"),
-        ),
-        Distribution::K3s => Action::change(
-            when,
-            format!("{alone} Stop the k3s service first."),
-            on_node("k3s server --cluster-reset"),
-        ),
-        Distribution::Rke2 => Action::change(
-            when,
-            format!("{alone} Stop rke2-server first."),
-            on_node("rke2 server --cluster-reset"),
-        ),
-        Distribution::Talos => Action::change(
-            when,
-            format!(
-                "With a second person, copy the database of {node}, reset the masters' EPHEMERAL partitions, and bootstrap from the copy."
-            ),
-            cluster.talosctl(
-                node,
-                "bootstrap --recover-from db --recover-skip-hash-check",
-                "",
-            ),
-        ),
-        _ => Action::manual(
-            when,
-            format!(
-                "With a second person, copy the data directory of {node} aside. Then restore a new cluster of one member from its member/snap/db, or from the latest backup."
-            ),
-        ),
-    };
-    vec![
-        restore,
-        Action::manual(
-            "The API answers again",
-            "Add the other masters back, one at a time.",
-        ),
-    ]
-}
-
-pub fn free_space(cluster: &Cluster<'_>) -> Vec<Action> {
-    if let (Distribution::Talos, Some(node)) = (cluster.distribution(), healthy_member(cluster)) {
-        return vec![
-            Action::change(
-                "First",
-                "Defragment one member at a time.",
-                cluster.talosctl(node, "etcd defrag", ""),
-            ),
-            Action::change(
-                "Every member is under the quota",
-                "Clear the alarm.",
-                cluster.talosctl(node, "etcd alarm disarm", ""),
-            ),
-        ];
-    }
-    vec![
-        Action::look(
-            "First",
-            "Compare each member's size with what is in use, and note the revision and the leader.",
-            etcdctl(cluster, "endpoint status --cluster -w json"),
-        ),
-        Action::change(
-            "Most of it is in use",
-            "Stop whatever creates the objects, then drop the history.",
-            etcdctl(cluster, "compact REVISION"),
-        ),
-        Action::change(
-            "Much of it is free",
-            "Defragment one member at a time, the leader last. Each stops serving meanwhile.",
-            // OpenShift's etcdctl is set up to address every member at once.
-            etcdctl(cluster, "--command-timeout 60s defrag")
-                .filter(|_| cluster.distribution() != Distribution::OpenShift),
-        ),
-        Action::change(
-            "Every member is under the quota",
-            "Clear the alarm, so that writes are taken again.",
-            etcdctl(cluster, "alarm disarm"),
-        ),
-    ]
 }

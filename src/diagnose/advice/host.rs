@@ -3,9 +3,11 @@
 use super::{
     Action,
     command::{Command, Needs, fill},
+    runbook::{GONE, Run, Runbook, with_names},
+    tools::{self, Etcdctl},
 };
 use crate::{
-    diagnose::facts::machine::Host,
+    diagnose::{Distribution, facts::machine::Host},
     model::machine::{Layout, LogOrigin, Origin, Program, Setting},
 };
 
@@ -25,6 +27,19 @@ impl Host<'_> {
         match &self.machine.origin {
             Origin::Ssh(destination) => fill("ssh {} {}", &[destination.as_str(), line]),
             Origin::ThisMachine | Origin::Copy => line.to_owned(),
+        }
+    }
+
+    /// For a program that asks questions. `line` is already quoted.
+    pub(super) fn in_a_terminal(&self, line: &str, why: &'static str) -> Command {
+        let command = match &self.machine.origin {
+            Origin::Ssh(destination) => fill("ssh -t {} {}", &[destination.as_str(), line]),
+            Origin::ThisMachine | Origin::Copy => line.to_owned(),
+        };
+        Command {
+            command,
+            why,
+            needs: Needs::Nothing,
         }
     }
 
@@ -100,7 +115,8 @@ impl Host<'_> {
             );
         }
         let crictl = self.crictl();
-        let line = format!("{crictl} ps -q --name '^{program}$' | xargs -r {crictl} stop");
+        let find = tools::find_container(self.distribution(), program.name());
+        let line = format!("{find} | xargs -r {crictl} stop");
         let action = format!("Stop the container of {program}. The kubelet starts it again.");
         Action::manual(when, action).by(self.there(&line))
     }
@@ -114,14 +130,21 @@ impl Host<'_> {
             } else {
                 program
             };
-            return vec![
+            let mut actions = vec![
                 Action::manual(first, format!("{edit}.")),
                 self.restart("Then", program),
             ];
+            if self.layout() == Layout::OpenShift {
+                actions.push(Action::manual(
+                    "Once the API is back",
+                    "Make the same change in the MachineConfig that holds the file. While the two differ, the node is Degraded.",
+                ));
+            }
+            return actions;
         }
         let lasting = match self.layout() {
             Layout::OpenShift => {
-                "Undo the change in the cluster's configuration, or the operator writes it again."
+                "An operator owns that file, and writes it again. Undo the cause in the cluster's configuration."
             }
             _ => {
                 "Make the same change in the ConfigMap kube-system/kubeadm-config, or the next upgrade undoes it."
@@ -149,89 +172,70 @@ impl Host<'_> {
 
     /// A command line for this machine's own member.
     pub fn etcdctl(&self, arguments: &'static str) -> String {
-        let within = |container: &str| {
-            let crictl = self.crictl();
-            format!("{crictl} exec $({crictl} ps -q --name '^{container}$') etcdctl")
-        };
-        let login = |folder: &str, authority: &str, client: &str| {
-            format!(
-                "--cacert {folder}/{authority}.crt --cert {folder}/{client}.crt --key {folder}/{client}.key"
-            )
-        };
-        let tool = match self.layout() {
-            Layout::OpenShift => within("etcdctl"),
-            // Kubespray runs etcd as a service, and installs a wrapper that knows its certificates.
-            Layout::Kubeadm if self.unit(Program::Etcd).is_some() => {
-                "sudo /usr/local/bin/etcdctl.sh".to_owned()
-            }
-            Layout::Kubeadm => format!(
-                "{} {}",
-                within("etcd"),
-                login("/etc/kubernetes/pki/etcd", "ca", "peer")
-            ),
-            Layout::Rke2 => format!(
-                "{} {}",
-                within("etcd"),
-                login(
-                    "/var/lib/rancher/rke2/server/tls/etcd",
-                    "server-ca",
-                    "server-client"
-                )
-            ),
-            Layout::K3s => format!(
-                "sudo etcdctl {}",
-                login(
-                    "/var/lib/rancher/k3s/server/tls/etcd",
-                    "server-ca",
-                    "client"
-                )
-            ),
-            Layout::K0s => format!(
-                "sudo etcdctl {}",
-                login("/var/lib/k0s/pki", "etcd/ca", "apiserver-etcd-client")
-            ),
-        };
-        self.there(&format!("{tool} {arguments}"))
+        let distribution = self.distribution();
+        let etcdctl = Etcdctl::of(distribution).unwrap_or(Etcdctl::ANY);
+        self.there(&etcdctl.on_the_machine(distribution, arguments))
     }
 
+    /// The steps as one paragraph, since most are for another machine, of which we know nothing.
     pub fn rejoin_etcd(&self) -> Action {
-        let how = match self.layout() {
-            Layout::Kubeadm => {
-                "Take a snapshot on a healthy member, and remove this one with `etcdctl member remove`. Move its data \
-                folder aside, and join it again with `kubeadm join phase control-plane-join etcd`."
+        let runbook = Runbook::of(self.distribution());
+        let steps = runbook
+            .replace_member
+            .iter()
+            .map(|step| (step.action, step.run));
+        let mut sentences = Vec::new();
+        for (sentence, run) in [runbook.back_up].into_iter().chain(steps) {
+            sentences.push(with_names(sentence, self.name(), "a healthy master"));
+            match run {
+                Run::Etcdctl(arguments) => sentences.push(format!("(`etcdctl {arguments}`)")),
+                Run::OnPeer(line) | Run::OnNode(line) => sentences.push(format!("(`{line}`)")),
+                Run::ByHand | Run::DeleteNode => {}
             }
-            Layout::OpenShift => {
-                "Take a backup on a healthy master, then follow OpenShift's \"Replacing an unhealthy etcd member\"."
-            }
-            Layout::K3s | Layout::Rke2 => {
-                "Take a snapshot on a healthy server. Stop this one, delete its Node, move its server/db \
-                folder aside, and start it with `server:` set to a healthy one."
-            }
-            Layout::K0s => {
-                "Run `k0s backup` and `k0s etcd leave --peer-address` on a healthy controller, then reset this one and \
-                join it again."
-            }
-        };
-        Action::manual("If the other members have quorum", how)
+        }
+        Action::manual("If the other members have quorum", sentences.join(" "))
+    }
+
+    /// Makes this machine's member the only one.
+    pub fn restore_quorum(&self) -> Vec<Action> {
+        let name = self.name();
+        let mut actions = Vec::new();
+        for step in Runbook::of(self.distribution()).restore_quorum {
+            let when = match step.when {
+                GONE => format!("They are gone for good, and {name} has the newest data"),
+                when => when.to_owned(),
+            };
+            let action = Action::manual(when, with_names(step.action, name, name));
+            actions.push(match step.run {
+                Run::OnNode(line) => action.by(self.there(&format!("sudo {line}"))),
+                _ => action,
+            });
+        }
+        actions
     }
 
     pub fn restore_etcd(&self, when: &str) -> Action {
-        let how = match self.layout() {
-            Layout::Kubeadm => "`etcdutl snapshot restore`, into a new data folder",
-            Layout::OpenShift => "/usr/local/bin/cluster-restore.sh, on one master",
-            Layout::K3s => {
-                "`k3s server --cluster-reset --cluster-reset-restore-path`, or for SQLite by putting back server/db"
-            }
-            Layout::Rke2 => "`rke2 server --cluster-reset --cluster-reset-restore-path`",
-            Layout::K0s => "`k0s restore`",
-        };
+        let how = Runbook::of(self.distribution()).restore_backup;
         let data = self.layout().data_folder();
         Action::manual(
             when,
             format!(
-                "Copy {data} to a safe place. Then restore the newest backup with {how}. Later writes are lost."
+                "Copy {data} to a safe place. Then restore the newest backup {how}. Later writes are lost."
             ),
         )
+    }
+
+    /// With kubeadm's layout, an etcd that is a service is Kubespray's or the user's own.
+    fn distribution(&self) -> Distribution {
+        if self.layout() != Layout::Kubeadm || self.unit(Program::Etcd).is_none() {
+            return self.layout().into();
+        }
+        let mut settings = self.machine.settings_of(Program::Etcd);
+        if settings.any(|setting| setting.file == "/etc/etcd.env") {
+            Distribution::Kubespray
+        } else {
+            Distribution::Unknown
+        }
     }
 
     /// The unit that must be restarted for a program, unless it is a static pod.
@@ -244,12 +248,7 @@ impl Host<'_> {
         }
     }
 
-    fn crictl(&self) -> &'static str {
-        match self.layout() {
-            Layout::Rke2 => {
-                "sudo /var/lib/rancher/rke2/bin/crictl -c /var/lib/rancher/rke2/agent/etc/crictl.yaml"
-            }
-            _ => "sudo crictl",
-        }
+    fn crictl(&self) -> String {
+        format!("sudo {}", tools::crictl(self.distribution()))
     }
 }

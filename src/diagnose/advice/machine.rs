@@ -1,16 +1,25 @@
 //! Commands that run on a node, as each distribution spells them.
 
 use super::{
-    ApiAccess,
     command::{Command, fill},
+    tools,
 };
-use crate::diagnose::{Cluster, Distribution, Flavor, cluster::host_of};
+use crate::{
+    diagnose::{Cluster, Distribution, Flavor},
+    model::{address::host_of, view::Operand},
+};
 
 impl Cluster<'_> {
-    /// A laptop seldom resolves the nodes' names.
-    pub fn address_of<'n>(&'n self, node: &'n str) -> &'n str {
-        let address = self.node(node).and_then(|node| node.addresses().next());
-        address.unwrap_or(host_of(node))
+    /// A laptop seldom resolves the nodes' names. `name` is a node's, an address, or an address with a port.
+    pub fn address_of<'n>(&'n self, name: &'n str) -> &'n str {
+        if let Some(address) = self.node(name).and_then(|node| node.addresses().next()) {
+            return address;
+        }
+        let mut backends = self.state.backends().iter();
+        match backends.find(|backend| backend.node.as_deref() == Some(name)) {
+            Some(backend) => backend.address.host(),
+            None => host_of(name),
+        }
     }
 
     pub fn ssh_destination(&self, node: &str) -> String {
@@ -40,6 +49,12 @@ impl Cluster<'_> {
 
     /// The systemd unit that runs the kubelet on a node.
     fn kubelet_unit(&self, node: &str) -> &'static str {
+        if self
+            .node(node)
+            .is_some_and(|node| node.has_key_under("microk8s.io/cluster"))
+        {
+            return "snap.microk8s.daemon-kubelite";
+        }
         match (self.distribution(), self.is_master(node)) {
             (Distribution::K3s, true) => "k3s",
             (Distribution::K3s, false) => "k3s-agent",
@@ -53,10 +68,9 @@ impl Cluster<'_> {
 
     pub fn kubelet_log(&self, node: &str) -> Command {
         let why = "What the kubelet on that node logs.";
-        // `oc adm node-logs` goes through that very kubelet.
-        let kubelet_answers = !self.is_node_down(node) && self.api_access() != ApiAccess::Down;
         match self.distribution() {
-            Distribution::OpenShift if kubelet_answers => {
+            // `oc adm node-logs` goes through that very kubelet.
+            Distribution::OpenShift if self.reaches_kubelet(node) => {
                 self.kubectl("adm node-logs {} -u kubelet --tail=200", &[node], why)
             }
             Distribution::Talos => self.talosctl(node, "logs kubelet --tail 200", why),
@@ -84,24 +98,21 @@ impl Cluster<'_> {
     pub fn containers_on(&self, node: &str, name: &str) -> Command {
         let why = "Whether it runs, asked of the node itself.";
         let is_control_plane = ["etcd", "kube-apiserver"].contains(&name);
+        let has_etcd_pods = self.static_pods(Operand::ETCD).next().is_some();
+        let on_node = |command| self.on_node(node, command, why);
         let crictl = match self.distribution() {
             Distribution::Talos if name == "etcd" => {
                 return self.talosctl(node, "service etcd", why);
             }
             Distribution::Talos => return self.talosctl(node, "containers -k", why),
-            Distribution::Kubespray if name == "etcd" => {
-                return self.on_node(node, "systemctl status etcd", why);
+            Distribution::Kubespray if name == "etcd" && !has_etcd_pods => {
+                return on_node("systemctl status etcd");
             }
-            Distribution::K3s if is_control_plane => {
-                return self.on_node(node, "systemctl status k3s", why);
-            }
-            Distribution::K0s if is_control_plane => return self.on_node(node, "k0s status", why),
-            Distribution::K3s => "k3s crictl",
-            Distribution::K0s => "crictl -r unix:///run/k0s/containerd.sock",
-            Distribution::Rke2 => {
-                "/var/lib/rancher/rke2/bin/crictl -r unix:///run/k3s/containerd/containerd.sock"
-            }
-            _ => "crictl",
+            Distribution::K3s if is_control_plane => return on_node("systemctl status k3s"),
+            Distribution::K0s if is_control_plane => return on_node("k0s status"),
+            // k0s has no crictl.
+            Distribution::K0s => return on_node("k0s ctr containers list"),
+            distribution => tools::crictl(distribution),
         };
         if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
             return self.on_node(node, &format!("{crictl} ps -a"), why);

@@ -6,11 +6,15 @@ pub mod etcd;
 mod host;
 mod machine;
 mod reach;
+mod runbook;
 mod setup;
+#[cfg(test)]
+mod tests;
+mod tools;
 pub mod vendor;
 
 use self::command::{Command, Needs};
-pub(super) use self::reach::usable;
+pub(super) use self::reach::{make_usable, usable};
 pub use self::{reach::ApiAccess, setup::Setup};
 
 #[derive(Clone, Debug, Default)]

@@ -1,16 +1,19 @@
 //! Which commands can work in this incident, and what stands in for those that cannot.
 
-use super::command::{Command, Needs};
+use super::{
+    Action,
+    command::{Command, Needs},
+};
 use crate::{
     diagnose::Cluster,
-    model::{complaint::Target, log::LogId, view::Pod},
+    model::{complaint::Target, log::LogId, probe::ServerState, view::Pod},
 };
 
 /// How kubectl can reach the API now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ApiAccess<'a> {
     Endpoint,
-    /// The endpoint fails, and the API server at this address works.
+    /// The endpoint fails, at least at times, and the API server at this address works.
     Direct(&'a str),
     Down,
 }
@@ -23,16 +26,28 @@ impl<'a> Cluster<'a> {
             .any(|witness| witness.quote.complaint_of(&Target::Tunnel).is_some())
     }
 
+    /// Whether `exec` and the like get through to a node.
+    pub(super) fn reaches_kubelet(&self, node: &str) -> bool {
+        self.api_access() != ApiAccess::Down && !self.is_tunnel_down() && !self.is_node_down(node)
+    }
+
     pub fn api_access(&self) -> ApiAccess<'a> {
         if self.has_lost_quorum() {
             return ApiAccess::Down;
         }
         let servers = self.servers();
-        if servers.endpoint_fault(self).is_none() {
+        let endpoint_answers = servers.endpoint_fault(self).is_none();
+        // A balancer does not check certificates, so some connections still go to that server.
+        let some_connections_fail = servers
+            .all
+            .iter()
+            .any(|server| server.state == ServerState::BadCertificate);
+        if endpoint_answers && !some_connections_fail {
             return ApiAccess::Endpoint;
         }
         match servers.ready().find_map(|server| server.address) {
             Some(address) => ApiAccess::Direct(address),
+            None if endpoint_answers => ApiAccess::Endpoint,
             None => ApiAccess::Down,
         }
     }
@@ -49,6 +64,19 @@ pub fn usable(cluster: &Cluster<'_>, commands: Vec<Command>) -> Vec<Command> {
         }
     }
     usable
+}
+
+/// Replaces an action's command, or takes it away, if it cannot work.
+pub fn make_usable(cluster: &Cluster<'_>, action: &mut Action) {
+    let Some(command) = action.command.take() else {
+        return;
+    };
+    let command = Command {
+        command,
+        why: "",
+        needs: action.needs.clone(),
+    };
+    action.command = working_form(cluster, command).map(|working| working.command);
 }
 
 fn working_form(cluster: &Cluster<'_>, command: Command) -> Option<Command> {

@@ -16,6 +16,7 @@ use crate::diagnose::{
 use crate::model::complaint::Address;
 use crate::model::{
     ClusterState, Kind, Object, Scope, Span, Time,
+    address::host_of,
     log::{self, Hit, LogId},
     machine::Layout,
     probe::Target,
@@ -563,16 +564,4 @@ fn skew(state: &ClusterState) -> Option<Span> {
     } else {
         None
     }
-}
-
-/// The host of a URL or of `host:port`.
-pub fn host_of(url: &str) -> &str {
-    let authority = url
-        .split_once("://")
-        .map_or(url, |(_, rest)| rest)
-        .split('/')
-        .next()
-        .unwrap_or_default();
-    text::between(authority, "[", "]")
-        .unwrap_or_else(|| authority.split(':').next().unwrap_or_default())
 }

@@ -108,13 +108,19 @@ impl Cluster<'_> {
     }
 
     fn distribution_of_machines(&self) -> Option<Distribution> {
-        Some(match self.state.machines().next()?.layout {
-            Layout::Kubeadm => Distribution::Kubeadm,
-            Layout::OpenShift => Distribution::OpenShift,
-            Layout::K3s => Distribution::K3s,
-            Layout::Rke2 => Distribution::Rke2,
-            Layout::K0s => Distribution::K0s,
-        })
+        Some(self.state.machines().next()?.layout.into())
+    }
+}
+
+impl From<Layout> for Distribution {
+    fn from(layout: Layout) -> Self {
+        match layout {
+            Layout::Kubeadm => Self::Kubeadm,
+            Layout::OpenShift => Self::OpenShift,
+            Layout::K3s => Self::K3s,
+            Layout::Rke2 => Self::Rke2,
+            Layout::K0s => Self::K0s,
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    diagnose::{Cluster, Evidence, Topology, cluster::host_of, servers::Server},
+    diagnose::{Cluster, Evidence, Topology, servers::Server},
     model::{
         Span, Time,
+        address::host_of,
         probe::{Checks, ServerState},
         signature::Signature,
         view::{Operand, Pod},

@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::cluster::{Cluster, host_of};
+use super::cluster::Cluster;
+use crate::model::address::host_of;
 use crate::model::{
     Kind, ObjectId,
     complaint::Address,

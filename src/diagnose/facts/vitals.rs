@@ -2,7 +2,8 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use crate::diagnose::{Cluster, Flavor, Topology, cluster::host_of};
+use crate::diagnose::{Cluster, Flavor, Topology};
+use crate::model::address::host_of;
 use crate::model::{
     Kind, Scope, Span, Time,
     metrics::MetricsSample,

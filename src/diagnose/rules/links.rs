@@ -2,6 +2,7 @@
 
 pub const AGGREGATION: &str =
     "https://kubernetes.io/docs/concepts/extend-kubernetes/api-extension/apiserver-aggregation/";
+pub const CERT_MANAGER: &str = "https://cert-manager.io/docs/troubleshooting/";
 pub const CRDS: &str = "https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definitions/";
 pub const CRD_VERSIONS: &str = "https://kubernetes.io/docs/tasks/extend-kubernetes/custom-resources/custom-resource-definition-versioning/";
 pub const DEBUG_CLUSTER: &str = "https://kubernetes.io/docs/tasks/debug/debug-cluster/";
@@ -22,6 +23,9 @@ pub const KUBEADM_RECONFIGURE: &str =
     "https://kubernetes.io/docs/tasks/administer-cluster/kubeadm/kubeadm-reconfigure/";
 pub const KUBECONFIG: &str =
     "https://kubernetes.io/docs/tasks/debug/debug-cluster/troubleshoot-kubectl/";
+pub const KUBELET_BOOTSTRAP: &str =
+    "https://kubernetes.io/docs/reference/access-authn-authz/kubelet-tls-bootstrapping/";
+pub const KUBELET_CERTIFICATE: &str = "https://kubernetes.io/docs/setup/production-environment/tools/kubeadm/troubleshooting-kubeadm/#kubelet-client-cert";
 pub const LEASES: &str = "https://kubernetes.io/docs/concepts/architecture/leases/";
 pub const LOAD_BALANCER: &str =
     "https://github.com/openshift/installer/blob/main/docs/dev/kube-apiserver-health-check.md";

@@ -13,7 +13,7 @@ pub(super) use crate::{
     diagnose::{
         Area, Cluster, Command, Evidence, Finding, Flavor, Role, Severity, Topology,
         advice::{Action, Decision, Setup, avoid, etcd, vendor},
-        cluster::{BLIP, RECENT, host_of},
+        cluster::{BLIP, RECENT},
         extensions::{Controller, Extension},
         facts::{
             duty::Duty,
@@ -30,6 +30,7 @@ pub(super) use crate::{
     },
     model::{
         Kind, Object, ObjectId, Presence, Scope, Span, Time,
+        address::host_of,
         complaint::{Mode, Obstacle},
         health::Health,
         log::{self, Hit, LogId},

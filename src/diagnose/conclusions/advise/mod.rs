@@ -6,7 +6,7 @@ mod offer;
 
 use crate::diagnose::{
     Area, Cluster, Finding, Flavor, Role, Severity,
-    advice::{Action, ApiAccess, Escalation, command::Needs, usable, vendor},
+    advice::{Action, Escalation, etcd, make_usable, usable, vendor},
 };
 
 /// Runs after the findings are linked, since what works depends on the whole incident.
@@ -18,6 +18,13 @@ pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
             finding.next.push(cluster.curl_readyz(None));
         }
         finding.advice.link = link::of(cluster, finding);
+        if finding.rule.area == Area::Etcd
+            && finding.links.nodes.is_empty()
+            && let Some(procedure) = etcd::leave_to_the_provider(cluster)
+        {
+            finding.advice.recovery = "The provider runs this etcd. Take your own load off it, and leave the rest to them.";
+            finding.advice.procedure = procedure;
+        }
         if finding.advice.recovery.is_empty() {
             add_the_rules_advice(cluster, finding);
         }
@@ -56,14 +63,8 @@ fn complete_procedure(cluster: &Cluster<'_>, finding: &mut Finding) {
             .procedure
             .push(Action::manual("To repair it", advice.recovery));
     }
-    if cluster.api_access() == ApiAccess::Down {
-        for action in advice
-            .procedure
-            .iter_mut()
-            .filter(|action| action.needs != Needs::Nothing)
-        {
-            action.command = None;
-        }
+    for action in &mut advice.procedure {
+        make_usable(cluster, action);
     }
     if finding.caused_by.is_some() {
         return;

@@ -5,9 +5,7 @@ use crate::diagnose::advice::{
     command::{Command, Needs, fill},
 };
 use crate::{
-    diagnose::{
-        Cluster, Distribution, Finding, Flavor, Role, Topology, cluster::host_of, map::Part,
-    },
+    diagnose::{Cluster, Distribution, Finding, Role, Topology, map::Part},
     model::{machine::Destination, sync_state::SourceId},
 };
 
@@ -62,16 +60,11 @@ fn every_master<'a>(cluster: &Cluster<'a>) -> Vec<&'a str> {
 }
 
 fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
-    let user = if cluster.flavor == Flavor::OpenShift {
-        "core@"
-    } else {
-        ""
-    };
     let mut flags = Vec::new();
     for name in names.iter().take(MAX_MACHINES) {
-        let address = address_of(cluster, name);
+        let address = cluster.address_of(name);
         // An address from the cluster names no user, and is never an option.
-        let Some(destination) = Destination::parse(&format!("{user}{address}")) else {
+        let Some(destination) = Destination::parse(&cluster.ssh_destination(name)) else {
             continue;
         };
         if address.contains(['@', '/']) || was_asked(cluster, name, address) {
@@ -90,19 +83,6 @@ fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
         why: "Finds the cause on the machine itself, through your own ssh and sudo. It only reads.",
         needs: Needs::Nothing,
     })
-}
-
-/// A laptop seldom resolves the nodes' names. `name` is a node's, an address, or an address with a port.
-fn address_of<'a>(cluster: &'a Cluster<'_>, name: &'a str) -> &'a str {
-    if let Some(address) = cluster.node(name).and_then(|node| node.addresses().next()) {
-        return address;
-    }
-    let mut backends = cluster.state.backends().iter();
-    match backends.find(|backend| backend.node.as_deref() == Some(name)) {
-        Some(backend) => host_of(&backend.address),
-        None if name.parse::<std::net::IpAddr>().is_ok() => name,
-        None => host_of(name),
-    }
 }
 
 /// Whether this run has already read that machine, or tried to.
@@ -136,6 +116,14 @@ mod tests {
         assert_eq!(
             next_steps(master_at("192.0.2.12"))[0],
             "kubevitals --node core@192.0.2.12"
+        );
+    }
+
+    #[test]
+    fn an_ipv6_address_is_offered_whole() {
+        assert_eq!(
+            next_steps(master_at("2001:db8::12"))[0],
+            "kubevitals --node core@2001:db8::12"
         );
     }
 

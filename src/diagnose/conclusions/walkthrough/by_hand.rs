@@ -69,6 +69,9 @@ pub fn commands(cluster: &Cluster<'_>, step: Step) -> Vec<Command> {
         }
         Step::ControllerManager => leader(cluster, Operand::CONTROLLER_MANAGER),
         Step::Scheduler => leader(cluster, Operand::SCHEDULER),
+        Step::Dns if cluster.flavor == Flavor::OpenShift => {
+            vec![cluster.show_pods("openshift-dns")]
+        }
         Step::Dns => vec![kubectl(
             "get pods -n kube-system -l k8s-app=kube-dns -o wide",
             "The DNS pods.",

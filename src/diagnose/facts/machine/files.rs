@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use super::Host;
+use crate::model::address::address_of;
 use crate::model::{
     machine::{FileCertificate, Layout, Program, Setting, file_name, is_within},
     text,
@@ -430,17 +431,5 @@ impl Need {
             Self::Of(program) => Some(program),
             Self::Feature => None,
         }
-    }
-}
-
-/// The host and port of a URL, of `host:port`, or of a host alone.
-pub fn address_of(url: &str) -> (&str, Option<u16>) {
-    let after_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let authority = after_scheme.split('/').next().unwrap_or_default();
-    match authority.rsplit_once(':') {
-        Some((host, port)) if authority.parse::<IpAddr>().is_err() && !port.ends_with(']') => {
-            (host.trim_matches(['[', ']']), port.parse().ok())
-        }
-        _ => (authority.trim_matches(['[', ']']), None),
     }
 }

@@ -6,11 +6,7 @@ mod words;
 
 use std::collections::BTreeMap;
 
-pub use self::{
-    files::{CertificateUse, address_of},
-    run_state::RunState,
-    words::Said,
-};
+pub use self::{files::CertificateUse, run_state::RunState, words::Said};
 use crate::model::{
     ClusterState, Kind, Span, Time,
     machine::{Layout, Machine, Program, Setting, System, Unit},

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
         requests that follow them.",
     decisions: &[],
     fixed_when: None,
-    link: links::OPENSHIFT_CERTIFICATES,
+    link: links::KUBELET_BOOTSTRAP,
     avoid: &[avoid::BLIND_APPROVAL, avoid::CERTIFICATES],
     check,
 };

@@ -11,8 +11,7 @@ pub static RULE: Rule = Rule {
               just after it ended. A kubelet renews its own, unless it was off or its requests \
               went unapproved.",
     impact: None,
-    recovery: "On each of those nodes, give the kubelet a new bootstrap kubeconfig and restart it. \
-              Then approve its requests.",
+    recovery: "Approve the requests of those nodes. A kubelet that makes none needs new credentials.",
     decisions: &[
         Decision::change(
             "Their CSRs are pending",
@@ -20,11 +19,23 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "They have made no request",
-            "Give the kubelet a new bootstrap kubeconfig and restart it, on one node first.",
+            "On one node first, move kubelet.conf and /var/lib/kubelet/pki/kubelet-client* aside. Give it a kubelet.conf from \
+             `kubeadm kubeconfig user --org system:nodes --client-name system:node:NODE`, run on a master. Restart the kubelet, \
+             and point that file at the new kubelet-client-current.pem.",
+        )
+        .only(Setup::Kubeadm),
+        Decision::change(
+            "They have made no request",
+            "Restart the service on those nodes, which renews the certificate.",
+        )
+        .only(Setup::K3sOrRke2),
+        Decision::change(
+            "One still cannot log in",
+            "Join that node to the cluster anew, or replace it.",
         ),
     ],
     fixed_when: Some("The nodes are Ready, and no CSR of theirs is pending."),
-    link: links::KUBEADM_CERTIFICATES,
+    link: links::KUBELET_CERTIFICATE,
     avoid: &[avoid::CERTIFICATES, avoid::BLIND_APPROVAL],
     check,
 };

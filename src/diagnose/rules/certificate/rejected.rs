@@ -50,13 +50,27 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             operand.name,
             pod.node()
         ));
+        let actions = if signature == Signature::CertificateExpired {
+            let clock = Action::manual(
+                "The error says that it is not valid yet",
+                "Correct that machine's clock. Renewing does not help.",
+            );
+            let mut actions = vendor::renew_certificates(cluster, pod.node());
+            actions.push(clock);
+            actions
+        } else {
+            vec![Action::manual(
+                "Its CA is not the one that the other masters have",
+                "Give that master their CA, and certificates from it. Renewing under its own CA does not help.",
+            )]
+        };
         Some(crashed(
             cluster,
             finding
                 .part(Part::Certificate(Holder::StaticPod(pod.node().to_owned())))
                 .breaks(Part::static_pod(operand.name, pod.node()))
                 .evidence([evidence])
-                .actions(vendor::renew_certificates(cluster, pod.node())),
+                .actions(actions),
             pod,
             container,
         ))

@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The resource is Ready, and the Secret's certificate has a later end."),
-    link: links::PKI,
+    link: links::CERT_MANAGER,
     avoid: &[avoid::CERTIFICATES],
     check,
 };

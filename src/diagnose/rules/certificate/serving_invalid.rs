@@ -9,10 +9,39 @@ pub static RULE: Rule = Rule {
     meaning: "It is expired, for other names, or from a CA that the kubeconfig does not trust. The server still \
         passes the balancer's health check, so its share of new connections fails.",
     impact: None,
-    recovery: "On kubeadm, renew it on that node and restart the static pod. On OpenShift, read that pod's \
-        cert-syncer, and check any named certificate. If every server's CA is unknown, your kubeconfig may \
-        be out of date.",
-    decisions: &[],
+    recovery: "Renew it if it has expired, and issue it again if it lacks the name. If every server's CA is unknown, \
+               your kubeconfig may be out of date.",
+    decisions: &[
+        Decision::change(
+            "It is not valid yet",
+            "Correct the clock that is wrong: yours, or that of the machine that issued it.",
+        ),
+        Decision::change(
+            "It has expired",
+            "Renew it on whatever serves it: each master in turn, or a proxy in front of them.",
+        )
+        .only(Setup::SelfManaged),
+        Decision::change(
+            "It is for other names",
+            "Renewing keeps the names. Add yours to apiServer.certSANs, move apiserver.crt and its key aside, run \
+             `kubeadm init phase certs apiserver --config FILE`, and restart that API server.",
+        )
+        .only(Setup::Kubeadm),
+        Decision::change(
+            "It is for other names",
+            "Add yours to tls-san, and restart one server at a time.",
+        )
+        .only(Setup::K3sOrRke2),
+        Decision::look(
+            "Only some servers have it wrong",
+            "Read the cert-syncer container of their pods, and check any named certificate.",
+        )
+        .only(Setup::OpenShift),
+        Decision::look(
+            "Your kubeconfig does not trust its CA",
+            "Compare that CA with the other masters'. If they all have it, get a new kubeconfig.",
+        ),
+    ],
     fixed_when: None,
     link: links::KUBEADM_CERTIFICATES,
     avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
@@ -78,7 +107,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         server_at_fault(cluster, finding, server)
     });
     let finding = match bad.first() {
-        Some(first) if fault_of(probe) == Some(FailureKind::Expired) => {
+        Some(first) if leaf.not_after < cluster.clock => {
             finding.actions(vendor::renew_certificates(cluster, first.name))
         }
         Some(_) => finding,

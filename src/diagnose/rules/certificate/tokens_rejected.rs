@@ -25,8 +25,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::change(
             "The old key is lost",
-            "Restart the pods that are rejected, the network's and DNS's first, so that \
-                they get new tokens.",
+            "Delete the pods that are rejected, the network's and DNS's first, so that \
+             they get new tokens. A token in a Secret must be issued again.",
         ),
     ],
     fixed_when: Some("No API server logs `invalid bearer token` for a running pod."),

@@ -9,11 +9,11 @@ pub static RULE: Rule = Rule {
     meaning: "The member crashes on a damaged log, a missing snapshot or a stale identity, often after a power \
         loss. Restarting it will not help.",
     impact: None,
-    recovery: "Take a backup from a healthy member. Then remove this member from the cluster, move its data \
-        directory aside, and add it again.",
+    recovery: "Take a backup from a healthy member. Then stop this one, move its data aside, remove it from the cluster, \
+               and add it again.",
     decisions: &[],
     fixed_when: None,
-    link: links::ETCD_RECOVERY,
+    link: links::ETCD_MEMBERS,
     avoid: &[avoid::ETCD_DATA, avoid::RESTART_MASTERS],
     check,
 };

@@ -60,7 +60,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 
 fn with_procedure(cluster: &Cluster<'_>, mut finding: Finding, down: &[&Member]) -> Finding {
     let survivors = cluster.etcd_survivors();
-    let survivor = survivors.first().map(|member| member.name.as_str());
+
     if !survivors.is_empty() {
         let names = text::some_of(survivors.iter().map(|member| &member.name), 3);
         finding = finding.avoid(format!("Do not restart {names} or touch its data: etcd still runs there, and a restore would start from it."));
@@ -78,7 +78,7 @@ fn with_procedure(cluster: &Cluster<'_>, mut finding: Finding, down: &[&Member])
             "etcd has exited there",
             "Read its log, and repair what that names. Quorum returns by itself.",
         ))
-        .actions(etcd::restore_quorum(cluster, survivor))
+        .actions(etcd::restore_quorum(cluster))
         .fixed_when("A majority of the members is back, and the API servers pass their etcd check.")
 }
 
@@ -147,7 +147,10 @@ mod tests {
             .collect();
         assert_eq!(
             restore,
-            ["ssh core@127.0.0.10 sudo -E /usr/local/bin/quorum-restore.sh"]
+            [
+                "ssh core@127.0.0.10 sudo cp -a /var/lib/etcd /var/lib/etcd-before-restore",
+                "ssh core@127.0.0.10 sudo -E /usr/local/bin/quorum-restore.sh"
+            ]
         );
         assert!(finding.advice.link.ends_with("quorum-restoration.html"));
     }
@@ -164,19 +167,18 @@ mod tests {
             finding.next[1].command,
             "ssh 127.0.0.11 sudo systemctl status k3s"
         );
-        let reset = finding
-            .advice
-            .procedure
+        let procedure = finding.advice.procedure;
+        let commands: Vec<_> = procedure
             .iter()
-            .find(|action| action.command.is_some())
-            .unwrap();
-        assert!(
-            reset.mutates
-                && reset
-                    .command
-                    .as_ref()
-                    .unwrap()
-                    .ends_with("k3s server --cluster-reset")
+            .filter_map(|action| action.command.as_deref())
+            .collect();
+        assert_eq!(
+            commands,
+            [
+                "ssh 127.0.0.10 sudo systemctl stop k3s",
+                "ssh 127.0.0.10 sudo k3s server --cluster-reset",
+                "ssh 127.0.0.10 sudo systemctl start k3s",
+            ]
         );
     }
 

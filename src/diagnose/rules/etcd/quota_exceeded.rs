@@ -116,9 +116,9 @@ fn nearly_full(cluster: &Cluster<'_>) -> Option<Finding> {
 
 fn next(cluster: &Cluster<'_>) -> impl Iterator<Item = Command> {
     let counts = cluster.kubectl(
-        "get --raw /metrics",
+        "get --raw /metrics | grep -E '^apiserver_(storage|resource)_objects' | sort -gk2 | tail",
         &[],
-        "apiserver_storage_objects (from 1.34, apiserver_resource_objects) shows which resource fills it.",
+        "The resources with the most objects.",
     );
     cluster
         .static_pods(Operand::ETCD)

@@ -82,7 +82,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .evidence(unreached.iter().take(3).map(|said| logged(host, said)))
         .action(Action::manual("First", "Start the other masters, or open port 2380 between them. Quorum then returns by itself."))
         .action(Action::look("Only if they are gone for good", "Find the member with the newest data: it has the highest raft index.", host.etcd_status()))
-        .action(Action::manual("On that member, with a second person", start_alone(host.layout()))).action(host.restore_etcd("If no member's data can be used")))
+        .action(Action::manual("On that member, with a second person", start_alone(host.layout()))).actions(host.restore_quorum())
+        .action(host.restore_etcd("If no member's data can be used")))
 }
 
 fn start_alone(layout: Layout) -> String {

@@ -1,9 +1,10 @@
 //! The vocabulary that the rules about a machine are written in.
 
 pub(super) use super::{findings::*, renewal::*};
+pub(super) use crate::model::address::address_of;
 pub(super) use crate::{
     diagnose::{
-        facts::machine::{CertificateUse, Host, RunState, Said, address_of},
+        facts::machine::{CertificateUse, Host, RunState, Said},
         rules::prelude::*,
     },
     model::machine::{Layout, LogOrigin, Program, Setting, file_name, is_within},
