@@ -122,6 +122,16 @@ pub(super) fn seen(host: &Host<'_>, source: &str, text: impl ToString) -> Eviden
     Evidence::new(host.source(source), text, None)
 }
 
+/// k3s and k0s run etcd, but do not ship its client.
+pub(super) fn install_etcdctl(host: &Host<'_>) -> Option<Action> {
+    matches!(host.layout(), Layout::K3s | Layout::K0s).then(|| {
+        Action::manual(
+            "If the machine has no etcdctl",
+            "Install it from etcd's releases.",
+        )
+    })
+}
+
 pub(super) fn reboot(host: &Host<'_>, when: &str) -> Action {
     let action = if host.has_peers() {
         "See that the other etcd members are healthy, then reboot this machine alone."

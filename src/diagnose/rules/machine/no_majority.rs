@@ -81,27 +81,10 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .shown_by(host, &leaderless)
         .evidence(unreached.iter().take(3).map(|said| logged(host, said)))
         .action(Action::manual("First", "Start the other masters, or open port 2380 between them. Quorum then returns by itself."))
+        .actions(install_etcdctl(host))
         .action(Action::look("Only if they are gone for good", "Find the member with the newest data: it has the highest raft index.", host.etcd_status()))
-        .action(Action::manual("On that member, with a second person", start_alone(host.layout()))).actions(host.restore_quorum())
+        .actions(host.restore_quorum())
         .action(host.restore_etcd("If no member's data can be used")))
-}
-
-fn start_alone(layout: Layout) -> String {
-    let how = match layout {
-        Layout::OpenShift => "run /usr/local/bin/quorum-restore.sh, which OpenShift has from 4.18",
-        Layout::K3s => "stop k3s, run `k3s server --cluster-reset` once, and start it",
-        Layout::Rke2 => "stop rke2-server, run `rke2 server --cluster-reset` once, and start it",
-        Layout::Kubeadm | Layout::K0s => {
-            "stop etcd, and make a cluster of one from its member/snap/db with \
-             `etcdutl snapshot restore --skip-hash-check`, under this member's own \
-             name and peer URL"
-        }
-    };
-    format!(
-        "Copy {} to a safe place. Then {how}. Join the other masters again, one \
-         at a time.",
-        layout.data_folder()
-    )
 }
 
 #[cfg(test)]
@@ -146,6 +129,6 @@ mod tests {
     fn the_survivors_data_comes_before_a_backup() {
         survivor()
             .diagnosed()
-            .assert_advises("make a cluster of one from its member/snap/db");
+            .assert_advises("master-0 has the newest data");
     }
 }

@@ -41,6 +41,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .breaks(Part::Api)
         .next([host.etcd_status()])
         .shown_by(host, &said)
+        .actions(install_etcdctl(host))
         .action(Action::manual("First", "Take a snapshot. Then run `etcdctl compact` with the revision that `endpoint status -w json` shows."))
         .action(change("Then, on one member at a time", "Give the freed space back.", "defrag --command-timeout 120s"))
         .action(Action::manual("If it is still as large as the quota", "The data itself is that large. Raise etcd's quota, on one member at a \
