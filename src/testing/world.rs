@@ -172,9 +172,8 @@ impl World {
         let identity = ClusterIdentity {
             name: "test".into(),
             server: "https://api.test:6443".into(),
-            context: None,
-            kubeconfig: None,
             live: self.is_live,
+            ..ClusterIdentity::default()
         };
         let mut scopes: BTreeMap<_, Vec<_>> = Kind::KNOWN
             .iter()

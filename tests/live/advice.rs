@@ -1,4 +1,6 @@
-//! The suggested kubectl commands, run as they are printed by the real kubectl.
+//! The binary's advice, followed with the real kubectl: it reaches the right cluster, and its repair repairs.
+//!
+//! Every rule's commands are run in src/diagnose/tests/commands.
 
 use serde_json::{Value, json};
 
@@ -6,9 +8,6 @@ use crate::{
     common::{User, assert_root, condition, outcome, tools},
     rig::Rig,
 };
-
-/// The rig has no kubelet, so a pod's log cannot be fetched.
-const NEEDS_A_KUBELET: &str = " logs ";
 
 /// Someone whose default kubeconfig leads nowhere, so that a command works only if it names the right one.
 fn engineer(rig: &Rig) -> User {
@@ -53,10 +52,9 @@ fn run_all_that_read(user: &User, report: &Value) {
                 .filter_map(|step| step["command"].as_str()),
         );
     }
-    commands
-        .retain(|command| command.starts_with("kubectl ") && !command.contains(NEEDS_A_KUBELET));
-    // etcdctl and the collection for support go through a kubelet too.
-    commands.retain(|command| !command.contains(" exec ") && !command.contains(" cluster-info "));
+    // The rig has no kubelet.
+    let needs_a_kubelet = |command: &str| command.contains(" logs ") || command.contains(" exec ");
+    commands.retain(|command| command.starts_with("kubectl ") && !needs_a_kubelet(command));
     assert!(!commands.is_empty(), "{report}");
     for command in commands {
         run(user, command);
@@ -111,6 +109,18 @@ fn the_procedure_lifts_an_orphaned_webhook() {
     run_all_that_read(&user, &report);
     run(&user, repair(&report));
     assert_eq!(check(&user)["verdict"], "healthy");
+}
+
+#[test]
+#[ignore = "needs the test tools"]
+fn without_the_balancer_the_commands_go_to_a_server() {
+    let mut rig = cluster();
+    let user = engineer(&rig);
+    assert_eq!(check(&user)["verdict"], "healthy");
+    rig.balancer.stop();
+    let report = check(&user);
+    assert_root(&report, "endpoint.balancer-down", "refuses");
+    run_all_that_read(&user, &report);
 }
 
 #[test]

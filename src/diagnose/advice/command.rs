@@ -74,7 +74,7 @@ impl Cluster<'_> {
             let server = format!("https://{address}");
             flags += &fill(
                 " --server {} --tls-server-name {}",
-                &[&server, self.api_host()],
+                &[&server, self.tls_server_name()],
             );
         }
         Command {
@@ -82,6 +82,12 @@ impl Cluster<'_> {
             why,
             needs: Needs::Api,
         }
+    }
+
+    /// The name that an API server's certificate must have.
+    pub fn tls_server_name(&self) -> &str {
+        let chosen = self.state.identity().tls_server_name.as_deref();
+        chosen.unwrap_or(self.api_host())
     }
 
     /// The flags by which the user chose this cluster, each after a space.

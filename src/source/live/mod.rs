@@ -106,9 +106,12 @@ impl Live {
     }
 
     pub fn identity(&self) -> ClusterIdentity {
+        let access = self.credentials.current();
+        let trust = access.peer.trust.as_ref();
         ClusterIdentity {
             name: self.credentials.context.clone(),
-            server: self.credentials.current().peer.url(),
+            server: access.peer.url(),
+            tls_server_name: trust.and_then(|trust| trust.server_name.clone()),
             context: self.options.context.clone(),
             kubeconfig: self
                 .options

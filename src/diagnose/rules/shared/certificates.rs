@@ -100,7 +100,7 @@ pub fn inspect_certificate(cluster: &Cluster<'_>, probe: &Probe) -> Command {
         .unwrap_or(server);
     Command::shell(
         "openssl s_client -connect {} -servername {} </dev/null | openssl x509 -noout -subject -issuer -dates",
-        &[address, cluster.api_host()],
+        &[address, cluster.tls_server_name()],
         "The certificate that is served there.",
     )
 }

@@ -15,6 +15,8 @@ pub struct Identity {
     server: String,
     context: Option<String>,
     kubeconfig: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tls_server_name: Option<String>,
     live: bool,
 }
 
@@ -25,6 +27,7 @@ impl From<model::ClusterIdentity> for Identity {
             server: identity.server,
             context: identity.context,
             kubeconfig: identity.kubeconfig,
+            tls_server_name: identity.tls_server_name,
             live: identity.live,
         }
     }
@@ -37,6 +40,7 @@ impl From<Identity> for model::ClusterIdentity {
             server: stored.server,
             context: stored.context,
             kubeconfig: stored.kubeconfig,
+            tls_server_name: stored.tls_server_name,
             live: stored.live,
         }
     }
