@@ -1,6 +1,7 @@
 //! Small healthy clusters that tests break in one way each, and assertions on their diagnosis.
 
 mod demo;
+pub mod incident;
 mod machine;
 pub mod mutate;
 mod platform;

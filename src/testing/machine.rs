@@ -347,7 +347,9 @@ pub fn diagnose_machines(machines: impl IntoIterator<Item = Machine>) -> Diagnos
             what: Observation::Machine(Arc::new(machine)),
         });
     }
-    Diagnosed(Snapshot::new(state, ago(0), Arc::default()).diagnosis)
+    let snapshot = Snapshot::new(state, ago(0), Arc::default());
+    super::incident::hand_over(&snapshot, Vec::new());
+    Diagnosed(snapshot.diagnosis)
 }
 
 impl World {

@@ -6,7 +6,7 @@ use base64::Engine;
 use serde_json::{Value, json};
 
 use super::{
-    Kind, Observation, Scope, SourceId, SyncState, ago, manifest, merge, object,
+    Kind, Observation, Scope, SourceId, SyncState, ago, incident, manifest, merge, object,
     typed::assert_well_typed,
 };
 use crate::{
@@ -209,7 +209,10 @@ impl World {
 
     pub fn snapshot(mut self) -> Snapshot {
         let settings = Arc::new(std::mem::take(&mut self.settings));
-        Snapshot::new(self.state(), ago(0), settings)
+        let objects = self.manifests();
+        let snapshot = Snapshot::new(self.state(), ago(0), settings);
+        incident::hand_over(&snapshot, objects);
+        snapshot
     }
 
     pub fn manifests(&self) -> Vec<Value> {
@@ -609,7 +612,7 @@ impl World {
         let exempt = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system"]}]});
         let rules = json!([{"operations": ["CREATE"], "apiGroups": [""], "resources": ["pods"]}]);
         let client = json!({"service": {"namespace": "mesh", "name": "hook"}});
-        let webhook = json!({"name": "inject.test", "failurePolicy": policy, "namespaceSelector": exempt, "rules": rules, "clientConfig": client});
+        let webhook = json!({"name": "inject.mesh.test", "failurePolicy": policy, "namespaceSelector": exempt, "rules": rules, "clientConfig": client});
         self.add(
             Kind::MutatingWebhooks,
             "injector",

@@ -9,14 +9,14 @@ pub mod objects;
 pub mod openshift;
 mod relay;
 
-use std::{fs::File, path::Path};
+use std::fs::File;
 
 pub use authority::{Authority, Issued};
 use rcgen::KeyPair;
 use relay::Relay;
 use serde_json::{Value, json};
 
-use crate::common::{Process, User, eventually, free_port};
+use super::common::{self, Process, User, eventually, free_port};
 
 pub const API_NAME: &str = "api.demo.test";
 
@@ -200,6 +200,17 @@ impl Rig {
         serde_json::from_str(&answer.unwrap()).unwrap()
     }
 
+    /// Runs these operations in one transaction of etcd's, behind the API servers' backs.
+    pub fn etcd_transaction(&self, operations: &[Value]) {
+        let url = format!("http://127.0.0.1:{}", self.etcd_port);
+        let config = kube::Config::new(url.parse().unwrap());
+        let body = json!({"success": operations}).to_string().into_bytes();
+        let request = http::Request::post("/v3/kv/txn").body(body).unwrap();
+        self.runtime
+            .block_on(async { kube::Client::try_from(config)?.request_text(request).await })
+            .unwrap();
+    }
+
     /// The audit events of every request that kubevitals made.
     pub fn audit(&self) -> Vec<Value> {
         (0..self.servers.len())
@@ -224,16 +235,17 @@ impl Rig {
 
 /// The servers are heavy, and their probes have deadlines, so one rig runs at a time.
 fn wait_for_turn() -> File {
-    let lock = File::create(Path::new(env!("CARGO_TARGET_TMPDIR")).join("rig.lock")).unwrap();
+    let beside_the_tests = std::env::current_exe().unwrap().with_file_name("rig.lock");
+    let lock = File::create(beside_the_tests).unwrap();
     lock.lock().unwrap();
     lock
 }
 
-fn start_etcd(files: &User, port: u16) -> Process {
+pub fn start_etcd(files: &User, port: u16) -> Process {
     let client = format!("http://127.0.0.1:{port}");
     let peer = format!("http://127.0.0.1:{}", free_port());
     let flags = format!(
-        "--data-dir=etcd --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"
+        "--data-dir=etcd --max-txn-ops=4096 --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"
     );
     files.serve("etcd", &flags)
 }

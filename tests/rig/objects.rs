@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Rig;
-use crate::common::condition;
+use super::{Rig, common::condition};
 
 pub const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

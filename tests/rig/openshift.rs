@@ -2,8 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Rig, objects::DAY};
-use crate::common::{ago, condition};
+use super::{
+    Rig,
+    common::{ago, condition},
+    objects::DAY,
+};
 
 pub const CONFIG: &str = "/apis/config.openshift.io/v1";
 pub const KUBE_API_SERVER: &str = "/apis/operator.openshift.io/v1/kubeapiservers/cluster";

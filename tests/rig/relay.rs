@@ -11,7 +11,7 @@ use tokio::{
     task::{JoinHandle, JoinSet},
 };
 
-use crate::common::free_port;
+use super::common::free_port;
 
 pub struct Relay {
     pub port: u16,

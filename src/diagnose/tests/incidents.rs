@@ -98,8 +98,7 @@ fn a_file_edited_by_hand_stops_an_upgrade() {
 /// kyverno/kyverno#3300
 #[test]
 fn a_webhook_whose_certificate_is_not_trusted() {
-    let message =
-        "failed calling webhook \"inject.test\": x509: certificate signed by unknown authority";
+    let message = "failed calling webhook \"inject.mesh.test\": x509: certificate signed by unknown authority";
     let world = World::kubeadm()
         .pod_webhook("Fail")
         .add(Kind::Service, "mesh/hook", json!({}))

@@ -1,5 +1,7 @@
 //! What holds across the rules. Each rule's own cases are in its file.
 
+#[cfg(unix)]
+mod commands;
 mod first_verdict;
 mod incidents;
 

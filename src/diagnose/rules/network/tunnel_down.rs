@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn no_agent_explains_a_webhook_whose_pods_are_ready() {
-        let error = "failed calling webhook \"inject.test\": Post \"https://hook.mesh.svc:443/\": No agent available";
+        let error = "failed calling webhook \"inject.mesh.test\": Post \"https://hook.mesh.svc:443/\": No agent available";
         let world = || {
             World::kubeadm()
                 .served_webhook("Fail")

@@ -56,8 +56,7 @@ mod tests {
 
     #[test]
     fn an_expired_bundle_is_found_before_any_call_fails() {
-        let webhook =
-            json!({"name": "a.test", "clientConfig": {"caBundle": expired_bundle()}, "rules": []});
+        let webhook = json!({"name": "a.guard.test", "clientConfig": {"caBundle": expired_bundle()}, "rules": []});
         World::kubeadm()
             .add(
                 Kind::ValidatingWebhooks,

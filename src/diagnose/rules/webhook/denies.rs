@@ -77,7 +77,7 @@ mod tests {
     use crate::testing::*;
 
     const DENIAL: &str =
-        "admission webhook \"inject.test\" denied the request: image is not signed";
+        "admission webhook \"inject.mesh.test\" denied the request: image is not signed";
 
     #[test]
     fn a_denial_of_the_platforms_pods_is_the_cause() {

@@ -67,15 +67,15 @@ mod tests {
     fn seconds_a_call_are_reported() {
         World::kubeadm()
             .served_webhook("Ignore")
-            .webhook_metrics("inject.test", 9.0)
-            .assert_root("webhook.slow", "inject.test takes 9.0 s");
+            .webhook_metrics("inject.mesh.test", 9.0)
+            .assert_root("webhook.slow", "inject.mesh.test takes 9.0 s");
     }
 
     #[test]
     fn a_fraction_of_a_second_is_usual() {
         World::kubeadm()
             .served_webhook("Ignore")
-            .webhook_metrics("inject.test", 0.3)
+            .webhook_metrics("inject.mesh.test", 0.3)
             .assert_quiet();
     }
 }

@@ -86,7 +86,7 @@ mod tests {
             Kind::Deployment,
             "shop/cart",
             "FailedCreate",
-            "failed calling webhook \"inject.test\": service \"hook\" not found",
+            "failed calling webhook \"inject.mesh.test\": service \"hook\" not found",
             1,
         );
         let root = world
@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn a_webhook_that_blocks_its_own_pods_is_the_root_of_the_deadlock() {
         World::kubeadm().served_webhook("Fail")
-        .not_created("mesh/hook", "failed calling webhook \"inject.test\": no endpoints available for service \"hook\"")
+        .not_created("mesh/hook", "failed calling webhook \"inject.mesh.test\": no endpoints available for service \"hook\"")
         .assert_root("webhook.unreachable", "injector")
         .assert_cause("webhook.backend-down", "webhook.unreachable")
         .assert_impact("deadlock");
