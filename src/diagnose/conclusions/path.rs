@@ -244,6 +244,7 @@ fn of_the_longest_chain(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usi
 fn hop(findings: &[Finding], at: usize) -> Hop {
     let finding = &findings[at];
     let (kind, label) = match finding.parts().first() {
+        Some(Part::Other(name)) => (finding.area().word(), name.clone()),
         Some(part) => name_of(part),
         None => (
             finding.area().word(),

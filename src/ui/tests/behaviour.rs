@@ -5,6 +5,7 @@ use crate::model::{
     probe::{Probe, Target},
     text,
 };
+use crate::ui::details::after_dont;
 
 #[track_caller]
 fn assert_shows(screen: &str, text: &str) {
@@ -48,7 +49,7 @@ fn the_overviews_regions_stay_in_place_whatever_is_wrong() {
 }
 
 #[test]
-fn a_long_cause_and_its_command_are_wrapped_and_never_cut() {
+fn a_long_cause_its_command_and_its_warning_are_wrapped_and_never_cut() {
     let last_words = format!("Error: unknown flag: --{}", "a-very-long-flag-".repeat(15));
     let snapshot = healthy()
         .crash(API_SERVER, "master-0", &last_words)
@@ -57,6 +58,7 @@ fn a_long_cause_and_its_command_are_wrapped_and_never_cut() {
     let screen = squeezed(&screen_at(&mut open(snapshot), 80, 24));
     assert_shows(&screen, &squeezed(&root.summary));
     assert_shows(&screen, &squeezed(&root.next[0].command));
+    assert_shows(&screen, &squeezed(after_dont(&root.advice.avoid[0])));
 }
 
 #[test]

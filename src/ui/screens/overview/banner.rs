@@ -45,7 +45,7 @@ pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
         Some(root) => of_an_incident(scene, root, width, room),
         None => without_an_incident(scene, width, room),
     };
-    // A cause or a command is never cut, so a very long one makes the box grow.
+    // A cause, a command or a warning is never cut, so a very long one makes the box grow.
     let height = room.max(lines_in(&rows[..rows.len().min(2)])) + 2;
 
     let banner = diagnosis.banner();
@@ -102,7 +102,7 @@ fn of_an_incident(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usi
     rows
 }
 
-/// The cause and the command are whole. The impact and the warning share what is left of `room`.
+/// The cause, the command and the warning are whole. The impact has what is left of `room`.
 fn answers(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> Row {
     let field = |name: &str, value: Option<Cell>| match value {
         Some(value) => wrap(&[label(name)], &[value], width),
@@ -136,13 +136,8 @@ fn answers(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> 
             .map(|avoid| plain(after_dont(avoid))),
     );
 
-    let left = room.saturating_sub(cause.len() + command.len());
-    let warning = at_most(
-        warning,
-        left.saturating_sub(impact.len()).max(left / 2).max(1),
-        width,
-    );
-    let impact = at_most(impact, left.saturating_sub(warning.len()).max(1), width);
+    let left = room.saturating_sub(cause.len() + command.len() + warning.len());
+    let impact = at_most(impact, left.max(1), width);
     Row {
         lines: [cause, impact, command, warning].concat(),
         item: Some(Item::Finding(FindingRef::new(scene.diagnosis, 0))),
