@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::view::{Condition, settings::ManagedCertificate};
+use super::view::{Condition, NodeRow, settings::ManagedCertificate};
 use super::{
     Json, Kind, Object, ObjectId,
     health::{self, Health, HealthRule},
@@ -56,11 +56,11 @@ impl Decoder {
 
     /// For the items of a list, whose kind is known from the request.
     pub fn admit_as(&self, kind: Kind, api_version: Arc<str>, json: Value) -> Object {
-        let id = ObjectId::new(
-            kind,
-            json.text("metadata.namespace"),
-            json.text("metadata.name"),
-        );
+        let name = match kind {
+            Kind::NodeRow => NodeRow(&json).name(),
+            _ => json.text("metadata.name"),
+        };
+        let id = ObjectId::new(kind, json.text("metadata.namespace"), name);
         let mut object = Object {
             id,
             api_version,

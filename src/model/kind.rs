@@ -83,6 +83,7 @@ macro_rules! kinds {
 
 kinds! {
     Node = built_in::<core::Node>(),
+    NodeRow = Row { kind: "NodeRow", ..built_in::<core::Node>() },
     Namespace = built_in::<core::Namespace>(),
     Pod = built_in::<core::Pod>(),
     Event = built_in::<core::Event>(),

@@ -41,7 +41,7 @@ pub enum Priority {
     /// The masters, and all that could excuse a fault of theirs. A critical verdict waits for these alone.
     #[default]
     Masters,
-    /// The rest of the control plane, and every node. Any other verdict waits for these too.
+    /// The rest of the control plane, and every node. A warning waits for these too.
     ControlPlane,
     Platform,
     /// Custom resources. They have connections of their own, and are held back while the server struggles.
@@ -89,6 +89,11 @@ impl Want {
     pub const CONTROL_PLANE: Self = Self::watched(Priority::ControlPlane);
     pub const PLATFORM: Self = Self::watched(Priority::Platform);
     pub const BULK: Self = Self::watched(Priority::Bulk);
+    /// For what is read only until something better has come.
+    pub const STAND_IN: Self = Self {
+        priority: Priority::ControlPlane,
+        refresh: Refresh::Poll(Duration::from_secs(30)),
+    };
     /// Often enough for a chart without gaps.
     pub const CHARTED: Self = Self::polled(VITALS_INTERVAL);
     pub const POLLED: Self = Self::polled(Duration::from_mins(2));

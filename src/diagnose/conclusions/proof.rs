@@ -4,15 +4,14 @@ use std::fmt;
 
 use crate::{
     diagnose::{
-        Cluster, Flavor, Topology,
-        reading::{readiness::LOADING_GRACE, standing},
+        Cluster,
+        reading::{basis, readiness::LOADING_GRACE},
     },
     model::{
-        Kind, Scope, Span,
+        Scope, Span,
         probe::{ProbeHistory, ServerState},
         sync_state::{Source, SourceId, SyncState},
         text,
-        view::Operand,
     },
 };
 
@@ -62,11 +61,11 @@ pub fn gap(cluster: &Cluster<'_>) -> Option<Gap> {
     if cluster.has_only_machines() {
         return machine_gap(cluster).map(Gap::Unread);
     }
-    let missing = essential(cluster)
+    let missing = basis::essential(cluster)
         .into_iter()
         .find(|scope| !is_usable(cluster, scope));
     let failing = || {
-        supporting(cluster)
+        basis::supporting(cluster)
             .into_iter()
             .find(|scope| is_failing(cluster, scope))
     };
@@ -91,40 +90,6 @@ fn machine_gap(cluster: &Cluster<'_>) -> Option<String> {
         return Some(format!("what was read on {} is out of date", old.name));
     }
     cluster.hosts().iter().find_map(|host| host.unproven())
-}
-
-/// Without these there is no verdict, whatever the reason.
-fn essential(cluster: &Cluster<'_>) -> Vec<Scope> {
-    let mut scopes = Vec::new();
-    // A capture of an upgrade's own objects has no nodes, yet its operators vouch for the masters.
-    if cluster.is_live() || cluster.cluster_version().is_none() {
-        scopes.push(Scope::all(Kind::Node));
-    }
-    if cluster.is_live() || cluster.flavor == Flavor::OpenShift {
-        scopes.push(Scope::all(Kind::ClusterOperator));
-    }
-    scopes
-}
-
-/// The verdict rests on these too, unless they are forbidden or were not captured.
-fn supporting(cluster: &Cluster<'_>) -> Vec<Scope> {
-    let mut scopes = vec![Scope::within(Kind::Lease, "kube-system")];
-    if cluster.topology() != Topology::Managed {
-        scopes.extend(Operand::ALL.map(|operand| static_pods(cluster, operand)));
-        if cluster.flavor == Flavor::OpenShift {
-            scopes.push(Scope::within(Kind::Lease, Operand::SCHEDULER.namespace));
-        }
-    }
-    scopes.extend(standing::admission(cluster));
-    scopes
-}
-
-/// The list that holds an operand's static pods.
-pub fn static_pods(cluster: &Cluster<'_>, operand: &Operand) -> Scope {
-    match cluster.flavor {
-        Flavor::OpenShift => Scope::within(Kind::Pod, operand.namespace),
-        Flavor::Kubernetes => Operand::kubeadm_pods(),
-    }
 }
 
 fn is_usable(cluster: &Cluster<'_>, scope: &Scope) -> bool {

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use crate::{
-    diagnose::{Cluster, Finding, Severity, finding::worst, reading::standing},
+    diagnose::{
+        Cluster, Finding, Severity,
+        finding::worst,
+        reading::{basis, standing},
+    },
     model::{
         ClusterState, Kind, Scope, Span,
         probe::{ProbeHistory, Target},
@@ -60,11 +64,21 @@ pub fn is_settled(cluster: &Cluster<'_>, findings: &[Finding]) -> bool {
         .servers()
         .endpoint
         .is_some_and(|endpoint| endpoint.latest.is_some());
-    has_probed && needed(cluster, findings).all(|scope| cluster.state.has_answered(&scope))
+    has_probed
+        && needed(cluster, findings)
+            .iter()
+            .all(|scope| cluster.state.has_answered(scope))
 }
 
-/// The lists that could change the verdict that these findings give.
-fn needed(cluster: &Cluster<'_>, findings: &[Finding]) -> impl Iterator<Item = Scope> {
+/// The lists that the verdict of these findings waits for.
+fn needed(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Scope> {
+    // With nothing to explain or excuse, proof of health is enough.
+    let is_a_note = |finding: &Finding| {
+        finding.severity == Severity::Info && !finding.is_pending && !finding.is_planned()
+    };
+    if findings.iter().all(is_a_note) {
+        return [basis::essential(cluster), basis::supporting(cluster)].concat();
+    }
     // What comes after the first priority can only add findings, and nothing is worse than critical.
     let last = match worst(findings) {
         Severity::Critical => Priority::Masters,
@@ -79,6 +93,7 @@ fn needed(cluster: &Cluster<'_>, findings: &[Finding]) -> impl Iterator<Item = S
             want.priority <= last && (!is_conclusive || scope.kind == Kind::Node)
         })
         .map(|(scope, _)| scope)
+        .collect()
 }
 
 /// Whether the webhooks, or the Services that they name, were asked for too lately to count as failing.

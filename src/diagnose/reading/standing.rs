@@ -115,7 +115,8 @@ impl Table {
         );
     }
 
-    /// Hundreds of nodes are megabytes, so the masters are asked for on their own until all have come.
+    /// Hundreds of nodes are megabytes. Until all have come, the masters are asked for on their own, and then the table
+    /// of all nodes, which is a fortieth of the size.
     fn add_nodes(&mut self, cluster: &Cluster<'_>) {
         let all = Scope::all(Kind::Node);
         let state = cluster.state.source(&all).map(|source| source.state);
@@ -132,6 +133,9 @@ impl Table {
             .all(|scope| cluster.state.has_answered(scope))
             && cluster.masters.len() < MASTERS_THAT_STAND_ALONE;
         self.add(Want::MASTERS, masters);
+        if cluster.masters.len() >= MASTERS_THAT_STAND_ALONE {
+            self.add(Want::STAND_IN, [Scope::all(Kind::NodeRow)]);
+        }
         if are_too_few {
             self.add(Want::MASTERS, [all]);
         } else {

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use crate::diagnose::Snapshot;
 use crate::{
-    model::{ClusterState, Observed},
+    model::{ClusterState, Object, Observed, decoder::Decoder, view::Node},
     testing::*,
 };
 
@@ -41,7 +41,10 @@ fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
         let Some((scope, _)) = dice.choice(due) else {
             return shown;
         };
-        let objects = whole.in_scope(&scope).cloned().map(Arc::new).collect();
+        let objects = match scope.kind {
+            Kind::NodeRow => whole.all(&Kind::Node).map(row_of).collect(),
+            _ => whole.in_scope(&scope).cloned().map(Arc::new).collect(),
+        };
         listed.push(scope.clone());
         state.apply(Observed {
             at: ago(0),
@@ -52,6 +55,15 @@ fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
             },
         });
     }
+}
+
+fn row_of(node: &Object) -> Arc<Object> {
+    let status = match Node(node).not_ready() {
+        Some(_) => "NotReady",
+        None => "Ready",
+    };
+    let row = json!({"cells": [node.name(), status]});
+    Arc::new(Decoder::default().admit_as(Kind::NodeRow, "v1".into(), row))
 }
 
 fn stopped_gracefully(world: World, namespace: &str) -> World {
@@ -104,11 +116,35 @@ proptest! {
     }
 
     #[test]
+    fn a_worker_that_is_not_ready_is_never_healthy_on_the_way(seed: u64) {
+        for world in [World::kubeadm(), World::openshift()] {
+            let shown = load(world.node_down("worker-0", 30).probed(ready(), [ready(), ready(), ready()]), seed);
+            prop_assert!(!shown.is_empty() && shown.iter().all(|(verdict, _)| *verdict == Verdict::Warning), "{shown:?}");
+        }
+    }
+
+    #[test]
     fn a_lost_master_is_told_before_the_workers_and_the_events_are_read(seed: u64) {
         for world in [World::kubeadm(), World::openshift()] {
             let (verdict, listed) = load(world.node_down("master-1", 14).probed(ready(), [ready(), ready(), ready()]), seed).swap_remove(0);
             prop_assert_eq!(verdict, Verdict::Critical);
             prop_assert!(listed.iter().all(|scope| *scope != Scope::all(Kind::Node) && scope.kind != Kind::Event));
         }
+    }
+}
+
+#[test]
+fn the_table_of_nodes_can_vouch_for_them_until_they_have_come() {
+    let firsts = (0..8).map(|seed| {
+        let world = World::kubeadm().probed(ready(), [ready(), ready(), ready()]);
+        load(world, seed).swap_remove(0)
+    });
+    let early: Vec<_> = firsts
+        .filter(|(_, listed)| !listed.contains(&Scope::all(Kind::Node)))
+        .collect();
+    assert!(!early.is_empty());
+    for (verdict, listed) in early {
+        assert_eq!(verdict, Verdict::Healthy);
+        assert!(listed.contains(&Scope::all(Kind::NodeRow)));
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
+use zstd::stream::raw::CParameter;
 
 use super::{frame::Frame, wire};
 use crate::model::{ClusterState, Observed, Span, Time};
@@ -39,7 +40,10 @@ impl Writer {
     /// Starts a segment, with the whole of `state`.
     pub fn new(state: &ClusterState, at: Time) -> io::Result<Self> {
         let mut encoder = zstd::Encoder::new(Vec::new(), 3)?;
-        encoder.window_log(19)?;
+        // A quarter of the default's memory. Observations repeat what came shortly before them.
+        encoder.window_log(18)?;
+        encoder.set_parameter(CParameter::HashLog(15))?;
+        encoder.set_parameter(CParameter::ChainLog(14))?;
         let mut writer = Self {
             stream: BufWriter::new(Counted { encoder, bytes: 0 }),
             started: at,

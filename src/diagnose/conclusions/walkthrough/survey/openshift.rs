@@ -3,7 +3,7 @@
 use super::{StepState, Survey};
 use crate::diagnose::Area;
 use crate::{
-    diagnose::{Cluster, Evidence, Finding, Severity, conclusions::proof},
+    diagnose::{Cluster, Evidence, Finding, Severity, reading::basis},
     model::{
         Kind, Scope, text,
         view::{Operand, Workload},
@@ -121,7 +121,7 @@ pub fn revisions(cluster: &Cluster<'_>) -> Survey {
         .rollout(Operand::API_SERVER)
         .is_some_and(|rollout| rollout.resource.is_none() && !rollout.nodes.is_empty());
     let source = if is_read_from_pods {
-        proof::static_pods(cluster, Operand::API_SERVER)
+        basis::static_pods(cluster, Operand::API_SERVER)
     } else {
         Scope::all(Kind::KubeApiServer)
     };
