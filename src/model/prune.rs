@@ -10,6 +10,8 @@ const MAX_TEXT_BYTES: usize = 16 * 1024;
 const MAX_EVENT_BYTES: usize = 2 * 1024;
 const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
 
+const UNREAD_NODE_STATUS: [&str; 3] = ["images", "daemonEndpoints", "runtimeHandlers"];
+
 /// Annotations that hold a copy of the whole object, or a token.
 const UNSAFE_ANNOTATIONS: &[&str] = &[
     "last-applied",
@@ -53,7 +55,9 @@ pub fn prune(object: &mut Object, detail: Detail) {
         Kind::Crd => prune_crd(json, detail),
         Kind::Event => scrub(json, MAX_EVENT_BYTES),
         Kind::Node => {
-            drop_field(json, "/status", "images");
+            for field in UNREAD_NODE_STATUS {
+                drop_field(json, "/status", field);
+            }
             scrub(json, MAX_TEXT_BYTES);
         }
         _ => scrub(json, MAX_TEXT_BYTES),

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::text;
 
@@ -202,6 +202,8 @@ static MATCHER: LazyLock<(AhoCorasick, Vec<Signature>)> = LazyLock::new(|| {
     let (needles, signatures): (Vec<_>, Vec<_>) = pairs.unzip();
     let matcher = AhoCorasick::builder()
         .match_kind(MatchKind::LeftmostFirst)
+        // The default for so few needles is a DFA, of nearly a megabyte.
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
         .build(needles);
     (matcher.expect("the needles are few and short"), signatures)
 });

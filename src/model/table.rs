@@ -1,8 +1,9 @@
 //! The objects of one kind, with a running tally of their health.
 
-use std::sync::Arc;
+use std::{cmp::Ordering, sync::Arc};
 
-use imbl::OrdMap;
+use equivalent::{Comparable, Equivalent};
+use imbl::{OrdMap, OrdSet};
 
 use super::{
     Object, Time,
@@ -13,39 +14,42 @@ use super::{
 /// Events beyond this many are dropped, oldest first.
 pub const MAX_EVENTS: usize = 5000;
 
-type Key = (Arc<str>, Arc<str>);
-
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    all: OrdMap<Key, Arc<Object>>,
+    all: OrdSet<Entry>,
     /// Those that are degraded or progressing, with the time since which they have been seen so.
-    unwell: OrdMap<Key, (Arc<Object>, Time)>,
+    unwell: OrdMap<Entry, Time>,
     tally: Tally,
 }
 
+/// An object, ordered by its path. Keys of their own would take five times the memory.
+#[derive(Clone, Debug)]
+struct Entry(Arc<Object>);
+
+/// A namespace and a name.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Path<'a>(&'a str, &'a str);
+
 impl Table {
     pub fn insert(&mut self, object: Arc<Object>, at: Time) -> Option<Arc<Object>> {
-        let key = (object.id.namespace.clone(), object.id.name.clone());
-        let old = self.all.insert(key.clone(), object.clone());
+        let entry = Entry(object);
+        let old = self.all.insert(entry.clone()).map(|old| old.0);
         if let Some(assessment) = old.as_ref().and_then(|old| old.assessment.as_ref()) {
             self.tally.remove(assessment.health);
         }
-        if let Some(assessment) = &object.assessment {
+        if let Some(assessment) = &entry.0.assessment {
             self.tally.add(assessment.health);
+            let since = self.unwell.remove(&entry).unwrap_or(at);
             if matches!(assessment.health, Health::Degraded | Health::Progressing) {
-                let since = self.unwell.get(&key).map_or(at, |(_, since)| *since);
-                self.unwell.insert(key, (object, since));
-            } else {
-                self.unwell.remove(&key);
+                self.unwell.insert(entry, since);
             }
         }
         old
     }
 
     pub fn remove(&mut self, namespace: &str, name: &str) -> Option<Arc<Object>> {
-        let key = (namespace.into(), name.into());
-        let old = self.all.remove(&key)?;
-        self.unwell.remove(&key);
+        let Entry(old) = self.all.remove(&Path(namespace, name))?;
+        self.unwell.remove(&Path(namespace, name));
         if let Some(assessment) = &old.assessment {
             self.tally.remove(assessment.health);
         }
@@ -53,27 +57,26 @@ impl Table {
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Object> {
-        self.all
-            .get(&(namespace.into(), name.into()))
-            .map(Arc::as_ref)
+        let Entry(object) = self.all.get(&Path(namespace, name))?;
+        Some(object)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<Object>> {
-        self.all.values()
+        self.all.iter().map(|entry| &entry.0)
     }
 
     pub fn within<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
-        let namespace: Arc<str> = namespace.into();
-        let from_its_start = self.all.range((namespace.clone(), Arc::from(""))..);
+        let from_its_start = self.all.range(Path(namespace, "")..);
+        let namespace = namespace.to_owned();
         from_its_start
-            .take_while(move |(key, _)| key.0 == namespace)
-            .map(|(_, object)| object.as_ref())
+            .map(|entry| entry.0.as_ref())
+            .take_while(move |object| object.namespace() == namespace)
     }
 
     pub fn unwell(&self) -> impl Iterator<Item = (&Object, Time)> {
         self.unwell
-            .values()
-            .map(|(object, since)| (object.as_ref(), *since))
+            .iter()
+            .map(|(entry, since)| (entry.0.as_ref(), *since))
     }
 
     pub fn tally(&self) -> Tally {
@@ -82,6 +85,44 @@ impl Table {
 
     pub fn len(&self) -> usize {
         self.all.len()
+    }
+}
+
+impl Entry {
+    fn path(&self) -> Path<'_> {
+        Path(self.0.namespace(), self.0.name())
+    }
+}
+
+impl Ord for Entry {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.path().cmp(&other.path())
+    }
+}
+
+impl PartialOrd for Entry {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.path() == other.path()
+    }
+}
+
+impl Eq for Entry {}
+
+impl Equivalent<Entry> for Path<'_> {
+    fn equivalent(&self, entry: &Entry) -> bool {
+        *self == entry.path()
+    }
+}
+
+impl Comparable<Entry> for Path<'_> {
+    fn compare(&self, entry: &Entry) -> Ordering {
+        self.cmp(&entry.path())
     }
 }
 

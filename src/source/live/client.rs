@@ -31,6 +31,9 @@ use crate::model::{
 const PING_INTERVAL: Duration = Duration::from_secs(2);
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
 const FAR: Duration = Duration::from_millis(15);
+/// How much a server may send before we have read it. A long way needs more, and a short one would only fill memory.
+const FAR_WINDOW: u32 = 2 << 20;
+const NEAR_WINDOW: u32 = 512 << 10;
 const MAX_SMALL_BODY: usize = 1 << 20;
 const USER_AGENT: HeaderValue =
     HeaderValue::from_static(concat!("kubevitals/", env!("CARGO_PKG_VERSION")));
@@ -118,7 +121,7 @@ impl Connection {
         let dialled = peer.dial(address, identifies, trail).await?;
         let is_far = trail.round_trip.is_none_or(|round_trip| round_trip >= FAR);
         let transport = if dialled.speaks_http2 {
-            multiplex(dialled).await?
+            multiplex(dialled, if is_far { FAR_WINDOW } else { NEAR_WINDOW }).await?
         } else {
             Transport::Single(Mutex::new(Some(dialled)))
         };
@@ -239,7 +242,7 @@ impl Connection {
     }
 }
 
-async fn multiplex(dialled: Dialled) -> Result<Transport, Failure> {
+async fn multiplex(dialled: Dialled, window: u32) -> Result<Transport, Failure> {
     let mut builder = http2::Builder::new(TokioExecutor::new());
     builder
         .timer(TokioTimer::new())
@@ -247,8 +250,8 @@ async fn multiplex(dialled: Dialled) -> Result<Transport, Failure> {
         .keep_alive_timeout(PING_TIMEOUT)
         .keep_alive_while_idle(true);
     builder
-        .initial_stream_window_size(1 << 20)
-        .initial_connection_window_size(2 << 20);
+        .initial_stream_window_size(window / 2)
+        .initial_connection_window_size(window);
     let (sender, connection) = builder
         .handshake(TokioIo::new(dialled.stream))
         .await
