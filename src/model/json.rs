@@ -9,9 +9,16 @@ pub trait Json {
     fn json(&self) -> &Value;
 
     fn at(&self, path: &str) -> &Value {
-        path.split(['.'])
-            .filter(|key| !key.is_empty())
-            .fold(self.json(), field)
+        let mut value = self.json();
+        let mut rest = path;
+        // This is the hottest loop of all, and `str::split` would take most of its time.
+        while !rest.is_empty() && !value.is_null() {
+            let end = rest.bytes().position(|byte| byte == b'.');
+            let (key, after) = rest.split_at(end.unwrap_or(rest.len()));
+            value = field(value, key);
+            rest = after.get(1..).unwrap_or_default();
+        }
+        value
     }
 
     fn text(&self, path: &str) -> &str {

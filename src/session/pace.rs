@@ -70,7 +70,9 @@ impl Pace {
     pub fn pause(&self, news: Option<News>) -> Duration {
         let pause = match news {
             Some(_) if !self.has_a_verdict => return self.cost,
-            Some(_) if self.elapsed < LOADING_TIME => WHILE_LOADING,
+            Some(_) if self.elapsed < LOADING_TIME => {
+                (self.cost * 12).clamp(WHILE_LOADING, WHEN_BUSY)
+            }
             Some(News::Urgent) => WHEN_BUSY,
             Some(News::Change) => (self.cost * 200).clamp(WHEN_BUSY, AFTER_A_CHANGE),
             None if self.elapsed < LOADING_TIME => WHEN_BUSY,

@@ -52,6 +52,14 @@ pub(super) fn admitted(cluster: &Cluster<'_>, findings: &[Finding], wants: &Want
     }
 }
 
+/// Whether the list of all Nodes would still delay the small lists that can prove health without it.
+pub(super) fn small_lists_go_first(cluster: &Cluster<'_>) -> bool {
+    let mut small = basis::supporting(cluster);
+    small.extend([Kind::NodeRow, Kind::ClusterOperator].map(Scope::all));
+    running_time(cluster) < HEAD_START
+        && !small.iter().all(|scope| cluster.state.has_answered(scope))
+}
+
 /// Whether a verdict may be given. Half-loaded state would raise alarms that the other half excuses.
 pub fn is_settled(cluster: &Cluster<'_>, findings: &[Finding]) -> bool {
     if !cluster.is_live() {

@@ -2,7 +2,10 @@
 
 use crate::diagnose::{
     Cluster, Flavor, Topology,
-    reading::follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
+    reading::{
+        follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
+        readiness,
+    },
     servers,
 };
 use crate::model::{
@@ -133,14 +136,17 @@ impl Table {
             .all(|scope| cluster.state.has_answered(scope))
             && cluster.masters.len() < MASTERS_THAT_STAND_ALONE;
         self.add(Want::MASTERS, masters);
-        if cluster.masters.len() >= MASTERS_THAT_STAND_ALONE {
-            self.add(Want::STAND_IN, [Scope::all(Kind::NodeRow)]);
-        }
         if are_too_few {
             self.add(Want::MASTERS, [all]);
-        } else {
-            self.add(Want::CONTROL_PLANE, [all]);
+            return;
         }
+        if cluster.masters.len() >= MASTERS_THAT_STAND_ALONE {
+            self.add(Want::STAND_IN, [Scope::all(Kind::NodeRow)]);
+            if readiness::small_lists_go_first(cluster) {
+                return;
+            }
+        }
+        self.add(Want::CONTROL_PLANE, [all]);
     }
 
     fn add_kubernetes(&mut self, cluster: &Cluster<'_>) {
