@@ -70,6 +70,8 @@ pub struct ClusterIdentity {
     pub context: Option<String>,
     /// The file that the user gave with `--kubeconfig`, which they must name too.
     pub kubeconfig: Option<String>,
+    /// The user that was given with `--as`, whose rights suggested commands need too.
+    pub impersonate: Option<String>,
     /// The kubeconfig's `tls-server-name`, which kubectl forgets when it is given `--server`.
     pub tls_server_name: Option<String>,
     pub live: bool,

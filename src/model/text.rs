@@ -145,6 +145,12 @@ pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `the namespace a`, `the namespaces a, b, +3`.
+pub fn the(noun: &str, names: &[&str], most: usize) -> String {
+    let plural = if names.len() == 1 { "" } else { "s" };
+    format!("the {noun}{plural} {}", some_of(names, most))
+}
+
 /// The first few of a list: `a, b, +3`.
 pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
     let mut names = names.into_iter();

@@ -136,6 +136,16 @@ fn the_commands_for_a_lost_node_work() {
 
 #[test]
 #[ignore = "needs the test tools"]
+fn the_commands_impersonate_whom_the_engineer_did() {
+    let rig = cluster();
+    rig.set_node_ready("master-0", false, 900);
+    let user = engineer(&rig);
+    let report = user.check("--kubeconfig prod --as oncall");
+    assert!(report.to_string().contains("prod --as oncall "), "{report}");
+}
+
+#[test]
+#[ignore = "needs the test tools"]
 fn the_commands_for_a_platform_workload_that_admission_refuses_work() {
     let rig = cluster();
     rig.deployment("kube-system", "coredns");

@@ -65,11 +65,15 @@ impl Cluster<'_> {
 
     /// `arguments` are already quoted. The flags come first, since what follows `--` or `|` is not kubectl's.
     pub(super) fn kubectl_with(&self, arguments: &str, why: &'static str) -> Command {
+        self.kubectl_as(self.state.identity().impersonate.as_deref(), arguments, why)
+    }
+
+    fn kubectl_as(&self, user: Option<&str>, arguments: &str, why: &'static str) -> Command {
         let tool = match self.flavor {
             Flavor::OpenShift => "oc",
             Flavor::Kubernetes => "kubectl",
         };
-        let mut flags = self.kubeconfig_flags();
+        let mut flags = self.flags_as(user);
         if let ApiAccess::Direct(address) = self.api_access() {
             let server = format!("https://{address}");
             flags += &fill(
@@ -90,8 +94,12 @@ impl Cluster<'_> {
         chosen.unwrap_or(self.api_host())
     }
 
-    /// The flags by which the user chose this cluster, each after a space.
+    /// The flags by which the user chose this cluster and who to be there, each after a space.
     pub(in crate::diagnose) fn kubeconfig_flags(&self) -> String {
+        self.flags_as(self.state.identity().impersonate.as_deref())
+    }
+
+    fn flags_as(&self, user: Option<&str>) -> String {
         let identity = self.state.identity();
         let mut flags = String::new();
         if let Some(path) = &identity.kubeconfig {
@@ -99,6 +107,9 @@ impl Cluster<'_> {
         }
         if let Some(context) = &identity.context {
             flags += &fill(" --context {}", &[context]);
+        }
+        if let Some(user) = user {
+            flags += &fill(" --as {}", &[user]);
         }
         flags
     }
@@ -143,12 +154,9 @@ impl Cluster<'_> {
         )
     }
 
-    /// Asks whether what RBAC refused would still be refused.
+    /// Asks whether what RBAC refused would still be refused. kubectl takes one `--as`, so the user's own is left out.
     pub fn can_i(&self, refusal: &Refusal) -> Command {
-        let mut arguments = fill(
-            "auth can-i {} {} --as {}",
-            &[&refusal.verb, &refusal.resource, &refusal.user],
-        );
+        let mut arguments = fill("auth can-i {} {}", &[&refusal.verb, &refusal.resource]);
         if let Some(subresource) = &refusal.subresource {
             arguments += &fill(" --subresource {}", &[subresource]);
         }
@@ -156,7 +164,11 @@ impl Cluster<'_> {
             Some(namespace) => arguments += &fill(" -n {}", &[namespace]),
             None => arguments += " -A",
         }
-        self.kubectl_with(&arguments, "Whether it still lacks that right.")
+        self.kubectl_as(
+            Some(&refusal.user),
+            &arguments,
+            "Whether it still lacks that right.",
+        )
     }
 
     /// From OpenShift 4.19, only /livez has the check.

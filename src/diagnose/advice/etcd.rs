@@ -25,7 +25,9 @@ pub fn replace_member(cluster: &Cluster<'_>, node: &str, when: &str) -> Vec<Acti
     }
     if cluster.topology() == Topology::TwoNode {
         return only(
-            "Pacemaker manages the two members. Follow OpenShift's procedure for a two-node cluster with fencing.",
+            "Pacemaker manages the two members, so remove none with etcdctl. Take a backup, and follow OpenShift's \
+             \"Replacing control plane nodes in a two-node OpenShift cluster with fencing\". The new machine needs the \
+             same name and address.",
         );
     }
     if !holds_a_member(cluster, node) {

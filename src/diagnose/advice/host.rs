@@ -124,24 +124,38 @@ impl Host<'_> {
     /// `edit` is a sentence without its full stop. What makes it take effect depends on who owns the file.
     pub fn edit(&self, program: Program, edit: &str) -> Vec<Action> {
         let first = format!("On {}", self.name());
-        if self.service_of(program).is_some() || self.layout() == Layout::Rke2 {
-            let program = if self.layout() == Layout::Rke2 {
-                Program::Supervisor
-            } else {
-                program
-            };
-            let mut actions = vec![
-                Action::manual(first, format!("{edit}.")),
-                self.restart("Then", program),
-            ];
-            if self.layout() == Layout::OpenShift {
-                actions.push(Action::manual(
-                    "Once the API is back",
-                    "Make the same change in the MachineConfig that holds the file. While the two differ, the node is Degraded.",
-                ));
-            }
-            return actions;
+        let owner = match self.layout() {
+            Layout::Rke2 => Program::Supervisor,
+            _ => program,
+        };
+        let Some(unit) = self.service_of(owner) else {
+            return self.edit_manifest(&first, edit);
+        };
+        let mut actions = vec![
+            Action::manual(first, format!("{edit}.")),
+            // The setting may be in the unit itself, which a restart does not read again.
+            self.change(
+                "Then",
+                &format!("Restart {unit}."),
+                "sudo systemctl daemon-reload && sudo systemctl restart {}",
+                &[unit],
+            ),
+        ];
+        match (self.layout(), program) {
+            (Layout::OpenShift, _) => actions.push(Action::manual(
+                "Once the API is back",
+                "Make the same change in the MachineConfig that holds the file. While the two differ, the node is Degraded.",
+            )),
+            (Layout::Kubeadm, Program::Kubelet) => actions.push(Action::manual(
+                "If you changed config.yaml, once the API is back",
+                "See that the ConfigMap kube-system/kubelet-config has it right too. The next upgrade writes the file from it.",
+            )),
+            _ => {}
         }
+        actions
+    }
+
+    fn edit_manifest(&self, first: &str, edit: &str) -> Vec<Action> {
         let lasting = match self.layout() {
             Layout::OpenShift => {
                 "An operator owns that file, and writes it again. Undo the cause in the cluster's configuration."

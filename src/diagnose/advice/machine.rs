@@ -74,6 +74,12 @@ impl Cluster<'_> {
                 self.kubectl("adm node-logs {} -u kubelet --tail=200", &[node], why)
             }
             Distribution::Talos => self.talosctl(node, "logs kubelet --tail 200", why),
+            // Its service's journal has none of the kubelet's lines.
+            Distribution::Rke2 => self.on_node(
+                node,
+                "tail -n 200 /var/lib/rancher/rke2/agent/logs/kubelet.log",
+                why,
+            ),
             _ => self.on_node(
                 node,
                 &format!("journalctl -u {} -n 200", self.kubelet_unit(node)),

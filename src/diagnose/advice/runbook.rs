@@ -212,7 +212,8 @@ const KUBESPRAY: Runbook = Runbook {
     replace_member: &[change(
         BACKED_UP,
         "Put {node} into the inventory's groups broken_etcd and broken_kube_control_plane, with its etcd_member_name. List its \
-         replacement after the healthy masters. Run recover-control-plane.yml with --limit etcd,kube_control_plane.",
+         replacement after the healthy masters. Run recover-control-plane.yml with --limit etcd,kube_control_plane \
+             -e etcd_retries=10.",
         Run::ByHand,
     )],
     restore_quorum: &[
@@ -225,7 +226,8 @@ const KUBESPRAY: Runbook = Runbook {
         change(
             BACKED_UP,
             "List {node} first in the inventory's groups etcd and kube_control_plane, and the lost masters in broken_etcd and \
-             broken_kube_control_plane. Run recover-control-plane.yml with --limit etcd,kube_control_plane.",
+             broken_kube_control_plane. Run recover-control-plane.yml with --limit etcd,kube_control_plane \
+             -e etcd_retries=10.",
             Run::ByHand,
         ),
     ],
@@ -313,7 +315,8 @@ const K0S: Runbook = Runbook {
     restore_quorum: &[
         change(
             GONE,
-            "With a second person, make sure that they stay off. Try a backup on {node}, whose data is the newest.",
+            "With a second person, make sure that they stay off. Try a backup on {node}, whose data is the newest. \
+             That needs no quorum, but k0s must still run there.",
             Run::OnNode("k0s backup --save-path /root"),
         ),
         change(
@@ -379,17 +382,31 @@ const KOPS: Runbook = Runbook {
         "See with `etcd-manager-ctl list-backups` that the state store has recent backups of main and events.",
         Run::ByHand,
     ),
-    replace_member: &[change(
-        BACKED_UP,
-        "Replace the instance of {node}, and keep its etcd volumes. Leave the members to etcd-manager.",
-        Run::ByHand,
-    )],
-    restore_quorum: &[change(
-        GONE,
-        "With a second person, run `etcd-manager-ctl restore-backup` for both main and events. Then restart etcd-manager on \
-         every master. Writes since that backup are lost.",
-        Run::ByHand,
-    )],
+    replace_member: &[
+        change(
+            "You have the backup, and its etcd volumes are sound",
+            "Replace the instance of {node}, and keep its etcd volumes. etcd-manager finds them again.",
+            Run::ByHand,
+        ),
+        look(
+            "One of its volumes is lost or damaged",
+            "Escalate. kOps documents no repair of one member, only the restore of all from a backup.",
+            Run::ByHand,
+        ),
+    ],
+    restore_quorum: &[
+        change(
+            GONE,
+            "With a second person, run `etcd-manager-ctl restore-backup` for both main and events. Then restart etcd-manager \
+             on every master. Writes since that backup are lost.",
+            Run::ByHand,
+        ),
+        change(
+            "The kubernetes Endpoints list masters that are gone",
+            "Delete their keys under /registry/masterleases in etcd.",
+            Run::ByHand,
+        ),
+    ],
     restore_backup: "with `etcd-manager-ctl restore-backup`, for both main and events",
 };
 

@@ -16,6 +16,8 @@ pub enum Setup {
     /// A provider runs the control plane, and the user has no access to it.
     Managed,
     SelfManaged,
+    /// Self-managed and not OpenShift, so that no operator owns the masters' files.
+    SelfManagedKubernetes,
 }
 
 impl Setup {
@@ -37,6 +39,7 @@ impl Setup {
             Self::OneService => is_one_service,
             Self::Managed => is_managed,
             Self::SelfManaged => !is_managed,
+            Self::SelfManagedKubernetes => !is_managed && distribution != OpenShift,
         }
     }
 
@@ -51,6 +54,7 @@ impl Setup {
             Self::OneService => "on k3s and k0s",
             Self::Managed => "on a managed control plane",
             Self::SelfManaged => "on your own control plane",
+            Self::SelfManagedKubernetes => "on your own control plane, except on OpenShift",
         }
     }
 }

@@ -1,7 +1,11 @@
 //! What a person who follows a procedure to the letter would run, and in which order.
 
 use super::{Action, etcd, vendor};
-use crate::{diagnose::Cluster, model::machine::Program, testing::*};
+use crate::{
+    diagnose::Cluster,
+    model::{ClusterIdentity, complaint::Refusal, machine::Program},
+    testing::*,
+};
 
 fn with_version(version: &str) -> World {
     let status = json!({"status": {"nodeInfo": {"kubeletVersion": version}}});
@@ -322,4 +326,54 @@ fn kubectl_avoids_a_balancer_that_leads_to_a_bad_certificate() {
         .snapshot();
     let command = snapshot.cluster().check_etcd().command;
     assert!(command.contains("--server https://127.0.0.11"), "{command}");
+}
+
+#[test]
+fn commands_impersonate_whom_the_user_did() {
+    let identity = ClusterIdentity {
+        impersonate: Some("on call".into()),
+        ..ClusterIdentity::default()
+    };
+    let snapshot = World::kubeadm()
+        .observe(Observation::Identity(identity))
+        .snapshot();
+    let cluster = snapshot.cluster();
+    assert_eq!(
+        cluster.check_etcd().command,
+        "kubectl --as 'on call' get --raw /livez/etcd"
+    );
+
+    let message = r#"pods is forbidden: User "ann" cannot list resource "pods" in API group "" at the cluster scope"#;
+    let refusal = Refusal::parse(message).unwrap();
+    assert_eq!(
+        cluster.can_i(&refusal).command,
+        "kubectl --as ann auth can-i list pods -A"
+    );
+}
+
+#[test]
+fn rke2s_kubelet_logs_to_a_file() {
+    let snapshot = with_version("v1.31.4+rke2r1").snapshot();
+    let log = snapshot.cluster().kubelet_log("worker-0");
+    assert!(log.command.ends_with("agent/logs/kubelet.log"));
+}
+
+#[test]
+fn an_edit_of_the_kubelets_settings_takes_effect_and_lasts() {
+    let snapshot = World::kubeadm().with_machine(Master::kubeadm()).snapshot();
+    let actions = snapshot.cluster().hosts()[0].edit(Program::Kubelet, "Correct it");
+    assert_in_order(
+        &text(&actions),
+        &["daemon-reload", "restart kubelet", "kubelet-config"],
+    );
+}
+
+#[test]
+fn a_providers_full_etcd_links_the_providers_page() {
+    assert!(link(full(with_version("v1.31.4-eks-2d5f260"))).contains("aws.amazon.com"));
+}
+
+#[test]
+fn openshifts_full_etcd_links_its_defragmentation() {
+    assert!(link(full(World::openshift())).ends_with("etcd-performance.html"));
 }

@@ -3,8 +3,9 @@
 use super::{Action, ApiAccess, Command, Setup};
 use crate::diagnose::{Cluster, Distribution};
 
-/// toolbox needs a terminal, and sos asks for the case's number.
-const SOS_REPORT: &str = "sudo toolbox sos report -k crio.all=on -k crio.logs=on";
+/// toolbox needs a terminal, and not every version of it runs its arguments.
+const SOS_REPORT: &str =
+    "sudo toolbox # then, in its shell: sos report -k crio.all=on -k crio.logs=on";
 
 /// Gathers what support will ask for.
 pub fn collect(cluster: &Cluster<'_>) -> Option<Command> {

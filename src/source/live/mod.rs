@@ -113,6 +113,7 @@ impl Live {
             server: access.peer.url(),
             tls_server_name: trust.and_then(|trust| trust.server_name.clone()),
             context: self.options.context.clone(),
+            impersonate: self.options.impersonate.clone(),
             kubeconfig: self
                 .options
                 .kubeconfig

@@ -33,7 +33,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("Its container is ready, and its restart count stands still."),
-    link: links::DEBUG_CLUSTER,
+    link: links::CRICTL,
     avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS],
     check,
 };

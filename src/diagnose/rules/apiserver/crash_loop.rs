@@ -36,7 +36,7 @@ pub static RULE: Rule = Rule {
     fixed_when: Some(
         "Its /readyz answers ok, and its restart count stands still for five minutes.",
     ),
-    link: links::DEBUG_CLUSTER,
+    link: links::CRICTL,
     avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS, avoid::REVISIONS],
     check,
 };

@@ -43,7 +43,7 @@ pub static RULE: Rule = Rule {
         ASK_THE_PROVIDER,
     ],
     fixed_when: Some("Its /readyz answers ok when asked directly."),
-    link: links::DEBUG_CLUSTER,
+    link: links::CRICTL,
     avoid: &[avoid::RESTART_MASTERS, avoid::MANIFESTS],
     check,
 };

@@ -7,7 +7,7 @@ pub static RULE: Rule = Rule {
     step: Step::ApiServers,
     title: "The KMS plugin is down",
     meaning: "The API server beside it cannot encrypt or decrypt Secrets. It fails its \
-              kms-providers check, and after a restart it never becomes ready.",
+              KMS health check, and after a restart it never becomes ready.",
     impact: None,
     recovery: "Correct what the plugin's last words name: its socket, its credentials or its key.",
     decisions: &[],

@@ -48,34 +48,67 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Finding {
         .beyond_doubt()
         .each(accusation.part.node(), Finding::on)
         .subject("KMS plugin");
-    let check = cluster.kubectl(
-        "get --raw /healthz/kms-providers",
-        &[],
-        "Why the KMS check fails. For a KMS v1 plugin, the check is kms-provider-0.",
-    );
     on_duty(cluster, finding, Duty::Kms)
         .impact("Secrets cannot be read or written.".to_owned())
-        .next([check, accusation.show(cluster)])
+        .next([ask_the_check(cluster), accusation.show(cluster)])
+}
+
+/// The check is kms-providers, or with KMS v1 one for each plugin, from kms-provider-0.
+fn ask_the_check(cluster: &Cluster<'_>) -> Command {
+    for checks in cluster
+        .servers()
+        .all
+        .iter()
+        .filter_map(Server::failed_checks)
+    {
+        if let Some(check) = checks
+            .failed
+            .iter()
+            .find(|check| check.starts_with("kms-provider"))
+        {
+            return cluster.kubectl(
+                "get --raw {}",
+                &[&checks.path_of(check)],
+                "Why the KMS check fails.",
+            );
+        }
+    }
+    cluster.kubectl(
+        "get --raw '/readyz?verbose'",
+        &[],
+        "Whether a KMS check fails.",
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
 
+    fn world() -> World {
+        let error = "failed to decrypt DEK: rpc error: code = Unavailable desc = key is disabled";
+        World::kubeadm().log(API_SERVER, "master-1", error, 5)
+    }
+
+    fn failing(check: &str) -> World {
+        world().probed(ready(), [ready(), unready(check), ready()])
+    }
+
     #[test]
     fn a_failing_check_is_put_down_to_the_plugin() {
-        let world = || {
-            World::kubeadm().log(
-                API_SERVER,
-                "master-1",
-                "failed to decrypt DEK: rpc error: code = Unavailable desc = key is disabled",
-                5,
-            )
-        };
-        world()
-            .probed(ready(), [ready(), unready("kms-providers"), ready()])
+        failing("kms-providers")
             .assert_root("apiserver.kms-failing", "key is disabled")
             .assert_cause("apiserver.unready", "apiserver.kms-failing");
         world().assert_healthy();
+    }
+
+    #[test]
+    fn the_command_asks_the_check_that_fails() {
+        for check in ["kms-providers", "kms-provider-1"] {
+            let root = failing(check).snapshot().diagnosis.findings.remove(0);
+            assert_eq!(
+                root.next[0].command,
+                format!("kubectl get --raw /readyz/{check}")
+            );
+        }
     }
 }

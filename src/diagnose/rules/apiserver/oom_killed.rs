@@ -19,7 +19,8 @@ pub static RULE: Rule = Rule {
         Decision::change(
             "The container has a memory limit below its need",
             "Raise the limit, on one master at a time.",
-        ),
+        )
+        .only(Setup::SelfManagedKubernetes),
         Decision::change(
             "The master itself is out of memory",
             "Move other pods off it, or resize the masters one at a time, each only \

@@ -52,10 +52,12 @@ fn finding(
     apis: &[(ApiService<'_>, Condition<'_>)],
 ) -> Option<Finding> {
     let (first, available) = apis.first()?;
-    let names = text::some_of(apis.iter().map(|(api, _)| api.0.name()), 2);
+    let names: Vec<_> = apis.iter().map(|(api, _)| api.0.name()).collect();
+    let is = if names.len() == 1 { "is" } else { "are" };
     let mut finding = RULE
         .warning(format!(
-            "the aggregated API {names} is unavailable: {}",
+            "{} {is} unavailable: {}",
+            text::the("aggregated API", &names, 2),
             text::brief(available.message(), 140)
         ))
         .next([cluster.describe(&first.0.id)]);

@@ -16,16 +16,25 @@ pub static RULE: Rule = Rule {
         Decision::change(
             "The front-proxy client certificate has expired",
             "Renew it and restart the API server, on one master at a time.",
-        ),
+        )
+        .only(Setup::SelfManagedKubernetes),
         Decision::change(
             "The masters have different front-proxy CAs",
             "Give the odd one the CA that the others have, and a client certificate from \
                 it.",
-        ),
+        )
+        .only(Setup::SelfManagedKubernetes),
         Decision::change(
             "The CA was replaced on purpose",
             "Restart the aggregated API's pods, so that they read the new one.",
         ),
+        Decision::look(
+            "The client certificate has expired, or is from another CA",
+            "Only the kube-apiserver operator replaces it. Read that operator's log for \
+             why it has not.",
+        )
+        .only(Setup::OpenShift),
+        ASK_THE_PROVIDER,
     ],
     fixed_when: Some("The APIService is Available."),
     link: links::AGGREGATION,

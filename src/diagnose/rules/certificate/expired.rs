@@ -40,13 +40,14 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let Some(first) = expired.first() else {
         return Vec::new();
     };
-    let names = text::some_of(
-        expired.iter().map(|certificate| certificate.object.name()),
-        3,
-    );
+    let names: Vec<_> = expired
+        .iter()
+        .map(|certificate| certificate.object.name())
+        .collect();
     let finding = RULE
         .critical(format!(
-            "the certificate {names} expired {}",
+            "{} expired {}",
+            text::the("certificate", &names, 3),
             cluster.ago(first.not_after)
         ))
         .since(first.not_after)
@@ -59,6 +60,17 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
+
+    #[test]
+    fn several_are_named_in_the_plural() {
+        World::openshift()
+            .certificate("aggregator-client", 32, 30)
+            .certificate("kubelet-client", 31, 30)
+            .assert_root(
+                "certificate.expired",
+                "the certificates aggregator-client, kubelet-client expired",
+            );
+    }
 
     #[test]
     fn an_expired_certificate_is_critical_and_a_short_lived_one_is_not() {

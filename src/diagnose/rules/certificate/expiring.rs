@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     recovery: "Renew it now: on each master, or with a new Secret for a named certificate.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_CERTIFICATES,
+    link: links::KUBEADM_RENEWAL,
     avoid: &[avoid::CERTIFICATES],
     check,
 };

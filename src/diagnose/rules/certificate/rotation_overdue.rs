@@ -39,15 +39,19 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .collect();
     let finding = match (overdue.first(), errors.first()) {
         (Some(first), _) => {
-            let (names, left) = (
-                text::some_of(
-                    overdue.iter().map(|certificate| certificate.object.name()),
-                    3,
-                ),
-                first.not_after - cluster.now,
-            );
+            let names: Vec<_> = overdue
+                .iter()
+                .map(|certificate| certificate.object.name())
+                .collect();
+            let predicate = if names.len() == 1 {
+                "is not being rotated, and expires"
+            } else {
+                "are not being rotated, and the first expires"
+            };
+            let left = first.not_after - cluster.now;
             let summary = format!(
-                "the certificate {names} is not being rotated, and expires in {}",
+                "{} {predicate} in {}",
+                text::the("certificate", &names, 3),
                 text::span(left)
             );
             RULE.finding(Severity::critical_if(left < Span::hours(24)), summary)

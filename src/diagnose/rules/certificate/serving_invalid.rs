@@ -43,7 +43,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: None,
-    link: links::KUBEADM_CERTIFICATES,
+    link: links::KUBEADM_RENEWAL,
     avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
     check,
 };

@@ -17,17 +17,25 @@ pub static RULE: Rule = Rule {
         Decision::change(
             "One master has another key or issuer",
             "Give it the files and flags that the others have, and restart its API server.",
-        ),
+        )
+        .only(Setup::SelfManagedKubernetes),
         Decision::change(
             "The key was replaced on all of them",
             "Add the old public key as a second --service-account-key-file, one master at a \
                 time.",
-        ),
+        )
+        .only(Setup::SelfManagedKubernetes),
         Decision::change(
             "The old key is lost",
             "Delete the pods that are rejected, the network's and DNS's first, so that \
              they get new tokens. A token in a Secret must be issued again.",
         ),
+        Decision::look(
+            "The masters are at different revisions",
+            "The operator gives them the keys with each revision. Find what holds the \
+             rollout up.",
+        )
+        .only(Setup::OpenShift),
     ],
     fixed_when: Some("No API server logs `invalid bearer token` for a running pod."),
     link: links::PKI,

@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
         Decision::change(
             "What they call is inside the cluster",
             "Add it to spec.noProxy of proxy/cluster. That restarts the control \
-             plane's pods, and may reboot each node in turn.",
+             plane's pods, and reboots each node in turn.",
         )
         .only(Setup::OpenShift),
         Decision::change(
@@ -34,7 +34,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The callers log no new proxy error."),
-    link: links::OPENSHIFT_PROXY,
+    link: links::PROXY,
     avoid: &[],
     check,
 };

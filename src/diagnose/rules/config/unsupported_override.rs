@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("A new revision reaches every master, and its pods are ready."),
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
     check,
 };

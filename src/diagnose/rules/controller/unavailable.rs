@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("Its Deployment is Available."),
-    link: links::OPERATORS,
+    link: links::DEBUG_PODS,
     avoid: &[avoid::DELETE_CRD, avoid::FINALIZERS],
     check,
 };

@@ -15,7 +15,7 @@ pub static RULE: Rule = Rule {
         API's name with --tls-server-name.",
     decisions: &[],
     fixed_when: None,
-    link: links::HIGH_AVAILABILITY,
+    link: links::LOAD_BALANCER,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

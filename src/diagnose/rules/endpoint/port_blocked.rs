@@ -21,7 +21,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("/readyz answers ok through the endpoint."),
-    link: links::HIGH_AVAILABILITY,
+    link: links::LOAD_BALANCER,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

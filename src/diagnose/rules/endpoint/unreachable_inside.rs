@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The nodes are Ready again."),
-    link: links::OPENSHIFT_BALANCERS,
+    link: links::HIGH_AVAILABILITY,
     avoid: &[avoid::RESTART_MASTERS],
     check,
 };

@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
               means new certificates and a change of etcd's members.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_TROUBLE,
+    link: links::KUBEADM_RECONFIGURE,
     avoid: &[avoid::RESET, avoid::ETCD_DATA],
     check: |cluster| on_each_machine(cluster, check),
 };

@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     recovery: "Read its last words, and repair what they name.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_TROUBLE,
+    link: links::CRICTL,
     avoid: &[avoid::RESET, avoid::RESTART_MASTERS, avoid::MANIFESTS],
     check: |cluster| on_each_machine(cluster, check),
 };

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     recovery: "Read its last words, and repair what they name.",
     decisions: &[],
     fixed_when: None,
-    link: links::HIGH_AVAILABILITY,
+    link: links::LOAD_BALANCER,
     avoid: &[avoid::RESTART_MASTERS],
     check: |cluster| on_each_machine(cluster, check),
 };

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     recovery: "Read its last words, and repair what they name.",
     decisions: &[],
     fixed_when: None,
-    link: links::ETCD_MEMBERS,
+    link: links::CRICTL,
     avoid: &[avoid::ETCD_DATA, avoid::RESET, avoid::RESTART_MASTERS],
     check: |cluster| on_each_machine(cluster, check),
 };

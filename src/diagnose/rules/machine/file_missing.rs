@@ -14,7 +14,7 @@ pub static RULE: Rule = Rule {
         SELinux label.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_TROUBLE,
+    link: links::PKI,
     avoid: &[avoid::RESET, avoid::CERTIFICATES],
     check: |cluster| on_each_machine(cluster, check),
 };

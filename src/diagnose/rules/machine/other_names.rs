@@ -13,7 +13,7 @@ pub static RULE: Rule = Rule {
     recovery: "Issue the certificate again with that name, or use one that it lists.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_CERTIFICATES,
+    link: links::KUBEADM_NAMES,
     avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
     check: |cluster| on_each_machine(cluster, check),
 };

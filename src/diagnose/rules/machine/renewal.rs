@@ -93,8 +93,10 @@ pub(super) fn reissue(host: &Host<'_>) -> &'static str {
              phase is kubeconfig."
         }
         Layout::OpenShift => {
-            "Have its operator write it again: correct the Secret that it is copied \
-             from, not the file."
+            "The file is a copy of a Secret. While another master serves the API, set \
+             a new spec.forceRedeploymentReason on the operator's resource, such as \
+             kubeapiserver/cluster, and its installer writes the file again. With no \
+             API, ask support: OpenShift documents no repair by hand."
         }
         Layout::K3s | Layout::Rke2 | Layout::K0s => {
             "Move the certificate and its key aside. The service issues it again when \

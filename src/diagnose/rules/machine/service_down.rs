@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     recovery: "Read its last words, repair what they name, and restart it.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_TROUBLE,
+    link: links::DEBUG_CLUSTER,
     avoid: &[avoid::RESET, avoid::RESTART_MASTERS],
     check: |cluster| on_each_machine(cluster, check),
 };

@@ -12,7 +12,7 @@ pub static RULE: Rule = Rule {
     recovery: "Ask whether it was stopped on purpose. If not, enable and start it.",
     decisions: &[],
     fixed_when: None,
-    link: links::KUBEADM_TROUBLE,
+    link: links::DEBUG_CLUSTER,
     avoid: &[avoid::RESET],
     check: |cluster| on_each_machine(cluster, check),
 };

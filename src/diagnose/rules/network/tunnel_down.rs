@@ -30,7 +30,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("A pod's log can be read, and the webhooks answer."),
-    link: links::TO_NODES,
+    link: links::KONNECTIVITY,
     avoid: &[],
     check,
 };

@@ -45,10 +45,11 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .conditions()
         .find(|condition| condition.is_true())
         .map(|condition| format!(": {}", text::brief(condition.message(), 140)));
-    let names = text::some_of(stuck.iter().map(|namespace| namespace.name()), 3);
+    let names: Vec<_> = stuck.iter().map(|namespace| namespace.name()).collect();
     let finding = RULE
         .warning(format!(
-            "the namespace {names} cannot finish terminating{}",
+            "{} cannot finish terminating{}",
+            text::the("namespace", &names, 3),
             why.unwrap_or_default()
         ))
         .next([cluster.show(&first.id)]);
@@ -85,6 +86,14 @@ mod tests {
         World::kubeadm()
             .terminating("old", "NamespaceContentRemaining", "1 pod remains")
             .assert_root("resource.namespace-stuck", "1 pod remains");
+    }
+
+    #[test]
+    fn several_are_named_in_the_plural() {
+        World::kubeadm()
+            .terminating("a", "NamespaceContentRemaining", "1 pod remains")
+            .terminating("b", "NamespaceContentRemaining", "1 pod remains")
+            .assert_root("resource.namespace-stuck", "the namespaces a, b cannot");
     }
 
     #[test]

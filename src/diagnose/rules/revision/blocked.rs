@@ -26,7 +26,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: None,
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::REVISIONS, avoid::MANIFESTS],
     check,
 };

@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The node runs the latest revision, and the condition clears."),
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
     check,
 };

@@ -27,7 +27,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("An installer pod completes, and the node takes the revision."),
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
     check,
 };

@@ -25,7 +25,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The installer pod completes."),
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
     check,
 };

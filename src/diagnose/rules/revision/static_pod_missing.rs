@@ -22,7 +22,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: Some("The pod is there at the new revision."),
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS],
     check,
 };

@@ -23,7 +23,7 @@ pub static RULE: Rule = Rule {
         ),
     ],
     fixed_when: None,
-    link: links::STATIC_PODS,
+    link: links::OPENSHIFT_STATIC_PODS,
     avoid: &[avoid::MANIFESTS, avoid::REVISIONS, avoid::RESTART_MASTERS],
     check,
 };

@@ -51,7 +51,8 @@ pub const TRUST_THE_REGISTRY: Decision = Decision::change(
 pub const ADD_A_TRUSTED_CA: Decision = Decision::change(
     "The error names a certificate",
     "Add the registry's CA to the ConfigMap that spec.additionalTrustedCA of \
-     image.config/cluster names.",
+     image.config/cluster names. Its key is the registry's host, with `..` \
+     for the colon before a port.",
 )
 .only(Setup::OpenShift);
 

@@ -23,8 +23,8 @@ pub static RULE: Rule = Rule {
         ),
         Decision::look(
             "The pod is evicted, and stays Terminating",
-            "No budget holds it. Look for a finalizer, or a volume that the kubelet \
-             cannot unmount.",
+            "No budget holds it. Look for a finalizer, a webhook that refuses updates \
+             of pods, or a volume that the kubelet cannot unmount.",
         ),
     ],
     fixed_when: Some("The node is drained, and the pool moves on."),

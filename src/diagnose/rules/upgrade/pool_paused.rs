@@ -18,7 +18,7 @@ pub static RULE: Rule = Rule {
         Decision::change("Its nodes may reboot now", "Set spec.paused to false."),
     ],
     fixed_when: Some("The pool's updated count rises."),
-    link: links::OPENSHIFT_UPDATE,
+    link: links::OPENSHIFT_PAUSING,
     avoid: &[],
     check,
 };

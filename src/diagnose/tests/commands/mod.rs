@@ -56,7 +56,7 @@ const EXPECTED: &[(&str, &str)] = &[
     (" rollout undo ", "no last revision to roll back to"),
     // This server has no KMS plugin.
     (
-        " /healthz/kms-providers",
+        " /readyz/kms-provider",
         "could not find the requested resource",
     ),
     // Its fixture has the policy only in the message of a refusal.

@@ -16,6 +16,8 @@ pub struct Identity {
     context: Option<String>,
     kubeconfig: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    impersonate: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     tls_server_name: Option<String>,
     live: bool,
 }
@@ -27,6 +29,7 @@ impl From<model::ClusterIdentity> for Identity {
             server: identity.server,
             context: identity.context,
             kubeconfig: identity.kubeconfig,
+            impersonate: identity.impersonate,
             tls_server_name: identity.tls_server_name,
             live: identity.live,
         }
@@ -40,6 +43,7 @@ impl From<Identity> for model::ClusterIdentity {
             server: stored.server,
             context: stored.context,
             kubeconfig: stored.kubeconfig,
+            impersonate: stored.impersonate,
             tls_server_name: stored.tls_server_name,
             live: stored.live,
         }
