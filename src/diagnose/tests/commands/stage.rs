@@ -34,6 +34,15 @@ impl Stage {
         let flags = format!("{WITHOUT_CACHES} {}", kubelets.flag());
         let rig = Rig::start_with(1, Authority::new("demo-ca"), &flags);
         let engineer = rig.user("admin");
+        // One incident's commands impersonate this user.
+        rig.grant(
+            "on-call",
+            json!({"kind": "User", "name": "on call"}),
+            json!([
+                {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]},
+                {"nonResourceURLs": ["*"], "verbs": ["get"]},
+            ]),
+        );
         let definitions = definitions(incidents);
         for (name, definition) in &definitions {
             rig.create(CRDS, "CustomResourceDefinition", name, definition.clone());
