@@ -42,6 +42,29 @@ fn no_secret_is_kept() {
     }
 }
 
+#[test]
+#[ignore = "needs the test tools"]
+fn the_table_of_nodes_gives_each_name_and_status() {
+    let rig = Rig::start(1);
+    rig.masters();
+    for name in ["master-1", "master-2"] {
+        rig.node(name, "master");
+    }
+    rig.node("worker-0", "worker");
+    rig.set_node_ready("worker-0", false, 60);
+
+    let user = rig.user("oncall");
+    let mut recorded = String::new();
+    // The table is asked for only until all Nodes have come, so a slow run may do without it.
+    wait_until("a run that reads the table", || {
+        user.run("check --record run.kvr");
+        recorded = unpack(&std::fs::read(user.path("run.kvr")).unwrap());
+        std::fs::remove_file(user.path("run.kvr")).unwrap();
+        recorded.contains(r#""cells":["master-1","Ready""#)
+    });
+    assert!(recorded.contains(r#""cells":["worker-0","NotReady""#));
+}
+
 /// The text of a recording, read as docs/formats.md describes it.
 fn unpack(file: &[u8]) -> String {
     const FILE_HEADER: usize = 25;
