@@ -38,10 +38,12 @@ impl<'a> Cluster<'a> {
         let servers = self.servers();
         let endpoint_answers = servers.endpoint_fault(self).is_none();
         // A balancer does not check certificates, so some connections still go to that server.
-        let some_connections_fail = servers
+        let one_has_a_bad_certificate = servers
             .all
             .iter()
             .any(|server| server.state == ServerState::BadCertificate);
+        let some_connections_fail =
+            one_has_a_bad_certificate || servers.endpoint_may_lead_to_a_lost_one(self);
         if endpoint_answers && !some_connections_fail {
             return ApiAccess::Endpoint;
         }

@@ -329,6 +329,20 @@ fn kubectl_avoids_a_balancer_that_leads_to_a_bad_certificate() {
 }
 
 #[test]
+fn kubectl_avoids_a_balancer_only_while_it_uses_a_failing_server() {
+    let servers = || [ready(), unready("etcd"), ready()];
+    let command = |world: World| world.snapshot().cluster().check_etcd().command;
+
+    let still_used = World::kubeadm()
+        .probed_at(1, unready("etcd"), servers())
+        .probed(ready(), servers());
+    assert!(command(still_used).contains("--server https://127.0.0.10"));
+
+    let ejected = World::kubeadm().probed(ready(), servers());
+    assert_eq!(command(ejected), "kubectl get --raw /livez/etcd");
+}
+
+#[test]
 fn commands_impersonate_whom_the_user_did() {
     let identity = ClusterIdentity {
         impersonate: Some("on call".into()),

@@ -14,6 +14,8 @@ pub const KUBERNETES: ServiceRef<'static> = ServiceRef {
     name: "kubernetes",
 };
 const KUBEADM_ADDRESS: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
+/// Only some connections reach a failing server, so this long may pass between two failures of the endpoint.
+pub const LUCKY_STREAK: Span = Span::seconds(75);
 
 pub struct Servers<'a> {
     pub endpoint: Option<&'a ProbeHistory>,
@@ -87,6 +89,15 @@ impl<'a> Servers<'a> {
             && (self.all.iter().any(|server| server.planned.is_some())
                 || self.restarts_alone(cluster).is_some());
         endpoint.confirmed_fault().filter(|_| !only_server_restarts)
+    }
+
+    /// Whether a server is lost, and a connection through the endpoint has failed so lately that more may.
+    pub fn endpoint_may_lead_to_a_lost_one(&self, cluster: &Cluster<'_>) -> bool {
+        let last_fault = self
+            .endpoint
+            .and_then(|endpoint| endpoint.last_fault.as_ref());
+        self.lost().next().is_some()
+            && last_fault.is_some_and(|probe| cluster.clock - probe.started < LUCKY_STREAK)
     }
 
     /// When the one API server that is known only as the endpoint began its graceful restart.

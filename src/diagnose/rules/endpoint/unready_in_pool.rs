@@ -1,4 +1,4 @@
-use crate::diagnose::rules::prelude::*;
+use crate::diagnose::{facts::servers::LUCKY_STREAK, rules::prelude::*};
 
 pub static RULE: Rule = Rule {
     id: "endpoint.unready-in-pool",
@@ -29,8 +29,6 @@ pub static RULE: Rule = Rule {
 };
 
 const WINDOW: Span = Span::seconds(13);
-/// Only some connections reach the failing server, so this long may pass between two failures.
-const LUCKY_STREAK: Span = Span::seconds(75);
 /// What the documented health check needs to eject a server.
 const EJECTION: Span = Span::seconds(30);
 
@@ -73,7 +71,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .is_some_and(|since| probe.started - since > EJECTION)
     };
     let culprit = servers.lost().find(is_overdue).filter(|_| {
-        servers.ready().next().is_some() && cluster.clock - probe.started < LUCKY_STREAK
+        servers.ready().next().is_some() && servers.endpoint_may_lead_to_a_lost_one(cluster)
     });
     let is_unexplained = alternates
         && servers.all.iter().all(|server| !server.is_away())
