@@ -149,7 +149,7 @@ impl Diagnosed {
         diagnosed
     }
 
-    fn first(&self) -> &Finding {
+    pub fn first(&self) -> &Finding {
         &self.0.findings[0]
     }
 

@@ -117,14 +117,14 @@ impl Cluster<'_> {
     pub fn describe(&self, id: &ObjectId) -> Command {
         self.kubectl_with(
             &format!("describe {}", arguments_for(id)),
-            "Its conditions and recent events.",
+            "The object's conditions and recent events.",
         )
     }
 
     pub fn show(&self, id: &ObjectId) -> Command {
         self.kubectl_with(
             &format!("get {} -o yaml", arguments_for(id)),
-            "Its whole spec and status.",
+            "The object's whole spec and status.",
         )
     }
 
@@ -134,13 +134,13 @@ impl Cluster<'_> {
             self.kubectl(
                 "logs -n {} {} -c {} --previous --tail=100",
                 &names,
-                "What it logged before it ended.",
+                "What the container logged before it ended.",
             )
         } else {
             self.kubectl(
                 "logs -n {} {} -c {} --tail=100",
                 &names,
-                "What it logs now.",
+                "What the container logs now.",
             )
         };
         command.needs(Needs::Log(log.clone()))

@@ -47,6 +47,14 @@ impl Cluster<'_> {
         }
     }
 
+    pub fn show_interfaces(&self, node: &str) -> Command {
+        let why = "The MTU of each of the node's interfaces. Compare with another node's.";
+        match self.distribution() {
+            Distribution::Talos => self.talosctl(node, "get links -o yaml", why),
+            _ => self.on_node(node, "ip link show", why),
+        }
+    }
+
     /// The systemd unit that runs the kubelet on a node.
     fn kubelet_unit(&self, node: &str) -> &'static str {
         if self

@@ -143,7 +143,7 @@ fn impact(findings: &[Finding]) -> Option<String> {
     std::iter::once(root)
         .chain(symptoms)
         .filter(|finding| finding.impact.is_some())
-        .min_by_key(|finding| std::cmp::Reverse(finding.severity))?
+        .min_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.is_impact_minor))?
         .impact
         .clone()
 }

@@ -31,6 +31,8 @@ pub struct Finding {
     pub since: Option<Time>,
     /// What it breaks.
     pub impact: Option<String>,
+    /// The applications do not notice it, so another finding's impact comes first.
+    pub(super) is_impact_minor: bool,
     pub evidence: Vec<Evidence>,
     pub next: Vec<Command>,
     pub advice: Advice,
@@ -66,6 +68,7 @@ impl Finding {
             subjects: Vec::new(),
             since: None,
             impact: None,
+            is_impact_minor: false,
             evidence: Vec::new(),
             next: Vec::new(),
             advice: Advice::default(),

@@ -159,7 +159,8 @@ fn finding(cluster: &Cluster<'_>, part: Part, calls: &[&LostCall<'_>]) -> Option
         .iter()
         .filter(|call| call.mode == Mode::HandshakeTimedOut)
         .count();
-    let what = if stalled * 3 >= calls.len() {
+    let is_the_mtu = stalled * 3 >= calls.len();
+    let what = if is_the_mtu {
         "large packets are lost (MTU)"
     } else {
         "packets are lost"
@@ -187,6 +188,10 @@ fn finding(cluster: &Cluster<'_>, part: Part, calls: &[&LostCall<'_>]) -> Option
             .needs(Need::unwell(Part::ApiCapacity));
     }
     let nodes = calls.iter().flat_map(|call| &call.ends);
+    let any_node = nodes.clone().next().map(String::as_str);
+    if is_the_mtu && let Some(node) = accusation.part.node().or(any_node) {
+        finding = finding.next([cluster.show_interfaces(node)]);
+    }
     Some(
         finding
             .each(nodes, |finding, node| {
@@ -233,7 +238,7 @@ mod tests {
     #[test]
     fn stalled_handshakes_from_one_node_are_its_mtu() {
         let stalled = |address| no_answer(address, "net/http: TLS handshake timeout");
-        calling("net/http: TLS handshake timeout")
+        let world = calling("net/http: TLS handshake timeout")
             .endpoints(
                 "apps/api",
                 &[
@@ -247,11 +252,16 @@ mod tests {
             .endpoints("apps/other", &[("10.244.1.6", "master-1")])
             .log(API_SERVER, "master-1", &stalled("10.244.3.5"), 5)
             .log(API_SERVER, "master-1", &stalled("10.244.2.5"), 5)
-            .log(API_SERVER, "master-0", &stalled("10.244.1.6"), 5)
-            .assert_root(
-                "network.path-blocked",
-                "(MTU) between master-1 and the other nodes",
-            );
+            .log(API_SERVER, "master-0", &stalled("10.244.1.6"), 5);
+        let verdict = world.assert_root(
+            "network.path-blocked",
+            "(MTU) between master-1 and the other nodes",
+        );
+        assert!(
+            verdict.first().next[0]
+                .command
+                .ends_with("sudo ip link show")
+        );
     }
 
     #[test]

@@ -29,8 +29,11 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             cluster.for_how_long(available.since()),
             text::brief(available.message(), 160)
         );
+        let mut finding = operator_at_fault(cluster, &RULE, operator, summary, available.since());
+        finding.is_impact_minor =
+            matches!(operator.name(), "console" | "machine-api" | "monitoring");
         Some(
-            operator_at_fault(cluster, &RULE, operator, summary, available.since())
+            finding
                 .impact(impact_of(operator.name()).map(str::to_owned))
                 .says(available.message(), &Origin::Unknown)
                 .breaks(Part::ClusterOperator(operator.name().to_owned()))
@@ -75,5 +78,28 @@ mod tests {
         unavailable(12).assert_root("operator.unavailable", "console");
         let impact = unavailable(12).snapshot().diagnosis.impact;
         assert_eq!(impact.as_deref(), Some("The web console may not open."));
+    }
+
+    #[test]
+    fn the_impact_is_what_applications_notice_first() {
+        let message = "the server is currently unable to handle the request (get routes.route.openshift.io a)";
+        let world = World::openshift()
+            .api_service("v1.route.openshift.io", "MissingEndpoints", "no addresses")
+            .condition(
+                Kind::ClusterOperator,
+                "monitoring",
+                "Available=False",
+                message,
+                30,
+            )
+            .condition(
+                Kind::ClusterOperator,
+                "ingress",
+                "Available=False",
+                message,
+                10,
+            );
+        let impact = world.snapshot().diagnosis.impact.unwrap();
+        assert!(impact.starts_with("Routes may not be served"), "{impact}");
     }
 }
