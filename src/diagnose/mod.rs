@@ -18,10 +18,10 @@ pub use conclusions::{
 };
 pub use facts::{
     clients,
-    cluster::{self, Cluster, Flavor, Topology},
+    cluster::{self, Cluster, Topology},
     extensions, members, operators, revision_diff, revisions, servers, upgrade,
 };
-pub use facts::{distribution::Distribution, evidence::Evidence};
+pub use facts::{distribution::Distribution, evidence::Evidence, flavor::Flavor};
 pub use finding::{Area, Confidence, Finding, Role, Severity};
 pub use settings::{Accepted, Settings, Thresholds};
 

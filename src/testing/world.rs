@@ -230,6 +230,11 @@ impl World {
         self
     }
 
+    pub fn without_any(mut self, kind: Kind) -> Self {
+        self.objects.retain(|(own, _), _| *own != kind);
+        self
+    }
+
     pub fn patch(mut self, kind: Kind, path: &str, fields: Value) -> Self {
         merge(
             self.objects.get_mut(&(kind, path.to_owned())).unwrap(),

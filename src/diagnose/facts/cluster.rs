@@ -7,7 +7,8 @@ use std::{
 };
 
 use super::{
-    machine::Host, places::Place, platform::FailingWorkload, purpose::Purpose, witnesses::Witness,
+    flavor::Flavor, machine::Host, places::Place, platform::FailingWorkload, purpose::Purpose,
+    witnesses::Witness,
 };
 use crate::diagnose::{
     Evidence, Settings, Thresholds, clients::Client, extensions::Extension, members::Member,
@@ -18,7 +19,6 @@ use crate::model::{
     ClusterState, Kind, Object, Scope, Span, Time,
     address::host_of,
     log::{self, Hit, LogId},
-    machine::Layout,
     probe::Target,
     signature::{Signature, signatures},
     sync_state::SyncState,
@@ -33,12 +33,6 @@ use crate::model::{
 pub const RECENT: Span = Span::minutes(15);
 /// What has lasted less than this may be an ordinary restart.
 pub const BLIP: Span = Span::minutes(2);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flavor {
-    OpenShift,
-    Kubernetes,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
@@ -76,7 +70,6 @@ pub struct Cluster<'a> {
 
 impl<'a> Cluster<'a> {
     pub fn new(state: &'a ClusterState, clock: Time, settings: &'a Settings) -> Self {
-        let holds = |kind| state.all(kind).next().is_some();
         let servers = state
             .within(&Kind::Pod, "kube-system")
             .filter(|pod| Operand::API_SERVER.runs_in(pod));
@@ -86,31 +79,12 @@ impl<'a> Cluster<'a> {
             .map(Node)
             .filter(|node| node.is_master() || serving.contains(&node.name()))
             .collect();
-        // The masters answer before the operators do.
-        let is_openshift = [
-            &Kind::ClusterOperator,
-            &Kind::ClusterVersion,
-            &Kind::KubeApiServer,
-        ]
-        .into_iter()
-        .any(holds)
-            || state
-                .machines()
-                .any(|machine| machine.layout == Layout::OpenShift)
-            || (awaits_operators(state)
-                && masters
-                    .iter()
-                    .any(|node| node.0.label("node.openshift.io/os_id").is_some()));
         Self {
             state,
             settings,
             now: clock + skew(state).unwrap_or_default(),
             clock,
-            flavor: if is_openshift {
-                Flavor::OpenShift
-            } else {
-                Flavor::Kubernetes
-            },
+            flavor: Flavor::of(state, &masters),
             masters,
             events: OnceCell::new(),
             operators: OnceCell::new(),

@@ -1,6 +1,6 @@
 //! Which distribution a cluster is, by the marks that each leaves on its nodes and its version.
 
-use super::cluster::{Cluster, Flavor};
+use super::{cluster::Cluster, flavor::Flavor};
 use crate::model::{
     Kind,
     machine::Layout,

@@ -6,6 +6,7 @@ pub mod distribution;
 pub mod duty;
 pub mod evidence;
 pub mod extensions;
+pub mod flavor;
 pub mod machine;
 pub mod members;
 pub mod operators;

@@ -1,7 +1,7 @@
 //! The lists that a healthy verdict rests on.
 
 use crate::{
-    diagnose::{Cluster, Flavor, Topology, reading::standing},
+    diagnose::{Cluster, Flavor, Topology, facts::flavor::holds_operators, reading::standing},
     model::{
         Kind, Scope,
         sync_state::SyncState,
@@ -16,7 +16,8 @@ pub fn essential(cluster: &Cluster<'_>) -> Vec<Scope> {
     if cluster.is_live() || cluster.cluster_version().is_none() {
         scopes.push(nodes(cluster));
     }
-    if cluster.is_live() || cluster.flavor == Flavor::OpenShift {
+    // Some kinds of capture, such as a cluster-info dump, never hold operators.
+    if cluster.is_live() || holds_operators(cluster.state) {
         scopes.push(Scope::all(Kind::ClusterOperator));
     }
     scopes

@@ -85,12 +85,14 @@ mod tests {
         let message = "the server is currently unable to handle the request (get routes.route.openshift.io a)";
         let world = World::openshift()
             .api_service("v1.route.openshift.io", "MissingEndpoints", "no addresses")
+            .add(Kind::ClusterOperator, "monitoring", json!({}))
+            .add(Kind::ClusterOperator, "ingress", json!({}))
             .condition(
                 Kind::ClusterOperator,
                 "monitoring",
                 "Available=False",
                 message,
-                30,
+                20,
             )
             .condition(
                 Kind::ClusterOperator,
