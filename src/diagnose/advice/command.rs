@@ -65,16 +65,21 @@ impl Cluster<'_> {
 
     /// `arguments` are already quoted. The flags come first, since what follows `--` or `|` is not kubectl's.
     pub(super) fn kubectl_with(&self, arguments: &str, why: &'static str) -> Command {
-        self.kubectl_as(self.state.identity().impersonate.as_deref(), arguments, why)
+        self.kubectl_at(self.api_access(), self.kubeconfig_flags(), arguments, why)
     }
 
-    fn kubectl_as(&self, user: Option<&str>, arguments: &str, why: &'static str) -> Command {
+    fn kubectl_at(
+        &self,
+        access: ApiAccess<'_>,
+        mut flags: String,
+        arguments: &str,
+        why: &'static str,
+    ) -> Command {
         let tool = match self.flavor {
             Flavor::OpenShift => "oc",
             Flavor::Kubernetes => "kubectl",
         };
-        let mut flags = self.flags_as(user);
-        if let ApiAccess::Direct(address) = self.api_access() {
+        if let ApiAccess::Direct(address) = access {
             let server = format!("https://{address}");
             flags += &fill(
                 " --server {} --tls-server-name {}",
@@ -164,18 +169,34 @@ impl Cluster<'_> {
             Some(namespace) => arguments += &fill(" -n {}", &[namespace]),
             None => arguments += " -A",
         }
-        self.kubectl_as(
-            Some(&refusal.user),
+        self.kubectl_at(
+            self.api_access(),
+            self.flags_as(Some(&refusal.user)),
             &arguments,
             "Whether it still lacks that right.",
         )
     }
 
+    /// Asks for one health check at `path`. It goes to a server that fails the check, since any other says "ok".
+    pub fn ask_check(&self, check: &str, path: &str, why: &'static str) -> Command {
+        let mut access = self.api_access();
+        for server in &self.servers().all {
+            if let (Some(address), Some(checks)) = (server.address, server.failed_checks())
+                && checks.failed.iter().any(|failed| failed == check)
+            {
+                access = ApiAccess::Direct(address);
+                break;
+            }
+        }
+        let arguments = fill("get --raw {}", &[path]);
+        self.kubectl_at(access, self.kubeconfig_flags(), &arguments, why)
+    }
+
     /// From OpenShift 4.19, only /livez has the check.
     pub fn check_etcd(&self) -> Command {
-        self.kubectl(
-            "get --raw /livez/etcd",
-            &[],
+        self.ask_check(
+            "etcd",
+            "/livez/etcd",
             "Whether the API server reaches etcd, and if not, why.",
         )
     }

@@ -5,7 +5,10 @@ use super::{
     command::{Command, Needs},
 };
 use crate::{
-    diagnose::Cluster,
+    diagnose::{
+        Cluster,
+        servers::{LUCKY_STREAK, Server},
+    },
     model::{complaint::Target, log::LogId, probe::ServerState, view::Pod},
 };
 
@@ -13,7 +16,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ApiAccess<'a> {
     Endpoint,
-    /// The endpoint fails, at least at times, and the API server at this address works.
+    /// Straight to the API server at this address, since the endpoint may lead to a wrong one or to none.
     Direct(&'a str),
     Down,
 }
@@ -31,20 +34,29 @@ impl<'a> Cluster<'a> {
         self.api_access() != ApiAccess::Down && !self.is_tunnel_down() && !self.is_node_down(node)
     }
 
+    /// Whether some connections through the endpoint may go to an API server that fails.
+    fn may_reach_a_failing_server(&self) -> bool {
+        let servers = self.servers();
+        let may_be_in_the_pool = |server: &Server<'_>| match server.state {
+            // A balancer does not check certificates.
+            ServerState::BadCertificate => true,
+            // One that checks only the port keeps these. It takes a while to see that ours does not.
+            ServerState::Unready | ServerState::Hung if server.planned.is_none() => server
+                .history
+                .and_then(|history| history.failing_since)
+                .is_some_and(|since| self.clock - since < LUCKY_STREAK),
+            _ => false,
+        };
+        servers.all.iter().any(may_be_in_the_pool) || servers.endpoint_may_lead_to_a_lost_one(self)
+    }
+
     pub fn api_access(&self) -> ApiAccess<'a> {
         if self.has_lost_quorum() {
             return ApiAccess::Down;
         }
         let servers = self.servers();
         let endpoint_answers = servers.endpoint_fault(self).is_none();
-        // A balancer does not check certificates, so some connections still go to that server.
-        let one_has_a_bad_certificate = servers
-            .all
-            .iter()
-            .any(|server| server.state == ServerState::BadCertificate);
-        let some_connections_fail =
-            one_has_a_bad_certificate || servers.endpoint_may_lead_to_a_lost_one(self);
-        if endpoint_answers && !some_connections_fail {
+        if endpoint_answers && !self.may_reach_a_failing_server() {
             return ApiAccess::Endpoint;
         }
         match servers.ready().find_map(|server| server.address) {

@@ -329,17 +329,32 @@ fn kubectl_avoids_a_balancer_that_leads_to_a_bad_certificate() {
 }
 
 #[test]
-fn kubectl_avoids_a_balancer_only_while_it_uses_a_failing_server() {
+fn kubectl_avoids_a_balancer_until_it_is_seen_to_avoid_a_failing_server() {
     let servers = || [ready(), unready("etcd"), ready()];
-    let command = |world: World| world.snapshot().cluster().check_etcd().command;
+    let command = |world: World| world.snapshot().cluster().show_pods("shop").command;
 
     let still_used = World::kubeadm()
+        .probed_at(2, ready(), servers())
         .probed_at(1, unready("etcd"), servers())
         .probed(ready(), servers());
     assert!(command(still_used).contains("--server https://127.0.0.10"));
 
-    let ejected = World::kubeadm().probed(ready(), servers());
-    assert_eq!(command(ejected), "kubectl get --raw /livez/etcd");
+    let just_seen = World::kubeadm().probed(ready(), servers());
+    assert!(command(just_seen).contains("--server https://127.0.0.10"));
+
+    let ejected = World::kubeadm()
+        .probed_at(2, ready(), servers())
+        .probed(ready(), servers());
+    assert_eq!(command(ejected), "kubectl get pods -n shop -o wide");
+}
+
+#[test]
+fn the_etcd_check_is_asked_of_the_server_that_fails_it() {
+    let snapshot = World::kubeadm()
+        .probed(ready(), [ready(), ready(), unready("etcd")])
+        .snapshot();
+    let command = snapshot.cluster().check_etcd().command;
+    assert!(command.contains("--server https://127.0.0.12"), "{command}");
 }
 
 #[test]

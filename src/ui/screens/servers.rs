@@ -115,11 +115,7 @@ fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
             Some(checks) => checks.path_of(name),
             None => format!("/readyz/{name}"),
         };
-        let command = cluster.kubectl(
-            "get --raw {}",
-            &[&path],
-            "This check alone, with its reason.",
-        );
+        let command = cluster.ask_check(name, &path, "This check alone, with its reason.");
         let cells = row(name, &|history| {
             status::masters::check(latest_checks(history)?, name)
         });

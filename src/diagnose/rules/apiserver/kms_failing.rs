@@ -66,11 +66,7 @@ fn ask_the_check(cluster: &Cluster<'_>) -> Command {
             .iter()
             .find(|check| check.starts_with("kms-provider"))
         {
-            return cluster.kubectl(
-                "get --raw {}",
-                &[&checks.path_of(check)],
-                "Why the KMS check fails.",
-            );
+            return cluster.ask_check(check, &checks.path_of(check), "Why the KMS check fails.");
         }
     }
     cluster.kubectl(
@@ -102,12 +98,14 @@ mod tests {
     }
 
     #[test]
-    fn the_command_asks_the_check_that_fails() {
+    fn the_command_asks_the_check_and_the_server_that_fail() {
         for check in ["kms-providers", "kms-provider-1"] {
             let root = failing(check).snapshot().diagnosis.findings.remove(0);
             assert_eq!(
                 root.next[0].command,
-                format!("kubectl get --raw /readyz/{check}")
+                format!(
+                    "kubectl --server https://127.0.0.11:6443 --tls-server-name api.test get --raw /readyz/{check}"
+                )
             );
         }
     }
