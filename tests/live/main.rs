@@ -17,5 +17,6 @@ mod extensions;
 mod openshift;
 mod outages;
 mod reading;
+mod recording;
 mod rights;
 mod vitals;

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::{
     common::{source_state, wait_until},
+    recording::recorded,
     rig::Rig,
     watched::Watched,
 };
@@ -29,14 +30,14 @@ fn no_secret_is_kept() {
     assert_eq!(user.run("snapshot base.kvr").0, 0);
     drop(watch);
 
-    let recorded = ["run.kvr", "base.kvr"]
-        .map(|name| unpack(&std::fs::read(user.path(name)).unwrap()))
+    let records = ["run.kvr", "base.kvr"]
+        .map(|name| recorded(&user, name))
         .concat();
     assert!(
-        recorded.contains("\"canary\""),
+        records.contains("\"canary\""),
         "the Secret's metadata was not read"
     );
-    let kept = [report.to_string(), recorded, user.state_files()].concat();
+    let kept = [report.to_string(), records, user.state_files()].concat();
     for secret in ["canary-value", "Y2FuYXJ5LXZhbHVl", "oncall-token"] {
         assert!(!kept.contains(secret), "{secret} was kept");
     }
@@ -54,40 +55,15 @@ fn the_table_of_nodes_gives_each_name_and_status() {
     rig.set_node_ready("worker-0", false, 60);
 
     let user = rig.user("oncall");
-    let mut recorded = String::new();
+    let mut records = String::new();
     // The table is asked for only until all Nodes have come, so a slow run may do without it.
     wait_until("a run that reads the table", || {
         user.run("check --record run.kvr");
-        recorded = unpack(&std::fs::read(user.path("run.kvr")).unwrap());
+        records = recorded(&user, "run.kvr");
         std::fs::remove_file(user.path("run.kvr")).unwrap();
-        recorded.contains(r#""cells":["master-1","Ready""#)
+        records.contains(r#""cells":["master-1","Ready""#)
     });
-    assert!(recorded.contains(r#""cells":["worker-0","NotReady""#));
-}
-
-/// The text of a recording, read as docs/formats.md describes it.
-fn unpack(file: &[u8]) -> String {
-    const FILE_HEADER: usize = 25;
-    const FRAME_HEADER: usize = 18;
-    const KEYFRAME: u8 = 1;
-
-    let mut frames = &file[FILE_HEADER..];
-    let mut segments: Vec<Vec<u8>> = Vec::new();
-    while let Some((header, rest)) = frames.split_first_chunk::<FRAME_HEADER>() {
-        let length = u32::from_le_bytes(header[10..14].try_into().unwrap());
-        let (payload, rest) = rest.split_at(length as usize);
-        if header[0] == KEYFRAME {
-            segments.push(Vec::new());
-        }
-        segments.last_mut().unwrap().extend(payload);
-        frames = rest;
-    }
-    let mut text = Vec::new();
-    for segment in segments {
-        // A segment's stream is flushed but never ended, so the decoder reports an early end after all of its text.
-        let _ = zstd::stream::copy_decode(&segment[..], &mut text);
-    }
-    String::from_utf8(text).unwrap()
+    assert!(records.contains(r#""cells":["worker-0","NotReady""#));
 }
 
 #[test]
