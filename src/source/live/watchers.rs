@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use chrono::{TimeDelta, Utc};
 use tokio::{
     sync::watch,
     task::{AbortHandle, JoinSet},
@@ -105,7 +106,7 @@ impl Watchers {
                     api: api.clone(),
                     metadata_only: self.needs_only_metadata(&scope.kind, crd),
                 };
-                self.start_watcher(collection, want, now);
+                self.start_watcher(collection, want, crd, now);
             }
         }
         self.stop_unwanted(now).await;
@@ -122,9 +123,15 @@ impl Watchers {
         }
     }
 
-    fn start_watcher(&mut self, collection: Collection, want: Want, now: Instant) {
+    fn start_watcher(
+        &mut self,
+        collection: Collection,
+        want: Want,
+        crd: Option<Crd<'_>>,
+        now: Instant,
+    ) {
         let link = self.link_with_room(want.priority == Priority::Bulk);
-        let watcher = Watcher::new(
+        let mut watcher = Watcher::new(
             self.shared.clone(),
             self.limits.clone(),
             self.links[link].link.clone(),
@@ -133,6 +140,10 @@ impl Watchers {
             want,
         );
         let scope = collection.scope.clone();
+        // A watcher is replaced when its CRD gains a version, which is then as new.
+        if !self.running.contains_key(&scope) && crd.is_some_and(is_old) {
+            watcher.set_crd_is_old();
+        }
         let running = Running {
             collection,
             refresh: want.refresh,
@@ -190,4 +201,10 @@ impl Watchers {
         self.links.push(PooledLink { link, is_bulk });
         index
     }
+}
+
+/// Whether every API server has had the time to learn of it.
+fn is_old(crd: Crd<'_>) -> bool {
+    let created = crd.0.created();
+    created.is_some_and(|created| Utc::now() - created > TimeDelta::minutes(5))
 }

@@ -121,10 +121,12 @@ pub struct Machine {
     request: Request,
     strategy: Strategy,
     has_crd: bool,
+    /// Whether a 404 may be only because its CRD is new.
+    may_be_new: bool,
     sent: Instant,
     counts: Counts,
     backoff: Backoff,
-    /// A list without end is dear to try again.
+    /// For what will not mend soon: a list without end, or a kind that has a CRD and is not served.
     slow_backoff: Backoff,
 }
 
@@ -157,6 +159,7 @@ impl Machine {
     pub fn new(kind: Kind, want: Want) -> Self {
         Self {
             has_crd: kind.is_custom(),
+            may_be_new: true,
             kind,
             want,
             request: Request::List(Freshness::AnyCache),
@@ -169,6 +172,11 @@ impl Machine {
             backoff: Backoff::new(Duration::from_millis(100), Duration::from_secs(30)),
             slow_backoff: Backoff::new(Duration::from_mins(1), LOOK_AGAIN),
         }
+    }
+
+    /// A server that lacks one old CRD may lack hundreds, so it gets no quick tries.
+    pub fn set_crd_is_old(&mut self) {
+        self.may_be_new = false;
     }
 
     /// The request to send now.
@@ -390,10 +398,10 @@ impl Machine {
         self.counts.not_served += 1;
         let pause = if !self.has_crd {
             Pause::UntilDefined(jitter(LOOK_AGAIN))
-        } else if self.counts.not_served <= TRIES_UNTIL_SERVED {
+        } else if self.may_be_new && self.counts.not_served <= TRIES_UNTIL_SERVED {
             Pause::Fixed(self.backoff.next() * 2)
         } else {
-            Pause::Fixed(jitter(LOOK_AGAIN))
+            Pause::Fixed(self.slow_backoff.next())
         };
         Step::report(Report::NotServed, pause)
     }

@@ -79,6 +79,10 @@ impl Watcher {
         }
     }
 
+    pub fn set_crd_is_old(&mut self) {
+        self.machine.set_crd_is_old();
+    }
+
     pub async fn run(mut self) {
         self.set_state(SyncState::Loading, None).await;
         let mut states = self.link.states();

@@ -127,7 +127,8 @@ async fn each_history_leads_to_its_report_pause_and_request() {
         ("in bulk, seldom",           widgets(),   then(unwatchable(), listed()),              Nothing,   600.0..=900.0, list_again()),
         ("not served",                operators(), vec![code(404)],                            NotServed, 600.0..=900.0, FIRST_LIST),
         ("not served yet",            widgets(),   vec![code(404)],                            NotServed, 0.2..=0.3,     FIRST_LIST),
-        ("nor later",                 widgets(),   times(6, || code(404)),                     NotServed, 600.0..=900.0, FIRST_LIST),
+        ("nor later",                 widgets(),   times(6, || code(404)),                     NotServed, 60.0..=90.0,   FIRST_LIST),
+        ("nor ever",                  widgets(),   times(14, || code(404)),                    NotServed, 600.0..=900.0, FIRST_LIST),
         ("a 404 of a starting server", nodes(),    after_a_list(times(5, || code(404))),       Nothing,   1.6..=2.4,     watch()),
         ("the cache is filling",      widgets(),   vec![filling()],                            Nothing,   0.05..=0.075,  FIRST_LIST),
         ("and never fills",           widgets(),   times(6, filling),                          Stale,     3.2..=4.8,     FIRST_LIST),
@@ -203,6 +204,14 @@ async fn a_kind_that_was_not_served_is_tried_again_soon_once_it_has_a_crd() {
     ));
     machine.set_has_crd(true);
     assert!(length(&answer(&mut machine, code(404)).pause) < Duration::from_secs(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_kind_with_an_old_crd_gets_no_quick_tries() {
+    let mut machine = Machine::new(Kind::ClusterOperator, Want::MASTERS);
+    machine.set_has_crd(true);
+    machine.set_crd_is_old();
+    assert!(length(&answer(&mut machine, code(404)).pause) >= Duration::from_mins(1));
 }
 
 #[tokio::test(start_paused = true)]
