@@ -13,7 +13,7 @@ pub use machine::*;
 pub use probes::*;
 use serde_json::Value;
 pub use serde_json::json;
-pub use world::{World, expired_bundle};
+pub use world::{World, answer_logs, expired_bundle};
 
 pub use crate::{
     diagnose::{Confidence, Verdict},
@@ -219,7 +219,12 @@ impl Diagnosed {
 
     /// The first finding's procedure, warnings, next steps and link, a line each.
     fn advice(&self) -> String {
-        let (advice, next) = (&self.first().advice, &self.first().next);
+        self.advice_of(self.first().rule.id)
+    }
+
+    pub fn advice_of(&self, id: &str) -> String {
+        let mut findings = self.0.findings.iter();
+        let Finding { advice, next, .. } = findings.find(|finding| finding.rule.id == id).unwrap();
         let mut lines = vec![advice.link.to_owned()];
         for action in &advice.procedure {
             lines.push(format!("{}: {}", action.when, action.action));

@@ -1,6 +1,11 @@
 //! What every command starts from: the global options, the config, and the ways to a snapshot.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    io,
+    path::Path,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use color_eyre::eyre::{Result, bail, eyre};
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
@@ -11,6 +16,7 @@ use crate::{
     diagnose::{Cluster, Settings, Snapshot},
     model::{
         decoder::{Decoder, Detail},
+        secrets,
         wants::Wants,
     },
     session::{Recorder, Session, Setup},
@@ -136,7 +142,7 @@ impl Context {
 
     fn probing(&self, live: &Live) -> live::Probing {
         let global = &self.global;
-        let mut probing = self.config.probing(&live.identity().name);
+        let mut probing = self.config.probing(live.name());
         probing.direct =
             (probing.direct || !global.backends.is_empty()) && !global.no_direct_probes;
         probing
@@ -146,18 +152,34 @@ impl Context {
     }
 
     pub fn create_recording(&self, path: &Path) -> Result<RecordingFile> {
-        RecordingFile::create(path, self.global.overwrite).map_err(|error| match error.kind() {
-            std::io::ErrorKind::AlreadyExists => already_exists(path),
-            _ => eyre!("cannot create {}: {error}", path.display()),
-        })
+        RecordingFile::create(path, self.global.overwrite)
+            .map_err(|error| cannot_create(path, &error))
     }
 }
 
-pub fn already_exists(path: &Path) -> color_eyre::Report {
-    eyre!(
-        "{} already exists; choose another name, or pass --overwrite",
-        path.display()
-    )
+pub fn cannot_create(path: &Path, error: &io::Error) -> color_eyre::Report {
+    let path = path.display();
+    match error.kind() {
+        io::ErrorKind::AlreadyExists => {
+            eyre!("{path} already exists; choose another name, or pass --overwrite")
+        }
+        _ => eyre!("cannot create {path}: {error}"),
+    }
+}
+
+/// Each write is one whole line of the log.
+struct Redacting<W>(W);
+
+impl<W: io::Write> io::Write for Redacting<W> {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let text = String::from_utf8_lossy(line);
+        self.0.write_all(secrets::redact(&text).as_bytes())?;
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// Only our own lines are logged: kube's may quote a response. A log that cannot be written is no reason to stop.
@@ -176,7 +198,7 @@ fn start_log(folder: &Path) {
         })
     {
         let layer = tracing_subscriber::fmt::layer()
-            .with_writer(file)
+            .with_writer(Mutex::new(Redacting(file)))
             .with_target(false)
             .log_internal_errors(false);
         let _ = tracing_subscriber::registry()

@@ -217,7 +217,7 @@ impl Dashboard {
         if events.iter().any(App::is_interrupt) {
             return Ok(ControlFlow::Break(()));
         }
-        // A key that is held down, or a paste, must not keep the screen busy for long.
+        // A key that is held down must not keep the screen busy for long.
         for event in &events[events.len().saturating_sub(MAX_BURST)..] {
             match self.app.handle(event) {
                 Some(Effect::Quit) => return Ok(ControlFlow::Break(())),

@@ -4,6 +4,7 @@ use color_eyre::eyre::Result;
 
 use super::{args::Format, context::Context, exit::Exit, resources::unless_readable};
 use crate::{
+    diagnose::Verdict,
     model::{Kind, decoder::Detail},
     report::review,
     review::{diff, verify::want_a_baseline},
@@ -32,9 +33,11 @@ pub async fn run(
         || review::diff(&diff),
         || crate::report::json::diff(&diff),
     )?;
-    Ok(if diff.changes.is_empty() {
-        Exit::Success
-    } else {
+    Ok(if !diff.changes.is_empty() {
         Exit::Unmet
+    } else if !diff.not_compared.is_empty() {
+        Exit::Verdict(Verdict::Unknown)
+    } else {
+        Exit::Success
     })
 }

@@ -30,7 +30,7 @@ use self::{
     context::Context,
     exit::Exit,
 };
-use crate::model::text;
+use crate::model::{secrets, text};
 
 /// Runs the command line that this process was given, and returns its exit code.
 pub fn run() -> ExitCode {
@@ -56,7 +56,7 @@ pub fn run() -> ExitCode {
         let _ = writeln!(
             std::io::stderr(),
             "kubevitals: {}",
-            text::printable(&format!("{error:#}"))
+            text::printable(&secrets::redact(&format!("{error:#}")))
         );
         Exit::Usage
     }))

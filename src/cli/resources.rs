@@ -47,7 +47,7 @@ pub fn unless_readable(context: &Context, snapshot: &Snapshot, kind: &Kind) -> O
     }
     for row in sources::rows(&snapshot.cluster())
         .into_iter()
-        .filter(|row| is_live && row.is_gap() && !row.name.contains("log") && row.name != "alerts")
+        .filter(|row| is_live && row.is_a_list && row.is_gap())
     {
         output::note(&format!(
             "kubevitals: left out, because {}: {}",

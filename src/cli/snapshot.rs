@@ -3,26 +3,28 @@ use std::path::Path;
 use color_eyre::eyre::{Result, WrapErr};
 
 use super::{
-    context::{Context, already_exists},
+    context::{Context, cannot_create},
     exit::Exit,
     output,
     resources::unless_readable,
 };
 use crate::{
     model::{Kind, decoder::Detail},
-    review::verify::want_a_baseline,
+    review::{baseline, verify::want_a_baseline},
     source::recording::{self, Writer},
 };
 
 pub async fn run(context: Context, path: &Path) -> Result<Exit> {
-    if path.exists() && !context.global.overwrite {
-        return Err(already_exists(path));
-    }
+    recording::check_free(path, context.global.overwrite)
+        .map_err(|error| cannot_create(path, &error))?;
     let snapshot = context.snapshot(Detail::Full, want_a_baseline).await?;
     // A capture of an outage is worth handing over too, so what is missing is only said.
     unless_readable(&context, &snapshot, &Kind::Crd);
-    let frame = Writer::new(&snapshot.state, snapshot.at)?
-        .frame(snapshot.at, snapshot.diagnosis.verdict.exit_code())?;
+    let frame = Writer::new(
+        &baseline::for_storing(&snapshot.state, snapshot.at),
+        snapshot.at,
+    )?
+    .frame(snapshot.at, snapshot.diagnosis.verdict.exit_code())?;
     recording::write_snapshot(path, &frame, context.global.overwrite)
         .wrap_err_with(|| format!("cannot write {}", path.display()))?;
     output::note(&format!(

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crossterm::{
     cursor,
-    event::Event,
+    event::{DisableBracketedPaste, EnableBracketedPaste, Event},
     execute,
     style::Print,
     terminal::{self, EnterAlternateScreen, LeaveAlternateScreen},
@@ -70,6 +70,7 @@ fn enter() -> io::Result<()> {
         io::stdout(),
         EnterAlternateScreen,
         cursor::Hide,
+        EnableBracketedPaste,
         Print(wheel().0)
     )
 }
@@ -78,6 +79,7 @@ fn give_back() {
     let _ = execute!(
         io::stdout(),
         Print(wheel().1),
+        DisableBracketedPaste,
         LeaveAlternateScreen,
         cursor::Show
     );

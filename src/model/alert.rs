@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Json, Time, text};
+use super::{Json, Time, secrets, text};
 
 const MAX_ALERTS: usize = 500;
 
@@ -42,7 +42,7 @@ impl Alert {
     }
 
     fn new(alert: &Value) -> Self {
-        let clean = |raw: &str| text::brief(&text::redact(raw), 300);
+        let clean = |raw: &str| text::brief(&secrets::redact(raw), 300);
         let mut wordings = ["summary", "message", "description"]
             .into_iter()
             .map(|key| alert.at("annotations").text(key));

@@ -46,6 +46,13 @@ pub fn requested_name(encoded: &str) -> Option<String> {
     Some(common_name(&request.certification_request_info.subject))
 }
 
+/// Whether base64-encoded PEM holds certificates or a request for one, and no key.
+pub fn is_public_pem(encoded: &str) -> bool {
+    let bytes = STANDARD.decode(encoded).unwrap_or_default();
+    let has = |word: &str| memchr::memmem::find(&bytes, word.as_bytes()).is_some();
+    has("-----BEGIN CERTIFICATE") && !has("PRIVATE KEY")
+}
+
 fn pem_blocks(encoded: &str) -> Vec<Pem> {
     let bytes = STANDARD.decode(encoded).unwrap_or_default();
     Pem::iter_from_buffer(&bytes)

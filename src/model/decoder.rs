@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::view::{Condition, NodeRow, settings::ManagedCertificate};
+use super::view::{Condition, settings::ManagedCertificate};
 use super::{
     Json, Kind, Object, ObjectId,
     health::{self, Health, HealthRule},
-    prune, shape,
+    prune, secrets, shape,
 };
 
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
@@ -56,29 +56,56 @@ impl Decoder {
 
     /// For the items of a list, whose kind is known from the request.
     pub fn admit_as(&self, kind: Kind, api_version: Arc<str>, json: Value) -> Object {
-        let name = match kind {
-            Kind::NodeRow => NodeRow(&json).name(),
-            _ => json.text("metadata.name"),
-        };
-        let id = ObjectId::new(kind, json.text("metadata.namespace"), name);
-        let mut object = Object {
-            id,
-            api_version,
-            json,
-            assessment: None,
-            cache: Default::default(),
-        };
+        let id = ObjectId::new(
+            kind,
+            json.text("metadata.namespace"),
+            json.text("metadata.name"),
+        );
+        let mut object = Object::new(id, api_version, json, None);
         self.assess(&mut object);
         if self.needs_json(&object) {
-            prune::prune(&mut object, self.detail);
+            self.prune(&mut object);
         } else {
             object.json = Value::Null;
         }
         object
     }
 
+    /// Judges and prunes a recorded object by today's rules. An earlier release may have kept more of it.
+    pub fn readmit(&self, object: &mut Object) {
+        if object.id.kind.is_custom() {
+            self.assess(object);
+        }
+        self.prune(object);
+    }
+
+    fn prune(&self, object: &mut Object) {
+        let kind = &object.id.kind;
+        if !kind.is_custom() {
+            return prune::prune(object, self.detail);
+        }
+        // What a health rule reads is kept, so that a replay judges the same.
+        let pointers = health::fields_read(kind, &self.health_rules)
+            .map(|path| format!("/{}", path.replace('.', "/")));
+        let read: Vec<_> = pointers
+            .filter_map(|pointer| {
+                let value = secrets::redact(object.json.pointer(&pointer)?.as_str()?).into_owned();
+                Some((pointer, value))
+            })
+            .collect();
+        if self.detail == Detail::Full && object.has_json() {
+            object.withhold_json();
+        }
+        prune::prune(object, self.detail);
+        for (pointer, value) in read {
+            if let Some(field) = object.json.pointer_mut(&pointer) {
+                *field = value.into();
+            }
+        }
+    }
+
     /// Judges an object's health by today's rules, if its JSON is there to judge.
-    pub fn assess(&self, object: &mut Object) {
+    fn assess(&self, object: &mut Object) {
         if object.has_json() && !Kind::is_built_in_group(object.id.kind.group()) {
             object.assessment = Some(health::assess(
                 &object.id.kind,

@@ -83,7 +83,6 @@ macro_rules! kinds {
 
 kinds! {
     Node = built_in::<core::Node>(),
-    NodeRow = Row { kind: "NodeRow", ..built_in::<core::Node>() },
     Namespace = built_in::<core::Namespace>(),
     Pod = built_in::<core::Pod>(),
     Event = built_in::<core::Event>(),
@@ -213,6 +212,15 @@ impl Kind {
             self,
             Kind::Secret | Kind::MachineConfig | Kind::DeploymentMetadata | Kind::DaemonSetMetadata
         )
+    }
+
+    /// Whether every supported release of Kubernetes serves it.
+    pub fn is_on_every_cluster(&self) -> bool {
+        let is_optional = matches!(
+            self,
+            Kind::FlowSchema | Kind::AdmissionPolicy | Kind::NodeMetrics
+        );
+        Kind::is_built_in_group(self.group()) && !is_optional
     }
 
     /// Whether API servers keep it in their watch cache. If not, every list is a read of etcd.

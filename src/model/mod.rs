@@ -20,6 +20,7 @@ mod observation;
 pub mod probe;
 mod prune;
 mod scope;
+pub mod secrets;
 mod shape;
 pub mod signature;
 mod state;

@@ -55,6 +55,17 @@ pub struct Object {
     /// Set for every object outside Kubernetes' built-in groups.
     pub assessment: Option<Assessment>,
     pub(super) cache: ViewCache,
+    withheld: Option<Withheld>,
+}
+
+/// A custom resource as it came, secrets and all. It is never shown, and no file has a place for it.
+#[derive(Clone, PartialEq)]
+struct Withheld(Arc<Value>);
+
+impl fmt::Debug for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("withheld")
+    }
 }
 
 /// Who last wrote a part of an object, and when.
@@ -71,8 +82,8 @@ impl Json for Object {
 }
 
 impl Object {
-    /// An object that was decoded and pruned before, as a recording holds it.
-    pub fn restored(
+    /// It is the `Decoder` that prunes `json`.
+    pub fn new(
         id: ObjectId,
         api_version: Arc<str>,
         json: Value,
@@ -84,7 +95,17 @@ impl Object {
             json,
             assessment,
             cache: ViewCache::default(),
+            withheld: None,
         }
+    }
+
+    pub(super) fn withhold_json(&mut self) {
+        self.withheld = Some(Withheld(Arc::new(self.json.clone())));
+    }
+
+    /// With the strings that pruning hides, where a baseline has them at hand. Only a schema may be tried on it.
+    pub fn json_to_validate(&self) -> &Value {
+        self.withheld.as_ref().map_or(&self.json, |whole| &whole.0)
     }
 
     /// False for a custom resource of which only the name and the health are kept.

@@ -75,6 +75,8 @@ pub struct ClusterIdentity {
     /// The kubeconfig's `tls-server-name`, which kubectl forgets when it is given `--server`.
     pub tls_server_name: Option<String>,
     pub live: bool,
+    /// Whether each API server that the cluster names is probed too.
+    pub probes_directly: bool,
 }
 
 impl Observation {

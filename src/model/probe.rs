@@ -8,6 +8,8 @@ use super::{Address, NodeName, Span, Time, certificate::Certificate};
 
 /// Five minutes of probes, two seconds apart.
 const SAMPLES: usize = 150;
+/// No more API servers than this are probed.
+pub const MAX_BACKENDS: usize = 16;
 const MAX_CHECKS: usize = 200;
 const LONG_FAILURE_MILLIS: u32 = 5000;
 

@@ -1,9 +1,17 @@
 //! What is dropped from every object on arrival: credentials, and bulk that no rule reads.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Json, Kind, Object, certificate::Certificate, decoder::Detail, text, view::secret};
+use super::{
+    Json, Kind, Object,
+    certificate::{self, Certificate},
+    decoder::Detail,
+    secrets, text,
+    view::secret,
+};
 
 /// Longer strings are cut. Condition messages are the usual offenders.
 const MAX_TEXT_BYTES: usize = 16 * 1024;
@@ -19,19 +27,12 @@ const UNSAFE_ANNOTATIONS: &[&str] = &[
     "objectset.rio.cattle.io/applied",
     "token",
 ];
-/// Endings of the names of fields whose value is a credential.
-const SECRET_FIELDS: &[&str] = &[
-    "password",
-    "passwd",
-    "passphrase",
-    "token",
-    "apikey",
-    "privatekey",
-    "secretkey",
-    "accesskey",
-    "clientsecret",
-];
+/// Fields that name things, and hold no free text.
+const NAMES: [&str; 3] = ["name", "namespace", "uid"];
+/// Fields that hold public PEM, in base64.
+const PEM_FIELDS: [&str; 3] = ["caBundle", "certificate", "request"];
 
+/// Pruning what has been pruned changes nothing, so a recording can be pruned again by today's rules.
 pub fn prune(object: &mut Object, detail: Detail) {
     if object.id.kind == Kind::Secret {
         keep_certificate_facts(object);
@@ -48,6 +49,14 @@ pub fn prune(object: &mut Object, detail: Detail) {
     root.remove("binaryData");
     if let Some(Value::Object(metadata)) = root.get_mut("metadata") {
         prune_metadata(metadata);
+    }
+    if kind.is_custom() {
+        // Not every kind has its settings under `spec`.
+        for (name, field) in root {
+            if !["apiVersion", "kind", "metadata", "status"].contains(&name.as_str()) {
+                secrets::hide_strings(name, field);
+            }
+        }
     }
     let json = &mut object.json;
     match kind {
@@ -188,16 +197,20 @@ fn config_value(name: &str, value: &str) -> Value {
     let is_document = base.ends_with("-pod")
         || (base != name
             && ["config", "kube-apiserver-audit-policies", "auth-config"].contains(&base));
+    if is_fingerprint(value) {
+        return value.into();
+    }
     if value.len() > MAX_DOCUMENT_BYTES || !(is_plain || is_document) {
         return fingerprint(value).into();
     }
     match serde_saphyr::from_str::<Value>(value) {
         Ok(mut document) if is_document && document.is_object() => {
+            tell_arguments_apart(&mut document);
             scrub(&mut document, MAX_TEXT_BYTES);
             document.to_string().into()
         }
-        Err(_) if is_document => fingerprint(value).into(),
-        _ => text::redact(value).into(),
+        Ok(Value::Array(_)) | Err(_) if is_document => fingerprint(value).into(),
+        _ => secrets::redact(value).into(),
     }
 }
 
@@ -210,11 +223,51 @@ fn fingerprint(text: &str) -> String {
     format!("sha256:{digits}")
 }
 
+fn is_fingerprint(text: &str) -> bool {
+    let digits = text.strip_prefix("sha256:").unwrap_or_default();
+    digits.len() == 16 && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// Revisions of a static pod are compared, so a hidden value leaves 16 bits of its hash, unless it is a credential.
+fn tell_arguments_apart(pod: &mut Value) {
+    let hide = |flag: &str, value: &str| {
+        if secrets::is_credential(flag) {
+            return secrets::REDACTED.to_owned();
+        }
+        let hash = Sha256::digest(value);
+        secrets::redacted_with(&format!("{:02x}{:02x}", hash[0], hash[1]))
+    };
+    let containers = pod.pointer_mut("/spec/containers");
+    for container in containers
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+    {
+        for (key, field) in container.as_object_mut().into_iter().flatten() {
+            secrets::hide_arguments(arguments(key, field), hide);
+        }
+    }
+}
+
+/// The arguments that a field holds, if it is a command line. The program's name is none.
+fn arguments<'f>(key: &str, field: &'f mut Value) -> &'f mut [Value] {
+    match (key, field) {
+        ("args", Value::Array(words)) => words,
+        ("command", Value::Array(words)) => {
+            let names_a_program = words
+                .first()
+                .is_some_and(|word| !word.text("").contains([' ', '=']));
+            &mut words[usize::from(names_a_program)..]
+        }
+        _ => &mut [],
+    }
+}
+
 /// Drops environment values, hides credentials and cuts long text, at any depth.
 fn scrub(value: &mut Value, max_bytes: usize) {
     match value {
         Value::String(string) => {
-            if let std::borrow::Cow::Owned(redacted) = text::redact(string) {
+            if let Cow::Owned(redacted) = secrets::redact(string) {
                 *string = redacted;
             }
             text::cap(string, max_bytes);
@@ -225,24 +278,36 @@ fn scrub(value: &mut Value, max_bytes: usize) {
             }
         }
         Value::Object(fields) => {
+            let name = fields.get("name").and_then(Value::as_str);
+            if name.is_some_and(secrets::is_credential)
+                && let Some(value) = fields.get_mut("value")
+            {
+                secrets::hide_strings("value", value);
+            }
             for (key, field) in fields {
-                if is_environment(key) {
-                    drop_values(field);
-                } else if field.is_string() && names_a_credential(key) {
-                    *field = text::REDACTED.into();
-                }
-                scrub(
-                    field,
-                    if key == "caBundle" {
-                        MAX_DOCUMENT_BYTES
-                    } else {
-                        max_bytes
-                    },
-                );
+                scrub_field(key, field, max_bytes);
             }
         }
         _ => {}
     }
+}
+
+fn scrub_field(key: &str, field: &mut Value, max_bytes: usize) {
+    if let Value::String(string) = field {
+        if NAMES.contains(&key) {
+            return text::cap(string, max_bytes);
+        }
+        if PEM_FIELDS.contains(&key) && certificate::is_public_pem(string) {
+            return text::cap(string, MAX_DOCUMENT_BYTES);
+        }
+    }
+    if is_environment(key) {
+        drop_values(field);
+    } else if (field.is_string() || field[0].is_string()) && secrets::is_credential(key) {
+        secrets::hide_strings(key, field);
+    }
+    secrets::hide_arguments(arguments(key, field), |_, _| secrets::REDACTED.to_owned());
+    scrub(field, max_bytes);
 }
 
 fn is_environment(key: &str) -> bool {
@@ -266,23 +331,11 @@ fn drop_values(environment: &mut Value) {
         }
         Value::Object(variables) => {
             for value in variables.values_mut() {
-                *value = text::REDACTED.into();
+                *value = secrets::REDACTED.into();
             }
         }
         _ => {}
     }
-}
-
-fn names_a_credential(key: &str) -> bool {
-    let letters = || {
-        key.bytes()
-            .rev()
-            .filter(u8::is_ascii_alphabetic)
-            .map(|letter| letter.to_ascii_lowercase())
-    };
-    SECRET_FIELDS
-        .iter()
-        .any(|ending| ending.bytes().rev().eq(letters().take(ending.len())))
 }
 
 #[cfg(test)]
@@ -292,7 +345,8 @@ mod tests {
 
     #[test]
     fn no_credential_survives_in_any_kind() {
-        let pod = json!({"containers": [{"env": [{"name": "A", "value": "hunter2"}], "args": ["--token=hunter2"]}]});
+        let pod = json!({"containers": [{"env": [{"name": "A", "value": "hunter2"}], "args": ["--token=hunter2", "--any", "hunter2"],
+                                         "command": ["sh", "-c", "run hunter2"]}]});
         let metadata = |name| json!({"name": name, "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}});
         let objects = [
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "hunter2"}, "stringData": {"a": "hunter2"},
@@ -305,14 +359,19 @@ mod tests {
             json!({"apiVersion": "config.openshift.io/v1", "kind": "Proxy", "spec": {"httpProxy": "http://a:hunter2@b"}}),
             json!({"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig", "spec": "hunter2"}),
             json!({"apiVersion": "a.example/v1", "kind": "Db", "spec": {"adminPassword": "hunter2", "env": {"A": "hunter2"}}}),
+            json!({"apiVersion": "a.example/v1", "kind": "Chart", "any": "hunter2", "spec": {"values": "a: hunter2"},
+                   "status": {"applied": [{"name": "auth.password", "value": "hunter2"}]}}),
         ];
         let decoder = Decoder {
             detail: Detail::Full,
             ..Decoder::default()
         };
         for object in objects {
-            let kept = format!("{:?}", decoder.admit(object).unwrap());
+            let mut object = decoder.admit(object).unwrap();
+            let kept = format!("{object:?}");
             assert!(!kept.contains("hunter2"), "{kept}");
+            prune(&mut object, Detail::Full);
+            assert_eq!(format!("{object:?}"), kept);
         }
     }
 

@@ -57,9 +57,9 @@ impl Scope {
         }
     }
 
-    /// Whether it stands in until every Node has come: a list of the masters, or the table of nodes.
-    pub fn is_stand_in(&self) -> bool {
-        (self.kind == Kind::Node && self.filter.is_some()) || self.kind == Kind::NodeRow
+    /// Whether it is a list of the masters, which is read only until every Node has come.
+    pub fn is_of_masters(&self) -> bool {
+        self.kind == Kind::Node && self.filter.is_some()
     }
 
     pub fn contains(&self, object: &Object) -> bool {
@@ -99,7 +99,6 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind.api() {
             Some(_) if self.kind == Kind::NodeMetrics => write!(f, "node metrics")?,
-            Some(_) if self.kind == Kind::NodeRow => write!(f, "nodes (table)")?,
             Some(api) if self.kind.is_metadata_only() => write!(f, "{} (metadata)", api.plural)?,
             Some(api) => write!(f, "{}", api.plural)?,
             None => write!(f, "{}", self.kind.for_kubectl())?,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
-use super::text;
+use super::{complaint::Mode, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Signature {
@@ -58,19 +58,29 @@ const NEEDLES: &[(Signature, &[&str])] = &[
         ],
     ),
     (
+        // Only words that prove damage. etcd wraps any error in `failed to open database` or `failed to read WAL`.
         S::EtcdCorrupt,
         &[
             "crc mismatch",
-            "failed to find database snapshot file",
-            "failed to recover v3 backend",
-            "permanently removed from the cluster",
-            "cluster ID mismatch",
-            "has already been bootstrapped",
+            "snapshot file doesn't exist",
             "Was the raft log corrupted",
-            "freepages: failed to get all reachable pages",
             "wal: max entry size limit exceeded",
+            "wal: conflicting metadata found",
+            "wal: slice bounds out of range",
+            "wal: file not found",
+            "wal: snapshot not found",
+            "wal: snapshot mismatch",
+            "invalid database",
+            "checksum error",
+            "freepages: failed to get all reachable pages",
+            "already freed",
+            "invalid page type",
+            "invalid freelist page",
+            "assertion failed: Page",
             "found data inconsistency with peers",
             "\"CORRUPT\"",
+            "database disk image is malformed",
+            "file is not a database",
         ],
     ),
     (
@@ -122,7 +132,14 @@ const NEEDLES: &[(Signature, &[&str])] = &[
             "the clock difference against peer",
         ],
     ),
-    (S::DiskFull, &["no space left on device"]),
+    (
+        S::DiskFull,
+        &[
+            "no space left on device",
+            "database or disk is full",
+            "disk quota exceeded",
+        ],
+    ),
     (
         S::CertificateExpired,
         &[
@@ -223,9 +240,26 @@ pub fn signatures(line: &str) -> Vec<(Signature, String)> {
         .collect()
 }
 
+impl Signature {
+    pub fn is_in(self, line: &str) -> bool {
+        signatures(line).iter().any(|(found, _)| *found == self)
+    }
+}
+
 fn refine(signature: Signature, line: &str) -> Option<(Signature, String)> {
     let between = |start, end| text::between(line, start, end).unwrap_or_default();
     let key = match signature {
+        // Go has the same words for a certificate that is not valid yet, which tells of a clock.
+        S::CertificateExpired if Mode::of(line) == Some(Mode::NotYetValid) => return None,
+        // The kernel gives the errors of a full disk when it runs out of watches, control groups or keys too.
+        S::DiskFull
+            if text::contains_any(line, &["inotify", "cgroup", "session key", "keyring"]) =>
+        {
+            return None;
+        }
+        S::BadConfiguration if Mode::of(line).is_some_and(Mode::is_no_fault_of_a_setting) => {
+            return None;
+        }
         S::CertificateExpired if line.contains("Unable to authenticate the request") => {
             return Some((S::ClientCertificateExpired, String::new()));
         }
@@ -290,5 +324,46 @@ mod tests {
             signatures("Loopback request to x, possibly a sign for a broken load balancer setup"),
             []
         );
+    }
+
+    #[test]
+    fn the_innermost_cause_decides() {
+        for (line, signature) in [
+            (
+                "failed to read WAL: walpb: crc mismatch",
+                Some(S::EtcdCorrupt),
+            ),
+            (
+                "failed to open database: invalid database",
+                Some(S::EtcdCorrupt),
+            ),
+            ("failed to open database: cannot allocate memory", None),
+            ("failed to open WAL: fileutil: file already locked", None),
+            (
+                "failed to recover v3 backend: open db: too many open files",
+                None,
+            ),
+            (
+                "failed to open WAL: write 0.tmp: no space left on device",
+                Some(S::DiskFull),
+            ),
+            ("inotify_add_watch /a: no space left on device", None),
+            ("unable to create session key: disk quota exceeded", None),
+            ("cluster ID mismatch", None),
+            (
+                "error while parsing file: dial unix /kms.sock: connect: no such file or directory",
+                None,
+            ),
+            (
+                "x509: certificate has expired or is not yet valid: current time 2020-01-01T00:00:00Z is before 2026",
+                None,
+            ),
+        ] {
+            assert_eq!(
+                signatures(line).first().map(|found| found.0),
+                signature,
+                "{line}"
+            );
+        }
     }
 }

@@ -1,12 +1,10 @@
 //! Making text from the cluster safe and short, and wording the rest.
 
-use std::{borrow::Cow, sync::LazyLock};
+use std::borrow::Cow;
 
 use regex::Regex;
 
 use super::{Span, Time};
-
-pub const REDACTED: &str = "<redacted>";
 
 /// Compiles a pattern written in this crate.
 pub fn pattern(source: &str) -> Regex {
@@ -33,32 +31,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     spelt.collect::<String>().into()
 }
 
-/// Hides what looks like a credential: a URL's password, a bearer token, a JWT, or a `password=` value.
-pub fn redact(text: &str) -> Cow<'_, str> {
-    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?x-u)
-              (://[[:graph:]--[/:@]]*:) [[:graph:]--[/",]]+ (@)
-            | ((?i:bearer)\x20) [\w.~+/=-]{16,}
-            | ((?i:password|passwd|token|client[-_]?secret|api[-_]?key)(?:=\\?"?|\\?":\x20?\\?")) [[:graph:]--["\\&,]]+
-            | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+
-            | sha256~[\w-]{20,}
-            | -----BEGIN\x20[A-Z\x20]*PRIVATE\x20KEY-----[[:ascii:]]*"#,
-        )
-    });
-    // Every form has one of these, and most names and values have none.
-    if !text
-        .bytes()
-        .any(|byte| matches!(byte, b':' | b'=' | b' ' | b'~' | b'J'))
-    {
-        return text.into();
-    }
-    CREDENTIAL.replace_all(text, "${1}${3}${4}<redacted>${2}")
-}
-
-/// Cuts `text` to about `bytes`, and says how much went.
+/// Cuts `text` to about `bytes`, and says how much went. What has been cut already stays as it is.
 pub fn cap(text: &mut String, bytes: usize) {
-    if text.len() > bytes {
+    const NOTE_BYTES: usize = 40;
+    if text.len() > bytes && !(text.len() < bytes + NOTE_BYTES && text.ends_with(" bytes dropped]"))
+    {
         let end = text.floor_char_boundary(bytes);
         *text = format!("{}… [{} bytes dropped]", &text[..end], text.len() - end);
     }
@@ -93,6 +70,14 @@ pub fn brief(text: &str, width: usize) -> String {
 /// The text between the first `start` and the next `end`, or the end of the text.
 pub fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
     text.split_once(start)?.1.split(end).next()
+}
+
+/// The inside of a string whose opening quote stood just before `text`.
+pub fn up_to_the_closing_quote(text: &str) -> &str {
+    let closing = text
+        .match_indices('"')
+        .find(|(at, _)| !text[..*at].ends_with('\\'));
+    closing.map_or(text, |(at, _)| &text[..at])
 }
 
 /// Whether `name` stands in `text` as a whole name: `master-1` is not in `master-10`, but is in `etcd-master-1`.
@@ -181,36 +166,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-
-    #[test]
-    fn credentials_are_hidden_and_their_context_kept() {
-        for (raw, shown) in [
-            (
-                "http://bob:hunter2@proxy:3128",
-                "http://bob:<redacted>@proxy:3128",
-            ),
-            (
-                "Authorization: Bearer abcdefghijklmnopqrstuvwxyz",
-                "Authorization: Bearer <redacted>",
-            ),
-            (
-                "--db-password=hunter2 --v=2",
-                "--db-password=<redacted> --v=2",
-            ),
-            (r#"{"token": "abc"}"#, r#"{"token": "<redacted>"}"#),
-            ("got sha256~0123456789abcdefghijklmn", "got <redacted>"),
-            (
-                "invalid bearer token, token lookup failed",
-                "invalid bearer token, token lookup failed",
-            ),
-            (
-                "docker://registry:8443/app@sha256:00",
-                "docker://registry:8443/app@sha256:00",
-            ),
-        ] {
-            assert_eq!(redact(raw), shown);
-        }
-    }
 
     #[test]
     fn brief_text_is_cut_between_words() {

@@ -89,11 +89,6 @@ impl Want {
     pub const CONTROL_PLANE: Self = Self::watched(Priority::ControlPlane);
     pub const PLATFORM: Self = Self::watched(Priority::Platform);
     pub const BULK: Self = Self::watched(Priority::Bulk);
-    /// For what is read only until something better has come.
-    pub const STAND_IN: Self = Self {
-        priority: Priority::ControlPlane,
-        refresh: Refresh::Poll(Duration::from_secs(30)),
-    };
     /// Often enough for a chart without gaps.
     pub const CHARTED: Self = Self::polled(VITALS_INTERVAL);
     pub const POLLED: Self = Self::polled(Duration::from_mins(2));
@@ -154,6 +149,14 @@ impl Wants {
             let known = self.logs.entry(log).or_insert(want);
             *known = want.min(*known);
         }
+    }
+
+    /// The most pressing first, and no more than a sick server should be asked for.
+    pub fn logs_to_read(&self) -> impl Iterator<Item = (&LogId, &LogWant)> {
+        const MAX_LOGS: usize = 60;
+        let mut logs: Vec<_> = self.logs.iter().collect();
+        logs.sort_by_key(|(_, want)| **want);
+        logs.into_iter().take(MAX_LOGS)
     }
 
     /// Adds the scopes and logs of `other`.

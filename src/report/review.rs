@@ -40,10 +40,14 @@ pub fn diff(diff: &Diff) -> Document {
         .iter()
         .filter(|change| change.risk.is_some())
         .count();
-    let mut document = Document(vec![Block::Title(format!(
+    let mut title = format!(
         "{}, {risky} risky",
         text::count(diff.changes.len(), "change")
-    ))]);
+    );
+    if !diff.not_compared.is_empty() {
+        title += ", but not all could be compared";
+    }
+    let mut document = Document(vec![Block::Title(title)]);
     document
         .0
         .extend(diff.changes.iter().flat_map(change_blocks));

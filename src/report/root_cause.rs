@@ -113,7 +113,10 @@ fn procedure(root: &Finding) -> Vec<Block> {
             .map(|sign| Block::Field("Fixed when", sign.clone())),
     );
     if let Some(escalation) = &advice.escalation {
-        blocks.push(Block::Field("Escalate", escalation.when.clone()));
+        blocks.push(Block::Field(
+            "Escalate",
+            marked(&escalation.when, escalation.mark()),
+        ));
         blocks.extend(escalation.collect.clone().map(Block::Command));
     }
     blocks.push(Block::Link("Documented at", advice.link.to_owned()));
@@ -126,18 +129,21 @@ fn procedure(root: &Finding) -> Vec<Block> {
 }
 
 fn action(action: &Action) -> Vec<Block> {
-    let mut blocks = vec![Block::Bullet(format!("{}: {}", action.when, action.action))];
+    let sentence = format!("{}: {}", action.when, action.action);
+    let mut blocks = vec![Block::Bullet(marked(&sentence, action.mark()))];
     if let Some(command) = &action.command {
-        let why = if action.mutates {
-            "THIS CHANGES THE CLUSTER. kubevitals never runs it."
-        } else {
-            ""
-        };
         blocks.push(Block::Command(Command {
             command: command.clone(),
-            why,
+            why: "",
             needs: Needs::Nothing,
         }));
     }
     blocks
+}
+
+fn marked(sentence: &str, mark: Option<&str>) -> String {
+    match mark {
+        Some(mark) => format!("{sentence} ({})", mark.to_uppercase()),
+        None => sentence.to_owned(),
+    }
 }

@@ -26,7 +26,7 @@ pub fn changes(before: Option<&Snapshot>, now: &Snapshot) -> Document {
         }
     }
     for gone in old.iter().filter(|earlier| {
-        !earlier.is_pending && new.iter().all(|finding| finding.key() != earlier.key())
+        !earlier.is_pending() && new.iter().all(|finding| finding.key() != earlier.key())
     }) {
         let text = format!("cleared: {}", gone.summary);
         document.push(Block::Status {
@@ -45,7 +45,7 @@ fn standing<'f>(finding: &'f Finding, all: &[Finding]) -> impl PartialEq + use<'
         finding.rule.id,
         &finding.subjects,
         finding.severity,
-        finding.is_pending,
+        finding.is_pending(),
         cause,
     )
 }

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::schema;
 use crate::model::{
-    ClusterState, Json, Kind, Object, Scope, text,
+    ClusterState, Json, Kind, Object, Scope,
+    sync_state::SyncState,
+    text,
     view::{Crd, Webhook, rbac::Right},
 };
 
@@ -72,6 +74,10 @@ pub(super) fn detail(text: String, risk: Option<&'static str>) -> Detail {
 
 pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
     let mut diff = Diff::default();
+    for (file, _) in before.damaged_files().chain(after.damaged_files()) {
+        diff.not_compared.push(format!("what is lost of {file}"));
+    }
+    let mut has_compared = false;
     for kind in &COMPARED {
         let is_known = |state: &ClusterState, object: &Object| {
             state.has_facts(&Scope::within(kind.clone(), object.namespace()))
@@ -84,13 +90,25 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
         let (comparable, others): (Vec<_>, Vec<_>) = ids
             .into_values()
             .partition(|object| is_known(before, object) && is_known(after, object));
-        if !others.is_empty() {
+        let all = Scope::all(kind.clone());
+        let unread = [before, after]
+            .into_iter()
+            .filter_map(|state| state.source(&all))
+            .find(|source| {
+                matches!(
+                    source.state,
+                    SyncState::Loading | SyncState::Failed | SyncState::Forbidden
+                )
+            });
+        if let Some(source) = unread {
+            diff.not_compared.push(format!("the {all}: {source}"));
+        } else if !others.is_empty() {
             diff.not_compared.push(format!(
-                "{} of the {}: one side does not cover them",
-                others.len(),
-                Scope::all(kind.clone())
+                "{} of the {all}: one side does not cover them",
+                others.len()
             ));
         }
+        has_compared |= !comparable.is_empty() || (before.has_facts(&all) && after.has_facts(&all));
         for object in comparable {
             let (old, new) = (before.get(&object.id), after.get(&object.id));
             let action = if old.is_none() {
@@ -114,6 +132,11 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
             diff.changes
                 .extend(details(old, new, before, after).into_iter().map(change));
         }
+    }
+    if !has_compared {
+        let nothing =
+            "anything: the two sides have no list of CRDs, webhooks, APIServices or RBAC in common";
+        diff.not_compared.push(nothing.to_owned());
     }
     diff.changes.sort_by_key(|change| change.risk.is_none());
     diff
@@ -247,7 +270,13 @@ fn crd(old: Crd<'_>, new: Crd<'_>, before: &ClusterState, after: &ClusterState) 
             now.at("schema.openAPIV3Schema"),
         );
         if was.is_object() && is.is_object() {
-            found.extend(schema::compare(name, was, is, &resources));
+            found.extend(schema::compare(
+                name,
+                was,
+                is,
+                &resources,
+                std::ptr::eq(holder, after),
+            ));
         } else if let Some((was, is)) = version
             .at("schemaSummary.hash")
             .as_str()

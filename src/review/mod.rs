@@ -1,5 +1,6 @@
 //! Reviews of a cluster's extensions: what changed since a baseline, and the evidence that one works.
 
+pub mod baseline;
 pub mod diff;
 mod exercise;
 mod schema;

@@ -3,38 +3,56 @@
 use serde_json::Value;
 
 use super::diff::{Detail, detail};
-use crate::model::{Json, Object, text};
+use crate::model::{Json, Object, secrets, text};
+
+/// The constraints that turn on the text of a string.
+pub(super) const ON_TEXT: [&str; 4] = ["enum", "pattern", "minLength", "maxLength"];
 
 /// The values that a place in the schema describes, each with the resource that holds it.
 type Values<'a> = Vec<(&'a Object, &'a Value)>;
 
-pub fn compare(version: &str, old: &Value, new: &Value, resources: &[&Object]) -> Vec<Detail> {
-    let mut found = Vec::new();
+/// `are_stored_with_new` is set if the resources come from the same side as the new schema.
+pub fn compare(
+    version: &str,
+    old: &Value,
+    new: &Value,
+    resources: &[&Object],
+    are_stored_with_new: bool,
+) -> Vec<Detail> {
+    let mut comparison = Comparison {
+        are_stored_with_new,
+        found: Vec::new(),
+    };
+    let values = resources
+        .iter()
+        .map(|resource| (*resource, resource.json_to_validate()));
     walk(
         &format!("{version}: "),
         old,
         new,
-        &resources
-            .iter()
-            .map(|resource| (*resource, &resource.json))
-            .collect(),
-        &mut found,
+        &values.collect(),
+        &mut comparison,
     );
-    found
+    comparison.found
 }
 
-fn walk(path: &str, old: &Value, new: &Value, values: &Values<'_>, found: &mut Vec<Detail>) {
+struct Comparison {
+    are_stored_with_new: bool,
+    found: Vec<Detail>,
+}
+
+fn walk(path: &str, old: &Value, new: &Value, values: &Values<'_>, comparison: &mut Comparison) {
     if old == new {
         return;
     }
-    constraints(path, old, new, values, found);
+    constraints(path, old, new, values, comparison);
     for (name, was) in old.entries("properties") {
         let inner: Values<'_> = values
             .iter()
             .filter_map(|(resource, value)| Some((*resource, value.get(name)?)))
             .collect();
         match new["properties"].get(name) {
-            Some(is) => walk(&format!("{path}.{name}"), was, is, &inner, found),
+            Some(is) => walk(&format!("{path}.{name}"), was, is, &inner, comparison),
             None => {
                 let users = text::some_of(inner.iter().map(|(resource, _)| resource.id.path()), 10);
                 let loss = if users.is_empty() {
@@ -42,7 +60,7 @@ fn walk(path: &str, old: &Value, new: &Value, values: &Values<'_>, found: &mut V
                 } else {
                     format!("; it would be pruned from {users}")
                 };
-                found.push(detail(
+                comparison.found.push(detail(
                     format!("{path}.{name} is gone{loss}"),
                     Some("a field removed"),
                 ));
@@ -52,7 +70,9 @@ fn walk(path: &str, old: &Value, new: &Value, values: &Values<'_>, found: &mut V
     let added = new
         .entries("properties")
         .filter(|(name, _)| old["properties"].get(name).is_none());
-    found.extend(added.map(|(name, _)| detail(format!("{path}.{name} is new"), None)));
+    comparison
+        .found
+        .extend(added.map(|(name, _)| detail(format!("{path}.{name} is new"), None)));
     for (key, suffix) in [("items", "[]"), ("additionalProperties", ".*")] {
         let inner = values
             .iter()
@@ -64,7 +84,7 @@ fn walk(path: &str, old: &Value, new: &Value, values: &Values<'_>, found: &mut V
                 &old[key],
                 &new[key],
                 &inner,
-                found,
+                comparison,
             );
         }
     }
@@ -77,30 +97,31 @@ fn members(collection: &Value) -> impl Iterator<Item = &Value> {
         .chain(collection.entries("").map(|(_, member)| member))
 }
 
-fn constraints(path: &str, old: &Value, new: &Value, values: &Values<'_>, found: &mut Vec<Detail>) {
-    let mut tightened = |text: String, risk, refuses: &dyn Fn(&Value) -> bool| {
-        let mut rejects: Vec<_> = values
+fn constraints(
+    path: &str,
+    old: &Value,
+    new: &Value,
+    values: &Values<'_>,
+    comparison: &mut Comparison,
+) {
+    let holders = |is_it: &dyn Fn(&Value) -> bool| {
+        let held = values
             .iter()
-            .filter(|(_, value)| !value.is_null() && refuses(value))
-            .map(|(resource, _)| resource.id.path())
-            .collect();
-        rejects.dedup();
-        found.push(Detail {
-            text,
-            risk,
-            rejects,
-        });
+            .filter(|(_, value)| !value.is_null() && is_it(value));
+        let mut names: Vec<_> = held.map(|(resource, _)| resource.id.path()).collect();
+        names.dedup();
+        names
     };
     for name in new
         .texts("required")
         .filter(|name| !old.texts("required").any(|was| was == *name))
     {
         let has_default = !new["properties"][name]["default"].is_null();
-        tightened(
-            format!("{path}.{name} is required"),
-            Some("a field newly required"),
-            &|value| !has_default && value.get(name).is_none(),
-        );
+        comparison.found.push(Detail {
+            text: format!("{path}.{name} is required"),
+            risk: Some("a field newly required"),
+            rejects: holders(&|value| !has_default && value.get(name).is_none()),
+        });
     }
     let keys = [
         "type",
@@ -118,53 +139,72 @@ fn constraints(path: &str, old: &Value, new: &Value, values: &Values<'_>, found:
     ];
     for key in keys.into_iter().filter(|key| old[key] != new[key]) {
         let (was, is) = (&old[key], &new[key]);
-        let text = text::brief(&format!("{path} {key}: {was} → {is}"), 300);
-        let narrowed = |is_narrower: bool| {
-            (!is.is_null() && (was.is_null() || is_narrower)).then_some("values narrowed")
-        };
-        let size = |value: &Value| match (key, value) {
+        let mut text = text::brief(&format!("{path} {key}: {was} → {is}"), 300);
+        let risk = risk_of(key, was, is);
+        let is_hidden =
+            |value: &Value| ON_TEXT.contains(&key) && secrets::is_redacted(value.text(""));
+        let untried = holders(&is_hidden);
+        if risk.is_some() && !comparison.are_stored_with_new && !untried.is_empty() {
+            let names = text::some_of(untried, 10);
+            text += &format!("; not tried on {names}, since a snapshot does not keep that text");
+        }
+        let refuses = refusal(key, is);
+        let rejects = holders(&|value| {
+            if is_hidden(value) {
+                // `baseline` has noted what the value breaks in the schema that was stored with it.
+                comparison.are_stored_with_new && value.text("").contains(key)
+            } else {
+                refuses(value)
+            }
+        });
+        comparison.found.push(Detail {
+            text,
+            risk,
+            rejects,
+        });
+    }
+}
+
+fn risk_of(key: &str, was: &Value, is: &Value) -> Option<&'static str> {
+    let is_narrower = match key {
+        "type" => return Some("a type changed"),
+        "default" => return None,
+        "enum" => was
+            .items("")
+            .iter()
+            .any(|value| !is.items("").contains(value)),
+        "pattern" => true,
+        _ if key.starts_with("min") => is.as_f64() > was.as_f64(),
+        _ if key.starts_with("max") => is.as_f64() < was.as_f64(),
+        _ => {
+            return (!is.is_null())
+                .then_some("a new rule, which was not tried on existing resources");
+        }
+    };
+    (!is.is_null() && (was.is_null() || is_narrower)).then_some("values narrowed")
+}
+
+/// Tells whether the constraint `key: limit` refuses a value.
+pub(super) fn refusal<'s>(key: &'s str, limit: &'s Value) -> impl Fn(&Value) -> bool + 's {
+    let pattern = limit.as_str().filter(|_| key == "pattern");
+    let pattern = pattern.and_then(|pattern| regex::Regex::new(pattern).ok());
+    move |value| {
+        let size = match (key, value) {
             ("minimum" | "maximum", _) => value.as_f64(),
             (_, Value::String(text)) => Some(text.chars().count() as f64),
             _ => value.as_array().map(|items| items.len() as f64),
         };
+        let sizes = size.zip(limit.as_f64());
         match key {
-            "type" => tightened(text, Some("a type changed"), &|value| {
-                !is_of_type(value, is.text(""))
-            }),
-            "enum" => tightened(
-                text,
-                narrowed(was.items("").iter().any(|v| !is.items("").contains(v))),
-                &|v| !is.is_null() && !is.items("").contains(v),
-            ),
-            "pattern" => {
-                let pattern = regex::Regex::new(is.text("")).ok();
-                tightened(text, narrowed(true), &|value| {
-                    pattern
-                        .as_ref()
-                        .zip(value.as_str())
-                        .is_some_and(|(pattern, text)| !pattern.is_match(text))
-                });
-            }
-            _ if key.starts_with("min") => {
-                tightened(text, narrowed(is.as_f64() > was.as_f64()), &|v| {
-                    size(v)
-                        .zip(is.as_f64())
-                        .is_some_and(|(own, least)| own < least)
-                })
-            }
-            _ if key.starts_with("max") => {
-                tightened(text, narrowed(is.as_f64() < was.as_f64()), &|v| {
-                    size(v)
-                        .zip(is.as_f64())
-                        .is_some_and(|(own, most)| own > most)
-                })
-            }
-            "default" => tightened(text, None, &|_| false),
-            _ => tightened(
-                text,
-                (!is.is_null()).then_some("a new rule, which was not tried on existing resources"),
-                &|_| false,
-            ),
+            "type" => !is_of_type(value, limit.text("")),
+            "enum" => !limit.is_null() && !limit.items("").contains(value),
+            "pattern" => pattern
+                .as_ref()
+                .zip(value.as_str())
+                .is_some_and(|(pattern, text)| !pattern.is_match(text)),
+            _ if key.starts_with("min") => sizes.is_some_and(|(own, least)| own < least),
+            _ if key.starts_with("max") => sizes.is_some_and(|(own, most)| own > most),
+            _ => false,
         }
     }
 }

@@ -3,12 +3,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{
-    diff,
+    baseline, diff,
     verify::{Outcome, References, verify},
 };
 use crate::{
     model::{
-        ClusterState, Observed,
+        ClusterState, Object, Observed,
         decoder::{Decoder, Detail},
     },
     testing::{Kind, Observation, Scope, World, ago, json, known, manifest},
@@ -127,7 +127,61 @@ fn what_one_side_could_not_read_is_not_removed() {
         &state(vec![crd(json!({}), &["v1"])]),
         &ClusterState::default(),
     );
-    assert_eq!((diff.changes.len(), diff.not_compared.len()), (0, 1));
+    assert!(diff.changes.is_empty());
+    assert!(diff.not_compared[0].starts_with("1 of the customresourcedefinitions"));
+}
+
+#[test]
+fn a_snapshot_hides_a_resources_text_and_is_still_judged_by_it() {
+    let with_tier = |tier: Value| crd(json!({"properties": {"plan": tier}}), &["v1"]);
+    let widget = |name: &str, plan| {
+        manifest(
+            &Kind::new("Widget", "shop.test"),
+            name,
+            json!({"spec": {"plan": plan}}),
+        )
+    };
+    let stored = |schema: Value| {
+        let whole = state(vec![
+            with_tier(schema),
+            widget("shop/a", "gold"),
+            widget("shop/b", "tin7"),
+        ]);
+        let mut keyframe = baseline::for_storing(&whole, ago(0)).keyframe(ago(0));
+        for object in &mut keyframe.objects {
+            let Object {
+                id,
+                api_version,
+                json,
+                ..
+            } = Object::clone(object);
+            *object = Arc::new(Object::new(id, api_version, json, None));
+            Decoder {
+                detail: Detail::Full,
+                ..Decoder::default()
+            }
+            .readmit(Arc::make_mut(object));
+        }
+        ClusterState::from(keyframe)
+    };
+    let change = |before: &ClusterState, after: &ClusterState| {
+        diff::between(before, after).changes.remove(0)
+    };
+
+    let free = stored(json!({}));
+    assert!(!format!("{free:?}").contains("tin7"));
+    for narrowed in [json!({"enum": ["gold"]}), json!({"pattern": "^[a-z]+$"})] {
+        assert_eq!(change(&free, &stored(narrowed.clone())).rejects, ["shop/b"]);
+        let untried = change(&free, &state(vec![with_tier(narrowed)]));
+        assert!(
+            untried.rejects.is_empty() && untried.detail.contains("not tried on shop/a, shop/b")
+        );
+    }
+    let listed = stored(json!({"enum": ["gold", "tin7"]}));
+    assert_eq!(
+        change(&listed, &state(vec![with_tier(json!({"enum": ["gold"]}))])).rejects,
+        ["shop/b"]
+    );
 }
 
 #[test]

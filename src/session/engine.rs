@@ -16,7 +16,7 @@ use super::{
     pace::{News, Pace},
 };
 use crate::{
-    diagnose::{Cluster, Settings, Snapshot},
+    diagnose::{Cluster, Settings, Snapshot, Verdict},
     model::{ClusterIdentity, ClusterState, Observation, Observed, Span, Time, wants::Wants},
     source::{
         live::{Demand, Live, Probing},
@@ -26,6 +26,9 @@ use crate::{
 
 /// Between diagnoses that are further apart, the recording is flushed too, so that `kill -9` loses under two seconds.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(1100);
+
+/// A healthy verdict stands for this long while a list that has only just become wanted is read.
+const TIME_FOR_A_NEW_LIST: Duration = Duration::from_secs(2);
 
 pub type AddWants = Box<dyn Fn(&Cluster<'_>, &mut Wants) + Send>;
 
@@ -72,7 +75,7 @@ impl Session {
             earliest: Time::MIN_UTC,
         };
         let identity = match &setup.cluster {
-            Some((live, _)) => live.identity(),
+            Some((live, probing)) => live.identity(probing),
             None => identity_of(&setup.machines),
         };
         engine.observe(Observation::Identity(identity));
@@ -83,6 +86,7 @@ impl Session {
             }
         }
         let first = engine.diagnose();
+        let first = engine.adopt(first);
         let (demands, demanded) = watch::channel(demand(&first));
         let (publisher, snapshots) = watch::channel(first);
         if let Some((live, probing)) = setup.cluster {
@@ -168,6 +172,7 @@ impl Engine {
         let mut last = started;
         let mut flushed = started;
         let mut news = None;
+        let mut held_since = None;
         let mut pace = Pace {
             elapsed: Duration::ZERO,
             cost: Duration::ZERO,
@@ -190,7 +195,13 @@ impl Engine {
                     pace.cost = began.elapsed();
                     pace.has_a_verdict = snapshot.diagnosis.settled;
                     demands.send_replace(demand(&snapshot));
-                    publisher.send_replace(snapshot);
+                    let is_held = snapshot.diagnosis.awaits_proof
+                        && publisher.borrow().diagnosis.verdict == Verdict::Healthy
+                        && held_since.get_or_insert(began).elapsed() < TIME_FOR_A_NEW_LIST;
+                    if !is_held {
+                        held_since = None;
+                        publisher.send_replace(self.adopt(snapshot));
+                    }
                     last = Instant::now();
                     news = None;
                 }
@@ -230,7 +241,7 @@ impl Engine {
         self.state.apply(observed);
     }
 
-    fn diagnose(&mut self) -> Arc<Snapshot> {
+    fn diagnose(&mut self) -> Snapshot {
         let at = self.now();
         self.earliest = at + Span::milliseconds(1);
         let mut snapshot = Snapshot::new(self.state.clone(), at, self.settings.clone());
@@ -238,6 +249,11 @@ impl Engine {
         (self.add_wants)(&snapshot.cluster(), &mut wants);
         wants.merge(&self.asked.borrow());
         snapshot.diagnosis.wants = wants;
+        snapshot
+    }
+
+    /// Records a snapshot that is to be shown, and remembers its incidents.
+    fn adopt(&mut self, snapshot: Snapshot) -> Arc<Snapshot> {
         if let Some(problem) = self
             .with_recorder(|recorder| recorder.diagnosed(&snapshot))
             .flatten()

@@ -57,7 +57,34 @@ impl Playback {
         if at == end && history.lost_bytes() > 0 {
             mark_as_damaged(&mut state, history.lost_bytes(), at);
         }
-        Ok(Snapshot::new(state, at, self.settings.clone()))
+        Ok(self.diagnose(history, state, at))
+    }
+
+    /// Today's rules may want what the recording's release never read. Once that release had a verdict, it is excused.
+    fn diagnose(&self, history: &History, state: ClusterState, at: Time) -> Snapshot {
+        let snapshot = Snapshot::new(state, at, self.settings.clone());
+        let recorded = history.verdicts().iter().rfind(|(since, _)| *since <= at);
+        let had_a_verdict = recorded.is_some_and(|(_, code)| *code != Verdict::Unknown.exit_code());
+        let wants = &snapshot.diagnosis.wants;
+        let scopes = wants
+            .scopes
+            .keys()
+            .filter(|scope| snapshot.state.source(scope).is_none());
+        let logs = wants.logs.keys().cloned().map(SourceId::Log);
+        let unread: Vec<_> = scopes
+            .cloned()
+            .map(SourceId::Objects)
+            .chain(logs.filter(|log| !snapshot.state.sources().contains_key(log)))
+            .collect();
+        if !had_a_verdict || !snapshot.state.identity().live || unread.is_empty() {
+            return snapshot;
+        }
+        let mut state = snapshot.state;
+        for id in unread {
+            let what = Observation::source(id, SyncState::NotCaptured, None);
+            state.apply(Observed { at, what });
+        }
+        Snapshot::new(state, at, self.settings.clone())
     }
 
     fn state_at(&mut self, history: &History, at: Time) -> Result<ClusterState, Error> {
@@ -78,7 +105,7 @@ impl Playback {
                 at,
                 what: Observation::Episodes(episodes.clone()),
             });
-            let snapshot = Snapshot::new(state, at, self.settings.clone());
+            let snapshot = self.diagnose(history, state, at);
             if snapshot.episodes != episodes {
                 episodes = snapshot.episodes;
                 changes.push((at, episodes.clone()));

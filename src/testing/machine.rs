@@ -290,8 +290,8 @@ impl Master {
 
     /// etcd exits on `error`, and the API server for want of etcd.
     pub fn etcd_fails(self, error: &str) -> Self {
-        let line = serde_json::json!({"level": "fatal", "msg": "discovery failed", "error": error});
-        self.exits_on("etcd", &line.to_string())
+        let line = format!(r#"{{"level":"fatal","msg":"discovery failed","error":{error:?}}}"#);
+        self.exits_on("etcd", &line)
             .exits_on("kube-apiserver", NO_STORAGE)
     }
 

@@ -9,6 +9,7 @@ use super::{
     Kind, Observation, Scope, SourceId, SyncState, ago, incident, manifest, merge, object,
     typed::assert_well_typed,
 };
+use crate::model::wants::Wants;
 use crate::{
     diagnose::{Settings, Snapshot},
     model::{
@@ -210,7 +211,12 @@ impl World {
     pub fn snapshot(mut self) -> Snapshot {
         let settings = Arc::new(std::mem::take(&mut self.settings));
         let objects = self.manifests();
-        let snapshot = Snapshot::new(self.state(), ago(0), settings);
+        let mut snapshot = Snapshot::new(self.state(), ago(0), settings.clone());
+        if snapshot.state.identity().live
+            && answer_logs(&mut snapshot.state, &snapshot.diagnosis.wants)
+        {
+            snapshot = Snapshot::new(snapshot.state, ago(0), settings);
+        }
         incident::hand_over(&snapshot, objects);
         snapshot
     }
@@ -218,6 +224,17 @@ impl World {
     pub fn manifests(&self) -> Vec<Value> {
         self.objects.values().cloned().collect()
     }
+}
+
+/// Gives each log that is wanted and unread an empty answer. Returns whether there was one.
+pub fn answer_logs(state: &mut ClusterState, wants: &Wants) -> bool {
+    let mut unread: Vec<_> = wants.logs.keys().cloned().collect();
+    unread.retain(|log| !state.sources().contains_key(&SourceId::Log(log.clone())));
+    for log in &unread {
+        let what = Observation::Log(Arc::new(Digester::new(log.clone(), 1).finish()));
+        state.apply(Observed { at: ago(0), what });
+    }
+    !unread.is_empty()
 }
 
 /// Objects in general.

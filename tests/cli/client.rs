@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    common::{User, assert_root, condition, eventually, source_state, wait_until},
+    common::{User, assert_root, condition, eventually, free_port, source_state, wait_until},
     mock::{Mock, Reply, list},
 };
 
@@ -59,7 +59,7 @@ fn one_undecodable_item_spoils_only_itself() {
         master("a", "Ready=False")
     );
     let mock = Mock::start(move |head, _| {
-        if is_for_nodes(head) {
+        if head.starts_with("GET /api/v1/nodes") {
             Reply::With("200 OK", body.clone())
         } else {
             Reply::Usual
@@ -67,10 +67,180 @@ fn one_undecodable_item_spoils_only_itself() {
     });
     let report = user_of(&mock).check("");
     assert_root(&report, "node.not-ready", "a has been NotReady");
-    assert_eq!(
-        report["notices"],
-        json!(["1 of the nodes could not be decoded, and are left out."])
+    assert_eq!(source_state(&report, "nodes"), Some("stale"));
+}
+
+#[test]
+fn nothing_is_healthy_without_every_list() {
+    let status = json!({"kind": "Status", "metadata": {}, "status": "Failure"}).to_string();
+    let undecodable = r#"{"metadata": {}, "items": [{"a": nonsense}]}"#.to_owned();
+    for (path, status, body, said) in [
+        (
+            "/nodes",
+            "404 Not Found",
+            String::new(),
+            "this server has no nodes",
+        ),
+        (
+            "/nodes",
+            "200 OK",
+            r#"{"metadata": {}, "items": []}"#.to_owned(),
+            "there is no Node",
+        ),
+        ("/pods", "200 OK", status, "is no list"),
+        (
+            "/apiservices",
+            "500 Oops",
+            String::new(),
+            "kubectl get apiservice",
+        ),
+        (
+            "/daemonsets",
+            "403 Forbidden",
+            String::new(),
+            "Ask for the role",
+        ),
+        (
+            "/customresourcedefinitions",
+            "200 OK",
+            undecodable,
+            "1 could not be decoded",
+        ),
+    ] {
+        let mock = Mock::start(move |head, _| {
+            if head.contains(path) {
+                Reply::With(status, body.clone())
+            } else {
+                Reply::Usual
+            }
+        });
+        let report = user_of(&mock).check("");
+        assert_eq!(report["verdict"], "unknown", "{report}");
+        assert!(
+            report["headline"].as_str().unwrap().contains(said),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs socat"]
+fn an_endpoint_that_demands_a_client_certificate_is_not_down() {
+    let mock = Mock::start(|_, _| Reply::Usual);
+    let user = User::new();
+    for name in ["server", "client"] {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+        user.write(&format!("{name}.crt"), made.cert.pem());
+        user.write(&format!("{name}.key"), made.signing_key.serialize_pem());
+    }
+    let (port, behind) = (free_port(), mock.url.trim_start_matches("http://"));
+    let listen = format!(
+        "OPENSSL-LISTEN:{port},bind=127.0.0.1,fork,cert=server.crt,key=server.key,cafile=client.crt,verify=1"
     );
+    let _gateway = user.serve("socat", &format!("{listen} TCP:{behind}"));
+    wait_until("the gateway", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+    });
+    user.log_in(
+        json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": user.path("server.crt")}),
+        json!({"client-certificate": user.path("client.crt"), "client-key": user.path("client.key")}),
+    );
+    let report = user.check("--no-direct-probes");
+    assert_eq!(report["verdict"], "healthy", "{report}");
+}
+
+#[test]
+fn a_list_that_hangs_holds_wait_back() {
+    let mock = Mock::start(|head, _| {
+        std::thread::sleep(Duration::from_secs(if head.contains("/daemonsets") {
+            20
+        } else {
+            0
+        }));
+        Reply::Usual
+    });
+    let user = user_of(&mock);
+    assert_eq!(
+        user.run("wait --for healthy --timeout 5s --request-timeout 1s")
+            .0,
+        1
+    );
+}
+
+#[test]
+#[ignore = "waits for a Lease to lapse"]
+fn a_silent_watch_is_checked_by_a_list() {
+    let mock = Mock::start(|head, _| {
+        if !head.contains("kube-system/leases") || head.contains("watch=true") {
+            return Reply::Usual;
+        }
+        let spec = json!({"leaseDurationSeconds": 1, "renewTime": chrono::Utc::now()});
+        list(
+            json!([{"metadata": {"name": "kube-scheduler", "namespace": "kube-system"}, "spec": spec}]),
+        )
+    });
+    let user = user_of(&mock);
+    let watch = user.watch("");
+    std::thread::sleep(Duration::from_secs(52));
+    assert!(
+        watch
+            .reports()
+            .iter()
+            .all(|report| report["verdict"] == "healthy"),
+        "{:?}",
+        watch.reports()
+    );
+    let is_a_list = |head: &&String| !head.contains("watch=true");
+    assert_eq!(
+        mock.requests("/apiservices")
+            .iter()
+            .filter(is_a_list)
+            .count(),
+        2
+    );
+}
+
+#[test]
+fn overwrite_spares_a_running_recording_and_what_is_no_file() {
+    let mock = Mock::start(|_, _| Reply::Usual);
+    let user = user_of(&mock);
+    let watch = user.watch("--record run.kvr");
+    watch.until("a report", |_| true);
+    std::os::unix::fs::symlink("run.kvr", user.path("link")).unwrap();
+    for (file, why) in [("run.kvr", "another run"), ("link", "not a regular file")] {
+        for command in ["check --record", "snapshot"] {
+            let (code, said) = user.run(&format!("{command} {file} --overwrite"));
+            assert!(code == 64 && said.contains(why), "{said}");
+        }
+    }
+    drop(watch);
+    assert_eq!(user.run("snapshot run.kvr --overwrite").0, 0);
+}
+
+#[test]
+fn a_plugin_that_kuberc_forbids_is_not_run_and_the_verdict_is_unknown() {
+    let user = User::new();
+    let marker = user.path("ran");
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "touch", "args": [marker]});
+    user.log_in(
+        json!({"server": "https://127.0.0.1:1"}),
+        json!({"exec": exec}),
+    );
+    user.write(
+        "kuberc",
+        "kind: Preference\r\ncredentialPluginPolicy: DenyAll\r\n",
+    );
+    let check = |kuberc: &std::ffi::OsStr| {
+        user.command("check -o json")
+            .env("KUBERC", kuberc)
+            .output()
+            .unwrap()
+    };
+    let output = check(user.path("kuberc").as_os_str());
+    assert_eq!(output.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("DenyAll") && !marker.exists());
+    assert_eq!(check("off".as_ref()).status.code(), Some(3));
+    assert!(marker.exists());
 }
 
 #[test]

@@ -15,7 +15,7 @@ pub struct Mock {
 }
 
 pub enum Reply {
-    /// As an empty, healthy cluster would.
+    /// As a healthy cluster of one worker would.
     Usual,
     /// The status, with any header lines after it; and the body.
     With(&'static str, String),
@@ -100,6 +100,12 @@ fn serve(
             Reply::Usual if path(&head).ends_with('z') => Reply::With("200 OK", "ok".into()),
             Reply::Usual if head.contains("openshift.io") => {
                 Reply::With("404 Not Found", String::new())
+            }
+            Reply::Usual if asks_for(&head) == ("/api/v1/nodes".to_owned(), false) => {
+                let conditions = json!([{"type": "Ready", "status": "True"}]);
+                list(
+                    json!([{"metadata": {"name": "worker"}, "status": {"conditions": conditions}}]),
+                )
             }
             Reply::Usual => list(json!([])),
             Reply::Endless(text, pause) => {

@@ -199,7 +199,7 @@ fn quiet_is_one_line_with_the_same_exit_code() {
 }
 
 #[test]
-fn strict_does_not_pass_what_could_not_be_checked() {
+fn nothing_passes_that_could_not_be_checked() {
     let user = User::new();
     let ready = json!({"conditions": [{"type": "Ready", "status": "True"}]});
     let metadata = json!({"name": "worker-0", "creationTimestamp": "2026-01-01T00:00:00Z"});
@@ -208,8 +208,17 @@ fn strict_does_not_pass_what_could_not_be_checked() {
         json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": ready})
             .to_string(),
     );
-    assert_eq!(user.run("check --from node.json").0, 0);
-    assert_eq!(user.run("check --strict --from node.json").0, 3);
+    let (code, said) = user.run("check --from node.json");
+    assert!(
+        code == 3 && said.contains("no pods in kube-system"),
+        "{said}"
+    );
+    assert_eq!(user.run("diff node.json node.json").0, 3);
+
+    let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": "kube-system"}});
+    user.write("more.json", format!("{}\n{pod}", user.read("node.json")));
+    assert_eq!(user.run("check --from more.json").0, 0);
+    assert_eq!(user.run("check --strict --from more.json").0, 3);
 }
 
 #[test]

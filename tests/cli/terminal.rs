@@ -135,6 +135,8 @@ fn an_unfinished_escape_sequence_swallows_no_key() {
     for quit in ["q", "C-c"] {
         let terminal = Terminal::demo();
         terminal.tmux(&["send-keys", "-l", "\x1b[<"]);
+        // In the same burst, a letter would end the sequence.
+        std::thread::sleep(std::time::Duration::from_millis(300));
         terminal.tmux(&["send-keys", quit]);
         terminal.assert_restored();
     }

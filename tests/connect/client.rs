@@ -133,7 +133,12 @@ impl<'a> Client<'a> {
         if is_connected(&report) {
             Ok(())
         } else {
-            Err(format!("{}\n{}", outline(&report), report["findings"]))
+            let errors = String::from_utf8_lossy(&output.stderr);
+            Err(format!(
+                "{}\n{}\n{errors}",
+                outline(&report),
+                report["findings"]
+            ))
         }
     }
 

@@ -45,32 +45,11 @@ fn no_secret_is_kept() {
 
 #[test]
 #[ignore = "needs the test tools"]
-fn the_table_of_nodes_gives_each_name_and_status() {
-    let rig = Rig::start(1);
-    rig.masters();
-    for name in ["master-1", "master-2"] {
-        rig.node(name, "master");
-    }
-    rig.node("worker-0", "worker");
-    rig.set_node_ready("worker-0", false, 60);
-
-    let user = rig.user("oncall");
-    let mut records = String::new();
-    // The table is asked for only until all Nodes have come, so a slow run may do without it.
-    wait_until("a run that reads the table", || {
-        user.run("check --record run.kvr");
-        records = recorded(&user, "run.kvr");
-        std::fs::remove_file(user.path("run.kvr")).unwrap();
-        records.contains(r#""cells":["master-1","Ready""#)
-    });
-    assert!(records.contains(r#""cells":["worker-0","NotReady""#));
-}
-
-#[test]
-#[ignore = "needs the test tools"]
-fn a_cluster_without_nodes_is_a_healthy_managed_one() {
+fn a_managed_cluster_is_healthy_only_once_it_has_a_node() {
     let rig = Rig::start(1);
     rig.shipped_roles();
+    assert_eq!(rig.user("oncall").check("")["verdict"], "unknown");
+    rig.node("worker-0", "worker");
     let report = rig.user("oncall").check("");
     assert_eq!(source_state(&report, "nodes"), Some("fresh"));
     assert_eq!(

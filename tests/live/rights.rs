@@ -236,7 +236,7 @@ fn with_few_rights_it_says_which_are_missing() {
         source_state(&report, "clusteroperators"),
         Some("not-served")
     );
-    assert_eq!(report["verdict"], "healthy", "{}", outline(&report));
+    assert_eq!(report["verdict"], "unknown", "{}", outline(&report));
     assert!(states(&report, "steps").contains(&"unknown"));
 }
 

@@ -11,6 +11,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod canaries;
 mod real_programs;
 mod script;
 mod ssh;

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, io::Read, process::Output};
 use base64::{Engine, engine::general_purpose::STANDARD};
 
 use crate::{
+    canaries::stored,
     common::{Process, assert_root, eventually},
     tree::{SCRIPT, Tree, executable},
 };
@@ -13,7 +14,7 @@ const CANARY: &str = "CANARY";
 const KEY: &str = "-----BEGIN EC PRIVATE KEY-----\nCANARYaaaaaaaaaaaaaaaaaaaaaaaaaa\nCANARY==\n-----END EC PRIVATE KEY-----\n";
 
 /// The text of each file, by its path on the machine.
-fn unpack(output: &Output) -> BTreeMap<String, String> {
+pub fn unpack(output: &Output) -> BTreeMap<String, String> {
     assert!(
         output.status.success(),
         "{}",
@@ -37,7 +38,7 @@ fn certificate() -> String {
         .pem()
 }
 
-/// A master with a canary wherever a credential is found in the field.
+/// A master with a canary in each file that must not be copied, or not whole.
 fn master_with_canaries() -> Tree {
     let tree = Tree::master();
     let certificate = certificate();
@@ -104,26 +105,11 @@ fn master_with_canaries() -> Tree {
         r#"{"kind":"Pod","spec":{"containers":[{"args":["--password","CANARY"],"env":[{"name":"A","value":"a\"CANARY"}]}]}}"#,
     );
     tree.write(
-        "/etc/rancher/rke2/config.yaml",
-        "token: CANARY\n\"agent-token\": \"two CANARY\"\netcd-s3-secret-key: CANARY\n\
-         datastore-endpoint: mysql://k3s:p@CANARY@tcp(db:3306)/k3s\n",
-    );
-    tree.write(
-        "/etc/containerd/config.toml",
-        "password = \"CANARY\"\nauth = \"CANARY\"\nidentitytoken = \"CANARY\"\nauthorization = [\"Basic CANARY\"]\n",
-    );
-    tree.write(
         "/etc/fstab",
         "//nas/a /mnt cifs username=a,password=CANARY 0 0\n//nas/b /b cifs pass=CANARY 0 0\n",
     );
     tree.write("/proc/cmdline", "quiet k3s.token=CANARY\n");
-    let free_text = format!(
-        "Authorization: Bearer CANARYaaaaaaaaaaaaaaaa\nhttp://bob:CANARY@proxy:3128 refused\n\
-         k3s server --token CANARY --disable traefik\ngot eyJCANARYaaaaaaaa.aaaaaaaaaaaa.CANARY\n\
-         sha256~CANARYaaaaaaaaaaaaaaaaaaaa\nK10aaaaaaaaaaaaaaaaaaaaaaaa::server:CANARY\n\
-         msg=\"{{\\\"secret\\\":\\\"CANARY\\\"}}\"\njoin with canary.0123456789canary now\n\
-         &Container{{Env:[]EnvVar{{EnvVar{{Name:A,Value:CANARY,ValueFrom:nil,}},}}\n{KEY}the line after the key"
-    );
+    let free_text = format!("{KEY}the line after the key");
     tree.log("kube-apiserver", &free_text);
     let journal = free_text
         .lines()
@@ -184,19 +170,7 @@ fn a_copy_that_was_never_filtered_shows_and_stores_no_credential() {
         "Error: unknown flag: --vault-token=CANARY",
     );
     assert_eq!(tree.run("snapshot copy.kvr --from root").0, 0);
-    let stored = std::fs::read(tree.user.path("copy.kvr")).unwrap();
-    let frames = stored
-        .windows(4)
-        .enumerate()
-        .filter(|(_, bytes)| *bytes == b"\x28\xb5\x2f\xfd");
-    let mut text = Vec::new();
-    for (start, _) in frames {
-        let _ = zstd::Decoder::new(&stored[start..])
-            .unwrap()
-            .single_frame()
-            .read_to_end(&mut text);
-    }
-    let text = String::from_utf8_lossy(&text);
+    let text = stored(&tree, "copy.kvr");
     assert!(
         text.contains("unknown flag") && !text.contains(CANARY),
         "{text}"
@@ -268,6 +242,57 @@ fn a_command_that_hangs_is_given_up_on() {
     let tree = Tree::master();
     tree.command("crictl", "exec sleep 600");
     assert!(unpack(&tree.script("sh"))["/kubevitals/missing"].contains("crictl ps -a: status 137"));
+}
+
+#[test]
+fn a_command_that_is_killed_half_way_leaves_no_output() {
+    let tree = Tree::master();
+    tree.command(
+        "crictl",
+        "echo CONTAINER IMAGE CREATED STATE NAME; kill -9 $$",
+    );
+    assert!(!unpack(&tree.script("sh")).contains_key("/sos_commands/crio/crictl_ps_-a"));
+}
+
+#[test]
+fn it_fails_loudly_when_a_filter_does() {
+    let tree = Tree::master();
+    executable(&tree.user.path("bin/awk"), "exit 2");
+    let (code, said) = tree.run("check --this-node");
+    assert!(
+        code == 64 && said.contains("cannot stage its copy"),
+        "{said}"
+    );
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn it_fails_loudly_when_there_is_no_room_for_its_copy() {
+    let tree = Tree::master();
+    let mut command = tree.user.program("unshare");
+    let small = format!("mount -t tmpfs -o size=16k t /dev/shm && sh {SCRIPT}");
+    let output = command
+        .args(["-rm", "sh", "-c", &small])
+        .env("KUBEVITALS_ROOT", &tree.root)
+        .output()
+        .unwrap();
+    assert_eq!(
+        (output.status.code(), output.stdout.len()),
+        (Some(74), 0),
+        "{output:?}"
+    );
+}
+
+#[test]
+fn a_tar_that_is_cut_anywhere_raises_no_alarm_and_is_not_healthy() {
+    let tree = Tree::master();
+    let whole = tree.script("sh").stdout;
+    let used = whole.iter().rposition(|byte| *byte != 0).unwrap();
+    for length in (600..used).step_by(570) {
+        tree.user.write("cut.tar", &whole[..length]);
+        let (code, said) = tree.run("check --from cut.tar");
+        assert!(code == 3 || code == 64, "at {length}: {said}");
+    }
 }
 
 #[test]

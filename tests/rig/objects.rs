@@ -76,18 +76,15 @@ impl Rig {
         self.shipped_roles();
         for at in 0..self.servers.len() {
             self.node(&format!("master-{at}"), "master");
-            self.static_pod(
-                "kube-system",
-                "kube-apiserver",
-                at,
-                json!({"component": "kube-apiserver", "tier": "control-plane"}),
-            );
-            self.static_pod(
-                "kube-system",
+            for name in [
                 "etcd",
-                at,
-                json!({"component": "etcd", "tier": "control-plane"}),
-            );
+                "kube-apiserver",
+                "kube-controller-manager",
+                "kube-scheduler",
+            ] {
+                let labels = json!({"component": name, "tier": "control-plane"});
+                self.static_pod("kube-system", name, at, labels);
+            }
         }
     }
 

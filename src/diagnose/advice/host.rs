@@ -3,7 +3,6 @@
 use super::{
     Action,
     command::{Command, Needs, fill},
-    runbook::{GONE, Run, Runbook, with_names},
     tools::{self, Etcdctl},
 };
 use crate::{
@@ -30,6 +29,19 @@ impl Host<'_> {
         }
     }
 
+    pub(super) fn is_read_over_ssh(&self) -> bool {
+        matches!(self.machine.origin, Origin::Ssh(_))
+    }
+
+    /// `line` is already quoted.
+    pub(super) fn run(&self, line: &str, why: &'static str) -> Command {
+        Command {
+            command: self.there(line),
+            why,
+            needs: Needs::Nothing,
+        }
+    }
+
     /// For a program that asks questions. `line` is already quoted.
     pub(super) fn in_a_terminal(&self, line: &str, why: &'static str) -> Command {
         let command = match &self.machine.origin {
@@ -45,11 +57,7 @@ impl Host<'_> {
 
     /// As `Command::shell`, on this machine.
     pub fn command(&self, template: &'static str, names: &[&str], why: &'static str) -> Command {
-        Command {
-            command: self.there(&fill(template, names)),
-            why,
-            needs: Needs::Nothing,
-        }
+        self.run(&fill(template, names), why)
     }
 
     /// An action whose command changes this machine.
@@ -89,11 +97,10 @@ impl Host<'_> {
                 &[unit],
                 "Whether it runs, and how it last ended.",
             ),
-            None => Command {
-                command: self.there(&format!("{} ps -a", self.crictl())),
-                why: "Which containers run, and how often each has been started.",
-                needs: Needs::Nothing,
-            },
+            None => self.run(
+                &format!("{} ps -a", self.crictl()),
+                "Which containers run, and how often each has been started.",
+            ),
         }
     }
 
@@ -175,11 +182,11 @@ impl Host<'_> {
         ]
     }
 
-    /// Shows a member's revision and raft index. Only etcd can tell which member has the newest data.
+    /// Shows the size of this machine's own member, and its alarms.
     pub fn etcd_status(&self) -> Command {
         Command {
             command: self.etcdctl("endpoint status -w table"),
-            why: "Run it on each member: the highest raft index marks the newest data.",
+            why: "The size of its database, and its alarms.",
             needs: Needs::Nothing,
         }
     }
@@ -191,56 +198,8 @@ impl Host<'_> {
         self.there(&etcdctl.on_the_machine(distribution, arguments))
     }
 
-    /// The steps as one paragraph, since most are for another machine, of which we know nothing.
-    pub fn rejoin_etcd(&self) -> Action {
-        let runbook = Runbook::of(self.distribution());
-        let steps = runbook
-            .replace_member
-            .iter()
-            .map(|step| (step.action, step.run));
-        let mut sentences = Vec::new();
-        for (sentence, run) in [runbook.back_up].into_iter().chain(steps) {
-            sentences.push(with_names(sentence, self.name(), "a healthy master"));
-            match run {
-                Run::Etcdctl(arguments) => sentences.push(format!("(`etcdctl {arguments}`)")),
-                Run::OnPeer(line) | Run::OnNode(line) => sentences.push(format!("(`{line}`)")),
-                Run::ByHand | Run::DeleteNode => {}
-            }
-        }
-        Action::manual("If the other members have quorum", sentences.join(" "))
-    }
-
-    /// Makes this machine's member the only one.
-    pub fn restore_quorum(&self) -> Vec<Action> {
-        let name = self.name();
-        let mut actions = Vec::new();
-        for step in Runbook::of(self.distribution()).restore_quorum {
-            let when = match step.when {
-                GONE => format!("They are gone for good, and {name} has the newest data"),
-                when => when.to_owned(),
-            };
-            let action = Action::manual(when, with_names(step.action, name, name));
-            actions.push(match step.run {
-                Run::OnNode(line) => action.by(self.there(&format!("sudo {line}"))),
-                _ => action,
-            });
-        }
-        actions
-    }
-
-    pub fn restore_etcd(&self, when: &str) -> Action {
-        let how = Runbook::of(self.distribution()).restore_backup;
-        let data = self.layout().data_folder();
-        Action::manual(
-            when,
-            format!(
-                "Copy {data} to a safe place. Then restore the newest backup {how}. Later writes are lost."
-            ),
-        )
-    }
-
     /// With kubeadm's layout, an etcd that is a service is Kubespray's or the user's own.
-    fn distribution(&self) -> Distribution {
+    pub(super) fn distribution(&self) -> Distribution {
         if self.layout() != Layout::Kubeadm || self.unit(Program::Etcd).is_none() {
             return self.layout().into();
         }

@@ -32,6 +32,8 @@ pub struct Advice {
     pub link: &'static str,
 }
 
+const CHANGES_THE_CLUSTER: &str = "changes the cluster";
+
 /// One decision of a procedure.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Action {
@@ -41,6 +43,8 @@ pub struct Action {
     pub command: Option<String>,
     /// Whether it changes the cluster or a machine. It is only ever shown, never run.
     pub mutates: bool,
+    /// Whether it discards data or removes a member.
+    pub is_irreversible: bool,
     pub(super) needs: Needs,
 }
 
@@ -51,6 +55,12 @@ pub struct Escalation {
     pub collect: Option<Command>,
     /// Whether collecting starts a pod or a container, as OpenShift's tools do.
     pub mutates: bool,
+}
+
+impl Escalation {
+    pub fn mark(&self) -> Option<&'static str> {
+        (self.mutates && self.collect.is_some()).then_some(CHANGES_THE_CLUSTER)
+    }
 }
 
 impl Action {
@@ -69,6 +79,7 @@ impl Action {
                 .map_or(Needs::Nothing, |command| command.needs.clone()),
             command: command.map(|command| command.command),
             mutates: false,
+            is_irreversible: false,
         }
     }
 
@@ -81,6 +92,23 @@ impl Action {
         Self {
             mutates: true,
             ..Self::look(when, action, command)
+        }
+    }
+
+    pub fn irreversible(self) -> Self {
+        Self {
+            mutates: true,
+            is_irreversible: true,
+            ..self
+        }
+    }
+
+    /// What every output says beside it.
+    pub fn mark(&self) -> Option<&'static str> {
+        if self.is_irreversible {
+            Some("cannot be undone")
+        } else {
+            self.mutates.then_some(CHANGES_THE_CLUSTER)
         }
     }
 

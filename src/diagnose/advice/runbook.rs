@@ -1,6 +1,7 @@
 //! The steps by which each distribution repairs etcd, in the order of its own documentation.
 //!
-//! In a sentence, `{node}` is the master that the procedure is about, and `{peer}` is a healthy one.
+//! In a sentence, `{node}` is the master that the procedure is about, and `{peer}` is a healthy one. `{data}` is
+//! the folder of the node's data, and `{peers_data}` that of the peer's, as its etcd sees it.
 
 use crate::{diagnose::Distribution, model::view::Version};
 
@@ -20,6 +21,7 @@ pub(super) struct Step {
     pub action: &'static str,
     pub run: Run,
     pub mutates: bool,
+    pub is_irreversible: bool,
     pub holds_for: fn(Version) -> bool,
 }
 
@@ -40,6 +42,7 @@ const fn change(when: &'static str, action: &'static str, run: Run) -> Step {
         action,
         run,
         mutates: true,
+        is_irreversible: false,
         holds_for: |_| true,
     }
 }
@@ -51,8 +54,12 @@ const fn look(when: &'static str, action: &'static str, run: Run) -> Step {
     }
 }
 
-pub(super) fn with_names(sentence: &str, node: &str, peer: &str) -> String {
-    sentence.replace("{peer}", peer).replace("{node}", node)
+/// It removes a member, or loses writes or data.
+const fn discard(when: &'static str, action: &'static str, run: Run) -> Step {
+    Step {
+        is_irreversible: true,
+        ..change(when, action, run)
+    }
 }
 
 /// Whether this OpenShift has `quorum-restore.sh`.
@@ -85,14 +92,14 @@ const TAKE_A_BACKUP: &str = "Take a backup on {peer} before anything else.";
 const SNAPSHOT: (&str, Run) = (
     "Take a backup on {peer} before anything else, and copy it off that machine.",
     // The only folder of the machine that etcd's container keeps.
-    Run::Etcdctl("snapshot save /var/lib/etcd/backup.db"),
+    Run::Etcdctl("snapshot save {peers_data}/backup.db"),
 );
 const LIST_MEMBERS: Step = look(
     "etcd no longer runs there",
     "Find the id of {node}.",
     Run::Etcdctl("member list -w table"),
 );
-const REMOVE_MEMBER: Step = change(
+const REMOVE_MEMBER: Step = discard(
     "You have its id",
     "Remove that member, and no other.",
     Run::Etcdctl("member remove MEMBER_ID"),
@@ -125,7 +132,7 @@ const OPENSHIFT: Runbook = Runbook {
         ),
         Step {
             holds_for: restores_quorum,
-            ..change(
+            ..discard(
                 "You have the copy, on 4.18 or later",
                 "Restart {node} as the only member. Writes that it never got are lost.",
                 Run::OnNode("-E /usr/local/bin/quorum-restore.sh"),
@@ -134,13 +141,13 @@ const OPENSHIFT: Runbook = Runbook {
         // cluster-restore.sh is one of many steps there, and is not safe alone.
         Step {
             holds_for: |version| !restores_quorum(version),
-            ..change(
+            ..discard(
                 "You have the copy, before 4.18",
                 "Follow every step of \"Restoring to a previous cluster state\" for your version, with {node} as the recovery host.",
                 Run::ByHand,
             )
         },
-        change(
+        discard(
             API_IS_BACK,
             "Delete and create again each lost master's machine, one at a time. Never delete that of {node}.",
             Run::ByHand,
@@ -155,12 +162,12 @@ const KUBEADM: Runbook = Runbook {
         // With no data and its old manifest, the first master's etcd would start a new, empty cluster.
         change(
             BACKED_UP,
-            "If {node} still runs, first move etcd.yaml out of /etc/kubernetes/manifests there, and then /var/lib/etcd/member aside.",
+            "If {node} still runs, first move etcd.yaml out of /etc/kubernetes/manifests there, and then {data}/member aside.",
             Run::ByHand,
         ),
         LIST_MEMBERS,
         REMOVE_MEMBER,
-        change(
+        discard(
             REMOVED,
             "If its machine is lost, delete the Node, and join a new master with `kubeadm join --control-plane`.",
             Run::ByHand,
@@ -183,22 +190,23 @@ const KUBEADM: Runbook = Runbook {
              out of /etc/kubernetes/manifests.",
             Run::ByHand,
         ),
-        change(
+        discard(
             "They have stopped",
-            "Install etcdutl of etcd's version on {node}, and make a cluster of one from its data. NAME and PEER_URL are in its \
+            "Install the newest etcdutl of etcd's minor version on {node}, and make a cluster of one from its data. NAME and PEER_URL are in its \
              etcd.yaml. Its last writes may be lost.",
             Run::OnNode(
-                "etcdutl snapshot restore /var/lib/etcd/member/snap/db --skip-hash-check --bump-revision 1000000000 \
-                 --mark-compacted --data-dir /var/lib/etcd-restored --name NAME --initial-cluster NAME=PEER_URL \
-                 --initial-advertise-peer-urls PEER_URL",
+                // Under the old token it would get the old cluster's id, and a lost master that came back could join it.
+                "etcdutl snapshot restore {data}/member/snap/db --skip-hash-check --bump-revision 1000000000 \
+                 --mark-compacted --data-dir {data}-restored --name NAME --initial-cluster NAME=PEER_URL \
+                 --initial-advertise-peer-urls PEER_URL --initial-cluster-token restored-$(date +%s)",
             ),
         ),
-        change(
+        discard(
             "It is restored",
-            "Move /var/lib/etcd/member aside, and /var/lib/etcd-restored/member into its place. Move the manifests of {node} back.",
+            "Move {data}/member aside, and keep it. Move {data}-restored/member into its place, and the manifests of {node} back.",
             Run::ByHand,
         ),
-        change(
+        discard(
             API_IS_BACK,
             "Delete the lost masters' Nodes. Join new ones with `kubeadm join --control-plane`, one at a time.",
             Run::ByHand,
@@ -207,31 +215,19 @@ const KUBEADM: Runbook = Runbook {
     restore_backup: PLAIN_ETCD.restore_backup,
 };
 
+/// For etcd as a service. The playbook passes over one in static pods.
 const KUBESPRAY: Runbook = Runbook {
     back_up: SNAPSHOT,
-    replace_member: &[change(
+    replace_member: &[discard(
         BACKED_UP,
         "Put {node} into the inventory's groups broken_etcd and broken_kube_control_plane, with its etcd_member_name. List its \
          replacement after the healthy masters. Run recover-control-plane.yml with --limit etcd,kube_control_plane \
              -e etcd_retries=10.",
         Run::ByHand,
     )],
-    restore_quorum: &[
-        change(
-            GONE,
-            "With a second person, make sure that they stay off, and take a backup on {node}.",
-            // Outside the data folder, which the playbook replaces.
-            Run::OnNode("/usr/local/bin/etcdctl.sh snapshot save /root/etcd-backup.db"),
-        ),
-        change(
-            BACKED_UP,
-            "List {node} first in the inventory's groups etcd and kube_control_plane, and the lost masters in broken_etcd and \
-             broken_kube_control_plane. Run recover-control-plane.yml with --limit etcd,kube_control_plane \
-             -e etcd_retries=10.",
-            Run::ByHand,
-        ),
-    ],
-    restore_backup: "with recover-control-plane.yml and -e etcd_snapshot=BACKUP_FILE",
+    // Without quorum, or given a backup, the playbook deletes the data before a command that etcd 3.6 no longer has.
+    restore_quorum: PLAIN_ETCD.restore_quorum,
+    restore_backup: PLAIN_ETCD.restore_backup,
 };
 
 /// k3s and RKE2 differ only in their names.
@@ -245,7 +241,7 @@ macro_rules! rancher {
                     "If {node} still runs, stop its service.",
                     Run::OnNode(concat!("systemctl stop ", $unit)),
                 ),
-                change("It has stopped", "Delete its Node, which removes its member.", Run::DeleteNode),
+                discard("It has stopped", "Delete its Node, which removes its member.", Run::DeleteNode),
                 change(
                     REMOVED,
                     concat!(
@@ -264,7 +260,7 @@ macro_rules! rancher {
                     ),
                     Run::OnNode(concat!("systemctl stop ", $unit)),
                 ),
-                change(
+                discard(
                     "You have the copy",
                     "Take `server:` out of its configuration, or the reset is refused. Make {node} the only member, with any \
                      other flags that its unit has. Writes that it never got are lost.",
@@ -275,7 +271,7 @@ macro_rules! rancher {
                     "Start the service again.",
                     Run::OnNode(concat!("systemctl start ", $unit)),
                 ),
-                change(
+                discard(
                     API_IS_BACK,
                     "Join the other servers one at a time, each with no server/db, and with `server:` set to {node}.",
                     Run::ByHand,
@@ -300,12 +296,12 @@ const K0S: Runbook = Runbook {
             "Find the IP address in the peer URL of {node}.",
             Run::OnPeer("k0s etcd member-list"),
         ),
-        change(
+        discard(
             "You have its address",
             "Remove that member. Without the address, {peer} itself would leave.",
             Run::OnPeer("k0s etcd leave --peer-address IP_ADDRESS"),
         ),
-        change(
+        discard(
             REMOVED,
             "Delete its Node and its ControlNode. On {node}, run `k0s stop` and `k0s reset`, reboot, and join with a new \
              controller token.",
@@ -319,7 +315,7 @@ const K0S: Runbook = Runbook {
              That needs no quorum, but k0s must still run there.",
             Run::OnNode("k0s backup --save-path /root"),
         ),
-        change(
+        discard(
             "You have that backup, or an earlier one",
             "Stop k0s on {node} and move /var/lib/k0s aside. Restore the backup, and start k0s.",
             Run::OnNode("k0s restore BACKUP_FILE"),
@@ -345,12 +341,12 @@ const TALOS: Runbook = Runbook {
             "Find the id of {node}.",
             Run::OnPeer("etcd members"),
         ),
-        change(
+        discard(
             "You have its id",
             "Remove that member, and no other. A broken one cannot leave by itself.",
             Run::OnPeer("etcd remove-member MEMBER_ID"),
         ),
-        change(
+        discard(
             "It is removed, and its machine runs",
             "Wipe all that {node} keeps in /var. It then joins again by itself.",
             WIPE_TALOS_DATA,
@@ -362,12 +358,12 @@ const TALOS: Runbook = Runbook {
             "With a second person, copy the database of {node} to your own machine.",
             Run::OnNode("cp /var/lib/etcd/member/snap/db etcd-copy"),
         ),
-        change(
+        discard(
             "You have etcd-copy/db",
             "Wipe all that {node} keeps in /var, and likewise on each other master that runs.",
             WIPE_TALOS_DATA,
         ),
-        change(
+        discard(
             "etcd is Preparing on every master",
             "Start one member from the copy. The others join by themselves.",
             Run::OnNode("bootstrap --recover-from etcd-copy/db --recover-skip-hash-check"),
@@ -395,13 +391,13 @@ const KOPS: Runbook = Runbook {
         ),
     ],
     restore_quorum: &[
-        change(
+        discard(
             GONE,
             "With a second person, run `etcd-manager-ctl restore-backup` for both main and events. Then restart etcd-manager \
              on every master. Writes since that backup are lost.",
             Run::ByHand,
         ),
-        change(
+        discard(
             "The kubernetes Endpoints list masters that are gone",
             "Delete their keys under /registry/masterleases in etcd.",
             Run::ByHand,
@@ -416,7 +412,7 @@ const PLAIN_ETCD: Runbook = Runbook {
         Run::ByHand,
     ),
     replace_member: &[
-        change(
+        discard(
             BACKED_UP,
             "Stop etcd on {node}, and move its data aside. Remove that member with `etcdctl member remove`, and no other.",
             Run::ByHand,
@@ -434,10 +430,11 @@ const PLAIN_ETCD: Runbook = Runbook {
              Stop the API servers and etcd.",
             Run::ByHand,
         ),
-        change(
+        discard(
             "They have stopped",
-            "Make a cluster of one from that snapshot, with `etcdutl snapshot restore --bump-revision 1000000000 \
-             --mark-compacted` and the member's name and peer URL.",
+            "Make a cluster of one from that snapshot in a new folder, with `etcdutl snapshot restore --bump-revision \
+             1000000000 --mark-compacted`, a new --initial-cluster-token, and the member's name and peer URL. Move \
+             {data} aside and keep it, and put the new folder in its place.",
             Run::ByHand,
         ),
         change(
@@ -446,6 +443,7 @@ const PLAIN_ETCD: Runbook = Runbook {
             Run::ByHand,
         ),
     ],
-    restore_backup: "into a new folder with `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted` and the \
-                     member's name and peer URL, while the API servers and etcd are stopped",
+    restore_backup: "into a new folder with `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`, a new \
+                     --initial-cluster-token, and the member's name and peer URL. Do so on this member alone, while every API \
+                     server and etcd member is stopped, and put that folder in the place of {data}",
 };

@@ -77,8 +77,19 @@ fn kubeadm_stops_a_member_before_it_touches_its_data() {
     ];
     assert_in_order(&replacement(World::kubeadm()), &steps);
 
-    let snapshot = World::kubeadm().with_machine(Master::kubeadm()).snapshot();
-    assert_in_order(&snapshot.cluster().hosts()[0].rejoin_etcd().action, &steps);
+    let alone = Master::kubeadm()
+        .etcd_fails("walpb: crc mismatch")
+        .diagnosed();
+    let procedure = &alone.first().advice.procedure;
+    assert_in_order(&text(procedure), &steps);
+    let removes = |action: &&Action| {
+        action
+            .command
+            .as_ref()
+            .is_some_and(|line| line.contains("member remove"))
+    };
+    let removal = procedure.iter().find(removes).unwrap();
+    assert!(removal.is_irreversible && removal.command.as_ref().unwrap().contains("--cacert"));
 }
 
 #[test]
@@ -157,6 +168,7 @@ fn quorum_is_restored_from_the_survivor() {
                 "127.0.0.10 sudo etcdutl snapshot restore",
                 "--skip-hash-check --bump-revision",
                 "--initial-advertise-peer-urls",
+                "--initial-cluster-token",
             ],
         ),
         (
@@ -179,7 +191,9 @@ fn quorum_is_restored_from_the_survivor() {
     ];
     for (world, steps) in cases {
         assert_in_order(
-            &procedure(without_quorum(world), etcd::restore_quorum),
+            &procedure(without_quorum(world), |cluster| {
+                etcd::restore_quorum(cluster, "master-1")
+            }),
             steps,
         );
     }
@@ -191,7 +205,7 @@ fn an_openshift_without_the_script_gets_the_whole_restore() {
         let history = json!({"status": {"history": [{"state": "Completed", "version": "4.16.9"}]}});
         without_quorum(World::openshift().patch(Kind::ClusterVersion, "version", history))
     };
-    let text = procedure(world(), etcd::restore_quorum);
+    let text = procedure(world(), |cluster| etcd::restore_quorum(cluster, "master-1"));
     assert!(
         text.contains("previous cluster state") && !text.contains("restore.sh"),
         "{text}"
@@ -405,4 +419,32 @@ fn a_providers_full_etcd_links_the_providers_page() {
 #[test]
 fn openshifts_full_etcd_links_its_defragmentation() {
     assert!(link(full(World::openshift())).ends_with("etcd-performance.html"));
+}
+
+#[test]
+fn kubespray_restores_without_its_playbook_and_from_the_members_own_folder() {
+    let containers = |name: &str, flag: &str| {
+        let mounts = json!([{"name": "data", "mountPath": "/var/lib/etcd"}]);
+        let volumes = json!([{"name": "data", "hostPath": {"path": "/srv/etcd"}}]);
+        json!({"spec": {"containers": [{"name": name, "args": [flag], "volumeMounts": mounts}], "volumes": volumes}})
+    };
+    let api_server = containers(
+        "kube-apiserver",
+        "--client-ca-file=/etc/kubernetes/ssl/ca.crt",
+    );
+    let world = World::kubeadm()
+        .patch(Kind::Pod, "kube-system/kube-apiserver-master-0", api_server)
+        .patch(
+            Kind::Pod,
+            "kube-system/etcd-master-0",
+            containers("etcd", "--data-dir=/var/lib/etcd"),
+        );
+    let text = procedure(without_quorum(world), |cluster| {
+        etcd::restore_quorum(cluster, "master-1")
+    });
+    assert!(text.contains("restore /srv/etcd/member/snap/db"), "{text}");
+    assert!(
+        !text.contains("recover-control-plane") && !text.contains("/var/lib/etcd"),
+        "{text}"
+    );
 }

@@ -19,7 +19,7 @@ pub(super) fn apply(settings: &Settings, findings: &mut [Finding], now: Time) {
         if let Some(accepted) = settings.accepted.iter().find(covers) {
             finding.accepted = Some(format!("{} (until {})", accepted.reason, accepted.until));
             finding.severity = Severity::Info;
-            finding.is_pending = false;
+            finding.pending_as = None;
         }
         finding.runbook = settings.runbooks.get(finding.rule.id).cloned();
     }

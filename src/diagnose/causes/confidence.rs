@@ -12,7 +12,7 @@ pub fn judge(cluster: &Cluster<'_>, findings: &mut [Finding]) {
     for root in findings.iter_mut().filter(|finding| is_root(finding)) {
         root.confidence = Some(match root.role {
             // With another root unexplained, one fault that we have not seen may lie beneath both.
-            Role::Fault if incidents <= 1 && is_fresh(cluster, root) => Confidence::Certain,
+            Role::Fault if incidents <= 1 && is_proven(cluster, root) => Confidence::Certain,
             Role::Fault => Confidence::Likely,
             Role::Down if blames_another(cluster, root) => Confidence::Possible,
             Role::Down => Confidence::Likely,
@@ -26,6 +26,16 @@ pub fn judge(cluster: &Cluster<'_>, findings: &mut [Finding]) {
             );
         }
     }
+}
+
+/// By a measurement, from input that is whole and current.
+fn is_proven(cluster: &Cluster<'_>, finding: &Finding) -> bool {
+    let state = cluster.state;
+    let is_whole = state.damaged_files().next().is_none()
+        && state.machines().all(|machine| !machine.is_partial);
+    is_whole
+        && is_fresh(cluster, finding)
+        && finding.evidence.iter().any(|evidence| evidence.is_proof)
 }
 
 fn is_fresh(cluster: &Cluster<'_>, finding: &Finding) -> bool {

@@ -72,7 +72,7 @@ fn excuse_planned(findings: &mut [Finding]) {
         if lineage(findings, at).any(|ancestor| findings[ancestor].is_planned()) {
             let finding = &mut findings[at];
             finding.severity = Severity::Info;
-            finding.is_pending = false;
+            finding.pending_as = None;
             finding.links.is_planned = true;
         }
     }

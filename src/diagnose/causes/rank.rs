@@ -29,7 +29,7 @@ pub fn into_trees(mut findings: Vec<Finding>) -> Vec<Finding> {
             && finding.accepted.is_none()
         {
             finding.severity = Severity::Warning;
-            finding.is_pending = false;
+            finding.pending_as = None;
         }
     }
     let mut order: Vec<_> = (0..findings.len()).collect();

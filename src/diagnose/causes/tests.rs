@@ -119,7 +119,7 @@ fn a_suspect_is_told_of_only_as_the_root_of_an_alarm() {
 
 #[test]
 fn a_fault_is_certain_only_while_it_is_the_one_incident_and_its_source_is_fresh() {
-    let flag = || World::kubeadm().crash(API_SERVER, "master-0", "Error: unknown flag: --a");
+    let flag = || World::kubeadm().crash(ETCD, "master-0", "panic: walpb: crc mismatch");
     flag().diagnosed().assert_confidence(Confidence::Certain);
     flag()
         .stale_since(Scope::all(Kind::Pod), 1)

@@ -1,6 +1,5 @@
 //! Suspicions that no rule raises: a probe's first failure, and an incident that has only just cleared.
 
-use super::proof;
 use crate::diagnose::finding;
 use crate::{
     diagnose::{Cluster, Evidence, Finding, Severity, rules::Rule, servers::probe_evidence},
@@ -14,12 +13,13 @@ use crate::{
 const AFTERMATH: Span = Span::seconds(30);
 
 /// Adds them as pending findings. While something is critical, they would tell nothing new.
-pub(super) fn add(cluster: &Cluster<'_>, findings: &mut Vec<Finding>) {
+pub(super) fn add(cluster: &Cluster<'_>, findings: &mut Vec<Finding>, lacks_proof: bool) {
     if finding::worst(findings) == Severity::Critical {
         return;
     }
     let mut suspicions = failing_probes(cluster);
-    if finding::worst(findings) == Severity::Info && suspicions.is_empty() {
+    // A fault that cannot be seen has not cleared.
+    if finding::worst(findings) == Severity::Info && suspicions.is_empty() && !lacks_proof {
         suspicions.extend(just_cleared(cluster));
     }
     findings.extend(suspicions);
@@ -34,12 +34,8 @@ fn just_cleared(cluster: &Cluster<'_>) -> Option<Finding> {
                 .is_none_or(|ended| cluster.clock - ended < AFTERMATH)
     };
     let episode = cluster.state.episodes().iter().rfind(is_recent)?;
-    // A fault that cannot be seen has not cleared.
-    if proof::gap(cluster).is_some() {
-        return None;
-    }
     let summary = format!("this has only just cleared: {}", episode.summary);
-    let finding = pending(&episode.id, summary)?
+    let finding = pending(&episode.id, Severity::Info, summary)?
         .each(&episode.subjects, Finding::subject)
         .evidence([Evidence::new(
             "the last incident",
@@ -49,10 +45,8 @@ fn just_cleared(cluster: &Cluster<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn pending(id: &str, summary: String) -> Option<Finding> {
-    let mut finding = Finding::new(Rule::find(id)?, Severity::Info, summary);
-    finding.is_pending = true;
-    Some(finding)
+fn pending(id: &str, severity: Severity, summary: String) -> Option<Finding> {
+    Some(Finding::new(Rule::find(id)?, severity, summary).pending())
 }
 
 /// The rules wait for a second failure in a row, but the first is already on screen.
@@ -90,7 +84,7 @@ fn failing_probes(cluster: &Cluster<'_>) -> Vec<Finding> {
 
 fn failed_probe(cluster: &Cluster<'_>, id: &str, name: &str, probe: &Probe) -> Option<Finding> {
     let summary = format!("{name} has just failed /readyz ({})", probe.outcome);
-    let finding = pending(id, summary)?
+    let finding = pending(id, Severity::Critical, summary)?
         .since(probe.started + cluster.skew())
         .evidence([probe_evidence(name, probe)])
         .next([cluster.curl_readyz(probe.target.address())]);

@@ -223,7 +223,9 @@ impl Moment {
         let has_spread =
             tree.subjects.len() > episode.subjects.len() && shares_a_subject(tree, episode);
         let is_worse = tree.is_critical && !episode.is_critical;
-        if tree.id == episode.id {
+        if tree.id == episode.id
+            && (shares_a_subject(tree, episode) || tree.subjects == episode.subjects)
+        {
             return has_spread || is_worse;
         }
         let cause = keys(&episode.id, &episode.subjects);
@@ -237,10 +239,12 @@ impl Moment {
             .any(|other| !other.findings.is_disjoint(&cause));
         let is_early = self.now - episode.noticed <= FIRST_GUESSES;
         let is_milder = episode.is_critical && !tree.is_critical;
+        let is_new = !has_had_its_root(episode, tree);
+        // The same fault, now placed elsewhere.
+        let is_corrected = tree.id == episode.id && (is_early || is_new);
         !cause_stands
             && !is_milder
-            && !has_had_its_root(episode, tree)
-            && (is_early || has_spread || is_worse)
+            && (is_corrected || (is_new && (is_early || has_spread || is_worse)))
     }
 
     /// An outage is counted once, against the episode that was the worst when it began.

@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use super::proof;
+use super::{proof, verdict::Banner};
 use crate::diagnose::{
-    Cluster, Diagnosis, Flavor, Severity, Verdict, extensions::custom_scope, upgrade::versions,
+    Cluster, Diagnosis, Flavor, Severity, extensions::custom_scope, upgrade::versions,
 };
 use crate::model::{
     Kind, Object, Scope,
@@ -65,7 +65,7 @@ impl Goal {
             return vec![proof::why_unread(cluster, &scope)];
         }
         match self {
-            Self::Healthy if diagnosis.verdict == Verdict::Unknown => {
+            Self::Healthy if diagnosis.banner() == Banner::Unknown => {
                 vec![diagnosis.headline.clone()]
             }
             Self::Healthy => {

@@ -31,6 +31,7 @@ use crate::model::{ClusterState, Time, episode::Episode, wants::Wants};
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     pub verdict: Verdict,
+    banner: Banner,
     pub headline: String,
     /// What the worst trouble means for the cluster's users.
     pub impact: Option<String>,
@@ -46,6 +47,8 @@ pub struct Diagnosis {
     pub wants: Wants,
     /// Whether the sources that a verdict rests on have had their first answer.
     pub settled: bool,
+    /// Whether the verdict would be healthy, but for something that has been asked for and has not come yet.
+    pub awaits_proof: bool,
 }
 
 /// A state and its diagnosis at one moment: all that a screen or a report is made from.
@@ -102,13 +105,21 @@ impl Snapshot {
 fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
     let mut findings = causes::explain(cluster);
     changes::attach(cluster, &mut findings);
-    checking::add(cluster, &mut findings);
+    let wants = reading::wants(cluster, &findings);
+    let gap = proof::gap(cluster, &wants);
+    checking::add(cluster, &mut findings, gap.is_some());
     advise::attach(cluster, &mut findings);
     let steps = walkthrough::evaluate(cluster, &findings);
-    let settled = readiness::is_settled(cluster, &findings);
-    let (verdict, headline) = verdict::reach(cluster, &findings, &steps, settled);
+    let settled = readiness::is_settled(cluster, &findings, &wants);
+    let (verdict, banner, headline) =
+        verdict::reach(cluster, &findings, &steps, settled, gap.as_ref());
+    let is_quiet = findings
+        .iter()
+        .all(|finding| !finding.is_alarm() && finding.pending_as != Some(Severity::Critical));
     Diagnosis {
         verdict,
+        banner,
+        awaits_proof: is_quiet && gap.is_some_and(|gap| gap.is_coming),
         headline,
         impact: impact(&findings),
         paths: paths(cluster, &findings),
@@ -117,7 +128,7 @@ fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
         upgrade: blocker::upgrade(cluster, &findings),
         reboot: safety::reboot_advice(cluster, &findings, verdict),
         alerts: alerts::place(cluster, &findings),
-        wants: reading::wants(cluster, &findings),
+        wants,
         settled,
         findings,
     }
@@ -150,16 +161,12 @@ fn impact(findings: &[Finding]) -> Option<String> {
 
 impl Diagnosis {
     pub fn banner(&self) -> Banner {
-        if self.verdict == Verdict::Healthy && self.pending().next().is_some() {
-            Banner::Checking
-        } else {
-            self.verdict.into()
-        }
+        self.banner
     }
 
     /// The findings that are waiting out a grace period, or have only just cleared.
     pub fn pending(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.is_pending)
+        self.findings.iter().filter(|finding| finding.is_pending())
     }
 
     /// Healthy, with nothing pending and no step unknown.
@@ -193,7 +200,7 @@ impl Diagnosis {
             (
                 f.rule.id,
                 f.severity,
-                f.is_pending,
+                f.is_pending(),
                 &f.subjects,
                 f.caused_by,
             )

@@ -4,14 +4,17 @@ use std::fmt;
 
 use crate::{
     diagnose::{
-        Cluster,
-        reading::{basis, readiness::LOADING_GRACE},
+        Cluster, Distribution, Flavor, Topology,
+        facts::flavor::holds_operators,
+        reading::{readiness, standing},
     },
     model::{
-        Scope, Span,
+        Kind, Scope, Span,
         probe::{ProbeHistory, ServerState},
-        sync_state::{Source, SourceId, SyncState},
+        sync_state::{Source, SourceId, SourceProblem, SyncState},
         text,
+        view::Operand,
+        wants::Wants,
     },
 };
 
@@ -19,104 +22,129 @@ use crate::{
 const STALE_GRACE: Span = Span::seconds(45);
 
 /// Why the absence of findings proves nothing.
-pub enum Gap {
-    Credentials(String),
-    Damaged {
-        file: String,
-        problem: Option<String>,
-    },
-    Unread(String),
-    NoProbe,
+pub struct Gap {
+    lack: String,
+    /// How to get what is lacking.
+    remedy: String,
+    /// Whether it has been asked for, and may come at any moment.
+    pub is_coming: bool,
+}
+
+impl Gap {
+    fn new(lack: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            lack: lack.into(),
+            remedy: remedy.into(),
+            is_coming: false,
+        }
+    }
 }
 
 impl fmt::Display for Gap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Credentials(why) | Self::Unread(why) => f.write_str(why),
-            Self::Damaged {
-                file,
-                problem: None,
-            } => write!(f, "{file} is damaged"),
-            Self::Damaged {
-                file,
-                problem: Some(problem),
-            } => {
-                write!(f, "{file} is damaged ({})", text::brief(problem, 160))
-            }
-            Self::NoProbe => f.write_str("/readyz has not answered"),
-        }
+        write!(f, "{}. {}", self.lack.trim_end_matches('.'), self.remedy)
     }
 }
 
-pub fn gap(cluster: &Cluster<'_>) -> Option<Gap> {
+pub fn gap(cluster: &Cluster<'_>, wants: &Wants) -> Option<Gap> {
     if let Some(problem) = cluster.state.credentials_problem() {
-        return Some(Gap::Credentials(problem.to_owned()));
+        return Some(Gap::new(problem, "Log in again"));
     }
     if let Some((file, source)) = cluster.state.damaged_files().next() {
-        return Some(Gap::Damaged {
-            file: file.to_owned(),
-            problem: source.problem.as_ref().map(ToString::to_string),
-        });
+        let lack = format!("{file} is damaged{}", problem_of(source));
+        return Some(Gap::new(lack, "Get a whole copy"));
     }
     if cluster.has_only_machines() {
-        return machine_gap(cluster).map(Gap::Unread);
+        return gap_in_machines(cluster);
     }
-    let missing = basis::essential(cluster)
-        .into_iter()
-        .find(|scope| !is_usable(cluster, scope));
-    let failing = || {
-        basis::supporting(cluster)
-            .into_iter()
-            .find(|scope| is_failing(cluster, scope))
+    let unread = if cluster.is_live() {
+        gap_in_live_sources(cluster, wants)
+    } else {
+        gap_in_capture(cluster)
     };
-    if let Some(scope) = missing.or_else(failing) {
-        return Some(Gap::Unread(why_unread(cluster, &scope)));
+    unread.or_else(|| gap_in_objects(cluster))
+}
+
+/// Every machine that was named must have been read whole and lately, and must show that its programs run.
+fn gap_in_machines(cluster: &Cluster<'_>) -> Option<Gap> {
+    let remedy = "Read it again as root, with --node or --this-node";
+    for (id, source) in cluster.state.sources() {
+        if let (SourceId::Machine(name), Some(problem)) = (id, &source.problem) {
+            return Some(Gap::new(
+                format!("{name} could not be read ({problem})"),
+                remedy,
+            ));
+        }
     }
-    if cluster.is_live() && !has_been_ready(cluster) {
-        return Some(Gap::NoProbe);
+    for machine in cluster.state.machines() {
+        let lack = match cluster.host(&machine.name) {
+            None => Some(format!("what was read on {} is out of date", machine.name)),
+            Some(_) if machine.is_partial => {
+                Some(format!("only a part of {} was read", machine.name))
+            }
+            Some(host) => host.unproven(),
+        };
+        if let Some(lack) = lack {
+            return Some(Gap::new(lack, remedy));
+        }
     }
     None
 }
 
-/// Every machine that was named must have been read lately, and must show that its programs run.
-fn machine_gap(cluster: &Cluster<'_>) -> Option<String> {
-    for (id, source) in cluster.state.sources() {
-        if let (SourceId::Machine(name), Some(problem)) = (id, &source.problem) {
-            return Some(format!("{name} could not be read ({problem})"));
-        }
-    }
-    let mut machines = cluster.state.machines();
-    if let Some(old) = machines.find(|machine| cluster.host(&machine.name).is_none()) {
-        return Some(format!("what was read on {} is out of date", old.name));
-    }
-    cluster.hosts().iter().find_map(|host| host.unproven())
-}
-
-fn is_usable(cluster: &Cluster<'_>, scope: &Scope) -> bool {
-    let Some(source) = cluster.state.source(scope) else {
-        return false;
+fn gap_in_live_sources(cluster: &Cluster<'_>, wants: &Wants) -> Option<Gap> {
+    let state = cluster.state;
+    let has_failed = |scope: &&Scope| {
+        let source = state.source(scope);
+        source.is_some_and(|source| has_failed(cluster, scope, source))
     };
-    match source.state {
-        SyncState::Fresh | SyncState::NotServed => true,
-        SyncState::Stale => is_excused(cluster, source),
-        _ => false,
+    // A custom resource may be unread. One that was read and could not be decoded may be the one at fault.
+    let is_damaged = |scope: &&Scope| state.source(scope).is_some_and(is_damaged);
+    let unread = readiness::lists_for_proof(wants)
+        .find(has_failed)
+        .or_else(|| wants.scopes.keys().find(is_damaged));
+    if let Some(scope) = unread {
+        return Some(unread_list(cluster, scope));
     }
-}
-
-fn is_failing(cluster: &Cluster<'_>, scope: &Scope) -> bool {
-    let Some(source) = cluster.state.source(scope) else {
-        return false;
+    let is_a_forbidden_log = |(id, source): (&SourceId, &Source)| {
+        matches!(id, SourceId::Log(_)) && source.state == SyncState::Forbidden
     };
+    if state.sources().iter().any(is_a_forbidden_log) {
+        return Some(Gap::new(
+            "we may not read the logs of pods",
+            ASK_FOR_THE_ROLE,
+        ));
+    }
+    if let Some(awaited) = readiness::awaited(cluster, wants) {
+        let lack = format!("no answer has come yet for {awaited}");
+        return Some(Gap {
+            is_coming: true,
+            ..Gap::new(lack, "Wait, or raise --request-timeout")
+        });
+    }
+    if !has_been_ready(cluster) {
+        let remedy = format!("See what `{}` says", cluster.curl_readyz(None).command);
+        return Some(Gap::new("/readyz has not passed", remedy));
+    }
+    None
+}
+
+const ASK_FOR_THE_ROLE: &str = "Ask for the role kubevitals, which is in assets/rbac.yaml";
+
+fn has_failed(cluster: &Cluster<'_>, scope: &Scope, source: &Source) -> bool {
     match source.state {
-        SyncState::Failed => true,
-        SyncState::Loading => cluster.clock - source.since >= LOADING_GRACE,
-        SyncState::Stale => !is_excused(cluster, source),
-        _ => false,
+        SyncState::Failed | SyncState::Forbidden => true,
+        SyncState::NotServed => scope.kind.is_on_every_cluster(),
+        SyncState::Stale => !is_between_connections(cluster, source),
+        // Only a recording has lists that were not captured: those that its release did not read.
+        SyncState::Fresh | SyncState::Loading | SyncState::NotCaptured => false,
     }
 }
 
-/// Whether a stale source is only between two connections.
-fn is_excused(cluster: &Cluster<'_>, source: &Source) -> bool {
+fn is_damaged(source: &Source) -> bool {
+    source.has_facts() && matches!(source.problem, Some(SourceProblem::Other(_)))
+}
+
+fn is_between_connections(cluster: &Cluster<'_>, source: &Source) -> bool {
     let servers = cluster.servers();
     let only_server_restarts = servers.restarts_alone(cluster).is_some()
         || matches!(&servers.all[..], [only] if only.planned.is_some());
@@ -131,6 +159,101 @@ fn has_been_ready(cluster: &Cluster<'_>) -> bool {
     servers.endpoint.is_some_and(answers) || servers.ready().next().is_some()
 }
 
+/// Operators vouch for the rest. Without them, a capture must hold the Nodes and the pods of the platform.
+fn gap_in_capture(cluster: &Cluster<'_>) -> Option<Gap> {
+    let mut needed = Vec::new();
+    // A capture of an upgrade's own objects has no Nodes.
+    if cluster.cluster_version().is_none() {
+        needed.push(Scope::all(Kind::Node));
+    }
+    // Some kinds of capture, such as a cluster-info dump, never hold operators.
+    if holds_operators(cluster.state) {
+        needed.push(Scope::all(Kind::ClusterOperator));
+    } else {
+        needed.push(standing::static_pods(cluster, Operand::API_SERVER));
+    }
+    let lacking = needed.iter().find(|scope| !cluster.state.is_fresh(scope))?;
+    let lacking = Scope {
+        filter: None,
+        ..lacking.clone()
+    };
+    Some(unread_list(cluster, &lacking))
+}
+
+/// Lists that are empty prove nothing: a server may have no cluster behind it, and a file may have lost its end.
+fn gap_in_objects(cluster: &Cluster<'_>) -> Option<Gap> {
+    let lacking = |lack: String, command| {
+        let remedy = if cluster.is_live() {
+            let command = cluster.kubectl(command, &[], "").command;
+            format!("See what `{command}` shows")
+        } else {
+            how_to_capture(cluster)
+        };
+        Some(Gap::new(lack, remedy))
+    };
+    let state = cluster.state;
+    if state.has_facts(&Scope::all(Kind::Node)) && cluster.nodes().next().is_none() {
+        return lacking("there is no Node".to_owned(), "get nodes");
+    }
+    if state.all(&Kind::ClusterOperator).next().is_some() || !runs_as_pods(cluster) {
+        return None;
+    }
+    // etcd may run elsewhere.
+    let operands = [
+        Operand::API_SERVER,
+        Operand::CONTROLLER_MANAGER,
+        Operand::SCHEDULER,
+    ];
+    let unseen = operands
+        .into_iter()
+        .find(|operand| cluster.static_pods(operand).next().is_none())?;
+    lacking(
+        format!("no pod of {} was seen", unseen.name),
+        "get pods --all-namespaces",
+    )
+}
+
+fn runs_as_pods(cluster: &Cluster<'_>) -> bool {
+    use Distribution::{Kops, Kubeadm, Kubespray, OpenShift, Rke2, Talos};
+    cluster.topology() != Topology::Managed
+        && matches!(
+            cluster.distribution(),
+            OpenShift | Kubeadm | Kubespray | Rke2 | Talos | Kops
+        )
+}
+
+fn how_to_capture(cluster: &Cluster<'_>) -> String {
+    let command = match cluster.flavor {
+        Flavor::OpenShift => "oc adm must-gather",
+        Flavor::Kubernetes => "kubectl cluster-info dump --all-namespaces",
+    };
+    format!("Take a capture with `kubevitals snapshot` or `{command}`")
+}
+
+fn unread_list(cluster: &Cluster<'_>, scope: &Scope) -> Gap {
+    let remedy = match cluster.state.source(scope).map(|source| source.state) {
+        _ if !cluster.is_live() => how_to_capture(cluster),
+        Some(SyncState::Forbidden) => ASK_FOR_THE_ROLE.to_owned(),
+        _ => {
+            let kind = scope.kind.for_kubectl();
+            let list = match &scope.namespace {
+                Some(namespace) => cluster.kubectl("get {} -n {}", &[&kind, namespace], ""),
+                None => cluster.kubectl("get {} -A", &[&kind], ""),
+            };
+            format!("See what `{}` shows", list.command)
+        }
+    };
+    Gap::new(why_unread(cluster, scope), remedy)
+}
+
+/// ` (why)`, or nothing.
+fn problem_of(source: &Source) -> String {
+    match &source.problem {
+        Some(problem) => format!(" ({})", text::brief(&problem.to_string(), 120)),
+        None => String::new(),
+    }
+}
+
 /// Why `scope` is not fresh, as a clause: `this file has no nodes`.
 pub fn why_unread(cluster: &Cluster<'_>, scope: &Scope) -> String {
     let source = cluster.state.source(scope);
@@ -139,16 +262,14 @@ pub fn why_unread(cluster: &Cluster<'_>, scope: &Scope) -> String {
         None if cluster.is_live() => SyncState::Loading,
         None => SyncState::NotCaptured,
     };
-    let problem = match source.and_then(|source| source.problem.as_ref()) {
-        Some(problem) => format!(" ({})", text::brief(&problem.to_string(), 120)),
-        None => String::new(),
-    };
+    let problem = source.map(problem_of).unwrap_or_default();
     match state {
         SyncState::NotCaptured => format!("this file has no {scope}"),
-        SyncState::NotServed => format!("this cluster has no {scope}"),
+        SyncState::NotServed => format!("this server has no {scope}"),
         SyncState::Forbidden => format!("we may not read the {scope}"),
         SyncState::Loading => format!("the {scope} have not been read yet"),
         SyncState::Failed => format!("the {scope} could not be read{problem}"),
+        _ if source.is_some_and(is_damaged) => format!("the {scope} were not read whole{problem}"),
         SyncState::Stale | SyncState::Fresh => {
             let last_read =
                 source.map_or(cluster.clock, |source| source.as_of.unwrap_or(source.since));

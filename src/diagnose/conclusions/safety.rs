@@ -2,15 +2,18 @@
 
 use std::fmt;
 
-use crate::diagnose::Area;
+use super::status;
+use crate::diagnose::{Area, servers::Server};
 use crate::{
     diagnose::{Cluster, Finding, Severity, Topology, Verdict, advice::ApiAccess},
     model::{
-        Kind, Scope,
+        Kind, Scope, Span,
         probe::ServerState,
-        view::{Node, upgrade::share_in_use},
+        view::{Node, Operand, Pod, upgrade::share_in_use},
     },
 };
+
+const SETTLING: Span = Span::minutes(1);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RebootAdvice {
@@ -59,7 +62,11 @@ pub(super) fn reboot_advice(
         }
         _ => {}
     }
-    if let Some(why) = lost_redundancy(cluster).or_else(|| standing_risk(findings)) {
+    let risk = lost_redundancy(cluster)
+        .or_else(|| standing_risk(findings))
+        .or_else(|| only_just_back(cluster))
+        .or_else(|| Some(format!("{} is high", status::vitals::strain(cluster)?)));
+    if let Some(why) = risk {
         return advice(Answer::No, &why);
     }
     if let Some(why) = blind_spot(cluster, verdict) {
@@ -88,7 +95,7 @@ fn lost_redundancy(cluster: &Cluster<'_>) -> Option<String> {
     let servers = &cluster.servers().all;
     if let Some(server) = servers
         .iter()
-        .find(|server| server.is_away() || server.state.is_fault())
+        .find(|server| server.is_away() || server.state.is_fault() || server.planned.is_some())
     {
         return Some(format!("the API server on {} is not ready", server.name));
     }
@@ -111,6 +118,33 @@ fn lost_redundancy(cluster: &Cluster<'_>) -> Option<String> {
     None
 }
 
+/// A roll pauses between two masters, and one that has just come back may fail again.
+fn only_just_back(cluster: &Cluster<'_>) -> Option<String> {
+    let was_away = |server: &&Server<'_>| {
+        let mut samples = server
+            .history
+            .into_iter()
+            .flat_map(|history| history.recent(cluster.clock, SETTLING));
+        server.state == ServerState::Ready
+            && samples.any(|sample| sample.state != ServerState::Ready)
+    };
+    let is_young = |pod: &Pod<'_>| {
+        let ready = pod.0.condition_if_true("Ready");
+        ready.is_some_and(|ready| !cluster.has_lasted(ready.since(), SETTLING))
+    };
+    let mut pods = [Operand::API_SERVER, Operand::ETCD]
+        .into_iter()
+        .flat_map(|operand| cluster.static_pods(operand));
+    let server = cluster
+        .servers()
+        .all
+        .iter()
+        .find(was_away)
+        .map(|server| server.name);
+    let master = server.or_else(|| pods.find(is_young).map(Pod::node))?;
+    Some(format!("{master} has been ready for under a minute"))
+}
+
 /// A finding because of which the master might not come back, or would be missed.
 fn standing_risk(findings: &[Finding]) -> Option<String> {
     for finding in findings {
@@ -127,7 +161,7 @@ fn standing_risk(findings: &[Finding]) -> Option<String> {
         };
         return Some(why.to_owned());
     }
-    if findings.iter().any(|finding| finding.is_pending) {
+    if findings.iter().any(|finding| finding.is_pending()) {
         return Some("a possible fault is still being checked".to_owned());
     }
     None
@@ -168,4 +202,25 @@ pub fn usage(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Usage> {
         cpu_percent: percent("cpu")?,
         memory_percent: percent("memory")?,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Answer;
+    use crate::testing::*;
+
+    #[test]
+    fn no_master_is_rebooted_until_all_have_been_ready_for_a_while() {
+        let answer = |minutes| {
+            let world = World::kubeadm().condition(
+                Kind::Pod,
+                "kube-system/kube-apiserver-master-1",
+                "Ready=True",
+                "",
+                minutes,
+            );
+            world.snapshot().diagnosis.reboot.answer
+        };
+        assert_eq!((answer(0), answer(2)), (Answer::No, Answer::Yes));
+    }
 }

@@ -16,6 +16,8 @@ pub struct SourceRow {
     /// How old its facts are; without facts, how long it has been in this state.
     pub age_seconds: i64,
     pub detail: String,
+    /// Whether it is a list of objects, rather than a log, a probe or a file.
+    pub is_a_list: bool,
 }
 
 impl SourceRow {
@@ -30,7 +32,7 @@ pub fn rows(cluster: &Cluster<'_>) -> Vec<SourceRow> {
     for (id, source) in cluster.state.sources() {
         let family = match id {
             SourceId::Objects(_) | SourceId::Log(_) if cluster.has_only_machines() => continue,
-            SourceId::Objects(scope) if scope.is_stand_in() => continue,
+            SourceId::Objects(scope) if scope.is_of_masters() => continue,
             SourceId::Objects(scope) if scope.kind.is_custom() => "custom resources".to_owned(),
             SourceId::Objects(scope) => Scope::all(scope.kind.clone()).to_string(),
             SourceId::Log(_) => "logs".to_owned(),
@@ -58,6 +60,7 @@ pub fn rows(cluster: &Cluster<'_>) -> Vec<SourceRow> {
         };
         Some(SourceRow {
             name,
+            is_a_list: matches!(id, SourceId::Objects(_)),
             state: oldest.state,
             age_seconds: age(oldest),
             detail: oldest
@@ -94,5 +97,6 @@ fn readyz(cluster: &Cluster<'_>) -> Option<SourceRow> {
         state,
         age_seconds,
         detail: String::new(),
+        is_a_list: false,
     })
 }

@@ -1,10 +1,9 @@
 //! From findings to one word and one sentence.
 
-use super::proof::{self, Gap};
+use super::{proof::Gap, status};
 use crate::diagnose::{
     Cluster, Finding, Severity,
     finding::worst,
-    reading::standing,
     walkthrough::{Evaluated, StepState},
 };
 
@@ -33,7 +32,7 @@ impl Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Banner {
     Healthy,
-    /// The verdict is healthy, but a finding is pending.
+    /// No fault is confirmed, but a finding is pending.
     Checking,
     Warning,
     Critical,
@@ -63,27 +62,42 @@ impl From<Verdict> for Banner {
     }
 }
 
-/// A fault that was found stands. Without one, healthy needs proof.
+/// A fault that was found stands. Without one, healthy needs proof, and nothing critical may be pending.
 pub(super) fn reach(
     cluster: &Cluster<'_>,
     findings: &[Finding],
     steps: &[Evaluated],
     settled: bool,
-) -> (Verdict, String) {
+    gap: Option<&Gap>,
+) -> (Verdict, Banner, String) {
+    let plain = |verdict: Verdict, headline| (verdict, verdict.into(), headline);
     if !settled {
-        return (Verdict::Unknown, "Reading the control plane…".to_owned());
+        return plain(Verdict::Unknown, "Reading the control plane…".to_owned());
     }
     let root = findings
         .first()
         .filter(|root| root.tree_severity > Severity::Info)
         .map(|root| sentence(&root.summary));
-    match (worst(findings), root) {
-        (Severity::Critical, Some(root)) => (Verdict::Critical, root),
-        (Severity::Warning, Some(root)) => (Verdict::Warning, root),
-        (_, root) => match proof::gap(cluster) {
-            Some(gap) => (Verdict::Unknown, root.unwrap_or_else(|| too_little(&gap))),
-            None => (Verdict::Healthy, no_fault(cluster, findings, steps)),
-        },
+    let pending = findings
+        .iter()
+        .filter_map(|finding| finding.pending_as)
+        .max();
+    match (worst(findings), root, gap) {
+        (Severity::Critical, Some(root), _) => plain(Verdict::Critical, root),
+        (Severity::Warning, Some(root), _) => plain(Verdict::Warning, root),
+        (_, Some(root), Some(_)) => plain(Verdict::Unknown, root),
+        (_, None, Some(gap)) => plain(
+            Verdict::Unknown,
+            sentence(&format!("Too little is known: {gap}")),
+        ),
+        (.., None) => {
+            let headline = no_fault(cluster, findings, steps);
+            match pending {
+                Some(Severity::Critical) => (Verdict::Unknown, Banner::Checking, headline),
+                Some(_) => (Verdict::Healthy, Banner::Checking, headline),
+                None => plain(Verdict::Healthy, headline),
+            }
+        }
     }
 }
 
@@ -91,12 +105,8 @@ fn sentence(text: &str) -> String {
     format!("{}.", text.trim_end_matches('.'))
 }
 
-fn too_little(gap: &Gap) -> String {
-    sentence(&format!("Too little is known: {gap}"))
-}
-
 fn no_fault(cluster: &Cluster<'_>, findings: &[Finding], steps: &[Evaluated]) -> String {
-    let mut pending = findings.iter().filter(|finding| finding.is_pending);
+    let mut pending = findings.iter().filter(|finding| finding.is_pending());
     if let Some(first) = pending.next() {
         let first = sentence(&first.summary);
         return match pending.count() {
@@ -134,8 +144,11 @@ fn coverage(cluster: &Cluster<'_>, steps: &[Evaluated]) -> String {
             ),
         };
     }
-    if is_loading(cluster) {
-        return "No fault in the control plane; the rest is still loading.".to_owned();
+    if cluster.kinds_loading() > 0 {
+        return "No fault in the platform; custom resources are still loading.".to_owned();
+    }
+    if let Some(figure) = status::vitals::strain(cluster) {
+        return format!("No fault has been found, but {figure} is high.");
     }
     let applying = steps.iter().filter(|step| step.applies()).count();
     let unknown = steps
@@ -147,12 +160,4 @@ fn coverage(cluster: &Cluster<'_>, steps: &[Evaluated]) -> String {
     }
     let read = applying - unknown;
     format!("No fault in the {read} of {applying} steps that could be read.")
-}
-
-fn is_loading(cluster: &Cluster<'_>) -> bool {
-    cluster.is_live()
-        && (cluster.kinds_loading() > 0
-            || standing::scopes(cluster)
-                .iter()
-                .any(|(scope, _)| !cluster.state.has_answered(scope)))
 }

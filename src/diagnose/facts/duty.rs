@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::platform::is_system_namespace;
 use crate::model::{Kind, ObjectId, text, view::PodSpec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +24,7 @@ pub enum Duty {
     NetworkControl,
 }
 
-/// Nothing in the API says what a workload is for, so its name and image have to, where its spec does not.
+/// Whole words of a workload's name or image. They count only if its spec fits the duty too.
 const NAMES: &[(Duty, &[&str])] = &[
     (
         Duty::Tunnel,
@@ -67,7 +68,7 @@ const NAMES: &[(Duty, &[&str])] = &[
             "cloud-controller",
             "cloud-provider",
             "cloud-node-manager",
-            "-ccm",
+            "ccm",
             "vsphere-cpi",
         ],
     ),
@@ -77,13 +78,16 @@ const NAMES: &[(Duty, &[&str])] = &[
         &[
             "cni",
             "flannel",
+            "flanneld",
             "calico",
             "canal",
             "cilium",
             "weave",
             "antrea",
             "kindnet",
+            "kindnetd",
             "ovn",
+            "ovnkube",
             "openvswitch",
             "sdn",
             "multus",
@@ -116,27 +120,50 @@ impl Duty {
         });
         let named = Self::named_in(&id.name).or_else(|| Self::named_in(programs.next()?));
         let is_on_every_node = id.kind == Kind::DaemonSet;
-        match named {
+        let duty = match named {
             Some(Self::PodNetwork) if !is_on_every_node => Some(Self::NetworkControl),
-            Some(Self::ApiAddress | Self::Etcd)
-                if id.kind != Kind::Pod && !(is_on_every_node && spec.uses_host_network()) =>
-            {
-                None
-            }
             Some(duty) => Some(duty),
             None if spec.ports().any(|port| port == 53) => Some(Self::Dns),
             None if is_on_every_node && spec.host_paths().any(|path| path.contains("/cni")) => {
                 Some(Self::PodNetwork)
             }
             None => None,
+        };
+        duty.filter(|duty| duty.can_be_done_by(id, spec))
+    }
+
+    fn can_be_done_by(self, id: &ObjectId, spec: PodSpec<'_>) -> bool {
+        let is_on_every_node = id.kind == Kind::DaemonSet;
+        let reaches_the_host = spec.uses_host_network() || spec.host_paths().next().is_some();
+        let is_of_the_platform =
+            reaches_the_host || spec.is_system_critical() || is_system_namespace(&id.namespace);
+        match self {
+            // An API server calls it on a socket of its own machine.
+            Self::Kms => id.kind == Kind::Pod || (is_on_every_node && reaches_the_host),
+            Self::ApiAddress | Self::Etcd => {
+                id.kind == Kind::Pod || (is_on_every_node && spec.uses_host_network())
+            }
+            Self::PodNetwork | Self::ServiceProxy => reaches_the_host || spec.is_system_critical(),
+            Self::Dns => is_of_the_platform || spec.ports().any(|port| port == 53),
+            Self::Tunnel | Self::NetworkControl | Self::CloudController | Self::Storage => {
+                is_of_the_platform
+            }
+            Self::Ingress => true,
         }
     }
 
     /// From the name of a workload, a program or a socket.
     pub fn named_in(name: &str) -> Option<Self> {
+        let padded = format!(
+            "-{}-",
+            name.replace(|c: char| !c.is_ascii_alphabetic(), "-")
+        );
+        // A plugin's socket is often named in one word, as in `kmsplugin`.
+        let padded = padded.replace("plugin-", "-");
+        let has = |word: &&str| padded.contains(&format!("-{word}-"));
         NAMES
             .iter()
-            .find(|(_, words)| text::contains_any(name, words))
+            .find(|(_, words)| words.iter().any(has))
             .map(|(duty, _)| *duty)
     }
 
@@ -169,5 +196,51 @@ impl fmt::Display for Duty {
             Self::PodNetwork => "the pod network",
             Self::NetworkControl => "the network's controller",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{model::view::Workload, testing::*};
+
+    #[test]
+    fn a_name_only_confirms_what_the_spec_allows() {
+        let socket = json!({"volumes": [{"hostPath": {"path": "/var/run/kms"}}]});
+        for (kind, path, spec, duty) in [
+            (
+                Kind::DaemonSet,
+                "kube-system/aws-kms-plugin",
+                socket,
+                Some(Duty::Kms),
+            ),
+            (
+                Kind::Deployment,
+                "kube-system/ack-kms-controller",
+                json!({}),
+                None,
+            ),
+            (
+                Kind::DaemonSet,
+                "kube-system/weave-net",
+                json!({"hostNetwork": true}),
+                Some(Duty::PodNetwork),
+            ),
+            (Kind::Deployment, "flux/weave-gitops", json!({}), None),
+            (Kind::DaemonSet, "shop/sdn-dashboard", json!({}), None),
+            (
+                Kind::DaemonSet,
+                "kube-system/provnet",
+                json!({"hostNetwork": true}),
+                None,
+            ),
+        ] {
+            let workload = known(kind, path, json!({"spec": {"template": {"spec": spec}}}));
+            assert_eq!(
+                Duty::of(&workload.id, Workload(&workload).template()),
+                duty,
+                "{path}"
+            );
+        }
     }
 }

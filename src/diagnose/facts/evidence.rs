@@ -12,6 +12,8 @@ pub struct Evidence {
     pub source: String,
     pub text: String,
     pub at: Option<Time>,
+    /// Whether it settles the matter: a date, a size, a field, a unit's state, or words that can mean only one thing.
+    pub is_proof: bool,
 }
 
 impl Evidence {
@@ -20,6 +22,14 @@ impl Evidence {
             source: source.to_string(),
             text: text::brief(&text.to_string(), 2000),
             at,
+            is_proof: false,
+        }
+    }
+
+    pub fn into_proof(self) -> Self {
+        Self {
+            is_proof: true,
+            ..self
         }
     }
 

@@ -7,11 +7,14 @@ use crate::{
     model::{
         Span, Time,
         address::host_of,
-        probe::{Checks, ServerState},
+        probe::{Checks, ProbeHistory, ServerState},
         signature::Signature,
         view::{Operand, Pod},
     },
 };
+
+/// How long after one follower another may still fail, once a new leader is elected.
+const ELECTION: Span = Span::seconds(3);
 
 #[derive(Default)]
 pub struct Member {
@@ -26,6 +29,8 @@ pub struct Member {
     pub is_known: bool,
     /// Whether the etcd operator calls it unhealthy.
     pub is_reported: bool,
+    /// Whether its peers, its operator or etcdctl say that it does not answer.
+    pub is_missed_by_etcd: bool,
     /// Whether its client port accepts connections. It is tried only while an etcd check fails.
     pub port_is_open: Option<bool>,
 }
@@ -81,6 +86,7 @@ impl Member {
             metrics_sidecar_waits && etcd.is_none_or(|etcd| etcd.started().is_some());
         if let Some(ready) = pod.not_ready()
             && !only_a_sidecar_fails
+            && !is_judged_by_probes(cluster, pod.node())
         {
             self.fails(Evidence::condition(pod.0, ready));
         }
@@ -109,6 +115,7 @@ impl Member {
         if self.is_away() || insisting_peers >= 2 {
             for complaint in complaints.into_iter().take(2) {
                 self.fails(Evidence::hit(complaint));
+                self.is_missed_by_etcd = true;
             }
         }
     }
@@ -138,6 +145,7 @@ impl Members {
                 let member = self.named(&node_of_member(cluster, name));
                 member.fails(condition.evidence());
                 member.is_reported = true;
+                member.is_missed_by_etcd = true;
             }
         }
         // k3s and RKE2 put each member's standing on its node. A new one is a learner for a while.
@@ -155,6 +163,7 @@ impl Members {
             member.is_known = true;
             if let Some(error) = &stated.error {
                 member.fails(Evidence::new("etcd_info", error, None));
+                member.is_missed_by_etcd = true;
             }
         }
     }
@@ -171,12 +180,11 @@ impl Members {
             let is_confirmed = server.failed_checks().is_some_and(Checks::etcd_fails);
             let is_down = match port_is_open {
                 Some(false) => is_confirmed || lacks_quorum,
-                // With quorum elsewhere and no election under way, a member that fails is cut off.
-                Some(true) => is_confirmed && !lacks_quorum && !a_port_is_closed,
+                Some(true) => is_confirmed && !a_port_is_closed && fails_alone(servers, server),
                 None if lacks_quorum => {
                     server.fault.is_some() && server.state == ServerState::Unreachable
                 }
-                None => is_confirmed,
+                None => is_confirmed && fails_alone(servers, server),
             };
             if is_down {
                 self.add_failed_probe(cluster, server);
@@ -202,6 +210,49 @@ impl Members {
         }
         member.since = member.since.into_iter().chain(server.since(cluster)).min();
     }
+}
+
+/// Whether a server still fails its etcd check although an election is over, so that its own member is at fault.
+/// When a leader hangs, its followers fail too, and come back one by one.
+fn fails_alone(servers: &[Server<'_>], server: &Server<'_>) -> bool {
+    let Some(history) = server.history else {
+        return false;
+    };
+    let (Some(since), Some(failure)) = (history.failing_since, &history.latest) else {
+        return false;
+    };
+    // An API server repeats its last answer to the etcd check for a second.
+    let passes = |other: &ProbeHistory| {
+        other.state() == ServerState::Ready
+            && other.last_ready >= Some(since + Span::seconds(1))
+            && other
+                .last_fault
+                .as_ref()
+                .is_none_or(|fault| fault.started < failure.started - ELECTION)
+    };
+    let others = servers.iter().filter(|other| other.name != server.name);
+    let answering: Vec<_> = others
+        .filter(|other| latest_checks(other).is_some_and(|checks| !checks.is_shutting_down()))
+        .filter_map(|other| other.history)
+        .collect();
+    let passing = answering.iter().filter(|other| passes(other)).count();
+    passing > 0 && (passing == answering.len() || passing > servers.len() / 2)
+}
+
+/// Where each API server uses only the member beside it, its etcd check is newer and more direct than that member's
+/// `Ready` condition. The condition also fails during an election, and with the kubelet.
+fn is_judged_by_probes(cluster: &Cluster<'_>, node: &str) -> bool {
+    let Some(server) = cluster
+        .servers()
+        .all
+        .iter()
+        .find(|server| server.name == node)
+    else {
+        return false;
+    };
+    let etcd_servers = server.pod.and_then(|pod| pod.spec().flag("etcd-servers"));
+    etcd_servers.is_some_and(|urls| !urls.contains(','))
+        && latest_checks(server).is_some_and(Checks::tests_etcd)
 }
 
 fn latest_checks<'a>(server: &Server<'a>) -> Option<&'a Checks> {
@@ -286,6 +337,20 @@ impl Cluster<'_> {
             .iter()
             .any(|member| member.is_away() && member.planned.is_none());
         is_unplanned && up <= all / 2 && self.topology() != Topology::TwoNode
+    }
+
+    /// The API servers that fail their etcd check, while nothing yet tells whose member is at fault.
+    pub fn etcd_suspects(&self) -> Vec<&Server<'_>> {
+        let fails = |server: &&Server<'_>| {
+            server.planned.is_none() && server.failed_checks().is_some_and(Checks::etcd_fails)
+        };
+        let mut suspects: Vec<_> = self.servers().all.iter().filter(fails).collect();
+        if !suspects.is_empty()
+            && (self.has_lost_quorum() || self.members().iter().any(Member::is_away))
+        {
+            suspects.clear();
+        }
+        suspects
     }
 
     /// The members that still run while others are down. A restore starts from one of them.

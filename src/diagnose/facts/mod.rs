@@ -7,6 +7,7 @@ pub mod duty;
 pub mod evidence;
 pub mod extensions;
 pub mod flavor;
+mod loss;
 pub mod machine;
 pub mod members;
 pub mod operators;

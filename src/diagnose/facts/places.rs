@@ -2,12 +2,13 @@
 
 use std::net::IpAddr;
 
-use super::cluster::Cluster;
+use super::{cluster::Cluster, witnesses::Witness};
 use crate::model::address::host_of;
 use crate::model::{
     Kind, ObjectId,
     complaint::Address,
-    view::{Endpoint, Pod, Service, ServiceRef, settings},
+    text,
+    view::{Endpoint, Operand, Pod, Service, ServiceRef, settings},
 };
 
 /// The API server's own port, and those of the balancers that distributions put on each node.
@@ -63,7 +64,9 @@ impl Cluster<'_> {
         let internal = settings::internal_api_url(self.state).map(host_of);
         let is_the_apis_name = host == self.api_host() || Some(host) == internal;
         let is_the_apis_port = address.port.is_some_and(|port| API_PORTS.contains(&port));
-        if is_the_apis_port || (is_the_apis_name && matches!(address.port, None | Some(443 | 8443)))
+        let is_a_web_port = matches!(address.port, None | Some(443 | 8443));
+        if (is_the_apis_name && is_a_web_port)
+            || (is_the_apis_port && (is_the_apis_name || self.is_our_endpoint(host)))
         {
             return Place::Endpoint;
         }
@@ -76,6 +79,35 @@ impl Cluster<'_> {
         } else {
             Place::Outside
         }
+    }
+
+    /// A controller may manage other clusters, which have the same port. Nodes and the control plane call only their own.
+    fn is_our_endpoint(&self, host: &str) -> bool {
+        let calls_only_ours = |witness: &&Witness| {
+            let object = &witness.object;
+            let pod = self
+                .state
+                .get(object)
+                .filter(|_| object.kind == Kind::Pod)
+                .map(Pod);
+            matches!(object.kind, Kind::Node | Kind::ClusterOperator)
+                || Operand::ALL
+                    .iter()
+                    .any(|operand| operand.kind == object.kind)
+                || Operand::is_control_plane_namespace(&object.namespace)
+                || pod.is_some_and(|pod| pod.spec().uses_host_network())
+        };
+        let mut witnesses = self.witnesses().iter().filter(calls_only_ours);
+        self.state
+            .known_addresses()
+            .iter()
+            .any(|known| known == host)
+            || self
+                .state
+                .backends()
+                .iter()
+                .any(|backend| backend.address.host() == host)
+            || witnesses.any(|witness| text::mentions(&witness.quote.text, host))
     }
 
     fn inside(&self, ip: IpAddr, address: &Address) -> Option<Place> {
@@ -144,5 +176,40 @@ fn behind(service: ServiceRef<'_>, node: Option<String>) -> Place {
             service: Some(service.id()),
             node,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn another_clusters_port_is_not_our_endpoint() {
+        let error = "dial tcp 203.0.113.7:6443: i/o timeout";
+        let place = |world: World| {
+            let snapshot = world.snapshot();
+            let cluster = snapshot.cluster();
+            let complaints = cluster
+                .witnesses()
+                .iter()
+                .flat_map(|witness| &witness.quote.complaints);
+            let mut addresses = complaints.filter_map(|complaint| complaint.target.address());
+            cluster.place(addresses.next().unwrap())
+        };
+        assert_eq!(
+            place(World::kubeadm().event(Kind::Pod, "fleet/agent", "Failed", error, 1)),
+            Place::Outside
+        );
+        assert_eq!(
+            place(World::kubeadm().event(
+                Kind::Pod,
+                "kube-system/kube-proxy-a",
+                "Failed",
+                error,
+                1
+            )),
+            Place::Endpoint
+        );
     }
 }

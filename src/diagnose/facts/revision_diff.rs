@@ -172,4 +172,19 @@ mod tests {
             ]
         );
     }
+
+    #[test]
+    fn a_changed_flag_is_named_though_its_value_is_hidden() {
+        let pod = |peers: &str| json!({"spec": {"containers": [{"name": "a", "args": [format!("exec a \\\n--peers={peers}")]}]}});
+        let snapshot = World::openshift()
+            .revision(7, 600, pod("tin"))
+            .revision(8, 5, pod("gold"))
+            .snapshot();
+        let differences = between(&snapshot.cluster(), Operand::API_SERVER, 7, 8).unwrap();
+        let line = differences[0].to_string();
+        assert!(
+            line.matches("--peers=<redacted:").count() == 2 && !line.contains("gold"),
+            "{line}"
+        );
+    }
 }

@@ -298,6 +298,7 @@ pub fn probe_evidence(name: &str, probe: &Probe) -> Evidence {
         format!("/readyz: {}", probe.outcome),
         Some(probe.started),
     )
+    .into_proof()
 }
 
 /// The API servers that the cluster itself names, or `None` while it has not said.

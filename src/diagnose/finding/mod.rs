@@ -36,8 +36,9 @@ pub struct Finding {
     pub evidence: Vec<Evidence>,
     pub next: Vec<Command>,
     pub advice: Advice,
-    /// Within its grace period: a note for now, which keeps the banner at CHECKING.
-    pub is_pending: bool,
+    /// Within its grace period, the severity that it will have if it lasts. It is a note for now, which keeps the
+    /// banner at CHECKING.
+    pub pending_as: Option<Severity>,
     pub role: Role,
     pub caused_by: Option<usize>,
     /// Why a symptom hangs under its cause.
@@ -72,7 +73,7 @@ impl Finding {
             evidence: Vec::new(),
             next: Vec::new(),
             advice: Advice::default(),
-            is_pending: false,
+            pending_as: None,
             role: rule.role,
             caused_by: None,
             because: None,
@@ -106,6 +107,10 @@ impl Finding {
         self.links.is_planned
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.pending_as.is_some()
+    }
+
     /// Whether it counts towards the verdict.
     pub fn is_alarm(&self) -> bool {
         self.severity > Severity::Info
@@ -129,8 +134,8 @@ impl Finding {
 
     /// Makes it a note that keeps the banner at CHECKING, for as long as it may yet pass by itself.
     pub(super) fn pending(mut self) -> Self {
+        self.pending_as = Some(self.severity);
         self.severity = Severity::Info;
-        self.is_pending = true;
         self
     }
 

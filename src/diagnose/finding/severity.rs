@@ -31,7 +31,7 @@ pub enum Confidence {
     Possible,
     /// One explanation fits every witness.
     Likely,
-    /// A fault that needs no other cause, seen in a fresh source.
+    /// A fault that needs no other cause, measured in a source that is whole and fresh.
     Certain,
 }
 
@@ -41,7 +41,7 @@ impl Confidence {
         match self {
             Self::Possible => "the evidence stops here, and the real cause may lie deeper",
             Self::Likely => "it explains the symptoms, and nothing speaks for another cause",
-            Self::Certain => "this fault was seen directly, and needs no other cause",
+            Self::Certain => "this fault was measured, and needs no other cause",
         }
     }
 

@@ -2,9 +2,8 @@
 //!
 //! `standing` is what is always read, and `follow_up` and `platform` add what the diagnosis so far calls for. Each
 //! scope gets a priority and an interval from `model::wants`. `readiness` says how far down the priorities reading
-//! may go, and when a verdict may be given. `basis` is what a healthy one rests on.
+//! may go, and when a verdict may be given.
 
-pub mod basis;
 pub mod follow_up;
 mod platform;
 pub mod readiness;

@@ -3,30 +3,25 @@
 use std::time::Duration;
 
 use crate::{
-    diagnose::{
-        Cluster, Finding, Severity,
-        finding::worst,
-        reading::{basis, standing},
-    },
+    diagnose::{Cluster, Finding, Severity, finding::worst, reading::standing},
     model::{
         ClusterState, Kind, Scope, Span,
-        probe::{ProbeHistory, Target},
+        log::LogId,
+        probe::{MAX_BACKENDS, ProbeHistory, Target},
         sync_state::{Source, SourceId, SourceProblem},
         wants::{Priority, Wants},
     },
 };
 
-/// How long each of the first two priorities has the server to itself, at most.
+/// How long each priority has the server to itself, at most.
 const HEAD_START: Span = Span::seconds(1);
 /// After this, sources that have not answered no longer hold the first verdict back.
 const PATIENCE: Span = Span::seconds(3);
-/// A list that has not answered in this time counts as failing.
-pub const LOADING_GRACE: Span = Span::seconds(2);
 
 /// Once probes show a fault, an answer matters more than a whole one.
 const WAIT_WHEN_FAILING: Duration = Duration::from_secs(7);
 /// Logs come through a kubelet, which may be the very thing that is dead.
-const WAIT_FOR_LOGS: Duration = Duration::from_secs(5);
+const WAIT_FOR_A_LOG: Span = Span::seconds(5);
 const WAIT_FOR_ALERTS: Duration = Duration::from_secs(1);
 
 fn running_time(cluster: &Cluster<'_>) -> Span {
@@ -41,81 +36,81 @@ pub(super) fn admitted(cluster: &Cluster<'_>, findings: &[Finding], wants: &Want
             .iter()
             .any(|(scope, want)| want.priority <= priority && !cluster.state.has_answered(scope))
     };
-    // Once the masters are seen to be well, the verdict will most likely need the next priority too.
+    let running = running_time(cluster);
+    // Once the masters are seen to be well, the verdict will need every list but those of custom resources.
     let looks_well = !cluster.masters.is_empty() && worst(findings) == Severity::Info;
-    if running_time(cluster) < HEAD_START && !looks_well && is_loading(Priority::Masters) {
+    if running < HEAD_START && !looks_well && is_loading(Priority::Masters) {
         Priority::Masters
-    } else if running_time(cluster) < HEAD_START * 2 && is_loading(Priority::ControlPlane) {
+    } else if running < HEAD_START * 2 && !looks_well && is_loading(Priority::ControlPlane) {
         Priority::ControlPlane
+    } else if running < HEAD_START * 3 && awaited(cluster, wants).is_some() {
+        Priority::Platform
     } else {
         Priority::Bulk
     }
 }
 
-/// Whether the list of all Nodes would still delay the small lists that can prove health without it.
-pub(super) fn small_lists_go_first(cluster: &Cluster<'_>) -> bool {
-    let mut small = basis::supporting(cluster);
-    small.extend([Kind::NodeRow, Kind::ClusterOperator].map(Scope::all));
-    running_time(cluster) < HEAD_START
-        && !small.iter().all(|scope| cluster.state.has_answered(scope))
-}
-
 /// Whether a verdict may be given. Half-loaded state would raise alarms that the other half excuses.
-pub fn is_settled(cluster: &Cluster<'_>, findings: &[Finding]) -> bool {
-    if !cluster.is_live() {
+pub fn is_settled(cluster: &Cluster<'_>, findings: &[Finding], wants: &Wants) -> bool {
+    if !cluster.is_live() || running_time(cluster) >= PATIENCE {
         return true;
     }
-    if running_time(cluster) >= PATIENCE {
-        return worst(findings) > Severity::Info || !awaits_admission(cluster);
-    }
-    let has_probed = cluster
-        .servers()
-        .endpoint
-        .is_some_and(|endpoint| endpoint.latest.is_some());
-    has_probed
-        && needed(cluster, findings)
-            .iter()
-            .all(|scope| cluster.state.has_answered(scope))
-}
-
-/// The lists that the verdict of these findings waits for.
-fn needed(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Scope> {
-    // With nothing to explain or excuse, proof of health is enough.
-    let is_a_note = |finding: &Finding| {
-        finding.severity == Severity::Info && !finding.is_pending && !finding.is_planned()
-    };
-    if findings.iter().all(is_a_note) {
-        return [basis::essential(cluster), basis::supporting(cluster)].concat();
-    }
-    // What comes after the first priority can only add findings, and nothing is worse than critical.
     let last = match worst(findings) {
+        Severity::Info => return awaited(cluster, wants).is_none(),
+        Severity::Warning => Priority::ControlPlane,
+        // What comes after the first priority can only add findings, and nothing is worse than critical.
         Severity::Critical => Priority::Masters,
-        _ => Priority::ControlPlane,
     };
     let is_conclusive = findings
         .iter()
         .any(|finding| finding.is_conclusive && finding.severity == Severity::Critical);
-    standing::scopes(cluster)
+    let mut needed = standing::scopes(cluster)
         .into_iter()
-        .filter(move |(scope, want)| {
+        .filter(|(scope, want)| {
             want.priority <= last && (!is_conclusive || scope.kind == Kind::Node)
-        })
-        .map(|(scope, _)| scope)
-        .collect()
+        });
+    has_probed(cluster, &Target::Endpoint)
+        && needed.all(|(scope, _)| cluster.state.has_answered(&scope))
 }
 
-/// Whether the webhooks, or the Services that they name, were asked for too lately to count as failing.
-fn awaits_admission(cluster: &Cluster<'_>) -> bool {
-    // The Services are asked for a moment after the webhooks have come.
-    let lately = LOADING_GRACE + HEAD_START;
-    let is_new = |kind| {
-        let source = cluster.state.source(&Scope::all(kind));
-        source.is_some_and(|source| cluster.clock - source.since < lately)
+/// The lists that a healthy verdict rests on: all but custom resources, and what only the optional roles may read.
+pub fn lists_for_proof(wants: &Wants) -> impl Iterator<Item = &Scope> {
+    let is_optional =
+        |kind: &Kind| kind.is_custom() || matches!(kind, Kind::Secret | Kind::NodeMetrics);
+    wants
+        .scopes
+        .keys()
+        .filter(move |scope| !is_optional(&scope.kind))
+}
+
+/// The first thing that is still to come from a live cluster, and could change a healthy verdict.
+pub fn awaited(cluster: &Cluster<'_>, wants: &Wants) -> Option<String> {
+    let state = cluster.state;
+    if let Some(scope) = lists_for_proof(wants).find(|scope| !state.has_answered(scope)) {
+        return Some(format!("the {scope}"));
+    }
+    if !has_probed(cluster, &Target::Endpoint) {
+        return Some("/readyz".to_owned());
+    }
+    let is_to_be_probed = state.identity().probes_directly && state.backends().len() < MAX_BACKENDS;
+    let discovered = wants.backends.iter().flatten().filter(|_| is_to_be_probed);
+    let mut backends = state.backends().iter().chain(discovered);
+    if let Some(backend) =
+        backends.find(|backend| !has_probed(cluster, &Target::Backend(backend.address.clone())))
+    {
+        return Some(format!("/readyz of {}", backend.address));
+    }
+    let is_coming = |log: &&LogId| match state.sources().get(&SourceId::Log((*log).clone())) {
+        Some(source) => !source.is_settled() && cluster.clock - source.since < WAIT_FOR_A_LOG,
+        None => true,
     };
-    standing::WEBHOOK_KINDS.into_iter().any(is_new)
-        && standing::admission(cluster)
-            .iter()
-            .any(|scope| !cluster.state.has_answered(scope))
+    let log = wants.logs_to_read().map(|(log, _)| log).find(is_coming)?;
+    Some(format!("the {log}"))
+}
+
+fn has_probed(cluster: &Cluster<'_>, target: &Target) -> bool {
+    let history = cluster.state.probes(target);
+    history.is_some_and(|history| history.latest.is_some())
 }
 
 /// Whether every list that is wanted has had its first answer.
@@ -142,14 +137,13 @@ pub fn is_complete(
         return true;
     }
     let state = cluster.state;
-    let mut logs = wants.logs.keys();
     let alerts = state.sources().get(&SourceId::Alerts);
     is_settled
         && objects_are_in(state, wants)
-        && (waited > WAIT_FOR_LOGS
-            || logs.all(|log| has_answered(state, &SourceId::Log(log.clone()))))
+        && awaited(cluster, wants).is_none()
         && (waited > WAIT_FOR_ALERTS || alerts.is_none_or(Source::is_settled))
         && probes_are_in(cluster)
+        && cluster.etcd_suspects().is_empty()
         && !awaits_new_credentials(state)
 }
 

@@ -2,10 +2,7 @@
 
 use crate::diagnose::{
     Cluster, Flavor, Topology,
-    reading::{
-        follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
-        readiness,
-    },
+    reading::follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
     servers,
 };
 use crate::model::{
@@ -34,7 +31,7 @@ pub fn kinds_read() -> impl Iterator<Item = &'static Kind> {
     })
 }
 
-pub const WEBHOOK_KINDS: [Kind; 2] = [Kind::ValidatingWebhooks, Kind::MutatingWebhooks];
+const WEBHOOK_KINDS: [Kind; 2] = [Kind::ValidatingWebhooks, Kind::MutatingWebhooks];
 
 pub fn scopes(cluster: &Cluster<'_>) -> Vec<(Scope, Want)> {
     let mut table = Table::default();
@@ -84,8 +81,16 @@ pub fn scopes(cluster: &Cluster<'_>) -> Vec<(Scope, Want)> {
     table.0
 }
 
+/// The list that holds an operand's static pods.
+pub fn static_pods(cluster: &Cluster<'_>, operand: &Operand) -> Scope {
+    match cluster.flavor {
+        Flavor::OpenShift => Scope::within(Kind::Pod, operand.namespace),
+        Flavor::Kubernetes => Operand::kubeadm_pods(),
+    }
+}
+
 /// The webhooks, and the Services of those that block writes when they fail.
-pub fn admission(cluster: &Cluster<'_>) -> Vec<Scope> {
+fn admission(cluster: &Cluster<'_>) -> Vec<Scope> {
     let mut scopes = Vec::from(WEBHOOK_KINDS.map(Scope::all));
     for webhook in Webhook::all(cluster.state) {
         if webhook.fails_closed()
@@ -118,8 +123,7 @@ impl Table {
         );
     }
 
-    /// Hundreds of nodes are megabytes. Until all have come, the masters are asked for on their own, and then the table
-    /// of all nodes, which is a fortieth of the size.
+    /// Hundreds of nodes are megabytes. Until all have come, the masters are asked for on their own.
     fn add_nodes(&mut self, cluster: &Cluster<'_>) {
         let all = Scope::all(Kind::Node);
         let state = cluster.state.source(&all).map(|source| source.state);
@@ -136,17 +140,12 @@ impl Table {
             .all(|scope| cluster.state.has_answered(scope))
             && cluster.masters.len() < MASTERS_THAT_STAND_ALONE;
         self.add(Want::MASTERS, masters);
-        if are_too_few {
-            self.add(Want::MASTERS, [all]);
-            return;
-        }
-        if cluster.masters.len() >= MASTERS_THAT_STAND_ALONE {
-            self.add(Want::STAND_IN, [Scope::all(Kind::NodeRow)]);
-            if readiness::small_lists_go_first(cluster) {
-                return;
-            }
-        }
-        self.add(Want::CONTROL_PLANE, [all]);
+        let want = if are_too_few {
+            Want::MASTERS
+        } else {
+            Want::CONTROL_PLANE
+        };
+        self.add(want, [all]);
     }
 
     fn add_kubernetes(&mut self, cluster: &Cluster<'_>) {

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use crate::diagnose::Snapshot;
 use crate::{
-    model::{ClusterState, Object, Observed, decoder::Decoder, view::Node},
+    model::{ClusterState, Observed},
     testing::*,
 };
 
@@ -27,6 +27,9 @@ fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
         if diagnosis.settled {
             shown.push((diagnosis.verdict, listed.clone()));
         }
+        if answer_logs(&mut state, &diagnosis.wants) {
+            continue;
+        }
         let open: Vec<_> = diagnosis
             .wants
             .scopes
@@ -41,10 +44,7 @@ fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
         let Some((scope, _)) = dice.choice(due) else {
             return shown;
         };
-        let objects = match scope.kind {
-            Kind::NodeRow => whole.all(&Kind::Node).map(row_of).collect(),
-            _ => whole.in_scope(&scope).cloned().map(Arc::new).collect(),
-        };
+        let objects = whole.in_scope(&scope).cloned().map(Arc::new).collect();
         listed.push(scope.clone());
         state.apply(Observed {
             at: ago(0),
@@ -55,15 +55,6 @@ fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
             },
         });
     }
-}
-
-fn row_of(node: &Object) -> Arc<Object> {
-    let status = match Node(node).not_ready() {
-        Some(_) => "NotReady",
-        None => "Ready",
-    };
-    let row = json!({"cells": [node.name(), status]});
-    Arc::new(Decoder::default().admit_as(Kind::NodeRow, "v1".into(), row))
 }
 
 fn stopped_gracefully(world: World, namespace: &str) -> World {
@@ -92,16 +83,13 @@ proptest! {
     }
 
     #[test]
-    fn a_healthy_verdict_waits_for_the_webhooks_and_both_leader_leases(seed: u64) {
-        let (verdict, listed) = load(World::openshift().probed(ready(), [ready(), ready(), ready()]), seed).swap_remove(0);
-        prop_assert_eq!(verdict, Verdict::Healthy);
-        for scope in [
-            Scope::all(Kind::ValidatingWebhooks),
-            Scope::all(Kind::MutatingWebhooks),
-            Scope::within(Kind::Lease, "kube-system"),
-            Scope::within(Kind::Lease, "openshift-kube-scheduler"),
-        ] {
-            prop_assert!(listed.contains(&scope), "{scope}");
+    fn a_healthy_verdict_waits_for_every_list_but_the_optional_ones(seed: u64) {
+        let shown = load(World::openshift().probed(ready(), [ready(), ready(), ready()]), seed);
+        let (verdict, at_first) = &shown[0];
+        prop_assert_eq!(*verdict, Verdict::Healthy);
+        let (_, at_last) = shown.last().unwrap();
+        for scope in at_last {
+            prop_assert!(at_first.contains(scope) || scope.kind == Kind::Secret, "{scope}");
         }
     }
 
@@ -130,21 +118,5 @@ proptest! {
             prop_assert_eq!(verdict, Verdict::Critical);
             prop_assert!(listed.iter().all(|scope| *scope != Scope::all(Kind::Node) && scope.kind != Kind::Event));
         }
-    }
-}
-
-#[test]
-fn the_table_of_nodes_can_vouch_for_them_until_they_have_come() {
-    let firsts = (0..8).map(|seed| {
-        let world = World::kubeadm().probed(ready(), [ready(), ready(), ready()]);
-        load(world, seed).swap_remove(0)
-    });
-    let early: Vec<_> = firsts
-        .filter(|(_, listed)| !listed.contains(&Scope::all(Kind::Node)))
-        .collect();
-    assert!(!early.is_empty());
-    for (verdict, listed) in early {
-        assert_eq!(verdict, Verdict::Healthy);
-        assert!(listed.contains(&Scope::all(Kind::NodeRow)));
     }
 }

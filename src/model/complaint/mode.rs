@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, Match};
 
 /// A line that has the words of several modes takes the first, since a timeout often wraps the real error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -310,7 +310,17 @@ static MATCHER: LazyLock<Matcher> = LazyLock::new(|| {
 impl Mode {
     pub fn of(line: &str) -> Option<Self> {
         let found = MATCHER.automaton.find_overlapping_iter(line);
-        found.map(|phrase| MATCHER.modes[phrase.pattern()]).min()
+        // `: 401` is a status, and `: 4012` is not.
+        let cuts_a_number = |phrase: &Match| {
+            let is_digit = |at: usize| line.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
+            line[phrase.range()].starts_with(": ")
+                && is_digit(phrase.end() - 1)
+                && is_digit(phrase.end())
+        };
+        found
+            .filter(|phrase| !cuts_a_number(phrase))
+            .map(|phrase| MATCHER.modes[phrase.pattern()])
+            .min()
     }
 
     /// Whether the fault could lie anywhere on the way, and not only with the target.
@@ -325,6 +335,13 @@ impl Mode {
     pub fn is_no_answer(self) -> bool {
         self.is_about_the_network()
             || matches!(self, Self::Refused | Self::Closed | Self::NoSuchHost)
+    }
+
+    /// Whether a program that exits on it would do so with any configuration.
+    pub fn is_no_fault_of_a_setting(self) -> bool {
+        self.is_no_answer()
+            || self.is_about_a_certificate()
+            || matches!(self, Self::NoSpace | Self::InUse)
     }
 
     pub fn is_about_a_certificate(self) -> bool {

@@ -184,3 +184,9 @@ proptest! {
         prop_assert!(Complaint::parse(&text).len() <= 100);
     }
 }
+
+#[test]
+fn a_number_that_only_starts_like_a_status_is_none() {
+    assert_eq!(Mode::of("status: 403"), Some(Mode::Forbidden));
+    assert_eq!(Mode::of("revision: 40312"), None);
+}

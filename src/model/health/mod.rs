@@ -12,7 +12,7 @@ pub use rule::HealthRule;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Json, Kind, Time, text};
+use super::{Json, Kind, Time, secrets, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,7 +56,7 @@ pub struct Assessment {
 
 impl Assessment {
     fn new(health: Health, reason: impl AsRef<str>) -> Self {
-        let reason = text::brief(&text::redact(reason.as_ref()), 400).into();
+        let reason = text::brief(&secrets::redact(reason.as_ref()), 400).into();
         Self {
             health,
             reason,
@@ -83,6 +83,12 @@ pub fn assess(kind: &Kind, json: &Value, user_rules: &[HealthRule]) -> Assessmen
         status_writer: writer.map(|entry| entry.text("manager").into()),
         ..assessment
     }
+}
+
+/// The paths of the fields that rules test in objects of this kind.
+pub fn fields_read<'r>(kind: &Kind, user_rules: &'r [HealthRule]) -> impl Iterator<Item = &'r str> {
+    let rules = user_rules.iter().chain(rule::built_in());
+    rules.filter_map(move |rule| rule.field_of(kind))
 }
 
 /// Whether the controller has yet to see the latest spec.

@@ -63,6 +63,13 @@ impl TryFrom<Written> for HealthRule {
 }
 
 impl HealthRule {
+    pub(super) fn field_of(&self, kind: &Kind) -> Option<&str> {
+        match &self.test {
+            Test::Field(path) if self.kind == *kind => Some(path),
+            _ => None,
+        }
+    }
+
     pub(super) fn apply(&self, kind: &Kind, json: &Value) -> Option<Assessment> {
         if self.kind != *kind {
             return None;

@@ -116,17 +116,10 @@ pub fn gist(line: &str) -> String {
         .split_once(" err=\"")
         .or_else(|| message.split_once(" msg=\""));
     let said = match field {
-        Some((_, value)) => up_to_the_closing_quote(value),
+        Some((_, value)) => text::up_to_the_closing_quote(value),
         None => message,
     };
     said.replace("\\\"", "\"")
-}
-
-fn up_to_the_closing_quote(value: &str) -> &str {
-    let closing = value
-        .match_indices('"')
-        .find(|(at, _)| !value[..*at].ends_with('\\'));
-    closing.map_or(value, |(at, _)| &value[..at])
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use std::{
 use super::{
     Kind, ObjectId, Span, Time,
     complaint::{Complaint, Target},
-    parse_time,
+    parse_time, secrets,
     signature::{Signature, signatures},
     text,
 };
@@ -196,7 +196,7 @@ impl Digester {
 
     pub fn finish(self) -> LogDigest {
         let quotable = |line: &str| {
-            let mut line = text::redact(line).into_owned();
+            let mut line = secrets::redact(line).into_owned();
             text::cap(&mut line, MAX_SAMPLE_BYTES);
             line
         };
@@ -225,7 +225,9 @@ impl Digester {
                 })
                 .collect(),
             last_error: self.last_words.line().map(quotable),
-            tail: tail.map(|line| text::redact(line).into_owned()).collect(),
+            tail: tail
+                .map(|line| secrets::redact(line).into_owned())
+                .collect(),
         }
     }
 }

@@ -44,6 +44,8 @@ pub struct Machine {
     pub absent: BTreeSet<String>,
     /// What could not be collected, and why.
     pub gaps: Vec<String>,
+    /// Whether files are known to be lost, so that nothing follows from what is not there.
+    pub is_partial: bool,
 }
 
 /// How the evidence reached us, which decides how a suggested command reaches the machine.

@@ -29,7 +29,7 @@ pub use csr::Csr;
 pub use event::Event;
 pub use lease::Lease;
 pub(super) use node::NodeFacts;
-pub use node::{Node, NodeRow, parse_quantity};
+pub use node::{Node, parse_quantity};
 pub use operand::Operand;
 pub use pod::{Container, Pod};
 pub use pod_spec::PodSpec;

@@ -1,7 +1,6 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use serde_json::Value;
 
 use super::Condition;
 use crate::model::{Json, Object, Time};
@@ -166,21 +165,6 @@ impl<'a> Node<'a> {
 
     pub fn update_failed(self) -> bool {
         matches!(self.machine_config("state"), "Degraded" | "Unreconcilable")
-    }
-}
-
-/// A row of the table that `kubectl get nodes` prints. Its first cells are the name and the status.
-#[derive(Clone, Copy, Debug)]
-pub struct NodeRow<'a>(pub &'a Value);
-
-impl<'a> NodeRow<'a> {
-    pub fn name(self) -> &'a str {
-        self.0["cells"][0].text("")
-    }
-
-    /// Whether the node is Ready, and not cordoned.
-    pub fn is_in_service(self) -> bool {
-        self.0["cells"][1] == "Ready"
     }
 }
 

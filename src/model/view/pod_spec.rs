@@ -1,6 +1,8 @@
+use std::path::Path;
+
 use serde_json::Value;
 
-use crate::model::Json;
+use crate::model::{Json, machine::is_within};
 
 /// The spec of a pod, or of a workload's template.
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +85,25 @@ impl<'a> PodSpec<'a> {
             .items("volumes")
             .iter()
             .filter_map(|volume| volume.at("hostPath.path").as_str())
+    }
+
+    /// Where a path of one of its containers is on the node.
+    pub fn host_path_of(self, path: &str) -> Option<String> {
+        let mounts = self
+            .containers()
+            .iter()
+            .flat_map(|container| container.items("volumeMounts"));
+        let mount = mounts
+            .filter(|mount| is_within(path, mount.text("mountPath")))
+            .max_by_key(|mount| mount.text("mountPath").len())?;
+        let volume = self
+            .0
+            .items("volumes")
+            .iter()
+            .find(|volume| volume.at("name") == mount.at("name"))?;
+        let folder = Path::new(volume.at("hostPath.path").as_str()?).join(mount.text("subPath"));
+        let rest = Path::new(path).strip_prefix(mount.text("mountPath")).ok()?;
+        Some(folder.join(rest).to_str()?.trim_end_matches('/').to_owned())
     }
 
     /// Each entry as `key=value`.

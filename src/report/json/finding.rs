@@ -51,7 +51,7 @@ impl<'a> Finding<'a> {
             caused_by: finding.caused_by,
             because: finding.because.as_deref(),
             confidence: finding.confidence.map(confidence),
-            pending: finding.is_pending,
+            pending: finding.is_pending(),
             summary: &finding.summary,
             since: finding.since,
             impact: finding.impact.as_deref(),
@@ -155,6 +155,7 @@ struct Action<'a> {
     action: &'a str,
     command: Option<&'a str>,
     mutates: bool,
+    irreversible: bool,
 }
 
 impl<'a> Action<'a> {
@@ -167,6 +168,7 @@ impl<'a> Action<'a> {
                 .as_ref()
                 .map(|collect| collect.command.as_str()),
             mutates: escalation.mutates,
+            irreversible: false,
         }
     }
 
@@ -176,6 +178,7 @@ impl<'a> Action<'a> {
             action: &action.action,
             command: action.command.as_deref(),
             mutates: action.mutates,
+            irreversible: action.is_irreversible,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::contents::{self, Contents};
-use crate::model::{Json, Kind, Object, ObjectId, Span, Time, view::Event};
+use crate::model::{Json, Kind, Object, ObjectId, Span, Time, machine::Machine, view::Event};
 
 /// Kubelets renew their Leases every ten seconds, so a clock that is this far ahead of all others is wrong.
 const AHEAD: Span = Span::seconds(20);
@@ -91,12 +91,21 @@ pub fn times(contents: &Contents) -> Times {
         all.note(owner, contents::last_line_time(log));
     }
     let (leases_as_of, fast_clock) = leases.newest(can_outvote);
-    let of_machines = contents.machines.iter().filter_map(|machine| machine.taken);
+    let of_machines = contents
+        .machines
+        .iter()
+        .filter_map(|machine| machine.taken.or_else(|| newest_issue(machine)));
     Times {
         now: all.newest(can_outvote).0.max(of_machines.max()),
         leases: leases_as_of,
         fast_clock,
     }
+}
+
+/// A copy that has lost its date is at least as new as its newest certificate. Today's date would make all expire.
+fn newest_issue(machine: &Machine) -> Option<Time> {
+    let certificates = machine.certificates.values().flatten();
+    certificates.map(|file| file.certificate.not_before).max()
 }
 
 /// The node whose clock dates an object, or failing that the object itself.

@@ -162,11 +162,18 @@ impl Contents {
     }
 
     /// A machine has manifests and other YAML all over its disk, which are not the cluster's objects.
-    pub fn add_machines(&mut self, files: node::Files) {
+    pub fn add_machines(&mut self, mut files: node::Files) {
         self.objects
             .retain(|_, (_, origin)| origin.is_from_a_server || !files.holds(&origin.file));
         self.problems
             .retain(|path, _| !files.holds(path) || node::portion(path).is_some());
+        if self
+            .problems
+            .values()
+            .any(|problem| problem.first.is_damage() && problem.first.line().is_none())
+        {
+            files.mark_as_partial();
+        }
         let machines = files.into_machines(self.timestamps.iter().max().copied());
         self.machines = machines.into_iter().map(Arc::new).collect();
     }

@@ -8,7 +8,7 @@ use super::{
     problem::Problem,
     split::{self, Syntax, Text},
 };
-use crate::model::text;
+use crate::model::{secrets, text};
 
 /// What troubleshoot.sh puts in place of a value. YAML would read it as an alias.
 const HIDDEN: &str = "***HIDDEN***";
@@ -49,7 +49,7 @@ fn has_too_many_values(json: &[u8]) -> bool {
 
 fn yaml(text: &Text) -> Result<Value, Problem> {
     let mut source = [text.anchors.as_bytes(), &text.bytes].concat();
-    split::replace(&mut source, HIDDEN, text::REDACTED);
+    split::replace(&mut source, HIDDEN, secrets::REDACTED);
     let options = serde_saphyr::options! {
         with_snippet: false,
         emit_comments: false,
@@ -105,6 +105,6 @@ fn syntax(first_line: usize, line_within: usize, error: &impl ToString) -> Probl
     let message = message.split(" at line").next().unwrap_or_default();
     Problem::Syntax {
         line: first_line + line_within.saturating_sub(1),
-        message: text::brief(message, 120),
+        message: text::brief(&secrets::redact(message), 120),
     }
 }

@@ -262,6 +262,7 @@ impl Unpacker<'_> {
             let entry_type = entry.header().entry_type();
             if entry_type.is_file() && member.role != Role::Irrelevant {
                 let size = entry.size();
+                let mut entry = Exactly(entry.by_ref().take(size));
                 let read = self.stream(&mut entry, Some(size), &member);
                 self.conclude(&member, read);
             } else if entry_type.is_symlink() {
@@ -313,5 +314,19 @@ impl<R: Read> Read for EndWatcher<R> {
         let count = self.reader.read(buffer)?;
         self.has_ended |= count == 0 && !buffer.is_empty();
         Ok(count)
+    }
+}
+
+/// Fails where a member of a tar ends before its stated size. The tar's own reader just stops.
+struct Exactly<R>(io::Take<R>);
+
+impl<R: Read> Read for Exactly<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() && self.0.limit() > 0 => {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
+            count => Ok(count),
+        }
     }
 }

@@ -7,11 +7,9 @@ use tokio::{task::JoinSet, time::Instant};
 use super::{Demand, Shared, metrics, prober, remembered::Remembered, send_if_new};
 use crate::model::{
     Address, ClusterState, Observation,
-    probe::{Backend, ProbeHistory, ServerState, Target},
+    probe::{Backend, MAX_BACKENDS, ProbeHistory, ServerState, Target},
     wants::LINGER,
 };
-
-const MAX_BACKENDS: usize = 16;
 
 /// What the probes say of the ways into the cluster.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -24,6 +24,7 @@ use super::{
 };
 use crate::model::{
     probe::{Failure, FailureKind, Layer},
+    secrets,
     sync_state::SourceProblem,
     text,
 };
@@ -69,7 +70,7 @@ impl Error {
             Self::Transport(failure) => SourceProblem::Connection(failure.clone()),
             Self::Status(status) => SourceProblem::Status {
                 code: status.code,
-                message: text::brief(&text::redact(&status.message), 300),
+                message: text::brief(&secrets::redact(&status.message), 300),
             },
             Self::Malformed(why) | Self::Endless(why) => SourceProblem::Other(why.clone()),
             Self::NoLink(problem) => problem.clone(),

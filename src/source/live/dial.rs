@@ -64,6 +64,12 @@ pub struct Dialled {
 }
 
 impl Peer {
+    pub fn has_client_certificate(&self) -> bool {
+        self.trust
+            .as_ref()
+            .is_some_and(|trust| trust.client_certificate.is_some())
+    }
+
     pub fn new(url: &Uri, trust: Option<Trust>, proxies: Proxies) -> Result<Self, String> {
         let Some(authority) = url.authority() else {
             return Err("its server is no URL of the form https://HOST:PORT".to_owned());

@@ -4,7 +4,7 @@
 pub const MAX_ITEM_BYTES: usize = 8 << 20;
 const MAX_ENVELOPE_BYTES: usize = 64 << 10;
 
-/// Takes a JSON list apart into its `items`, or a table into its `rows`, and the envelope around them.
+/// Takes a JSON list apart into its `items` and the envelope around them.
 #[derive(Default)]
 pub struct ListSplitter {
     depth: u32,
@@ -30,8 +30,7 @@ impl ListSplitter {
                 (b'"', _) => self.in_string = true,
                 (b'[', 1) => {
                     self.keep(&chunk[start..=at]);
-                    self.in_items = self.envelope_ends_with(b"\"items\":[")
-                        || self.envelope_ends_with(b"\"rows\":[");
+                    self.in_items = self.envelope_ends_with(b"\"items\":[");
                     self.depth = 2;
                     start = at + 1;
                 }

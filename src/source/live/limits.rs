@@ -20,6 +20,7 @@ pub struct Limits {
     /// Until when the server has asked us to slow down.
     throttled_until: watch::Sender<Instant>,
     may_watch: watch::Sender<bool>,
+    doubts: watch::Sender<()>,
 }
 
 impl Limits {
@@ -29,6 +30,7 @@ impl Limits {
             bulk: Semaphore::new(BULK_LISTS),
             throttled_until: watch::Sender::new(Instant::now()),
             may_watch: watch::Sender::new(false),
+            doubts: watch::Sender::new(()),
         }
     }
 
@@ -54,6 +56,15 @@ impl Limits {
     /// Watches begin only once the lists that the first verdict waits for are in.
     pub fn allow_watches(&self) {
         send_if_new(&self.may_watch, true);
+    }
+
+    /// One watch has been shown to lose events, so the others may be as dead.
+    pub fn doubt_watches(&self) {
+        self.doubts.send_replace(());
+    }
+
+    pub fn doubts(&self) -> watch::Receiver<()> {
+        self.doubts.subscribe()
     }
 
     pub async fn turn_to_watch(&self) {

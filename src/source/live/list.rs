@@ -32,6 +32,8 @@ pub struct List {
     pub objects: Vec<Arc<Object>>,
     /// The version to watch from. An aggregated API may have none.
     pub resource_version: Option<String>,
+    /// How many of its items could not be decoded.
+    pub undecodable: usize,
 }
 
 struct Reader<'a> {
@@ -60,17 +62,10 @@ pub async fn read(
         undecodable: 0,
     };
     let resource_version = reader.read_pages(freshness).await?;
-    // What a stand-in list holds comes again in the whole one.
-    if reader.undecodable > 0 && !collection.scope.is_stand_in() {
-        let notice = format!(
-            "{} of the {} could not be decoded, and are left out.",
-            reader.undecodable, collection.scope
-        );
-        shared.emit(Observation::Notice(notice)).await;
-    }
     Ok(List {
         objects: reader.objects,
         resource_version,
+        undecodable: reader.undecodable,
     })
 }
 
@@ -136,8 +131,10 @@ impl Reader<'_> {
             }
         }
         match splitter.finish() {
-            Some(list) if list["metadata"].is_object() => ListMeta::deserialize(&list["metadata"])
-                .map_err(|_| Error::malformed("the list's metadata is malformed")),
+            Some(list) if list["metadata"].is_object() && list.get("items").is_some() => {
+                ListMeta::deserialize(&list["metadata"])
+                    .map_err(|_| Error::malformed("the list's metadata is malformed"))
+            }
             _ => Err(Error::malformed("the list was cut off, or is no list")),
         }
     }

@@ -12,7 +12,6 @@ use crate::model::{
     wants::LINGER,
 };
 
-const MAX_LOGS: usize = 60;
 const READS_AT_ONCE: usize = 4;
 /// For a log that has never been read.
 const RETRY_INTERVAL: Duration = Duration::from_secs(45);
@@ -49,16 +48,20 @@ impl Logs {
 
     pub async fn update(&mut self, Demand { state, wants }: &Demand) {
         let now = Instant::now();
-        let mut wanted: Vec<_> = wants.logs.iter().collect();
-        wanted.sort_by_key(|(_, want)| **want);
-        for (id, want) in wanted.into_iter().take(MAX_LOGS) {
+        for (id, want) in wants.logs_to_read() {
             let interval = match state.sources().get(&SourceId::Log(id.clone())) {
                 Some(source) if source.state == SyncState::Failed => RETRY_INTERVAL,
                 _ => want.interval(),
             };
             match self.times.get_mut(id) {
                 Some(times) if now - times.last_read < interval => times.last_wanted = now,
-                _ => self.start_read(id.clone(), now),
+                Some(_) => self.start_read(id.clone(), now),
+                None => {
+                    let source = SourceId::Log(id.clone());
+                    let loading = Observation::source(source, SyncState::Loading, None);
+                    self.shared.emit(loading).await;
+                    self.start_read(id.clone(), now);
+                }
             }
         }
 

@@ -15,6 +15,7 @@ mod health;
 mod items;
 mod kubeconfig;
 mod kubeconfig_file;
+mod kuberc;
 mod limits;
 mod link;
 mod list;
@@ -105,7 +106,12 @@ impl Live {
         })
     }
 
-    pub fn identity(&self) -> ClusterIdentity {
+    /// The name of the kubeconfig's context.
+    pub fn name(&self) -> &str {
+        &self.credentials.context
+    }
+
+    pub fn identity(&self, probing: &Probing) -> ClusterIdentity {
         let access = self.credentials.current();
         let trust = access.peer.trust.as_ref();
         ClusterIdentity {
@@ -120,6 +126,7 @@ impl Live {
                 .as_ref()
                 .map(|path| path.display().to_string()),
             live: true,
+            probes_directly: probing.direct && access.peer.allows_direct_probes(),
         }
     }
 

@@ -15,8 +15,8 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::{process::Command, time::timeout};
 
-use super::tls::ClientCertificate;
-use crate::model::{Time, text};
+use super::{kuberc, tls::ClientCertificate};
+use crate::model::{Time, secrets, text};
 
 const V1: &str = "client.authentication.k8s.io/v1";
 const V1_BETA_1: &str = "client.authentication.k8s.io/v1beta1";
@@ -64,6 +64,7 @@ pub async fn run(
         return Err("the kubeconfig's credential plugin has no command".to_owned());
     };
     let issue = async {
+        kuberc::allow(program)?;
         let api_version = match exec.api_version.as_deref() {
             Some(version @ (V1 | V1_BETA_1)) => version,
             _ => {
@@ -163,7 +164,10 @@ async fn wait_for(
         return Ok(output);
     }
     // Standard output is never quoted, because it may hold a token.
-    let said = text::brief(&text::redact(&String::from_utf8_lossy(&output.stderr)), 200);
+    let said = text::brief(
+        &secrets::redact(&String::from_utf8_lossy(&output.stderr)),
+        200,
+    );
     let separator = if said.is_empty() { "" } else { ": " };
     Err(format!("failed ({}){separator}{said}", output.status))
 }

@@ -18,8 +18,8 @@ use super::{
 };
 use crate::model::{
     Address, Observation,
-    probe::{Checks, Failure, FailureKind, Outcome, Probe, Question, Target},
-    text,
+    probe::{Checks, Failure, FailureKind, Layer, Outcome, Probe, Question, Target},
+    secrets, text,
 };
 
 /// /livez, and a failing check's reason, are asked for once in this many probes.
@@ -75,8 +75,15 @@ fn path_to_reason(checks: &Checks) -> Option<String> {
     Some(checks.path_of(checks.failed.first()?))
 }
 
-fn is_refused(answer: &Answer) -> bool {
-    matches!(answer.outcome, Outcome::Status(401 | 403))
+/// A server that demands a client certificate ends the handshake with an alert, or just hangs up.
+fn is_refused(answer: &Result<Answer, Failure>) -> bool {
+    match answer {
+        Ok(answer) => matches!(answer.outcome, Outcome::Status(401 | 403)),
+        Err(failure) => {
+            failure.layer >= Layer::Tls
+                && matches!(failure.fault, FailureKind::Closed | FailureKind::Other)
+        }
+    }
 }
 
 impl Prober {
@@ -140,16 +147,22 @@ impl Prober {
         trail: &mut Trail,
     ) -> Result<Answer, Failure> {
         let identifies = self.needs_credentials.load(Ordering::Relaxed);
-        let answer = self.ask(question, identifies, trail).await?;
-        if is_refused(&answer)
-            && self.may_identify()
-            && let Ok(other) = self.ask(question, !identifies, trail).await
-            && !is_refused(&other)
-        {
-            self.needs_credentials.store(!identifies, Ordering::Relaxed);
-            return Ok(other);
+        let answer = self.ask(question, identifies, trail).await;
+        let has_a_certificate = self
+            .shared
+            .credentials
+            .current()
+            .peer
+            .has_client_certificate();
+        if is_refused(&answer) && self.may_identify() && (answer.is_ok() || has_a_certificate) {
+            let other = self.ask(question, !identifies, trail).await;
+            // A 401 tells more than a failed handshake.
+            if other.is_ok() && (answer.is_err() || !is_refused(&other)) {
+                self.needs_credentials.store(!identifies, Ordering::Relaxed);
+                return other;
+            }
         }
-        Ok(answer)
+        answer
     }
 
     async fn ask(
@@ -250,6 +263,6 @@ impl Prober {
         }
         let body = response.text().await.ok()?;
         let reason = body.trim_start_matches("internal server error: ");
-        Some(text::brief(&text::redact(reason), 160))
+        Some(text::brief(&secrets::redact(reason), 160))
     }
 }

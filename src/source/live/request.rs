@@ -9,12 +9,11 @@ use http::{
 use kube::core::ApiResource;
 use regex::Regex;
 
-use crate::model::{Filter, Kind, Scope, log::LogId, text};
+use crate::model::{Filter, Scope, log::LogId, text};
 
 /// Without a fallback: with `,application/json` appended, a server that lacks the form would send whole Secrets.
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const METADATA_WATCH: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 
 pub const THANOS_ROUTE: &str =
     "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier";
@@ -83,10 +82,6 @@ impl Read {
             Self::group(api).path,
             api.plural
         ));
-        if scope.kind == Kind::NodeRow {
-            read.accept = TABLE;
-            return read.with("includeObject", "None");
-        }
         read.accept = if *metadata_only {
             METADATA_LIST
         } else {
@@ -193,6 +188,7 @@ fn guard(path: &str, accept: &str, query: &[(&str, String)]) -> Result<(), Refus
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Kind;
 
     fn collection(scope: Scope, metadata_only: bool) -> Collection {
         Collection {

@@ -77,7 +77,7 @@ impl Watchers {
 
     /// Scopes of a later priority than `admitted` are not started yet.
     pub async fn update(&mut self, demand: &Demand, admitted: Priority) {
-        if admitted >= Priority::Platform {
+        if admitted == Priority::Bulk {
             self.limits.allow_watches();
         }
         let established = demand
@@ -158,7 +158,7 @@ impl Watchers {
 
     async fn stop_unwanted(&mut self, now: Instant) {
         let is_over = |scope: &Scope, running: &mut Running| {
-            let may_return = !scope.kind.is_custom() && !scope.is_stand_in();
+            let may_return = !scope.kind.is_custom() && !scope.is_of_masters();
             if may_return {
                 now - running.last_wanted > LINGER
             } else {

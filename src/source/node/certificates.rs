@@ -6,7 +6,7 @@ use x509_parser::{pem::Pem, prelude::*};
 use crate::model::{
     certificate::Certificate,
     machine::{FileCertificate, Kubeconfig},
-    text,
+    secrets, text,
 };
 
 const MAX_CERTIFICATES: usize = 20;
@@ -61,7 +61,7 @@ pub(super) fn kubeconfig(path: &str, text: &str) -> (Kubeconfig, Vec<FileCertifi
     };
     let kubeconfig = Kubeconfig {
         path: path.to_owned(),
-        server: field("server").map(|server| text::brief(&text::redact(server), 300)),
+        server: field("server").map(|server| text::brief(&secrets::redact(server), 300)),
         authorities: embedded("certificate-authority-data"),
         client_file: field("client-certificate").map(str::to_owned),
     };

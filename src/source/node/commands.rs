@@ -8,7 +8,7 @@ use super::files::Tree;
 use crate::model::{
     Span, Time,
     machine::{Container, Filesystem, FstabEntry, Listener, Program, Readyz, System, Unit},
-    text,
+    secrets, text,
 };
 
 const MAX_ROWS: usize = 200;
@@ -306,7 +306,7 @@ fn fstab(tree: &Tree) -> Vec<FstabEntry> {
         };
         Some(FstabEntry {
             line,
-            device: text::redact(device).into_owned(),
+            device: secrets::redact(device).into_owned(),
             mount: mount.to_owned(),
             is_swap: kind == "swap",
             is_automatic: !options.split(',').any(|option| option == "noauto"),

@@ -5,7 +5,7 @@ use std::{collections::HashMap, net::Ipv4Addr};
 use crate::model::{
     Span, Time,
     machine::{Ending, Level, Log, LogLine, LogOrigin, Program, Run},
-    text,
+    secrets, text,
 };
 
 const MAX_RUNS: usize = 5;
@@ -204,16 +204,10 @@ impl Digest {
 }
 
 fn quotable(line: &str) -> String {
-    let mut line = text::redact(line).into_owned();
+    let mut line = secrets::redact(line).into_owned();
     // zap's stack trace would push the end of the JSON past the cap.
     if let Some(start) = line.find(",\"stacktrace\":\"") {
         line.replace_range(start.., "}");
-    }
-    // When a container cannot start, the kubelet logs its whole spec, environment values included.
-    if let (Some(start), Some(end)) = (line.find(",Value:"), line.rfind(",ValueFrom:"))
-        && start < end
-    {
-        line.replace_range(start..end, &format!(",Value:{}", text::REDACTED));
     }
     text::cap(&mut line, MAX_LINE_BYTES);
     line

@@ -13,7 +13,7 @@ use crate::{
     model::{
         Time,
         machine::{FileInfo, Machine, Program, file_name, is_within},
-        text,
+        secrets, text,
     },
     source::encoding,
 };
@@ -31,6 +31,7 @@ pub struct Files {
 pub(super) struct Tree {
     files: BTreeMap<String, File>,
     links: BTreeMap<String, String>,
+    is_partial: bool,
 }
 
 #[derive(Clone)]
@@ -43,7 +44,7 @@ struct File {
 impl Files {
     /// `bytes` are the portion that `portion` asked for, of a file of `size` bytes.
     pub fn add(&mut self, path: &str, size: u64, bytes: Vec<u8>) {
-        let Some((root, path, role)) = layout::locate(path) else {
+        let Some((root, path, mut role)) = layout::locate(path) else {
             return;
         };
         let mut text = encoding::decode(&bytes);
@@ -55,11 +56,14 @@ impl Files {
             // A tail starts within a line.
             text.drain(..text.find('\n').map_or(text.len(), |end| end + 1));
         }
-        self.trees
-            .entry(root)
-            .or_default()
-            .files
-            .insert(path, File { role, size, text });
+        let tree = self.trees.entry(root).or_default();
+        if !is_log && role != Role::Other && (bytes.len() as u64) < size {
+            // It is too large to be read whole.
+            tree.is_partial = true;
+            role = Role::Other;
+            text.clear();
+        }
+        tree.files.insert(path, File { role, size, text });
     }
 
     pub fn add_link(&mut self, path: &str, target: &str) {
@@ -69,6 +73,13 @@ impl Files {
                 .or_default()
                 .links
                 .insert(path, target.to_owned());
+        }
+    }
+
+    /// For an archive that has lost files. Which ones is not known.
+    pub fn mark_as_partial(&mut self) {
+        for tree in self.trees.values_mut() {
+            tree.is_partial = true;
         }
     }
 
@@ -194,10 +205,13 @@ impl Tree {
             .lines()
             .collect();
         gaps.dedup();
+        let is_of_a_file =
+            |gap: &&str| text::contains_any(gap, &[": skipped, ", ": cannot be read"]);
+        machine.is_partial = self.is_partial || gaps.iter().any(is_of_a_file);
         machine.gaps = gaps
             .into_iter()
             .take(MAX_GAPS)
-            .map(|gap| text::brief(&text::redact(gap), 200))
+            .map(|gap| text::brief(&secrets::redact(gap), 200))
             .collect();
         Some(machine)
     }

@@ -6,7 +6,7 @@ use super::settings;
 use crate::model::{
     Json,
     machine::{HttpProbe, Manifest, Mount, Program, Setting, StaticPod, SyntaxError, file_name},
-    text,
+    secrets, text,
 };
 
 /// The manifest, and the flags of its main container.
@@ -89,7 +89,7 @@ fn parse(text: &str) -> Result<Value, SyntaxError> {
                 .location()
                 .and_then(|location| u32::try_from(location.line()).ok())
                 .map(|line| tab_below(text, line).unwrap_or(line)),
-            message: text::brief(&text::redact(&error.to_string()), 200),
+            message: text::brief(&secrets::redact(&error.to_string()), 200),
         })?;
     if json.text("kind") != "Pod" || json.items("spec.containers").is_empty() {
         let message = if text.trim().is_empty() {

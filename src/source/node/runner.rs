@@ -8,7 +8,7 @@ use tokio::{
 };
 
 use super::SCRIPT;
-use crate::model::{machine::Destination, text};
+use crate::model::{machine::Destination, secrets, text};
 
 /// The script stops collecting after a minute. The rest is for logging in, and for a slow link.
 const TIME_LIMIT: Duration = Duration::from_mins(3);
@@ -105,7 +105,7 @@ pub async fn run_script(
     let last_line = errors.lines().rfind(|line| !line.trim().is_empty());
     let reason = last_line.map_or_else(
         || status.to_string(),
-        |line| text::brief(&text::redact(line), 300),
+        |line| text::brief(&secrets::redact(line), 300),
     );
     match memchr::memmem::find(&output, MARK) {
         Some(start) if status.success() => Ok(output.split_off(start + MARK.len())),

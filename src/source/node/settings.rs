@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::model::{
     machine::{Program, Setting},
-    text,
+    secrets, text,
 };
 
 const MAX_SETTINGS: usize = 500;
@@ -64,36 +64,13 @@ pub(super) fn setting(program: Program, file: &str, line: u32, name: &str, value
         .trim_end_matches(',')
         .trim()
         .trim_matches(QUOTES);
-    let value = if is_credential(name, value) {
-        text::REDACTED.into()
-    } else {
-        text::redact(value)
-    };
     Setting {
         program,
         file: file.to_owned(),
         line,
-        name: text::brief(name, 100),
-        value: text::brief(&value, 1000),
+        name: text::brief(&secrets::redact(name), 100),
+        value: text::brief(&secrets::setting(name, value), 1000),
     }
-}
-
-/// A copy of a machine has not been through the script's filters.
-fn is_credential(name: &str, value: &str) -> bool {
-    const ENDINGS: [&str; 9] = [
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "auth",
-        "authorization",
-        "key",
-        "data",
-        "datasource",
-    ];
-    let name = name.to_lowercase();
-    let is_harmless = value.starts_with('/') || matches!(value, "true" | "false");
-    ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_harmless
 }
 
 #[cfg(test)]
@@ -110,7 +87,7 @@ mod tests {
 
     #[test]
     fn flags_keys_and_list_items_keep_their_lines() {
-        let text = "ARGS=\"--v=2 --fail-swap-on\"\n# --old=1\ncgroupDriver: systemd\n  SystemdCgroup = true\nargs:\n- \"a=b\"";
+        let text = "ARGS=\"--v=2 --fail-swap-on\"\n# --old=1\ncgroupDriver: systemd\n  SystemdCgroup = true\nkubelet-arg:\n- \"v=2\"";
         assert_eq!(
             lines(text),
             [
@@ -118,18 +95,18 @@ mod tests {
                 "f:1 --fail-swap-on=true",
                 "f:3 cgroupDriver: systemd",
                 "f:4 SystemdCgroup: true",
-                "f:6 args: a=b"
+                "f:6 kubelet-arg: v=2"
             ]
         );
     }
 
     #[test]
     fn credentials_are_not_kept() {
-        let text = "token: canary\netcd-s3-secret-key: canary\nauth = \"canary\"\ndatastore-endpoint: mysql://u:canary@db/k";
+        let text = "token: canary\netcd-s3-secret-key: canary\nauth = \"canary\"\ndatastore-endpoint: mysql://u:canary@db/k\nany: canary";
         assert!(
             lines(text)
                 .iter()
-                .all(|line| line.contains(text::REDACTED) && !line.contains("canary"))
+                .all(|line| line.contains(secrets::REDACTED) && !line.contains("canary"))
         );
     }
 }

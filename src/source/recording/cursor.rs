@@ -1,12 +1,18 @@
 //! Replays one segment's records.
 
 use std::{
+    borrow::Cow,
     io::{self, BufRead, BufReader, Read},
     sync::Arc,
 };
 
+use serde_json::Value;
+
 use super::{Error, frame::Frame, wire};
-use crate::model::{ClusterState, Keyframe, Object, Observed, Time, decoder::Decoder};
+use crate::model::{
+    ClusterState, Keyframe, Kind, Object, Observation, Observed, Time, decoder::Decoder, secrets,
+    sync_state::SourceId,
+};
 
 /// No record unpacks to more than this.
 const MAX_RECORD_BYTES: u64 = 1 << 30;
@@ -37,7 +43,15 @@ impl Cursor {
         let mut records = BufReader::new(zstd::Decoder::new(io::Cursor::new(stream))?);
         let stored: wire::Keyframe = next_record(&mut records)?.ok_or(Error::Empty)?;
         let mut keyframe = Keyframe::from(stored);
-        reassess(&mut keyframe.objects, decoder);
+        keyframe
+            .objects
+            .retain(|object| !is_retired(&object.id.kind));
+        let sources = std::mem::take(&mut keyframe.other_facts.sources);
+        keyframe.other_facts.sources = sources
+            .into_iter()
+            .filter(|(id, _)| !is_of_retired(id))
+            .collect();
+        readmit(&mut keyframe.objects, decoder);
         Ok(Self {
             at: keyframe.at,
             state: keyframe.into(),
@@ -60,7 +74,12 @@ impl Cursor {
                 self.ahead = Some(observed);
                 break;
             }
-            reassess(observed.what.objects_mut(), decoder);
+            match &observed.what {
+                Observation::Listed { scope, .. } if is_retired(&scope.kind) => continue,
+                Observation::Source { id, .. } if is_of_retired(id) => continue,
+                _ => {}
+            }
+            readmit(observed.what.objects_mut(), decoder);
             self.state.apply(observed);
         }
         Ok(())
@@ -75,13 +94,38 @@ impl Cursor {
     }
 }
 
-/// Judges recorded custom resources again, by today's health rules.
-fn reassess(objects: &mut [Arc<Object>], decoder: &Decoder) {
-    for object in objects
-        .iter_mut()
-        .filter(|object| object.id.kind.is_custom())
-    {
-        decoder.assess(Arc::make_mut(object));
+/// Files of version 2 may hold the rows of `kubectl get nodes`, which tell nothing that their Nodes do not.
+fn is_retired(kind: &Kind) -> bool {
+    kind.name_and_group() == ("NodeRow", "")
+}
+
+fn is_of_retired(source: &SourceId) -> bool {
+    matches!(source, SourceId::Objects(scope) if is_retired(&scope.kind))
+}
+
+fn readmit(objects: &mut [Arc<Object>], decoder: &Decoder) {
+    for object in objects {
+        decoder.readmit(Arc::make_mut(object));
+    }
+}
+
+/// An earlier release may have stored what this one hides. Objects are left to `readmit`, which knows their fields.
+fn redact(record: &mut Value) {
+    match record {
+        Value::String(text) => {
+            if let Cow::Owned(redacted) = secrets::redact(text) {
+                *text = redacted;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(redact),
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                if !["json", "id", "identity"].contains(&name.as_str()) {
+                    redact(field);
+                }
+            }
+        }
+        _ => {}
     }
 }
 
@@ -95,6 +139,10 @@ fn next_record<T: serde::de::DeserializeOwned>(
         Err(error) => Err(Error::Damaged(error.to_string())),
         Ok(0) => Ok(None),
         Ok(_) => serde_json::from_slice(&line)
+            .and_then(|mut record| {
+                redact(&mut record);
+                serde_json::from_value(record)
+            })
             .map(Some)
             .map_err(|error| Error::Damaged(error.to_string())),
     }

@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsString,
-    fs::{self, File, OpenOptions},
+    fs::{self, File, OpenOptions, TryLockError},
     io::{self, Read, Write},
     path::{Path, PathBuf},
 };
@@ -22,8 +22,8 @@ pub struct RecordingFile {
 impl RecordingFile {
     /// Private to its owner. Fails if the file exists, unless `overwrite` is set.
     pub fn create(path: &Path, overwrite: bool) -> io::Result<Self> {
-        let is_in_the_way = path.symlink_metadata().is_ok_and(|found| !found.is_dir());
-        let replaced = if overwrite && is_in_the_way {
+        check_free(path, overwrite)?;
+        let replaced = if overwrite && path.exists() {
             Some(move_aside(path)?)
         } else {
             None
@@ -37,6 +37,8 @@ impl RecordingFile {
                 return Err(error);
             }
         };
+        // It tells other runs that this one is writing. Not every filesystem has locks.
+        let _ = file.try_lock();
         let mut recording = Self {
             file,
             path: path.to_owned(),
@@ -69,12 +71,33 @@ impl RecordingFile {
     }
 }
 
+/// Fails unless `path` is free, or `overwrite` is set and it is a regular file that no run is writing.
+pub fn check_free(path: &Path, overwrite: bool) -> io::Result<()> {
+    let Ok(found) = path.symlink_metadata() else {
+        return Ok(());
+    };
+    if !found.is_file() {
+        return Err(io::Error::other("it exists, and is not a regular file"));
+    }
+    if let Ok(file) = File::open(path)
+        && let Err(TryLockError::WouldBlock) = file.try_lock_shared()
+    {
+        return Err(io::Error::other("another run is recording to it"));
+    }
+    if overwrite {
+        Ok(())
+    } else {
+        Err(io::ErrorKind::AlreadyExists.into())
+    }
+}
+
 /// Writes a file of one frame. It appears whole, or not at all.
 pub fn write_snapshot(path: &Path, frame: &Frame, overwrite: bool) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
     file.as_file_mut()
         .write_all(&[frame::header(), frame.to_bytes()].concat())?;
     file.as_file().sync_all()?;
+    check_free(path, overwrite)?;
     if overwrite {
         file.persist(path)?;
     } else {

@@ -9,7 +9,7 @@ mod wire;
 mod writer;
 
 pub use cursor::Cursor;
-pub use file::{RecordingFile, create_private, is_recording, write_snapshot};
+pub use file::{RecordingFile, check_free, create_private, is_recording, write_snapshot};
 pub use frame::{Frame, MAGIC};
 pub use history::History;
 pub use writer::Writer;

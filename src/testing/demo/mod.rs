@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use super::*;
 use crate::{
     diagnose::{Banner, Snapshot},
-    model::{ClusterIdentity, ClusterState, Observed},
+    model::{ClusterIdentity, ClusterState, Observed, log::Digester},
     session::{Playback, Recorder},
     source::recording::{History, RecordingFile},
 };
@@ -92,6 +92,21 @@ impl Studio {
         }
     }
 
+    /// The logs that the story does not write are empty.
+    fn answer_for_logs(&mut self, second: i64) {
+        let snapshot = Snapshot::new(self.state.clone(), at(second), Arc::default());
+        for (id, _) in snapshot.diagnosis.wants.logs_to_read() {
+            if !self
+                .state
+                .sources()
+                .contains_key(&SourceId::Log(id.clone()))
+            {
+                let log = Digester::new(id.clone(), 0).finish();
+                self.observe(second, [Observation::Log(Arc::new(log))]);
+            }
+        }
+    }
+
     fn play(&mut self, second: i64) -> Snapshot {
         let objects = cluster::manifests(second).into_iter().map(object);
         let changed: Vec<_> = objects
@@ -109,6 +124,7 @@ impl Studio {
             signals.push(signals::vitals(second, &mut self.dice));
         }
         self.observe(second, signals);
+        self.answer_for_logs(second);
         let snapshot = Snapshot::new(self.state.clone(), at(second), Arc::default());
         if snapshot.episodes != self.state.episodes() {
             self.observe(second, [Observation::Episodes(snapshot.episodes.clone())]);

@@ -3,6 +3,7 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
 use super::{App, Effect, Place};
+use crate::model::text;
 use crate::{
     diagnose::Flavor,
     model::{Span, view::Operand},
@@ -15,6 +16,9 @@ use crate::{
         viewer::{Content, Viewer},
     },
 };
+
+/// Of a paste into a search, only so many characters are taken.
+const MAX_PASTED: usize = 253;
 
 impl App {
     /// Ctrl-C. It quits whatever is open or being typed, and need not wait for the keys before it.
@@ -36,6 +40,17 @@ impl App {
                 return None;
             }
             Event::Key(key) => keys::action(*key)?,
+            Event::Paste(text) if self.is_typing => {
+                let letters = text.chars().filter(|letter| !text::is_unsafe(*letter));
+                for letter in letters.take(MAX_PASTED) {
+                    self.type_key(KeyCode::Char(letter).into());
+                }
+                return None;
+            }
+            Event::Paste(_) => {
+                self.say("The paste was ignored. To search for it, press / first.");
+                return None;
+            }
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Action::Move(1),
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Action::Move(-1),
             _ => return None,
@@ -228,11 +243,10 @@ impl App {
             return None;
         };
         let offer = offers[at].clone();
-        let warning = if offer.mutates {
-            ", which CHANGES THE CLUSTER"
-        } else {
-            ""
-        };
+        let warning = offer
+            .mark
+            .map(|mark| format!(", which {}", mark.to_uppercase()))
+            .unwrap_or_default();
         self.copies += 1;
         self.say(format!(
             "Copied {} of {count}{warning}: {}",

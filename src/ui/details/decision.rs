@@ -120,7 +120,7 @@ impl Details {
 fn role(finding: &Finding) -> &'static str {
     match finding.confidence {
         _ if finding.caused_by.is_some() => "Symptom",
-        _ if finding.is_pending => "Suspect",
+        _ if finding.is_pending() => "Suspect",
         _ if !groups::finding(finding).level.is_fault() => "Note",
         Some(Confidence::Possible) => "Possibly",
         Some(Confidence::Likely) => "Likely",
@@ -196,10 +196,10 @@ fn procedure(sheet: &mut Sheet, finding: &Finding) {
     if let Some(escalation) = &finding.advice.escalation {
         sheet.section("Escalate").text(&escalation.when);
         if let Some(collect) = &escalation.collect {
-            sheet.offer(0, &collect.command, escalation.mutates);
+            sheet.offer(0, &collect.command, escalation.mark());
             sheet.hanging(
                 spaces(2),
-                &[faint(collect.why), mutation_mark(escalation.mutates)],
+                &[faint(collect.why), mutation_mark(escalation.mark())],
             );
         }
     }
@@ -209,22 +209,18 @@ fn step_of_procedure(sheet: &mut Sheet, number: usize, action: &Action) {
     let line = [
         strong(format!("{}: ", action.when)),
         plain(&action.action),
-        mutation_mark(action.mutates),
+        mutation_mark(action.mark()),
     ];
     sheet.hanging(faint(format!("{number} ")), &line);
     if let Some(command) = &action.command {
-        sheet.offer(2, command, action.mutates);
+        sheet.offer(2, command, action.mark());
     }
 }
 
-fn mutation_mark(mutates: bool) -> Cell {
+fn mutation_mark(mark: Option<&str>) -> Cell {
     toned(
         Tone::Warning,
-        if mutates {
-            " [changes the cluster]"
-        } else {
-            ""
-        },
+        mark.map(|mark| format!(" [{mark}]")).unwrap_or_default(),
     )
 }
 

@@ -36,7 +36,8 @@ enum Opening {
 #[derive(Clone)]
 pub struct Offer {
     pub command: String,
-    pub mutates: bool,
+    /// What is said of it, if it changes something.
+    pub mark: Option<&'static str>,
 }
 
 impl Sheet {
@@ -58,7 +59,7 @@ impl Sheet {
     pub fn copies(mut self, command: Command) -> Self {
         self.commands.push(Offer {
             command: command.command,
-            mutates: false,
+            mark: None,
         });
         self
     }
@@ -152,18 +153,18 @@ impl Sheet {
     }
 
     pub fn command(&mut self, command: &Command) {
-        self.offer(0, &command.command, false);
+        self.offer(0, &command.command, None);
         self.hanging(spaces(2), &[faint(command.why)]);
     }
 
-    pub fn offer(&mut self, indent: usize, command: &str, mutates: bool) {
+    pub fn offer(&mut self, indent: usize, command: &str, mark: Option<&'static str>) {
         self.hanging(
             faint(format!("{:indent$}$ ", "")),
             &[styled(Emphasis::Command, command)],
         );
         self.commands.push(Offer {
             command: command.to_owned(),
-            mutates,
+            mark,
         });
     }
 }

@@ -232,3 +232,20 @@ fn a_healthy_cluster_has_no_episode() {
     let world = World::openshift().add(Kind::Namespace, "shop", json!({}));
     assert_eq!(world.snapshot().episodes, []);
 }
+
+#[test]
+fn the_record_follows_when_the_same_fault_is_placed_elsewhere() {
+    let story = [
+        at(
+            0,
+            [tree(&["etcd.member-unhealthy a", "apiserver.unready c"])],
+        ),
+        at(
+            10,
+            [tree(&["etcd.member-unhealthy b", "apiserver.unready c"])],
+        ),
+        at(60, []),
+    ];
+    let summaries: Vec<_> = episodes(&story).into_iter().map(|row| row.0).collect();
+    assert_eq!(summaries, ["etcd.member-unhealthy b"]);
+}

@@ -16,7 +16,13 @@ pub struct Group(pub Vec<usize>);
 pub fn fold(diagnosis: &Diagnosis, indices: impl IntoIterator<Item = usize>) -> Vec<Group> {
     let likeness = |index: usize| {
         let finding = &diagnosis.findings[index];
-        (finding.rule.id, finding.is_alarm(), finding.is_pending)
+        let is_of_heartbeats = finding.parts().contains(&Part::Heartbeats);
+        (
+            finding.rule.id,
+            finding.is_alarm(),
+            finding.is_pending(),
+            is_of_heartbeats,
+        )
     };
     let mut groups: Vec<Group> = Vec::new();
     for index in indices {
@@ -91,6 +97,9 @@ impl Group {
         match plural {
             Some(plural) if first.is_alarm() => {
                 level.saying(format!("{count} {plural} are unhealthy: {names}"))
+            }
+            _ if first.parts().contains(&Part::Heartbeats) => {
+                level.saying(format!("{count} nodes do not renew their Leases: {names}"))
             }
             _ => level.saying(format!("{} (×{count}): {names}", first.rule.title)),
         }

@@ -3,7 +3,7 @@
 use super::Level;
 use crate::model::machine::file_name;
 use crate::{
-    diagnose::{Cluster, facts::vitals::etcd_quota},
+    diagnose::{Cluster, cluster::BLIP, facts::vitals::etcd_quota},
     model::{Kind, Time, view::secret::CertificateSecret, vitals::Vital},
 };
 
@@ -21,6 +21,30 @@ pub fn level(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Level {
     } else {
         Level::Good
     }
+}
+
+/// The first figure that shows the API servers or etcd to be struggling just now, as the subject of a sentence.
+pub fn strain(cluster: &Cluster<'_>) -> Option<&'static str> {
+    let figures = [
+        (Vital::ApiErrors, "the rate of failed requests"),
+        (Vital::ApiLatency, "the API's latency"),
+        (Vital::EtcdDiskSync, "the latency of etcd's disk"),
+        (Vital::EtcdLatency, "etcd's latency"),
+    ];
+    let is_high = |vital: Vital| {
+        let mut latest = cluster
+            .state
+            .vitals()
+            .of(vital)
+            .filter_map(|(_, points)| points.back());
+        latest.any(|point| {
+            cluster.clock - point.at < BLIP && level(cluster, vital, point.value) == Level::Warning
+        })
+    };
+    figures
+        .into_iter()
+        .find(|(vital, _)| is_high(*vital))
+        .map(|(_, figure)| figure)
 }
 
 pub struct Expiry {

@@ -58,6 +58,13 @@ pub(super) fn evaluate(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Evalu
     Step::ALL.into_iter().map(evaluate).collect()
 }
 
+fn is_asked_of(step: Step, part: &Part) -> bool {
+    matches!(
+        (step, part),
+        (Step::Etcd, Part::EtcdMember(_)) | (Step::ApiServers, Part::ApiServer(_))
+    )
+}
+
 fn evaluate_step(
     cluster: &Cluster<'_>,
     step: Step,
@@ -87,9 +94,21 @@ fn evaluate_step(
             0 => worst.summary.clone(),
             others => format!("{} (+{others} more)", worst.summary),
         };
-    } else if let Some(pending) = here().find(|finding| finding.is_pending) {
+    } else if let Some(pending) = here().find(|finding| finding.is_pending()) {
         state = StepState::Unknown;
         summary = format!("checking: {}", pending.summary);
+    } else if state == StepState::Ok
+        && let Some(cause) = all.iter().find(|finding| {
+            finding.is_alarm()
+                && finding
+                    .links
+                    .breaks
+                    .iter()
+                    .any(|part| is_asked_of(step, part))
+        })
+    {
+        state = StepState::Warning;
+        summary = format!("it runs, but {}", cause.summary);
     }
     let by_hand = match state {
         StepState::NotApplicable => Vec::new(),

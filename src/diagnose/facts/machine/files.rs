@@ -6,7 +6,7 @@ use super::Host;
 use crate::model::address::address_of;
 use crate::model::{
     machine::{FileCertificate, Layout, Program, Setting, file_name, is_within},
-    text,
+    secrets, text,
 };
 
 /// The flags that name a certificate which a program presents.
@@ -172,6 +172,7 @@ impl<'a> Host<'a> {
             let name = setting.name.trim_start_matches('-');
             let is_distinct = |word: &&str| {
                 word.len() >= 6
+                    && !secrets::is_redacted(word)
                     && !matches!(
                         *word,
                         "config" | "server" | "enabled" | "version" | "kubernetes"
@@ -199,6 +200,21 @@ impl<'a> Host<'a> {
         mentioned
             .max_by_key(|(length, _)| *length)
             .map(|(_, setting)| setting)
+    }
+
+    /// Where etcd keeps its data on this machine.
+    pub fn data_folder(&self) -> String {
+        let stated = self
+            .data_folder_setting()
+            .and_then(|setting| self.host_path(setting));
+        // The services of k3s and RKE2 keep more than etcd's own folder together.
+        let stated = stated.filter(|_| self.layout() == Layout::Kubeadm);
+        stated.unwrap_or_else(|| self.layout().data_folder().to_owned())
+    }
+
+    pub fn data_folder_setting(&self) -> Option<&'a Setting> {
+        let mut names = ["--data-dir", "ETCD_DATA_DIR"].into_iter();
+        names.find_map(|name| self.machine.setting(Program::Etcd, name))
     }
 
     /// The folders that a program must be able to write in.

@@ -115,7 +115,8 @@ mod tests {
     fn an_outage_does_not_make_the_last_known_lease_expire() {
         let world = World::kubeadm()
             .lease("kube-system", "kube-scheduler", "a", 30)
-            .stale_since(Scope::within(Kind::Lease, "kube-system"), 30);
+            .stale_since(Scope::within(Kind::Lease, "kube-system"), 30)
+            .probed(ready(), [ready(), ready(), ready()]);
         world.diagnosed().assert_verdict(Verdict::Unknown);
     }
 

@@ -67,7 +67,7 @@ fn finding(
             .outage_of(Part::ApiGroup(api.group().to_owned()))
             .says(available.message(), &Origin::ApiServer(None))
             .since(available.since())
-            .evidence([Evidence::condition(api.0, *available)]);
+            .evidence([Evidence::condition(api.0, *available).into_proof()]);
     }
     if available.reason() == "ServiceNotFound" {
         let delete = cluster.kubectl("delete apiservice {}", &[first.0.name()], "");

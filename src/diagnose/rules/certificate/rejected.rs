@@ -51,13 +51,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             pod.node()
         ));
         let actions = if signature == Signature::CertificateExpired {
-            let clock = Action::manual(
-                "The error says that it is not valid yet",
-                "Correct that machine's clock. Renewing does not help.",
-            );
-            let mut actions = vendor::renew_certificates(cluster, pod.node());
-            actions.push(clock);
-            actions
+            vendor::renew_certificates(cluster, pod.node())
         } else {
             vec![Action::manual(
                 "Its CA is not the one that the other masters have",

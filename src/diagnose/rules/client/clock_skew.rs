@@ -31,7 +31,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = RULE
         .info(summary.clone())
         .subject("clock")
-        .evidence([Evidence::new("the Date header of /readyz", summary, None)]);
+        .evidence([Evidence::new("the Date header of /readyz", summary, None).into_proof()]);
     let is_skewed = skew
         .abs()
         .to_std()

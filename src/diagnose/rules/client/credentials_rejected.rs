@@ -28,7 +28,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let finding = RULE
             .warning(format!("{problem}; {fix}"))
             .subject("credentials")
-            .evidence([Evidence::new("authentication", problem, None)]);
+            .evidence([Evidence::new("authentication", problem, None).into_proof()]);
         finding.next([cluster.kubectl(
             "config view --minify",
             &[],

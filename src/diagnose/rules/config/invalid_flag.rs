@@ -1,4 +1,5 @@
 use crate::diagnose::rules::prelude::*;
+use crate::model::complaint::Mode;
 
 pub static RULE: Rule = Rule {
     id: "config.invalid-flag",
@@ -53,7 +54,11 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             ) || words.text.starts_with("--")
         };
         let last_words = cluster.last_words(pod, container).filter(|words| {
-            !container.was_oom_killed() && (stated.is_some() || names_a_setting(words))
+            let has_a_deeper_cause =
+                Mode::of(&words.text).is_some_and(Mode::is_no_fault_of_a_setting);
+            !container.was_oom_killed()
+                && !has_a_deeper_cause
+                && (stated.is_some() || names_a_setting(words))
         });
         let evidence = stated.map(|(_, evidence)| evidence).or(last_words)?;
         let summary = format!(
@@ -62,9 +67,18 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             pod.node(),
             text::brief(&log::gist(&evidence.text), 160)
         );
+        let mut flags = pod
+            .spec()
+            .arguments()
+            .filter(|argument| argument.starts_with("--"));
+        let is_refused =
+            |flag: &&str| text::mentions(&evidence.text, flag.split('=').next().unwrap_or(flag));
+        let flag = flags
+            .find(is_refused)
+            .map(|flag| Evidence::fact(pod.0, flag).into_proof());
         let finding = crashed(
             cluster,
-            RULE.warning(summary).evidence([evidence]),
+            RULE.warning(summary).evidence([evidence]).evidence(flag),
             pod,
             container,
         );
@@ -106,5 +120,33 @@ mod tests {
                 1,
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn a_socket_that_nobody_serves_is_no_fault_of_the_flags() {
+        let words =
+            "Error: dial unix /var/run/kmsplugin/socket.sock: connect: no such file or directory";
+        let root = World::kubeadm()
+            .crash(API_SERVER, "master-0", words)
+            .diagnosed();
+        assert_ne!(root.first().rule.id, "config.invalid-flag");
+        assert_ne!(root.first().confidence, Some(Confidence::Certain));
+    }
+
+    #[test]
+    fn it_is_certain_only_if_the_pod_has_the_flag() {
+        let crashing =
+            || World::kubeadm().crash(API_SERVER, "master-0", "Error: unknown flag: --profilling");
+        crashing().diagnosed().assert_confidence(Confidence::Likely);
+        let containers =
+            json!([{"name": "kube-apiserver", "command": ["kube-apiserver", "--profilling=no"]}]);
+        crashing()
+            .patch(
+                Kind::Pod,
+                "kube-system/kube-apiserver-master-0",
+                json!({"spec": {"containers": containers}}),
+            )
+            .diagnosed()
+            .assert_confidence(Confidence::Certain);
     }
 }

@@ -87,7 +87,8 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
             &resource.id,
             format!("spec.unsupportedConfigOverrides: {overrides}"),
             set,
-        )]);
+        )
+        .into_proof()]);
     let finding = finding.each(crashing, |f, (pod, container)| {
         f.explains(Part::static_pod(operand.name, pod.node()))
             .evidence(cluster.last_words(pod, container))

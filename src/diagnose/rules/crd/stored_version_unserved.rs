@@ -43,7 +43,8 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 "status.storedVersions: {}",
                 text::some_of(Crd(object).stored_versions(), 10)
             ),
-        );
+        )
+        .into_proof();
         Some(crd_at_fault(
             cluster,
             finding.evidence([stored]),

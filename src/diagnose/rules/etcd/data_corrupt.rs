@@ -6,7 +6,7 @@ pub static RULE: Rule = Rule {
     role: Role::Fault,
     step: Step::Etcd,
     title: "An etcd member cannot use its data",
-    meaning: "The member crashes on a damaged log, a missing snapshot or a stale identity, often after a power \
+    meaning: "The member crashes on a damaged log, a damaged database or a missing snapshot, often after a power \
         loss. Restarting it will not help.",
     impact: None,
     recovery: "Take a backup from a healthy member. Then stop this one, move its data aside, remove it from the cluster, \
@@ -20,14 +20,11 @@ pub static RULE: Rule = Rule {
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |(pod, container): (Pod<'_>, Container<'_>)| {
-        let signs = cluster
-            .crash_signs(pod, container)
-            .into_iter()
-            .filter(|(signature, _)| *signature == Signature::EtcdCorrupt);
-        let evidence: Vec<_> = signs.map(|(_, evidence)| evidence).collect();
+        let evidence = cluster.damage_to_data(pod, container);
+        let first = log::gist(&evidence.first()?.text);
         let said = cluster
             .last_words(pod, container)
-            .map_or(log::gist(&evidence.first()?.text), |words| words.text);
+            .map_or(first, |words| words.text);
         let finding = RULE.critical(format!(
             "etcd on {} crashes on its own data: {}",
             pod.node(),
@@ -65,6 +62,18 @@ mod tests {
         world
             .assert_root("etcd.data-corrupt", "master-2")
             .assert_symptoms(&["etcd.member-unhealthy", "apiserver.crash-loop"]);
+    }
+
+    #[test]
+    fn a_wrapper_proves_no_damage() {
+        World::kubeadm()
+            .crash(
+                ETCD,
+                "master-2",
+                "failed to recover v3 backend: cannot allocate memory",
+            )
+            .assert_root("etcd.member-unhealthy", "cannot allocate memory")
+            .assert_never_advises("member remove");
     }
 
     #[test]

@@ -27,7 +27,29 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .iter()
         .filter(|member| member.is_away())
         .map(|member| finding(cluster, member))
+        .chain(not_yet_told_apart(cluster))
         .collect()
+}
+
+fn not_yet_told_apart(cluster: &Cluster<'_>) -> Option<Finding> {
+    let suspects = cluster.etcd_suspects();
+    let first = suspects.first()?;
+    let summary = "an etcd member is down or hung, and the probes do not yet tell which";
+    let finding = RULE
+        .critical(summary.to_owned())
+        .subject("etcd")
+        .part(Part::Etcd)
+        .since(first.since(cluster))
+        .evidence(cluster.servers().direct_evidence())
+        .next([cluster.curl_readyz(None)])
+        .action(Action::look(
+            "First",
+            "Wait some seconds. Once the others have elected a leader, only one API server fails its etcd check.",
+            None,
+        ));
+    Some(finding.each(suspects, |finding, server| {
+        finding.breaks(Part::EtcdMember(server.name.to_owned()))
+    }))
 }
 
 fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
@@ -69,11 +91,7 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
             "Its log names a full disk, a certificate or its peers",
             "Repair that. The member rejoins by itself.",
         ))
-        .actions(etcd::replace_member(
-            cluster,
-            name,
-            "Its machine or its data is lost",
-        ))
+        .actions(etcd::replace_if_lost(cluster, name))
         .fixed_when(format!("etcd on {name} is healthy again."))
 }
 
@@ -124,5 +142,30 @@ mod tests {
         };
         learner(1).assert_healthy();
         learner(30).assert_root("etcd.member-unhealthy", "master-2");
+    }
+
+    #[test]
+    fn no_member_is_named_while_a_follower_of_a_hung_leader_fails_too() {
+        let world = World::kubeadm().probed(ready(), [ready(), unready("etcd"), unready("etcd")]);
+        let root = world.assert_root("etcd.member-unhealthy", "do not yet tell");
+        assert_eq!(root.first().subjects, ["etcd"]);
+    }
+
+    #[test]
+    fn a_member_is_removed_only_once_its_machine_is_shown_to_be_gone() {
+        let silent = || failed(Layer::Tcp, FailureKind::TimedOut);
+        let with = |probe| {
+            World::kubeadm()
+                .node_down("master-1", 20)
+                .probed(ready(), [ready(), probe, ready()])
+        };
+        with(silent()).diagnosed().assert_advises("member remove");
+        for alive in [ready(), refused(), unready("etcd")] {
+            let findings = with(alive).snapshot().diagnosis.findings;
+            let mut actions = findings
+                .iter()
+                .flat_map(|finding| &finding.advice.procedure);
+            assert!(actions.all(|action| !action.is_irreversible));
+        }
     }
 }

@@ -78,7 +78,7 @@ fn with_procedure(cluster: &Cluster<'_>, mut finding: Finding, down: &[&Member])
             "etcd has exited there",
             "Read its log, and repair what that names. Quorum returns by itself.",
         ))
-        .actions(etcd::restore_quorum(cluster))
+        .actions(etcd::restore_if_lost(cluster, down))
         .fixed_when("A majority of the members is back, and the API servers pass their etcd check.")
 }
 
@@ -126,12 +126,14 @@ mod tests {
     #[test]
     fn the_survivor_is_protected_and_nothing_goes_through_the_api() {
         let finding = World::openshift()
-            .crash(ETCD, "master-1", "")
-            .crash(ETCD, "master-2", "")
+            .crash(ETCD, "master-1", "walpb: crc mismatch")
+            .crash(ETCD, "master-2", "walpb: crc mismatch")
             .snapshot()
             .diagnosis
             .findings
-            .remove(0);
+            .into_iter()
+            .find(|finding| finding.rule.id == "etcd.quorum-lost")
+            .unwrap();
         assert!(finding.advice.avoid[0].starts_with("Do not restart master-0"));
         assert!(
             finding
@@ -160,9 +162,12 @@ mod tests {
         let k3s = json!({"status": {"nodeInfo": {"kubeletVersion": "v1.31.4+k3s1"}}});
         let world = World::kubeadm()
             .patch(Kind::Node, "master-0", k3s)
-            .crash(ETCD, "master-1", "")
-            .crash(ETCD, "master-2", "");
-        let finding = world.snapshot().diagnosis.findings.remove(0);
+            .crash(ETCD, "master-1", "walpb: crc mismatch")
+            .crash(ETCD, "master-2", "walpb: crc mismatch");
+        let mut findings = world.snapshot().diagnosis.findings.into_iter();
+        let finding = findings
+            .find(|finding| finding.rule.id == "etcd.quorum-lost")
+            .unwrap();
         assert_eq!(
             finding.next[1].command,
             "ssh 127.0.0.11 sudo systemctl status k3s"
@@ -188,5 +193,14 @@ mod tests {
             .updating("master-2", "Working")
             .node_down("master-2", 1)
             .assert_healthy();
+    }
+
+    #[test]
+    fn members_that_may_come_back_are_not_given_up() {
+        World::kubeadm()
+            .crash(ETCD, "master-1", "")
+            .crash(ETCD, "master-2", "")
+            .assert_root("etcd.quorum-lost", "master-1")
+            .assert_never_advises("snapshot restore");
     }
 }

@@ -56,6 +56,7 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
                 format!("alarm NOSPACE on {}", member.name),
                 None,
             )
+            .into_proof()
         })
         .collect();
     if hits.is_empty() && alarms.is_empty() {
@@ -72,7 +73,7 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
         .evidence(alarms);
     let finding = finding.each(hits, |f, (log, hit)| {
         f.since(hit.first)
-            .evidence([Evidence::hit((log, hit))])
+            .evidence([Evidence::hit((log, hit)).into_proof()])
             .log([log.clone()])
     });
     Some(
@@ -103,7 +104,7 @@ fn nearly_full(cluster: &Cluster<'_>) -> Option<Finding> {
     let finding = RULE
         .warning(format!("etcd has used {figures}"))
         .subject("etcd")
-        .evidence([Evidence::new("etcd's size", figures, None)]);
+        .evidence([Evidence::new("etcd's size", figures, None).into_proof()]);
     if size < quota * NEARLY_FULL {
         return None;
     }

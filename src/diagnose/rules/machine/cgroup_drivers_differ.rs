@@ -18,7 +18,8 @@ pub static RULE: Rule = Rule {
 };
 
 fn check(host: &Host<'_>) -> Option<Finding> {
-    let machine = host.machine;
+    // A setting that is not there counts as its default.
+    let machine = Some(host.machine).filter(|machine| !machine.is_partial)?;
     let kubelet = ["--cgroup-driver", "cgroupDriver"]
         .into_iter()
         .find_map(|name| machine.setting(Program::Kubelet, name));

@@ -15,47 +15,12 @@ pub static RULE: Rule = Rule {
     fixed_when: None,
     link: links::ETCD_RECOVERY,
     avoid: &[avoid::ETCD_DATA, avoid::RESET, avoid::RESTART_MASTERS],
-    check: |cluster| on_each_machine(cluster, check),
+    check: |cluster| on_each_machine(cluster, |host| check(cluster, host)),
 };
 
-const PHRASES: [&str; 20] = [
-    "failed to recover v3 backend",
-    "failed to find database snapshot",
-    "crc mismatch",
-    "wal: ",
-    "walpb: ",
-    "failed to open WAL",
-    "failed to read WAL",
-    "snap: ",
-    "failed to open database",
-    "invalid database",
-    "freepages: ",
-    "already freed",
-    "invalid page type",
-    "invalid freelist page",
-    "assertion failed: Page",
-    "raft log corrupted",
-    "data inconsistency",
-    "mvcc: cannot unmarshal",
-    "database disk image is malformed",
-    "file is not a database",
-];
-
-fn check(host: &Host<'_>) -> Option<Finding> {
-    let process = host.process_of(Program::Etcd);
-    let is_damage = |said: &Said<'_>| {
-        said.says(&PHRASES)
-            && !said.says(&[
-                "no space left",
-                "permission denied",
-                "read-only file system",
-            ])
-    };
-    // On RKE2 and k0s the service opens the data too.
-    let said = [process, Program::Supervisor]
-        .into_iter()
-        .find_map(|program| host.reasons(program).find(is_damage))?;
-    let folder = *host.folders_of(Program::Etcd).first()?;
+fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
+    let said = host.damage_to_data()?;
+    let folder = &host.data_folder();
     let store = if said.says(&["disk image", "not a database"]) {
         "SQLite"
     } else {
@@ -75,14 +40,21 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         )
         .takes_down(host, Program::Etcd)
         .subject(folder)
-        .shown_by(host, &said)
+        .evidence([logged(host, &said).into_proof()])
+        .next([host.show_log(said.speaker)])
         .next([host.command(
             "sudo ls -lR {}",
             &[folder],
             "Its files, with their sizes and dates.",
         )])
-        .actions((store == "etcd").then(|| host.rejoin_etcd()))
-        .action(host.restore_etcd("If this is the only copy of the data")),
+        .actions(match store {
+            "etcd" => etcd::replace_member(cluster, host.name(), "It fails again on the same file"),
+            _ => vec![etcd::restore_backup(
+                cluster,
+                host.name(),
+                "It fails again on the same file",
+            )],
+        }),
     )
 }
 
@@ -132,5 +104,43 @@ mod tests {
                 r#"{"level":"warn","msg":"repaired WAL","error":"wal: unexpected EOF"}"#,
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn sound_data_is_not_called_corrupt() {
+        for error in [
+            "failed to open WAL: fileutil: file already locked",
+            "failed to open database: timeout",
+        ] {
+            Master::kubeadm()
+                .etcd_fails(error)
+                .assert_root("etcd.not-running", error)
+                .assert_never_advises("member remove");
+        }
+    }
+
+    #[test]
+    fn the_steps_name_the_folder_that_the_member_uses() {
+        Master::kubeadm()
+            .edit(
+                ETCD_MANIFEST,
+                "    - --listen",
+                "    - --data-dir=/data/new\n    - --listen",
+            )
+            .edit(
+                ETCD_MANIFEST,
+                "mountPath: /etc/kubernetes/pki",
+                "mountPath: /data",
+            )
+            .edit(
+                ETCD_MANIFEST,
+                "path: /etc/kubernetes/pki",
+                "path: /srv/etcd",
+            )
+            .etcd_fails("walpb: crc mismatch")
+            .assert_root("etcd.data-unusable", "/srv/etcd/new")
+            .assert_advises("/srv/etcd/new/member aside")
+            .assert_advises("copy /srv/etcd/new")
+            .assert_never_advises("/var/lib/etcd/member");
     }
 }

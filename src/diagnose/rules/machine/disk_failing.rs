@@ -56,7 +56,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .each(failure, |finding, (program, said)| finding.takes_down(host, program).shown_by(host, &said))
         .evidence(kernel.map(|said| logged(host, &said)))
         .next([host.show_log(Program::Kernel)])
-        .action(Action::manual("First", format!("Copy {} to another machine, while it can be read.", host.layout().data_folder())))
+        .action(Action::manual("First", format!("Copy {} to another machine, while it can be read.", host.data_folder())))
         .action(Action::manual("Once the storage works", "Check the filesystem while it is unmounted, and boot again. Do not just remount it.")).action(Action::manual("If the disk cannot be repaired", "Replace the machine. Its etcd member must be replaced too, or restored from a backup if it was the only one.")))
 }
 

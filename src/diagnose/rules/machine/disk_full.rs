@@ -55,15 +55,8 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             stopped control plane count as unused."))
 }
 
-/// inotify gives the same error when it runs out of watches.
 fn complaint<'a>(host: &Host<'a>, program: Program) -> Option<Said<'a>> {
-    let is_it = |said: &Said<'_>| {
-        said.says(&[
-            "no space left on device",
-            "database or disk is full",
-            "disk quota exceeded",
-        ]) && !said.says(&["inotify", "cgroup"])
-    };
+    let is_it = |said: &Said<'_>| Signature::DiskFull.is_in(said.line);
     host.reasons(program).chain(host.said(program)).find(is_it)
 }
 

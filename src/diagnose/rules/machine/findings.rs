@@ -114,12 +114,12 @@ pub(super) fn logged(host: &Host<'_>, said: &Said<'_>) -> Evidence {
 }
 
 pub(super) fn stated(host: &Host<'_>, setting: &Setting) -> Evidence {
-    Evidence::new(host.source(&setting.place()), setting, None)
+    Evidence::new(host.source(&setting.place()), setting, None).into_proof()
 }
 
 /// `source` is a file or a command of the machine.
 pub(super) fn seen(host: &Host<'_>, source: &str, text: impl ToString) -> Evidence {
-    Evidence::new(host.source(source), text, None)
+    Evidence::new(host.source(source), text, None).into_proof()
 }
 
 /// k3s and k0s run etcd, but do not ship its client.

@@ -52,8 +52,13 @@ fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
                 .map_or_else(|| path.clone(), |line| format!("{path}:{line}")),
             error.message.clone(),
         ),
-        Ok(_) => (path.clone(), excerpt(&said.filter(Said::is_current)?)),
+        // A file that is saved in place is read once half written. Of a bad one, the kubelet complains every 20 s.
+        Ok(_) => (
+            path.clone(),
+            excerpt(&said.filter(|said| said.is_current() && said.count > 1)?),
+        ),
     };
+    let measured = manifest.pod.is_err().then(|| seen(host, &place, &problem));
     let summary = format!(
         "the manifest {place} on {} is invalid, so {program} does not run: {problem}",
         host.name()
@@ -61,7 +66,7 @@ fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
     Some(
         RULE.misconfigures(host, program, summary)
             .subject(&place)
-            .evidence([seen(host, &place, problem)])
+            .evidence(measured)
             .next([host.command(
                 "sudo cat -nT {}",
                 &[path],

@@ -20,12 +20,18 @@ pub static RULE: Rule = Rule {
 const UNLESS_MEANT: &str =
     "Unless a restore, an upgrade or the replacement of a member is under way";
 
+/// Where OpenShift keeps every revision, and kubeadm what ran before an upgrade.
+const OF_OTHER_VERSIONS: [&str; 2] = [
+    "/etc/kubernetes/static-pod-resources",
+    "/etc/kubernetes/tmp",
+];
+
 fn check(host: &Host<'_>) -> Option<Finding> {
     // RKE2 writes its manifests anew at each start.
     let folder = host
         .layout()
         .manifest_folder()
-        .filter(|_| host.layout() != Layout::Rke2)?;
+        .filter(|_| host.layout() != Layout::Rke2 && !host.machine.is_partial)?;
     let is_absent = |program: &Program| *program >= Program::Etcd && host.unit(*program).is_none();
     let absent: Vec<_> = host.down().filter(is_absent).collect();
     wrong_folder(host, folder, &absent).or_else(|| moved_away(host, folder, &absent))
@@ -74,10 +80,10 @@ fn wrong_folder(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Fin
 fn moved_away(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Finding> {
     let machine = host.machine;
     // A copy of a machine may have left the whole folder out.
-    let was_listed = machine
-        .files
-        .keys()
-        .any(|path| is_within(path, "/etc/kubernetes"));
+    let was_listed = machine.files.iter().any(|(path, file)| {
+        // Only the script's own listing has dates.
+        is_within(path, folder) || (path == "/etc/kubernetes" && file.modified.is_some())
+    });
     let has_no_file = |program: &Program| {
         let is_named =
             |path: &String| is_within(path, folder) && file_name(path).starts_with(program.name());
@@ -94,6 +100,9 @@ fn moved_away(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Findi
             .trim_start_matches('.')
             .starts_with(first.name())
             && path.contains(".yaml")
+            && !OF_OTHER_VERSIONS
+                .iter()
+                .any(|folder| is_within(path, folder))
     };
     let copy = machine.files.keys().rfind(is_a_copy);
     let names = text::some_of(missing.iter().map(|program| program.name()), 4);
@@ -170,5 +179,30 @@ mod tests {
             .edit(API_MANIFEST, "127.0.0.1", "192.0.2.50")
             .stopped("etcd")
             .assert_quiet();
+    }
+
+    #[test]
+    fn a_manifest_from_before_an_upgrade_is_not_put_back() {
+        Master::kubeadm()
+            .rename(ETCD_MANIFEST, "/etc/kubernetes/tmp/backup/etcd.yaml")
+            .stopped("etcd")
+            .assert_root("config.manifest-missing", "no manifest for etcd")
+            .assert_never_advises("cp ");
+    }
+
+    #[test]
+    fn a_copy_without_the_folder_shows_no_manifest_to_be_missing() {
+        let mut master = Master::kubeadm().stopped("kube-scheduler");
+        for name in [
+            "etcd",
+            "kube-apiserver",
+            "kube-controller-manager",
+            "kube-scheduler",
+        ] {
+            master = master.rename(&format!("/etc/kubernetes/manifests/{name}.yaml"), "/root/a");
+        }
+        master
+            .says("kube-apiserver", "serving")
+            .assert_root("apiserver.not-running", "kube-scheduler");
     }
 }

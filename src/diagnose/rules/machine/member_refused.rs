@@ -16,64 +16,90 @@ pub static RULE: Rule = Rule {
     fixed_when: None,
     link: links::ETCD_MEMBERS,
     avoid: &[avoid::ETCD_DATA, avoid::RESTART_MASTERS],
-    check: |cluster| on_each_machine(cluster, check),
+    check,
 };
 
-const PHRASES: [&str; 8] = [
+/// After these, its data is of no use to the cluster.
+const FOR_GOOD: [&str; 3] = [
     "permanently removed",
     "has already been bootstrapped",
+    "tombstone file has been detected",
+];
+const OTHERS: [&str; 5] = [
     "member count is unequal",
     "cluster ID mismatch",
     "error validating peerURLs",
     "cannot be downgraded",
     "invalid downgrade",
-    "tombstone file has been detected",
 ];
 
-fn check(host: &Host<'_>) -> Option<Finding> {
+fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut findings = on_each_machine(cluster, |host| of_a_machine(cluster, host));
+    let unread = cluster
+        .crashing(Operand::ETCD)
+        .filter(|(pod, _)| cluster.host(pod.node()).is_none());
+    findings.extend(unread.filter_map(|(pod, etcd)| of_a_pod(cluster, pod, etcd)));
+    findings
+}
+
+fn is_a_refusal(line: &str) -> bool {
+    text::contains_any(line, &FOR_GOOD) || text::contains_any(line, &OTHERS)
+}
+
+fn of_a_machine(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
     let is_in_trouble = [Program::Etcd, Program::ApiServer]
         .into_iter()
         .any(|program| host.is_down(host.process_of(program)));
     let said = host
-        .saying(Program::Etcd, &PHRASES)
-        .filter(|_| is_in_trouble)?;
-    let summary = format!(
-        "etcd on {} does not fit its cluster: {}",
-        host.name(),
-        excerpt(&said)
-    );
-    let repair = if said.says(&["downgrade"]) {
-        Action::manual(
-            "First",
-            "Run the version of etcd that last wrote this data.",
-        )
-    } else {
-        host.rejoin_etcd()
-    };
+        .said(Program::Etcd)
+        .find(|said| is_in_trouble && is_a_refusal(said.line))?;
+    let finding = refused(cluster, host.name(), &said.message());
     Some(
-        RULE.stops(
-            host,
-            Program::Etcd,
-            Part::EtcdDisk(host.name().to_owned()),
-            summary,
-        )
-        .shown_by(host, &said)
-        .actions(
-            said.says(&["cluster ID mismatch"])
-                .then(which_side_is_right),
-        )
-        .action(repair),
+        finding
+            .takes_down(host, Program::Etcd)
+            .shown_by(host, &said),
     )
 }
 
-/// Both sides of a mismatch log it, so this member may be the one to keep.
-fn which_side_is_right() -> Action {
-    Action::look(
-        "First",
-        "Find out which members have the data that you want. If a backup was \
-         restored on this one, keep it, and join the others to it instead.",
-        None,
+fn of_a_pod(cluster: &Cluster<'_>, pod: Pod<'_>, etcd: Container<'_>) -> Option<Finding> {
+    let words = cluster
+        .last_words(pod, etcd)
+        .filter(|words| is_a_refusal(&words.text))?;
+    let finding = crashed(
+        cluster,
+        refused(cluster, pod.node(), &words.text),
+        pod,
+        etcd,
+    );
+    Some(
+        finding
+            .explains(Part::Etcd)
+            .explains(Part::Quorum)
+            .impact(cluster.etcd_margin()),
     )
+}
+
+fn refused(cluster: &Cluster<'_>, node: &str, words: &str) -> Finding {
+    let repair = if text::contains_any(words, &FOR_GOOD) {
+        etcd::replace_member(cluster, node, "It is to be a member again")
+    } else if words.contains("downgrade") {
+        vec![Action::manual(
+            "First",
+            "Run the version of etcd that last wrote this data.",
+        )]
+    } else {
+        // Both sides of a mismatch log it.
+        let which_side = "Find out which members have the data that you want, and compare their peer URLs. If a \
+                          backup was restored on this one, keep it, and join the others to it instead.";
+        vec![Action::look("First", which_side, None)]
+    };
+    RULE.critical(format!(
+        "etcd on {node} does not fit its cluster: {}",
+        text::brief(words, 200)
+    ))
+    .part(Part::EtcdDisk(node.to_owned()))
+    .breaks(Part::EtcdMember(node.to_owned()))
+    .actions(repair)
 }
 
 #[cfg(test)]
@@ -104,5 +130,14 @@ mod tests {
             .etcd_fails("cluster ID mismatch")
             .assert_root("etcd.member-refused", "mismatch")
             .assert_advises("If a backup was restored on this one, keep it");
+    }
+
+    #[test]
+    fn a_pods_mismatch_is_no_damage_and_removes_nothing() {
+        World::kubeadm()
+            .crash(ETCD, "master-2", "Error: cluster ID mismatch")
+            .assert_root("etcd.member-refused", "master-2")
+            .assert_confidence(Confidence::Likely)
+            .assert_never_advises("member remove");
     }
 }

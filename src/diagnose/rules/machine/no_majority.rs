@@ -17,7 +17,7 @@ pub static RULE: Rule = Rule {
     fixed_when: None,
     link: links::ETCD_RECOVERY,
     avoid: &[avoid::ETCD_DATA, avoid::RESTART_MASTERS, avoid::RESET],
-    check: |cluster| on_each_machine(cluster, check),
+    check: |cluster| on_each_machine(cluster, |host| check(cluster, host)),
 };
 
 const LEADERLESS: [&str; 5] = [
@@ -28,7 +28,7 @@ const LEADERLESS: [&str; 5] = [
     "lost leader",
 ];
 
-fn check(host: &Host<'_>) -> Option<Finding> {
+fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
     let process = host.process_of(Program::Etcd);
     let is_now = |said: &Said<'_>| said.is_current() || host.is_down(process);
     let leaderless = host
@@ -70,21 +70,36 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .iter()
         .filter_map(|peer| Destination::parse(&format!("{user}{peer}")))
         .collect();
-    Some(RULE.stops(host, Program::Etcd, Part::Quorum, summary)
+    let why = "Why that member does not answer.";
+    let read_the_peers = destinations
+        .iter()
+        .map(|peer| Command::shell("kubevitals --node {}", &[peer.as_str()], why));
+    let first =
+        "Start the other masters, or open port 2380 between them. Quorum then returns by itself.";
+    let are_lost = !peers.is_empty()
+        && peers.iter().all(|peer| cluster.has_lost_its_member(peer))
+        && cluster.servers().ready().next().is_none();
+    let last_resort = if are_lost {
+        etcd::restore_from(cluster, host.name())
+    } else {
+        vec![etcd::not_shown_to_be_lost("They are gone for good")]
+    };
+    let finding = RULE
+        .stops(host, Program::Etcd, Part::Quorum, summary)
         .takes_down(host, Program::ApiServer)
         .takes_down(host, Program::Supervisor)
         .breaks(Part::Api)
         .needs(Need::out(Part::Any(Class::EtcdMember)))
         .needs(Need::unwell(machine(host)))
         .needs(Need::out(certificates(host)))
-        .next(destinations.iter().map(|peer| Command::shell("kubevitals --node {}", &[peer.as_str()], "Why that member does not answer.")))
+        .next(read_the_peers)
         .shown_by(host, &leaderless)
-        .evidence(unreached.iter().take(3).map(|said| logged(host, said)))
-        .action(Action::manual("First", "Start the other masters, or open port 2380 between them. Quorum then returns by itself."))
-        .actions(install_etcdctl(host))
-        .action(Action::look("Only if they are gone for good", "Find the member with the newest data: it has the highest raft index.", host.etcd_status()))
-        .actions(host.restore_quorum())
-        .action(host.restore_etcd("If no member's data can be used")))
+        .evidence(unreached.iter().take(3).map(|said| logged(host, said)));
+    Some(
+        finding
+            .action(Action::manual("First", first))
+            .actions(last_resort),
+    )
 }
 
 #[cfg(test)]
@@ -126,9 +141,23 @@ mod tests {
     }
 
     #[test]
-    fn the_survivors_data_comes_before_a_backup() {
+    fn a_peer_that_refuses_connections_is_not_given_up() {
         survivor()
             .diagnosed()
-            .assert_advises("master-0 has the newest data");
+            .assert_never_advises("snapshot restore");
+    }
+
+    #[test]
+    fn quorum_is_restored_under_a_new_token_once_the_peers_data_is_lost() {
+        let other = Master::kubeadm()
+            .file("/etc/hostname", "master-1")
+            .file(ADDRESSES, "2: eth0 inet 192.0.2.12/24 scope global eth0")
+            .etcd_fails("walpb: crc mismatch");
+        let diagnosed = diagnose_machines([survivor().machine(), other.machine()]);
+        let advice = diagnosed.advice_of("etcd.no-majority");
+        assert!(
+            advice.contains("--initial-cluster-token restored-"),
+            "{advice}"
+        );
     }
 }

@@ -41,10 +41,10 @@ pub(super) fn renewal(host: &Host<'_>, used: &[&CertificateUse<'_>]) -> Vec<Acti
                     Program::ControllerManager,
                     Program::Scheduler,
                 ];
-                let running = programs
+                let present = programs
                     .into_iter()
-                    .filter(|program| host.state(*program) == RunState::Running);
-                actions.extend(running.map(|program| host.restart("Then", program)));
+                    .filter(|program| host.state(*program) != RunState::Absent);
+                actions.extend(present.map(|program| host.restart("Then", program)));
                 actions.push(Action::manual(
                     "Then",
                     "Replace each copy of admin.conf, such as ~/.kube/config.",

@@ -43,6 +43,12 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         RULE.stops(host, program, machine(host), summary)
             .next([host.command("swapon --show", &[], "The swap that is in use.")])
             .shown_by(host, &said)
+            .evidence(
+                host.system()
+                    .swaps
+                    .iter()
+                    .map(|swap| seen(host, "/proc/swaps", format!("{swap} is in use"))),
+            )
             .action(host.change(
                 "First",
                 "Turn swap off. The kubelet starts within seconds.",

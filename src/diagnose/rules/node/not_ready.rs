@@ -140,11 +140,7 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
             "Repair that, then restart the kubelet.",
             cluster.restart_kubelet(node.name()),
         ))
-        .actions(etcd::replace_member(
-            cluster,
-            node.name(),
-            "The machine is gone for good",
-        ))
+        .actions(etcd::replace_if_lost(cluster, node.name()))
         .fixed_when(format!(
             "{} is Ready, and its etcd member and API server are back.",
             node.name()

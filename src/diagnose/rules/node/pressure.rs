@@ -113,7 +113,7 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
         .each(node.pressures(), |finding, pressure| {
             finding
                 .since(pressure.since())
-                .evidence([Evidence::condition(node.0, pressure)])
+                .evidence([Evidence::condition(node.0, pressure).into_proof()])
         })
         .each(events.into_iter().take(4), |finding, event| {
             finding

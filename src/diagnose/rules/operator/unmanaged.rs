@@ -65,9 +65,9 @@ fn switched_off(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Findin
         .outage_of(Part::Operator(name.to_owned()))
         .explains(Part::Rotation(name.to_owned()))
         .explains_operator(name)
-        .evidence(
-            resource.map(|resource| Evidence::fact(resource, "spec.managementState: Unmanaged")),
-        )
+        .evidence(resource.map(|resource| {
+            Evidence::fact(resource, "spec.managementState: Unmanaged").into_proof()
+        }))
         .evidence(stated.map(|available| Evidence::condition(operator.object, available)))
         .next([cluster.show(&object.id)]);
     Some(finding)
@@ -88,7 +88,8 @@ fn overridden(cluster: &Cluster<'_>) -> Option<Finding> {
         .evidence([Evidence::fact(
             version.object,
             format!("spec.overrides: {}", unmanaged.join(", ")),
-        )])
+        )
+        .into_proof()])
         .next([cluster.show(&version.object.id)]);
     Some(finding)
 }

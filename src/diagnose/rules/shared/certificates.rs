@@ -61,7 +61,7 @@ pub fn certificate_at_fault(
         .about(&secret.id)
         .part(Part::Rotation(operand.name.to_owned()))
         .explains_operator(operand.name)
-        .evidence([Evidence::fact(secret, validity)]);
+        .evidence([Evidence::fact(secret, validity).into_proof()]);
     finding
         .evidence(errors.map(ControllerCondition::evidence))
         .next([operator_log(cluster, operand), dates])
@@ -84,6 +84,7 @@ pub fn served_certificate(probe: &Probe, leaf: &Certificate) -> Evidence {
         text,
         Some(probe.started),
     )
+    .into_proof()
 }
 
 pub fn inspect_certificate(cluster: &Cluster<'_>, probe: &Probe) -> Command {

@@ -15,7 +15,7 @@ pub fn crd_at_fault(
         .explains(Part::Resources(Crd(crd).kind()));
     let finding = finding
         .since(condition.and_then(Condition::since))
-        .evidence(condition.map(|condition| Evidence::condition(crd, condition)));
+        .evidence(condition.map(|condition| Evidence::condition(crd, condition).into_proof()));
     finding
         .evidence(gitops_note(crd).map(|note| Evidence::fact(crd, note)))
         .next([cluster.describe(&crd.id)])

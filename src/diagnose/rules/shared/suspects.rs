@@ -151,7 +151,8 @@ impl Finding {
                 &setting.object.id,
                 format!("{}: {}", setting.field, setting.value),
                 edited,
-            )])
+            )
+            .into_proof()])
             .next([cluster.show(&setting.object.id)])
     }
 }

@@ -25,7 +25,7 @@ pub fn workload_down(
     let summary = format!("{name} {}: {}", extent(workload), why(cluster, workload));
     let mut finding = match workload.concern(cluster)? {
         Concern::Alarm => rule.finding(severity, summary),
-        Concern::Pending if severity > Severity::Info => rule.info(summary).pending(),
+        Concern::Pending if severity > Severity::Info => rule.finding(severity, summary).pending(),
         Concern::Planned => rule.info(summary).planned(),
         Concern::Pending | Concern::Note => rule.info(summary),
     };

@@ -41,7 +41,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .breaks(Part::Pools)
             .explains_operator("machine-config");
         finding
-            .evidence([Evidence::new(&id, "spec.paused: true", None)])
+            .evidence([Evidence::new(&id, "spec.paused: true", None).into_proof()])
             .next([cluster.describe(&id)])
     };
     upgrade

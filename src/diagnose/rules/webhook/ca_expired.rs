@@ -40,11 +40,9 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
     let expired = format!("caBundle: \"{}\" has expired", last.subject);
     let finding = webhook_at_fault(cluster, &RULE, webhook, summary)
         .since(last.not_after)
-        .evidence([Evidence::new(
-            &webhook.configuration.id,
-            expired,
-            Some(last.not_after),
-        )])
+        .evidence([
+            Evidence::new(&webhook.configuration.id, expired, Some(last.not_after)).into_proof(),
+        ])
         .evidence(calls_to(cluster, webhook));
     let renew = Action::manual("Its product is still wanted", RULE.recovery);
     Some(finding.action(renew).actions(ways_out(cluster, webhook)))

@@ -136,7 +136,8 @@ mod tests {
             .served_webhook("Fail")
             .endpoints("mesh/hook", &[])
             .condition(Kind::Deployment, "mesh/hook", "Available=False", "", 1)
-            .assert_healthy()
+            .diagnosed()
+            .assert_verdict(Verdict::Unknown)
             .assert_pending("webhook.unreachable");
     }
 }

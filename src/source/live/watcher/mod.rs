@@ -4,6 +4,7 @@
 
 mod churn;
 mod machine;
+mod pulse;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ use tokio::{
 use self::{
     churn::Churn,
     machine::{Machine, Outcome, Pause, Report, Request, Signal},
+    pulse::Pulse,
 };
 use super::{
     Shared,
@@ -33,7 +35,7 @@ use super::{
 use crate::model::{
     Json, Kind, Observation,
     sync_state::{SourceId, SourceProblem, SyncState},
-    wants::Want,
+    wants::{Priority, Want},
 };
 
 /// For a list from a server that has lost etcd.
@@ -54,6 +56,9 @@ pub struct Watcher {
     reported: Option<(SyncState, Option<SourceProblem>)>,
     churn: Churn,
     has_told_of_storm: bool,
+    pulse: Pulse,
+    /// What the last list left out. While it stands, the source is never fresh.
+    damage: Option<SourceProblem>,
 }
 
 impl Watcher {
@@ -66,6 +71,8 @@ impl Watcher {
         want: Want,
     ) -> Self {
         Self {
+            pulse: Pulse::default(),
+            damage: None,
             shared,
             limits,
             link,
@@ -86,11 +93,18 @@ impl Watcher {
     pub async fn run(mut self) {
         self.set_state(SyncState::Loading, None).await;
         let mut states = self.link.states();
+        let mut doubts = self.limits.doubts();
         loop {
             let state = states.borrow_and_update().clone();
+            // Custom resources are too many to list again on a doubt, and Leases look after themselves.
+            let heeds_doubts = self.want.priority != Priority::Bulk && !self.pulse.is_expected();
             let pause = tokio::select! {
                 pause = self.work(state) => pause,
                 _ = states.changed() => continue,
+                _ = doubts.changed(), if heeds_doubts => {
+                    self.machine.list_again();
+                    continue;
+                }
             };
             let kind = &self.collection.scope.kind;
             match pause {
@@ -111,7 +125,7 @@ impl Watcher {
     /// Sends one request. Where there is none to send, it does not return, and ends when the link changes.
     async fn work(&mut self, state: LinkState) -> Pause {
         match state {
-            LinkState::Up(connection) if self.shared.options.follow || !self.is_fresh() => {
+            LinkState::Up(connection) if self.shared.options.follow || !self.is_read() => {
                 if !self.shared.options.follow {
                     self.machine.list_again();
                 }
@@ -135,13 +149,16 @@ impl Watcher {
         std::future::pending().await
     }
 
-    fn is_fresh(&self) -> bool {
-        matches!(self.reported, Some((SyncState::Fresh, _)))
+    fn is_read(&self) -> bool {
+        self.damage.is_some() || matches!(self.reported, Some((SyncState::Fresh, _)))
     }
 
     async fn send(&mut self, connection: &Connection) -> Result<Outcome, Error> {
         if self.machine.is_watching() {
             self.limits.turn_to_watch().await;
+        }
+        if self.pulse.is_overdue() {
+            self.machine.list_again();
         }
         match self.machine.send() {
             Request::List(freshness) => self.list(connection, &freshness).await,
@@ -188,7 +205,8 @@ impl Watcher {
         connection: &Connection,
         freshness: &Freshness,
     ) -> Result<Outcome, Error> {
-        let _permit = self.limits.turn_to_list(self.want).await;
+        let limits = self.limits.clone();
+        let _permit = limits.turn_to_list(self.want).await;
         let list = Box::pin(list::read(
             &self.shared,
             connection,
@@ -199,6 +217,9 @@ impl Watcher {
         let scope = self.collection.scope.clone();
         tracing::info!(source = %scope, objects = list.objects.len(), "fresh");
         self.churn = Churn::new(list.objects.len(), Instant::now());
+        if self.pulse.listed(&list.objects) && self.is_read() && self.machine.watches() {
+            self.limits.doubt_watches();
+        }
         let is_watched = self.machine.watches() && list.resource_version.is_some();
         let as_of = if is_watched { None } else { Some(Utc::now()) };
         self.shared
@@ -209,6 +230,9 @@ impl Watcher {
             })
             .await;
         self.reported = Some((SyncState::Fresh, None));
+        self.damage = (list.undecodable > 0)
+            .then(|| SourceProblem::Other(format!("{} could not be decoded", list.undecodable)));
+        self.mark_current().await;
         Ok(Outcome::Listed {
             resource_version: list.resource_version,
         })
@@ -226,10 +250,11 @@ impl Watcher {
             fastrand::u64(240..360)
         };
         let read = Read::watch(&self.collection, resource_version, seconds);
-        let response = connection
-            .get(&read, self.shared.options.request_timeout)
-            .await?;
-        let mut response = response.lasting(Duration::from_secs(seconds + 30));
+        let response = connection.get(&read, self.shared.options.request_timeout);
+        let Some(response) = self.pulse.unless_overdue(response).await else {
+            return Ok(Outcome::WatchEnded);
+        };
+        let mut response = response?.lasting(Duration::from_secs(seconds + 30));
         let mut lines = Lines::new(MAX_ITEM_BYTES);
         let mut chunk = match timeout(REFUSAL_TIME, response.chunk()).await {
             Ok(first) => first?,
@@ -248,8 +273,12 @@ impl Watcher {
                     return Ok(Outcome::Storm);
                 }
             }
-            self.set_state(SyncState::Fresh, None).await;
-            chunk = response.chunk().await?;
+            self.mark_current().await;
+            chunk = self
+                .pulse
+                .unless_overdue(response.chunk())
+                .await
+                .unwrap_or(Ok(None))?;
         }
         Ok(Outcome::WatchEnded)
     }
@@ -277,6 +306,7 @@ impl Watcher {
             .options
             .decoder
             .admit_as(kind, api_version, json);
+        self.pulse.seen(&object);
         let observation = if added < 0 {
             Observation::Gone(object.id)
         } else {
@@ -304,6 +334,13 @@ impl Watcher {
             return true;
         }
         false
+    }
+
+    async fn mark_current(&mut self) {
+        match self.damage.clone() {
+            None => self.set_state(SyncState::Fresh, None).await,
+            damage => self.set_state(SyncState::Stale, damage).await,
+        }
     }
 
     /// What is forbidden or not served stays so while the server is away.

@@ -66,7 +66,7 @@ impl Serialize for Object {
 
 impl From<ObjectFields<'_>> for Object {
     fn from(fields: ObjectFields<'_>) -> Self {
-        Self(Arc::new(model::Object::restored(
+        Self(Arc::new(model::Object::new(
             fields.id.into(),
             fields.api_version,
             fields.json.into_owned(),

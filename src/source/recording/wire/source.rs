@@ -20,6 +20,8 @@ pub struct Identity {
     #[serde(skip_serializing_if = "Option::is_none")]
     tls_server_name: Option<String>,
     live: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    probes_directly: bool,
 }
 
 impl From<model::ClusterIdentity> for Identity {
@@ -32,6 +34,7 @@ impl From<model::ClusterIdentity> for Identity {
             impersonate: identity.impersonate,
             tls_server_name: identity.tls_server_name,
             live: identity.live,
+            probes_directly: identity.probes_directly,
         }
     }
 }
@@ -46,6 +49,7 @@ impl From<Identity> for model::ClusterIdentity {
             impersonate: stored.impersonate,
             tls_server_name: stored.tls_server_name,
             live: stored.live,
+            probes_directly: stored.probes_directly,
         }
     }
 }

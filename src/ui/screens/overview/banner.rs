@@ -168,7 +168,7 @@ fn without_an_incident(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<
         Banner::Checking => diagnosis
             .findings
             .iter()
-            .position(|finding| finding.is_pending),
+            .position(|finding| finding.is_pending()),
         _ => None,
     };
     if let Some(index) = pending {

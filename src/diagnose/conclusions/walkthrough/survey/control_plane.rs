@@ -2,7 +2,7 @@
 
 use super::{RUNS_ELSEWHERE, StepState, Survey};
 use crate::{
-    diagnose::{Cluster, Evidence, Flavor, Topology, reading::basis, servers::probe_evidence},
+    diagnose::{Cluster, Evidence, Flavor, Topology, reading::standing, servers::probe_evidence},
     model::{
         Kind, Object, Scope,
         probe::{Probe, ServerState},
@@ -70,7 +70,10 @@ pub fn api_servers(cluster: &Cluster<'_>) -> Survey {
     } else {
         Survey::unknown("the API servers do not run as pods, and no probe reaches them")
     };
-    survey.rests_on(cluster, &basis::static_pods(cluster, Operand::API_SERVER))
+    survey.rests_on(
+        cluster,
+        &standing::static_pods(cluster, Operand::API_SERVER),
+    )
 }
 
 pub fn nodes(cluster: &Cluster<'_>) -> Survey {
@@ -116,7 +119,7 @@ pub fn etcd(cluster: &Cluster<'_>) -> Survey {
                 .static_pods(Operand::ETCD)
                 .filter_map(|pod| condition(pod.0, "Ready")),
         )
-        .rests_on(cluster, &basis::static_pods(cluster, Operand::ETCD))
+        .rests_on(cluster, &standing::static_pods(cluster, Operand::ETCD))
 }
 
 pub fn certificates(cluster: &Cluster<'_>) -> Survey {

@@ -3,7 +3,7 @@
 use super::{StepState, Survey};
 use crate::diagnose::Area;
 use crate::{
-    diagnose::{Cluster, Evidence, Finding, Severity, reading::basis},
+    diagnose::{Cluster, Evidence, Finding, Severity, reading::standing},
     model::{
         Kind, Scope, text,
         view::{Operand, Workload},
@@ -68,7 +68,7 @@ pub fn conditions(cluster: &Cluster<'_>, findings: &[Finding]) -> Survey {
     };
     let survey = if about_operators().any(|finding| finding.severity > Severity::Info) {
         Survey::new(StepState::Warning, summary)
-    } else if about_operators().any(|finding| finding.is_pending) {
+    } else if about_operators().any(|finding| finding.is_pending()) {
         Survey::unknown(format!("checking: {summary}"))
     } else {
         Survey::ok(format!("expected for now: {summary}"))
@@ -121,7 +121,7 @@ pub fn revisions(cluster: &Cluster<'_>) -> Survey {
         .rollout(Operand::API_SERVER)
         .is_some_and(|rollout| rollout.resource.is_none() && !rollout.nodes.is_empty());
     let source = if is_read_from_pods {
-        basis::static_pods(cluster, Operand::API_SERVER)
+        standing::static_pods(cluster, Operand::API_SERVER)
     } else {
         Scope::all(Kind::KubeApiServer)
     };

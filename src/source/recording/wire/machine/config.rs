@@ -174,8 +174,9 @@ impl From<Setting> for machine::Setting {
             program: stored.program.into(),
             file: stored.file,
             line: stored.line,
+            // An earlier release kept more.
+            value: crate::model::secrets::setting(&stored.name, &stored.value),
             name: stored.name,
-            value: stored.value,
         }
     }
 }

@@ -35,6 +35,8 @@ pub struct Machine {
     files: BTreeMap<String, FileInfo>,
     absent: BTreeSet<String>,
     gaps: Vec<String>,
+    #[serde(default)]
+    is_partial: bool,
 }
 
 impl From<machine::Machine> for Machine {
@@ -62,6 +64,7 @@ impl From<machine::Machine> for Machine {
                 .collect(),
             absent: machine.absent,
             gaps: machine.gaps,
+            is_partial: machine.is_partial,
         }
     }
 }
@@ -91,6 +94,7 @@ impl From<Machine> for machine::Machine {
                 .collect(),
             absent: stored.absent,
             gaps: stored.gaps,
+            is_partial: stored.is_partial,
         }
     }
 }
