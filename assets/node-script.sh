@@ -522,7 +522,6 @@ collect_certificates() {
   done
   copy certificates head "$root"/var/lib/kubelet/pki/kubelet-*-current.pem \
     "$resources"/kube-apiserver-certs/secrets/*/tls.crt "$resources"/etcd-certs/secrets/etcd-all-certs/*.crt
-  list "$root/etc/kubernetes/manifests" "$root/var/lib/rancher/rke2/agent/pod-manifests" "$root/etc/kubernetes"
 }
 
 # For each path that the configuration names: whether it exists, and the certificates in it.
@@ -586,6 +585,8 @@ main() {
   collect_named_files
   collect_state
   collect_logs
+  # Last, so that an edit which stopped a pod meanwhile is seen.
+  list "$root/etc/kubernetes/manifests" "$root/var/lib/rancher/rke2/agent/pod-manifests" "$root/etc/kubernetes"
   date >"$out/sos_commands/date/date"
   date -u >"$out/sos_commands/date/date_--utc"
   check_stage

@@ -123,6 +123,23 @@ impl World {
     }
 }
 
+/// Whether the diagnosis, apart from its tests, has these words anywhere.
+fn is_in_some_advice(text: &str) -> bool {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/diagnose");
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let mut sources = files
+        .filter(|file| {
+            !file
+                .path()
+                .strip_prefix(folder)
+                .unwrap()
+                .to_string_lossy()
+                .contains("tests")
+        })
+        .filter_map(|file| std::fs::read_to_string(file.path()).ok());
+    sources.any(|source| source.split("#[cfg(test)]").next().unwrap().contains(text))
+}
+
 impl Diagnosed {
     #[track_caller]
     pub fn assert_only_root(self, id: &str, naming: &str) -> Self {
@@ -139,11 +156,10 @@ impl Diagnosed {
                 && !root.next.is_empty(),
             "{root:#?}"
         );
-        let is_stray = |other: &&Finding| {
-            other.caused_by.is_none() && other.tree_severity > Severity::Info && other.rule.id != id
-        };
+        let is_a_root =
+            |other: &&Finding| other.caused_by.is_none() && other.tree_severity > Severity::Info;
         assert!(
-            diagnosed.0.findings.iter().find(is_stray).is_none(),
+            diagnosed.0.findings.iter().filter(is_a_root).count() == 1,
             "there is another root:\n{tree}"
         );
         diagnosed
@@ -243,7 +259,25 @@ impl Diagnosed {
 
     #[track_caller]
     pub fn assert_never_advises(self, text: &str) -> Self {
+        assert!(
+            is_in_some_advice(text),
+            "no advice has {text:?} any more, so this check could not fail"
+        );
         assert!(!self.advice().contains(text), "{}", self.advice());
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_none(self, id: &'static str) -> Self {
+        assert!(
+            crate::diagnose::rules::Rule::find(id).is_some(),
+            "no rule is {id}"
+        );
+        assert!(
+            self.0.findings.iter().all(|finding| finding.rule.id != id),
+            "{}",
+            self.tree()
+        );
         self
     }
 

@@ -379,6 +379,17 @@ impl ProbeHistory {
         self.latest = Some(probe);
     }
 
+    /// A server that is told to stop takes itself out of the `kubernetes` Service at once, and may be gone before
+    /// any probe sees it shut down. One that is killed stays listed for five seconds or more.
+    pub(super) fn note_withdrawal(&mut self, at: Time) {
+        if self
+            .last_ready
+            .is_some_and(|ready| at - ready < Span::seconds(4))
+        {
+            self.shutdown_since.get_or_insert(at);
+        }
+    }
+
     pub fn state(&self) -> ServerState {
         self.latest
             .as_ref()

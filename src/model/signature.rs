@@ -257,6 +257,8 @@ fn refine(signature: Signature, line: &str) -> Option<(Signature, String)> {
         {
             return None;
         }
+        // etcd counts the time that a probe is on its way as drift.
+        S::ClockDrift if is_within_its_round_trip(line) => return None,
         S::BadConfiguration if Mode::of(line).is_some_and(Mode::is_no_fault_of_a_setting) => {
             return None;
         }
@@ -286,6 +288,12 @@ fn refine(signature: Signature, line: &str) -> Option<(Signature, String)> {
         _ => String::new(),
     };
     Some((signature, text::brief(&key, 200)))
+}
+
+fn is_within_its_round_trip(line: &str) -> bool {
+    let duration = |field| humantime::parse_duration(text::between(line, field, "\"")?).ok();
+    let measured = duration("\"clock-drift\":\"").zip(duration("\"rtt\":\""));
+    measured.is_some_and(|(drift, round_trip)| drift.saturating_sub(round_trip).as_secs() < 1)
 }
 
 /// `list networkpolicies.networking.k8s.io`, from an API server's refusal.

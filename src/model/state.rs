@@ -2,7 +2,10 @@
 
 mod queries;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use imbl::{OrdMap, OrdSet, Vector};
 pub use queries::Presence;
@@ -20,7 +23,7 @@ use super::{
     sync_state::{Source, SourceId, SourceProblem, SyncState},
     table::Table,
     transition::{self, Transition},
-    view::Node,
+    view::{KUBERNETES, Node},
     vitals::{self, Vitals},
 };
 
@@ -126,8 +129,27 @@ impl ClusterState {
         {
             self.note_latest(created);
         }
+        let is_of_the_api =
+            object.id.kind == Kind::EndpointSlice && object.namespace() == KUBERNETES.namespace;
+        let before = is_of_the_api.then(|| self.advertised_servers());
         self.insert(object, at);
         self.cap_events();
+        if let Some(before) = before {
+            for target in before.difference(&self.advertised_servers()) {
+                if let Some(history) = self.other_facts.probes.get_mut(target) {
+                    Arc::make_mut(history).note_withdrawal(at);
+                }
+            }
+        }
+    }
+
+    /// Those of the probed API servers that the `kubernetes` Service lists.
+    fn advertised_servers(&self) -> BTreeSet<Target> {
+        let listed = KUBERNETES.ready_endpoints(self).unwrap_or_default();
+        let addresses = listed
+            .into_iter()
+            .filter_map(|(host, port)| Some(Address::new(host, port?)));
+        addresses.map(Target::Backend).collect()
     }
 
     fn record_deletion(&mut self, id: &ObjectId, at: Time) {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     diagnose::{Cluster, Settings, Snapshot, Verdict},
-    model::{ClusterIdentity, ClusterState, Observation, Observed, Span, Time, wants::Wants},
+    model::{ClusterIdentity, ClusterState, Observation, Observed, Span, Time, text, wants::Wants},
     source::{
         live::{Demand, Live, Probing},
         recording::History,
@@ -56,6 +56,8 @@ struct Engine {
     recorder: Arc<Mutex<Option<Recorder>>>,
     add_wants: AddWants,
     asked: watch::Receiver<Wants>,
+    /// Each machine that is read again, by its host name if that is known, and how to have it read soon.
+    followed: Vec<(Option<String>, watch::Sender<()>)>,
     /// No later observation is stamped at or before the last diagnosis, so that a replay to that time sees the same.
     earliest: Time,
 }
@@ -72,6 +74,7 @@ impl Session {
             recorder: recorder.clone(),
             add_wants: setup.add_wants,
             asked: asked_for,
+            followed: Vec::new(),
             earliest: Time::MIN_UTC,
         };
         let identity = match &setup.cluster {
@@ -82,7 +85,11 @@ impl Session {
         for machine in setup.machines {
             engine.observe(machine.first_observation());
             if setup.follow {
-                tokio::spawn(machine.follow(sink.clone()));
+                let (changed, changes) = watch::channel(());
+                engine
+                    .followed
+                    .push((machine.name().map(str::to_owned), changed));
+                tokio::spawn(machine.follow(sink.clone(), changes));
             }
         }
         let first = engine.diagnose();
@@ -154,6 +161,18 @@ fn identity_of(machines: &[MachineSource]) -> ClusterIdentity {
     }
 }
 
+/// The verdict, the first root, and how many API servers are away.
+fn answer(snapshot: &Snapshot) -> (Verdict, Option<&'static str>, usize) {
+    let diagnosis = &snapshot.diagnosis;
+    let probes = snapshot.state.all_probes().values();
+    let failing = probes.filter(|history| history.state().is_fault()).count();
+    (
+        diagnosis.verdict,
+        diagnosis.findings.first().map(|root| root.rule.id),
+        failing,
+    )
+}
+
 fn demand(snapshot: &Snapshot) -> Demand {
     Demand {
         state: snapshot.state.clone(),
@@ -200,6 +219,10 @@ impl Engine {
                         && held_since.get_or_insert(began).elapsed() < TIME_FOR_A_NEW_LIST;
                     if !is_held {
                         held_since = None;
+                        let shown = publisher.borrow().clone();
+                        if shown.diagnosis.settled && answer(&shown) != answer(&snapshot) {
+                            self.read_again(&[&shown, &snapshot]);
+                        }
                         publisher.send_replace(self.adopt(snapshot));
                     }
                     last = Instant::now();
@@ -225,6 +248,24 @@ impl Engine {
             .unwrap_or_else(PoisonError::into_inner)
             .as_mut()
             .map(use_it)
+    }
+
+    /// Asks for the machines that the findings blame. If they blame none of them, any may show the cause.
+    fn read_again(&self, snapshots: &[&Snapshot]) {
+        let is_blamed = |name: &Option<String>| {
+            let findings = snapshots
+                .iter()
+                .flat_map(|snapshot| &snapshot.diagnosis.findings);
+            let mut subjects = findings.flat_map(|finding| &finding.subjects);
+            name.as_ref()
+                .is_some_and(|name| subjects.any(|subject| text::mentions(subject, name)))
+        };
+        let blames_none = !self.followed.iter().any(|(name, _)| is_blamed(name));
+        for (name, changed) in &self.followed {
+            if blames_none || name.is_none() || is_blamed(name) {
+                changed.send_replace(());
+            }
+        }
     }
 
     fn now(&mut self) -> Time {
@@ -266,3 +307,6 @@ impl Engine {
         Arc::new(snapshot)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,7 +4,10 @@ use std::{io::Cursor, sync::Arc, time::Duration};
 
 use chrono::Utc;
 use futures_util::future::join_all;
-use tokio::sync::mpsc;
+use tokio::{
+    sync::{mpsc, watch},
+    time::{sleep, timeout},
+};
 
 use crate::{
     model::{
@@ -19,6 +22,7 @@ use crate::{
     },
 };
 
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(10);
 const INTERVAL: Duration = Duration::from_mins(1);
 const LONGEST_INTERVAL: Duration = Duration::from_mins(8);
 
@@ -67,20 +71,31 @@ impl MachineSource {
         observation(&self.origin, &self.first)
     }
 
-    /// Ends when the session does.
-    pub(super) async fn follow(self, sink: mpsc::Sender<Observation>) {
+    /// Reads it soon after each change of the answer, and ever less often while that stands. Ends with the session.
+    pub(super) async fn follow(
+        self,
+        sink: mpsc::Sender<Observation>,
+        mut changes: watch::Receiver<()>,
+    ) {
         if self.needs_a_prompt {
             return;
         }
         let mut interval = INTERVAL;
         loop {
-            tokio::time::sleep(interval.mul_f64(1.0 + fastrand::f64() / 4.0)).await;
+            sleep(SHORTEST_INTERVAL).await;
+            let rest = (interval - SHORTEST_INTERVAL).mul_f64(1.0 + fastrand::f64() / 4.0);
+            match timeout(rest, changes.changed()).await {
+                Ok(Ok(())) => interval = SHORTEST_INTERVAL,
+                Ok(Err(_)) => return,
+                Err(_) => {}
+            }
             let reading = read(&self.origin, Prompts::Never).await;
-            interval = if reading.is_ok() {
+            let longest = if reading.is_ok() {
                 INTERVAL
             } else {
-                LONGEST_INTERVAL.min(interval * 2)
+                LONGEST_INTERVAL
             };
+            interval = longest.min(interval * 2);
             if sink
                 .send(observation(&self.origin, &reading))
                 .await

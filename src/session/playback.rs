@@ -65,6 +65,9 @@ impl Playback {
         let snapshot = Snapshot::new(state, at, self.settings.clone());
         let recorded = history.verdicts().iter().rfind(|(since, _)| *since <= at);
         let had_a_verdict = recorded.is_some_and(|(_, code)| *code != Verdict::Unknown.exit_code());
+        if !had_a_verdict || snapshot.diagnosis.verdict != Verdict::Unknown {
+            return snapshot;
+        }
         let wants = &snapshot.diagnosis.wants;
         let scopes = wants
             .scopes
@@ -76,7 +79,7 @@ impl Playback {
             .map(SourceId::Objects)
             .chain(logs.filter(|log| !snapshot.state.sources().contains_key(log)))
             .collect();
-        if !had_a_verdict || !snapshot.state.identity().live || unread.is_empty() {
+        if !snapshot.state.identity().live || unread.is_empty() {
             return snapshot;
         }
         let mut state = snapshot.state;

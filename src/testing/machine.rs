@@ -249,11 +249,9 @@ impl Master {
 
     pub fn stopped(self, name: &str) -> Self {
         if self.is_container(name) {
-            self.edit(
-                CONTAINERS,
-                &format!("Running {name} "),
-                &format!("Exited {name} "),
-            )
+            let list = self.files[CONTAINERS]
+                .replace(&format!("Running {name} "), &format!("Exited {name} "));
+            self.file(CONTAINERS, list.trim_end())
         } else {
             self.unit(name, "inactive dead")
         }
@@ -309,6 +307,19 @@ impl Master {
             "E0601 11:59:30.000000 7 pod_workers.go:1301] \"Error syncing pod, skipping\" err={error:?} pod=\"kube-system/{name}-master-0\""
         );
         self.says("kubelet", &line).stopped(name)
+    }
+
+    /// The kubelet waits before it starts a static pod again.
+    pub fn backs_off(self, name: &str) -> Self {
+        let back_off = format!(
+            "back-off 10s restarting failed container={name} pod={name}-master-0_kube-system(6be0f773530e)"
+        );
+        self.cannot_start(
+            name,
+            &format!(
+                "failed to \"StartContainer\" for \"{name}\" with CrashLoopBackOff: \"{back_off}\""
+            ),
+        )
     }
 
     pub fn machine(self) -> Machine {

@@ -353,6 +353,20 @@ impl World {
         )
     }
 
+    /// Every kubelet and image.
+    pub fn at_version(mut self, version: &str) -> Self {
+        for object in self.objects.values_mut() {
+            *object =
+                serde_json::from_str(&object.to_string().replace("v1.31.4", version)).unwrap();
+        }
+        self
+    }
+
+    pub fn second_worker(self) -> Self {
+        let status = json!({"conditions": [condition("Ready=True", "KubeletReady", "", LONG_AGO)]});
+        self.add(Kind::Node, "worker-1", json!({"status": status}))
+    }
+
     pub fn node_down(self, name: &str, minutes: i64) -> Self {
         let world = self.set_condition(
             Kind::Node,
@@ -369,7 +383,7 @@ impl World {
             .filter(|_| MASTERS.contains(&name))
             .fold(world, |world, operand| {
                 let path = world.static_pod(operand, name);
-                world.condition(Kind::Pod, &path, "Ready=False", "", minutes)
+                world.set_condition(Kind::Pod, &path, condition("Ready=False", "", "", minutes))
             })
     }
 

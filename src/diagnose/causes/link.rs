@@ -239,11 +239,13 @@ impl<'f> Symptom<'f> {
     fn runs_on(&self, cause: &Finding) -> Option<Reason> {
         let is_its_node = |part: &&Part| matches!(part, Part::Node(node) | Part::Machine(node) if self.finding.links.nodes.contains(node));
         let part = cause.parts().iter().find(is_its_node)?;
-        if self
-            .finding
-            .parts()
-            .iter()
-            .any(|own| matches!(own, Part::Node(_) | Part::Machine(_)))
+        let is_needed = |need: &Need| self.finding.parts().contains(&need.on);
+        if cause.links.needs.iter().any(is_needed)
+            || self
+                .finding
+                .parts()
+                .iter()
+                .any(|own| matches!(own, Part::Node(_) | Part::Machine(_)))
         {
             return None;
         }

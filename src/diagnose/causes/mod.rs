@@ -9,11 +9,17 @@ mod rank;
 mod tests;
 
 use super::{Cluster, Finding, Role, Severity, rules};
+use crate::{diagnose::facts::machine::Host, model::Span};
+
+const TIME_FOR_A_READING: Span = Span::seconds(20);
+/// What fails this soon after the start was failing before it.
+const FIRST_PROBES: Span = Span::seconds(3);
 
 /// Each root, worst first, followed by its symptoms.
 pub(super) fn explain(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings = run_rules(cluster);
     accept::apply(cluster.settings, &mut findings, cluster.now);
+    await_the_machines(cluster, &mut findings);
     link::link(cluster, &mut findings);
     excuse_planned(&mut findings);
     let mut findings = rank::into_trees(findings);
@@ -64,6 +70,35 @@ fn is_a_needless_suspect(finding: &Finding, all: &[Finding]) -> bool {
 /// A finding, its cause, and so on up to the root.
 pub(super) fn lineage(findings: &[Finding], start: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(start), |&at| findings[at].caused_by)
+}
+
+/// An outage that has begun since a machine was last read may be a restart. The next reading comes in seconds, and tells.
+fn await_the_machines(cluster: &Cluster<'_>, findings: &mut [Finding]) {
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.role == Role::Down && finding.is_alarm())
+    {
+        let Some(onset) = finding.since.map(|since| since - cluster.skew()) else {
+            continue;
+        };
+        let is_read_before = |host: &Host<'_>| {
+            let is_its_own = finding.links.nodes.is_empty()
+                || finding.links.nodes.iter().any(|node| node == host.name());
+            is_its_own
+                && host
+                    .machine
+                    .received
+                    .is_some_and(|received| received < onset)
+        };
+        let is_new = cluster.clock - onset < TIME_FOR_A_READING
+            && cluster
+                .state
+                .started()
+                .is_some_and(|started| onset > started + FIRST_PROBES);
+        if is_new && cluster.hosts().iter().any(is_read_before) {
+            *finding = finding.clone().pending();
+        }
+    }
 }
 
 /// The symptoms of planned work are expected, and no alarm.

@@ -1,5 +1,6 @@
 //! The broken path: the parts that an incident touches, from whoever suffers down to the fault.
 
+use crate::diagnose::members::Member;
 use crate::diagnose::{
     Cluster, Finding, Topology, facts::machine::RunState, map::Part, walkthrough::Step,
 };
@@ -99,6 +100,10 @@ fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usize]) -> 
     } else {
         cluster.api_host()
     };
+    let is_unseen = |member: &&Member| {
+        !member.is_known && !member.is_away() && cluster.is_node_down(&member.name)
+    };
+    let unseen = cluster.members().iter().filter(is_unseen).count();
     let stages = [
         (
             Stage::Endpoint,
@@ -120,9 +125,11 @@ fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usize]) -> 
         (
             Stage::Etcd,
             "etcd",
-            share(members_up, members),
+            share(members_up.saturating_sub(unseen), members),
             a_server_answers
-                || (is_current && cluster.members().iter().any(|member| member.is_known)),
+                || (is_current
+                    && cluster.members().iter().any(|member| member.is_known)
+                    && unseen == 0),
         ),
     ];
     let mut hops = vec![Hop {
@@ -317,7 +324,7 @@ mod tests {
     fn a_lost_master_is_drawn_from_the_client_down() {
         let world = World::kubeadm()
             .node_down("master-1", 14)
-            .probed(ready(), [ready(), refused(), ready()]);
+            .probed(ready(), [ready(), timed_out(), ready()]);
         assert_eq!(
             path(world),
             [

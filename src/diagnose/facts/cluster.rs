@@ -21,7 +21,7 @@ use crate::model::{
     log::{self, Hit, LogId},
     probe::Target,
     signature::{Signature, signatures},
-    sync_state::SyncState,
+    sync_state::{SourceId, SyncState},
     text,
     view::{
         Container, Crd, Event, Lease, Node, Operand, Pod, Version, settings,
@@ -33,6 +33,8 @@ use crate::model::{
 pub const RECENT: Span = Span::minutes(15);
 /// What has lasted less than this may be an ordinary restart.
 pub const BLIP: Span = Span::minutes(2);
+/// For this long after an outage, the requests that it held up are still timing out.
+const AFTERMATH: Span = Span::seconds(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
@@ -290,16 +292,35 @@ impl Cluster<'_> {
         format!("{} ago", text::span(self.age(time)))
     }
 
+    /// When a Lease was last renewed, which shows that etcd took a write.
+    pub fn last_write(&self) -> Option<Time> {
+        let leases = self
+            .state
+            .all(&Kind::Lease)
+            .filter(|lease| !lease.name().starts_with("apiserver-"));
+        leases.filter_map(|lease| Lease(lease).renewed()).max()
+    }
+
+    /// Allows for the difference between two machines' clocks.
+    pub fn has_written_since(&self, time: Time) -> bool {
+        self.last_write() > Some(time + Span::seconds(10))
+    }
+
     /// When a Lease was last renewed, if that was too long before its source last vouched for it.
     pub fn lapsed(&self, lease: &Object) -> Option<Time> {
-        let renewed = Lease(lease).renewed()?;
-        let seen = self
-            .state
-            .source_of(lease)?
-            .as_of
-            .map_or(self.now, |as_of| as_of + self.skew());
-        let is_overdue = seen - renewed > Lease(lease).duration() + Span::seconds(45);
-        is_overdue.then_some(renewed)
+        Lease(lease)
+            .renewed()
+            .filter(|_| self.overdue(lease) > Span::seconds(45))
+    }
+
+    /// For how long a Lease had run out when its source last vouched for it.
+    pub fn overdue(&self, lease: &Object) -> Span {
+        let (Some(renewed), Some(source)) = (Lease(lease).renewed(), self.state.source_of(lease))
+        else {
+            return Span::zero();
+        };
+        let seen = source.as_of.map_or(self.now, |as_of| as_of + self.skew());
+        (seen - renewed - Lease(lease).duration()).max(Span::zero())
     }
 }
 
@@ -350,12 +371,21 @@ impl<'a> Cluster<'a> {
         self.masters.iter().any(|node| node.name() == name)
     }
 
+    /// Whether the cluster has no worker but these.
+    pub fn are_all_workers(&self, workers: &[Node<'_>]) -> bool {
+        self.state.has_facts(&Scope::all(Kind::Node))
+            && self.nodes().count() == self.masters.len() + workers.len()
+    }
+
     /// When the planned work on a node began, while it is within its grace.
     pub fn planned_work(&self, node: Node<'_>) -> Option<Time> {
         let grace = self.thresholds().reboot_grace;
         let down_since = node.not_ready().map(|ready| ready.since());
-        let by_hand =
-            node.is_cordoned() && down_since.is_some() && self.flavor == Flavor::Kubernetes;
+        // A master's servers stop well before its Node is missed.
+        let is_about_to_go = node.is_master() && self.is_within(node.cordoned_at(), grace);
+        let by_hand = node.is_cordoned()
+            && (down_since.is_some() || is_about_to_go)
+            && self.flavor == Flavor::Kubernetes;
         if !(node.is_updating() || by_hand)
             || down_since.is_some_and(|since| !self.is_within(since, grace))
         {
@@ -471,6 +501,49 @@ impl<'a> Cluster<'a> {
             .filter(move |(log, _)| is_its_own(log))
     }
 
+    /// The same, less the lines that have stopped, or that ended when a lost server or member came back.
+    pub fn ongoing_hits_in(
+        &self,
+        operand: &'static Operand,
+        signature: Signature,
+        window: Span,
+    ) -> impl Iterator<Item = (&'a LogId, &'a Hit)> + use<'a> {
+        let (state, skew, is_live) = (self.state, self.skew(), self.is_live());
+        let settled = self.last_recovery().map(|at| at + AFTERMATH);
+        self.hits_in(operand, signature, window)
+            .filter(move |(log, hit)| {
+                // A capture takes minutes to collect, so its logs end at no known time.
+                let source = state
+                    .sources()
+                    .get(&SourceId::Log((*log).clone()))
+                    .filter(|_| is_live);
+                let read_at = source.and_then(|source| source.as_of);
+                hit.last > settled
+                    && !read_at.is_some_and(|at| {
+                        log::has_stopped(hit.count, hit.first, hit.last, at + skew)
+                    })
+            })
+    }
+
+    /// When an API server or an etcd member was last away, unless one is lost now.
+    pub fn last_recovery(&self) -> Option<Time> {
+        if self.servers().lost().next().is_some() {
+            return None;
+        }
+        let pods = [Operand::API_SERVER, Operand::ETCD]
+            .into_iter()
+            .flat_map(|operand| self.static_pods(operand));
+        let ready = pods.filter_map(|pod| pod.0.condition_if_true("Ready")?.since());
+        let faults = self
+            .state
+            .all_probes()
+            .values()
+            .filter_map(|history| history.last_fault.as_ref());
+        ready
+            .chain(faults.map(|probe| probe.started + self.skew()))
+            .max()
+    }
+
     pub fn node_of(&self, log: &LogId) -> Option<&'a str> {
         Pod(self.state.get(&log.pod_id())?).scheduled_to()
     }
@@ -502,15 +575,14 @@ impl<'a> Cluster<'a> {
 
     /// The last error that a container logged before it ended.
     pub fn last_words(&self, pod: Pod<'_>, container: Container<'_>) -> Option<Evidence> {
-        let log = self.state.logs().get(&pod.log(container.name(), true));
-        if let Some(log) = log
-            && let Some(line) = &log.last_error
-        {
-            return Some(Evidence::new(
-                &log.id,
-                log::gist(line),
-                container.exited_at(),
-            ));
+        // Until it is started again, its current log is that of the run which ended.
+        let runs = [true]
+            .into_iter()
+            .chain(container.started().is_none().then_some(false));
+        let mut logs =
+            runs.filter_map(|previous| self.state.logs().get(&pod.log(container.name(), previous)));
+        if let Some((id, line)) = logs.find_map(|log| Some((&log.id, log.last_error.as_ref()?))) {
+            return Some(Evidence::new(id, log::gist(line), container.exited_at()));
         }
         let line = container.exit_message().trim().lines().last()?;
         Some(Evidence::new(

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use super::machine::RunState;
 use crate::{
-    diagnose::{Cluster, Evidence, Topology, servers::Server},
+    diagnose::{
+        Cluster, Evidence, Flavor, Topology,
+        servers::{Server, is_silence},
+    },
     model::{
         Span, Time,
         address::host_of,
+        machine::Program,
         probe::{Checks, ProbeHistory, ServerState},
         signature::Signature,
         view::{Operand, Pod},
@@ -47,7 +52,8 @@ impl Member {
                 .iter()
                 .any(|operator| operator.name() == "etcd");
             for node in &cluster.masters {
-                members.named(node.name()).is_known |= has_an_operator;
+                members.named(node.name()).is_known |=
+                    has_an_operator && node.not_ready().is_none();
             }
         }
 
@@ -55,8 +61,22 @@ impl Member {
         // No plan takes two members down together.
         let mut down = members.iter_mut().filter(|member| member.is_away());
         if let (Some(only), None) = (down.next(), down.next()) {
+            // Its pod's status is as old as the last word of a kubelet whose API server is away.
+            let beside_it = cluster
+                .servers()
+                .on(&only.name)
+                .filter(|_| !only.is_missed_by_etcd);
+            let is_crashing = cluster
+                .crashing(Operand::ETCD)
+                .any(|(pod, _)| pod.node() == only.name);
             only.planned = cluster
                 .planned_restart(Operand::ETCD, &only.name)
+                .or_else(|| {
+                    beside_it?
+                        .planned
+                        .clone()
+                        .filter(|_| !is_crashing && cluster.flavor == Flavor::Kubernetes)
+                })
                 .map(|(_, why)| why);
         }
         members
@@ -72,7 +92,8 @@ impl Member {
     }
 
     fn add_pod(&mut self, cluster: &Cluster<'_>, pod: Pod<'_>) {
-        self.is_known = true;
+        self.is_known =
+            !only_repeats_its_node(cluster, pod) || is_judged_by_probes(cluster, pod.node());
         let etcd = pod.container("etcd");
         if let Some(etcd) = etcd
             && etcd.is_crash_looping(cluster.now)
@@ -87,6 +108,8 @@ impl Member {
         if let Some(ready) = pod.not_ready()
             && !only_a_sidecar_fails
             && !is_judged_by_probes(cluster, pod.node())
+            && !only_repeats_its_node(cluster, pod)
+            && !is_seen_to_run(cluster, pod.node())
         {
             self.fails(Evidence::condition(pod.0, ready));
         }
@@ -106,13 +129,24 @@ impl Member {
             .0
             .condition_if_true("Ready")
             .and_then(|ready| ready.since());
-        let settled_since = ready_since.map(|since| since + Span::minutes(1));
+        let server = cluster
+            .servers()
+            .on(pod.node())
+            .filter(|server| server.state == ServerState::Ready);
+        let last_fault = server.and_then(|server| server.history?.last_fault.as_ref());
+        let back_since = ready_since.max(last_fault.map(|probe| probe.started + cluster.skew()));
+        let settled_since = back_since.map(|since| since + Span::minutes(1));
         let complaints: Vec<_> = cluster
             .hits_in(Operand::ETCD, Signature::EtcdPeerDown, Span::minutes(3))
             .filter(|(_, hit)| is_its_address(&hit.key) && hit.last > settled_since)
             .collect();
         let insisting_peers = complaints.iter().filter(|(_, hit)| hit.count >= 3).count();
-        if self.is_away() || insisting_peers >= 2 {
+        let enough = if cluster.is_node_down(pod.node()) && server.is_none() {
+            1
+        } else {
+            2
+        };
+        if self.is_away() || insisting_peers >= enough {
             for complaint in complaints.into_iter().take(2) {
                 self.fails(Evidence::hit(complaint));
                 self.is_missed_by_etcd = true;
@@ -242,17 +276,41 @@ fn fails_alone(servers: &[Server<'_>], server: &Server<'_>) -> bool {
 /// Where each API server uses only the member beside it, its etcd check is newer and more direct than that member's
 /// `Ready` condition. The condition also fails during an election, and with the kubelet.
 fn is_judged_by_probes(cluster: &Cluster<'_>, node: &str) -> bool {
-    let Some(server) = cluster
-        .servers()
-        .all
-        .iter()
-        .find(|server| server.name == node)
-    else {
+    let Some(server) = cluster.servers().on(node) else {
         return false;
     };
-    let etcd_servers = server.pod.and_then(|pod| pod.spec().flag("etcd-servers"));
+    // While its own pod is being replaced, another master's stands in.
+    let pod = server
+        .pod
+        .or_else(|| cluster.static_pods(Operand::API_SERVER).next());
+    let etcd_servers = pod.and_then(|pod| pod.spec().flag("etcd-servers"));
     etcd_servers.is_some_and(|urls| !urls.contains(','))
         && latest_checks(server).is_some_and(Checks::tests_etcd)
+}
+
+/// A kubelet cannot correct its pods' status while its API server is away. The machine itself knows better.
+fn is_seen_to_run(cluster: &Cluster<'_>, node: &str) -> bool {
+    let host = cluster.host(node).filter(|_| {
+        cluster
+            .servers()
+            .on(node)
+            .is_some_and(|server| server.state == ServerState::Unreachable)
+    });
+    host.is_some_and(|host| host.state(Program::Etcd) == RunState::Running)
+}
+
+/// When a Node stops being Ready, the controller manager marks its pods so too, and gives no reason. Static pods run on
+/// without their kubelet, so that counts only if the machine answers no probe either.
+fn only_repeats_its_node(cluster: &Cluster<'_>, pod: Pod<'_>) -> bool {
+    let fault = cluster
+        .servers()
+        .on(pod.node())
+        .and_then(|server| server.fault);
+    cluster.is_node_down(pod.node())
+        && pod
+            .not_ready()
+            .is_some_and(|ready| ready.reason().is_empty())
+        && !fault.is_some_and(is_silence)
 }
 
 fn latest_checks<'a>(server: &Server<'a>) -> Option<&'a Checks> {

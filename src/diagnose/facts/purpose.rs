@@ -7,14 +7,16 @@ use super::{
     platform::{FailingWorkload, Reason},
 };
 use crate::model::{
-    Kind, Scope, Span,
-    view::{ApiService, Webhook, Workload},
+    Kind, Scope, Span, text,
+    view::{ApiService, Condition, Node, Pod, Webhook, Workload},
 };
 
 /// How long a workload may be short of some of its pods: rollouts and slow starts take minutes.
 const PARTIAL_GRACE: Span = Span::minutes(10);
 /// How long the pods of a node that has just joined or rebooted may take to settle.
 const SETTLING: Span = Span::minutes(5);
+/// A refusal that has been repeated for this long will not pass by itself.
+const SOME_RETRIES: Span = Span::seconds(30);
 /// Fewer restarts than this may be a pod that started before what it needs.
 const RESTARTS_OF_A_LOOP: i64 = 3;
 
@@ -124,7 +126,24 @@ impl FailingWorkload<'_> {
             }
             // The node's own finding says all that there is to say.
             Reason::NodeDown(_) if self.is_per_node() || !self.is_out() => None,
+            Reason::NotReady(pod) if self.is_out() && cluster.has_just_come_back(pod.node()) => {
+                Some(Concern::Pending)
+            }
             Reason::Unknown if !self.is_out() || self.awaits_its_pods(cluster) => None,
+            Reason::NotCreated(_) | Reason::CannotPull(_)
+                if self.is_out() && has_lasted(SOME_RETRIES) =>
+            {
+                Some(Concern::Alarm)
+            }
+            // An autoscaler may still make room, but gives no node another label or taint.
+            Reason::Unschedulable(pod)
+                if self.is_out()
+                    && has_lasted(SOME_RETRIES)
+                    && !cluster.is_changing()
+                    && !lacks_room(*pod) =>
+            {
+                Some(Concern::Alarm)
+            }
             _ if self.is_out() && has_lasted(BLIP) => Some(Concern::Alarm),
             _ if self.is_out() && cluster.is_changing() => Some(Concern::Planned),
             _ if self.is_out() => Some(Concern::Pending),
@@ -171,7 +190,21 @@ impl FailingWorkload<'_> {
     }
 }
 
+fn lacks_room(pod: Pod<'_>) -> bool {
+    let said = pod.unschedulable().map_or("", Condition::message);
+    text::contains_any(
+        said,
+        &["Insufficient", "Too many pods", "no nodes available"],
+    )
+}
+
 impl Cluster<'_> {
+    /// Its pods need some seconds more.
+    fn has_just_come_back(&self, node: &str) -> bool {
+        let ready_since = self.node(node).and_then(Node::ready_since);
+        ready_since.is_some_and(|since| self.age(since) < SOME_RETRIES)
+    }
+
     /// Whether a node has only just joined or come back, or is being updated.
     pub fn is_settling(&self, node: &str) -> bool {
         self.node(node).is_some_and(|node| {

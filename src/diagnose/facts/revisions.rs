@@ -1,5 +1,6 @@
 //! Where each static pod's rollout stands, node by node.
 
+use super::machine::Host;
 use crate::diagnose::{Cluster, Evidence};
 use crate::model::{
     Kind, Object, Span, Time, text,
@@ -238,6 +239,9 @@ impl<'a> Cluster<'a> {
         }
         if let Some(since) = self.node(node).and_then(|node| self.planned_work(node)) {
             return Some((since, "its node is being updated".to_owned()));
+        }
+        if let Some(since) = self.host(node).and_then(Host::restarting_since) {
+            return Some((since, "a manifest has just been changed".to_owned()));
         }
         if self.is_node_down(node) {
             return None;

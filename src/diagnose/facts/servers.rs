@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 use crate::diagnose::{Cluster, Evidence};
 use crate::model::{
     Address, Kind, NodeName, Object, Scope, Span, Time,
+    machine::Program,
     probe::{Backend, Checks, FailureKind, Layer, Probe, ProbeHistory, ServerState, Target},
-    view::{Operand, Pod, ServiceRef},
+    view::{KUBERNETES, Operand, Pod},
 };
 
-pub const KUBERNETES: ServiceRef<'static> = ServiceRef {
-    namespace: "default",
-    name: "kubernetes",
-};
 const KUBEADM_ADDRESS: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
 /// Only some connections reach a failing server, so this long may pass between two failures of the endpoint.
 pub const LUCKY_STREAK: Span = Span::seconds(75);
@@ -116,6 +113,10 @@ impl<'a> Servers<'a> {
     pub fn has_a_planned_restart(&self, cluster: &Cluster<'_>) -> bool {
         self.all.iter().any(|server| server.planned.is_some())
             || self.restarts_alone(cluster).is_some()
+    }
+
+    pub fn on(&self, node: &str) -> Option<&Server<'a>> {
+        self.all.iter().find(|server| server.name == node)
     }
 
     pub fn ready(&self) -> impl Iterator<Item = &Server<'a>> {
@@ -245,8 +246,16 @@ impl<'a> Server<'a> {
             .history
             .and_then(|history| history.shutdown_since)
             .map(|since| since + cluster.skew());
-        let witnessed =
-            shutdown.filter(|_| cluster.is_within(shutdown, cluster.thresholds().shutdown_grace));
+        // By the time that its Node is missed, it should have been back.
+        let is_overdue = self.node.is_some_and(|node| {
+            cluster.is_node_down(node)
+                || cluster
+                    .host(node)
+                    .is_some_and(|host| host.keeps_failing_alone(Program::ApiServer))
+        });
+        let witnessed = shutdown.filter(|_| {
+            !is_overdue && cluster.is_within(shutdown, cluster.thresholds().shutdown_grace)
+        });
         let stated = self
             .node
             .and_then(|node| cluster.planned_restart(Operand::API_SERVER, node));

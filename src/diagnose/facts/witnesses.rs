@@ -8,7 +8,7 @@ use super::{
 use crate::model::{
     Kind, Object, ObjectId, Span, Time,
     complaint::{Complaint, Target},
-    log::{LogDigest, LogId},
+    log::{LogDigest, LogId, LogSample},
     view::{ApiService, Event, Operand, Pod},
 };
 
@@ -258,15 +258,15 @@ impl Witness {
         let object = log.id.pod_id();
         let pod = cluster.state.get(&object).map(Pod);
         let is_failing = pod.is_some_and(|pod| !pod.is_ready());
-        let is_current = |last: Option<Time>| match last {
+        let is_current = |sample: &&LogSample| match sample.last {
             Some(last) if is_failing => cluster.age(last) <= RECENT,
             Some(last) => !log.id.previous && cluster.age(last) <= STILL_FAILING,
-            None => is_failing,
+            // A dump has no times. There, only the last error may still stand.
+            None => {
+                is_failing || (!log.id.previous && log.last_error.as_ref() == Some(&sample.line))
+            }
         };
-        let current = log
-            .complaints
-            .iter()
-            .filter(|sample| is_current(sample.last));
+        let current = log.complaints.iter().filter(is_current);
         current
             .map(|sample| Self {
                 name: name_of(cluster, pod, &object),

@@ -136,6 +136,7 @@ impl Finding {
     pub(super) fn pending(mut self) -> Self {
         self.pending_as = Some(self.severity);
         self.severity = Severity::Info;
+        self.tree_severity = Severity::Info;
         self
     }
 

@@ -3,12 +3,11 @@
 use crate::diagnose::{
     Cluster, Flavor, Topology,
     reading::follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
-    servers,
 };
 use crate::model::{
     Kind, Scope,
     sync_state::SyncState,
-    view::{Operand, Webhook},
+    view::{KUBERNETES, Operand, Webhook},
     wants::Want,
 };
 
@@ -38,10 +37,7 @@ pub fn scopes(cluster: &Cluster<'_>) -> Vec<(Scope, Want)> {
     table.add_nodes(cluster);
     table.add(
         Want::MASTERS,
-        [
-            Scope::all(Kind::ClusterOperator),
-            servers::KUBERNETES.slices(),
-        ],
+        [Scope::all(Kind::ClusterOperator), KUBERNETES.slices()],
     );
 
     table.add_within(Want::CONTROL_PLANE, "kube-system", &[Kind::Lease]);

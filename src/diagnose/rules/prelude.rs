@@ -26,7 +26,7 @@ pub(super) use crate::{
         members::Member,
         operators::{ControllerCondition, Operator},
         revisions::Rollout,
-        servers::{KUBERNETES, Server, is_silence, probe_evidence},
+        servers::{Server, is_silence, probe_evidence},
     },
     model::{
         Kind, Object, ObjectId, Presence, Scope, Span, Time,
@@ -40,8 +40,8 @@ pub(super) use crate::{
         sync_state::SyncState,
         text,
         view::{
-            ApiService, Condition, Container, Crd, Event, Lease, Node, Operand, Pod, ServiceRef,
-            Version, Webhook, Workload, extension, operator::OperatorResource,
+            ApiService, Condition, Container, Crd, Event, KUBERNETES, Lease, Node, Operand, Pod,
+            ServiceRef, Version, Webhook, Workload, extension, operator::OperatorResource,
             secret::CertificateSecret, settings::Setting,
         },
     },

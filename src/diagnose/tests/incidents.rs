@@ -76,7 +76,8 @@ fn every_master_not_ready() {
         "The master nodes not ready: node \"master-0\" not ready, node \"master-1\" not ready";
     let world = world.degraded(API_SERVER, "NodeController", complaint);
     world
-        .assert_root("node.not-ready", "master-")
+        .diagnosed()
+        .assert_first("node.not-ready")
         .assert_symptoms(&["operator.degraded"]);
 }
 

@@ -23,6 +23,10 @@ enum Rank {
 impl LastWords {
     /// `has_ended` is set for the log of a run that is over.
     pub fn read(&mut self, line: &str, has_ended: bool) {
+        // The kubelet sends this in place of a log that is gone.
+        if line.starts_with("unable to retrieve container logs for ") {
+            return;
+        }
         let rank = if ["panic:", "fatal error:", "Error:"]
             .iter()
             .any(|start| line.starts_with(start))
@@ -57,6 +61,7 @@ fn header(line: &str) -> &str {
 fn is_an_error(line: &str) -> bool {
     let levels = [
         "Error:",
+        "Error during ",
         "error:",
         "\"error\"",
         "\"fatal\"",
@@ -170,5 +175,15 @@ mod tests {
             last_words("I0601 1 a.go:1] starting\nI0601 1 a.go:2] got SIGTERM"),
             "got SIGTERM"
         );
+    }
+
+    #[test]
+    fn the_kubelets_excuse_is_not_the_programs_last_words() {
+        let mut words = LastWords::default();
+        words.read(
+            "unable to retrieve container logs for containerd://8e34fab72badb",
+            true,
+        );
+        assert_eq!(words.line(), None);
     }
 }

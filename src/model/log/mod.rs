@@ -28,6 +28,8 @@ const MAX_HITS: usize = 64;
 const MAX_COMPLAINTS: usize = 16;
 /// After this much silence, a signature's lines are counted anew: they belong to another incident.
 const NEW_INCIDENT: Span = Span::minutes(20);
+/// Clients retry at least this often, so an error that is missing for longer has stopped.
+const SHORTEST_SILENCE: Span = Span::seconds(35);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LogId {
@@ -232,6 +234,16 @@ impl Digester {
     }
 }
 
+/// Whether a line that came `count` times has been missing for much longer than it used to be.
+pub fn has_stopped(count: u32, first: Option<Time>, last: Option<Time>, now: Time) -> bool {
+    let (Some(first), Some(last), Ok(gaps @ 2..)) =
+        (first, last, i32::try_from(count.saturating_sub(1)))
+    else {
+        return false;
+    };
+    now - last > ((last - first) / gaps * 4).max(SHORTEST_SILENCE)
+}
+
 fn is_new_incident(last: Option<Time>, now: Option<Time>) -> bool {
     last.zip(now)
         .is_some_and(|(last, now)| now - last > NEW_INCIDENT)
@@ -287,5 +299,14 @@ mod tests {
                 .all(|line| line.strip_suffix(CUT).unwrap().len() <= MAX_LINE_BYTES)
         );
         assert!(digest.hits[0].sample.ends_with("bytes dropped]"));
+    }
+
+    #[test]
+    fn a_line_has_stopped_once_it_is_long_overdue() {
+        let at = |second| Time::UNIX_EPOCH + Span::seconds(second);
+        let stopped = |count, now| has_stopped(count, Some(at(0)), Some(at(100)), at(now));
+        assert!(!stopped(50, 130) && stopped(50, 140));
+        assert!(!stopped(3, 290) && stopped(3, 310));
+        assert!(!stopped(1, 9000));
     }
 }

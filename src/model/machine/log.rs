@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Program;
-use crate::model::{Time, log, text};
+use crate::model::{Span, Time, log, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Log {
@@ -37,6 +37,13 @@ pub struct Run {
     /// The line that it exited on.
     pub fatal: Option<String>,
     pub last_error: Option<String>,
+}
+
+impl Run {
+    /// From its first line to its last.
+    pub fn length(&self) -> Option<Span> {
+        Some(self.last? - self.first?)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -33,7 +33,7 @@ pub use node::{Node, parse_quantity};
 pub use operand::Operand;
 pub use pod::{Container, Pod};
 pub use pod_spec::PodSpec;
-pub use service::{ApiService, Endpoint, NetworkPolicy, Service, ServiceRef};
+pub use service::{ApiService, Endpoint, KUBERNETES, NetworkPolicy, Service, ServiceRef};
 pub use version::Version;
 pub use webhook::Webhook;
 pub use workload::Workload;

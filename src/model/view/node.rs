@@ -57,6 +57,14 @@ impl<'a> Node<'a> {
         self.0.condition("Ready").filter(|ready| !ready.is_true())
     }
 
+    /// Whether it has not been Ready since it was registered.
+    pub fn is_joining(self) -> bool {
+        let since = self.not_ready().and_then(Condition::since);
+        since
+            .zip(self.0.created())
+            .is_some_and(|(since, created)| (since - created).num_seconds() < 10)
+    }
+
     pub fn ready_since(self) -> Option<Time> {
         self.0.condition_if_true("Ready")?.since()
     }

@@ -74,6 +74,12 @@ pub struct ServiceRef<'a> {
     pub name: &'a str,
 }
 
+/// Lists the API servers.
+pub const KUBERNETES: ServiceRef<'static> = ServiceRef {
+    namespace: "default",
+    name: "kubernetes",
+};
+
 impl<'a> ServiceRef<'a> {
     /// From a webhook's `clientConfig` or an APIService's `spec`.
     pub fn new(config: &'a Value) -> Option<Self> {

@@ -49,7 +49,8 @@ const TROUBLE: [&str; 18] = [
     "andbox changed",
     "SandboxChanged",
 ];
-const SERVING: [&str; 5] = [
+const SERVING: [&str; 6] = [
+    "containerd successfully booted",
     "serving client traffic",
     "Serving securely on",
     "ready to serve client requests",

@@ -9,6 +9,9 @@ use crate::diagnose::{
     advice::{Action, Escalation, etcd, make_usable, usable, vendor},
 };
 
+const UNTRIED: &str = "Do not take a step that cannot be undone before you compare it with the linked page: \
+                       these steps have not been run on a real master.";
+
 /// Runs after the findings are linked, since what works depends on the whole incident.
 pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
     for finding in findings {
@@ -65,6 +68,9 @@ fn complete_procedure(cluster: &Cluster<'_>, finding: &mut Finding) {
     }
     for action in &mut advice.procedure {
         make_usable(cluster, action);
+    }
+    if advice.procedure.iter().any(|action| action.is_irreversible) {
+        advice.avoid.push(UNTRIED.to_owned());
     }
     if finding.caused_by.is_some() {
         return;

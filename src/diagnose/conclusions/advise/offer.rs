@@ -29,6 +29,7 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
             (names, true)
         }
         Some(Part::Endpoint | Part::Api) if is_api_down => (every_master(cluster), true),
+        Some(Part::Leader(_)) if !cluster.masters.is_empty() => (every_master(cluster), false),
         Some(Part::Node(name)) if cluster.is_master(name) => (vec![name.as_str()], true),
         Some(Part::ApiServer(name) | Part::EtcdMember(name)) => (
             vec![name.as_str()],

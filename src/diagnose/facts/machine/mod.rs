@@ -9,11 +9,14 @@ use std::collections::BTreeMap;
 pub use self::{files::CertificateUse, run_state::RunState, words::Said};
 use crate::model::{
     ClusterState, Kind, Span, Time,
-    machine::{Layout, Machine, Program, Setting, System, Unit},
+    machine::{Ending, Layout, Machine, Program, Setting, System, Unit},
+    probe::{ServerState, Target},
     view::Node,
 };
 
 const MAX_AGE: Span = Span::minutes(10);
+/// About how long before it was received a reading was taken.
+const READING_TIME: Span = Span::seconds(5);
 
 /// A machine, as of the moment at which its evidence was taken.
 pub struct Host<'a> {
@@ -36,6 +39,7 @@ impl<'a> Host<'a> {
             .machines()
             .filter(is_current)
             .map(|machine| Self::new(machine, state, clock))
+            .filter(|host| !host.has_recovered_since(state))
             .collect()
     }
 
@@ -54,6 +58,85 @@ impl<'a> Host<'a> {
             host.states.insert(program, state);
         }
         host
+    }
+
+    /// Whether it was read with a program down, and its API server or its Node has come back since.
+    fn has_recovered_since(&self, state: &ClusterState) -> bool {
+        let (Some(received), Some(_)) = (self.machine.received, self.down().next()) else {
+            return false;
+        };
+        let mut servers = state
+            .backends()
+            .iter()
+            .filter(|backend| backend.node.as_deref() == Some(self.name));
+        let serves_again = servers.any(|backend| {
+            let history = state.probes(&Target::Backend(backend.address.clone()));
+            history.is_some_and(|history| {
+                let mut since_then = history
+                    .samples
+                    .iter()
+                    .rev()
+                    .take_while(|sample| sample.at >= received - READING_TIME);
+                history.state() == ServerState::Ready
+                    && since_then.any(|sample| sample.state.is_fault())
+            })
+        });
+        let node = state.find(&Kind::Node, "", self.name).map(Node);
+        serves_again
+            || node
+                .and_then(Node::ready_since)
+                .is_some_and(|since| since >= self.now)
+    }
+
+    /// Whether its own API server passed /readyz, which also speaks for the etcd behind that.
+    pub fn is_ready(&self) -> bool {
+        self.system()
+            .readyz
+            .as_ref()
+            .is_some_and(|readyz| readyz.status == Some(200))
+    }
+
+    fn is_told_to_stop(&self, program: Program) -> bool {
+        self.runs(program)
+            .last()
+            .is_some_and(|run| run.ending == Some(Ending::Stopped))
+    }
+
+    /// Whether it crashes although what it stands on works.
+    pub fn keeps_failing_alone(&self, program: Program) -> bool {
+        let is_away = |beneath| self.is_down(beneath) || self.state(beneath) == RunState::Starting;
+        self.state(program) == RunState::Crashing
+            && !run_state::beneath(program).is_some_and(is_away)
+    }
+
+    /// When a manifest was edited, moved away or put back, if that was within `window`.
+    pub fn manifests_changed_within(&self, window: Span) -> Option<Time> {
+        let folder = self.layout().manifest_folder()?;
+        let files = self
+            .machine
+            .files
+            .iter()
+            .filter(|(path, _)| path.starts_with(folder));
+        let newest = files.filter_map(|(_, file)| file.modified).max();
+        // Files that were only copied have new dates too, but old logs.
+        let runs = self.machine.logs.iter().flat_map(|log| &log.runs);
+        let is_in_use = self.is_recent(runs.filter_map(|run| run.last).max(), window);
+        newest.filter(|_| is_in_use && self.is_recent(newest, window))
+    }
+
+    /// When a manifest was changed, if a static pod is restarting since, and nothing fails by itself.
+    pub fn restarting_since(&self) -> Option<Time> {
+        let fails = self
+            .down()
+            .any(|program| program < Program::Etcd || self.keeps_failing_alone(program))
+            || (self.state(Program::Etcd) == RunState::Stuck
+                && !self.is_told_to_stop(Program::Etcd));
+        let changed = self.manifests_changed_within(run_state::START_UP)?;
+        let mut static_pods = Program::CONTROL_PLANE
+            .into_iter()
+            .filter(|program| *program >= Program::Etcd);
+        (!fails && static_pods.any(|program| run_state::restarts_since(self, program, changed)))
+            .then_some(changed)
     }
 
     /// Its Node's name, or else its host name.

@@ -3,12 +3,13 @@
 
 use super::Host;
 use crate::model::{
-    Span,
+    Span, Time,
     machine::{Ending, Layout, Program, Run, Unit},
+    text,
 };
 
 /// How long a program may take to start, and a machine to bring its control plane up.
-const START_UP: Span = Span::minutes(3);
+pub(super) const START_UP: Span = Span::minutes(3);
 /// The kubelet's longest wait before a restart.
 const BACK_OFF: Span = Span::minutes(5);
 
@@ -57,12 +58,78 @@ pub(super) fn judge(host: &Host<'_>, program: Program) -> RunState {
     };
     match state {
         RunState::Running if is_not_ready(host, program) => RunState::Stuck,
+        RunState::Crashing if waits_out_its_back_off(host, program) => RunState::Starting,
         RunState::Stopped | RunState::Stuck if host.is_recent(host.system().booted, START_UP) => {
             RunState::Starting
         }
         RunState::Unknown if has_running_dependants(host, program) => RunState::Running,
         state => state,
     }
+}
+
+/// Whether it is being stopped, is gone, or has only just been started again.
+pub(super) fn restarts_since(host: &Host<'_>, program: Program, changed: Time) -> bool {
+    match host.state(program) {
+        RunState::Stopped | RunState::Starting => return true,
+        RunState::Absent => return false,
+        _ => {}
+    }
+    // The kubelet deletes the log of a pod that it replaces.
+    host.runs(program).last().is_none_or(|run| {
+        // A log that lacks its start has been cut, and only looks young.
+        let shows_its_start =
+            run.has_served || (program != Program::Etcd && run.length() < Some(Span::seconds(10)));
+        let is_young = shows_its_start
+            && run.first >= Some(changed)
+            && host.is_recent(run.first, Span::seconds(45));
+        is_young || host.is_told_to_stop(program)
+    })
+}
+
+/// The program without which another exits.
+pub(super) fn beneath(program: Program) -> Option<Program> {
+    match program {
+        Program::Kubelet => Some(Program::Runtime),
+        Program::ApiServer => Some(Program::Etcd),
+        Program::ControllerManager | Program::Scheduler => Some(Program::ApiServer),
+        _ => None,
+    }
+}
+
+/// Whether it last failed while what it stands on was away, and that has only just come back.
+fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
+    let Some(beneath) =
+        beneath(program).filter(|beneath| host.state(*beneath) == RunState::Running)
+    else {
+        return false;
+    };
+    let back = host
+        .runs(beneath)
+        .last()
+        .filter(|run| run.has_served)
+        .and_then(|run| run.first);
+    let failure = host
+        .runs(program)
+        .into_iter()
+        .rfind(|run| run.fatal.is_some() || run.last_error.is_some());
+    let was_for_want_of_it = failure.is_some_and(|run| {
+        let words = run
+            .fatal
+            .as_deref()
+            .or(run.last_error.as_deref())
+            .unwrap_or_default();
+        let gave_up = text::contains_any(
+            words,
+            &[
+                "deadline exceeded",
+                "connection refused",
+                "connect: no such file",
+                "eaderelection lost",
+            ],
+        );
+        gave_up && run.last < back.map(|back| back + Span::seconds(30))
+    });
+    was_for_want_of_it && host.is_recent(back, START_UP)
 }
 
 fn is_expected(host: &Host<'_>, program: Program) -> bool {
@@ -111,7 +178,8 @@ fn of_unit(host: &Host<'_>, program: Program, unit: &Unit) -> RunState {
         RunState::Crashing
     } else if unit.is_active() {
         let is_young = latest.is_some_and(|run| host.is_recent(run.first, Span::seconds(30)));
-        if is_young && failures(Span::minutes(2)) >= 2 {
+        let has_got_further = matches!(runs[..], [.., previous, current] if current.has_served && !previous.has_served);
+        if is_young && !has_got_further && failures(Span::minutes(2)) >= 2 {
             RunState::Crashing
         } else {
             RunState::Running
@@ -138,7 +206,9 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
     let has_ended = latest.is_some_and(|run| run.fatal.is_some() || run.ending.is_some());
     let is_backing_off = host.is_backing_off(program, BACK_OFF + Span::minutes(1));
     match is_alive(host, program) {
-        Some(true) if is_between_crashes(host, &runs, is_backing_off) => RunState::Crashing,
+        Some(true) if is_between_crashes(host, program, &runs, is_backing_off) => {
+            RunState::Crashing
+        }
         Some(true) => RunState::Running,
         None if !has_ended => RunState::Unknown,
         _ => {
@@ -147,10 +217,14 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
                 .iter()
                 .filter(|run| host.is_recent(run.last, BACK_OFF * 3));
             let is_killed_again = recent.count() >= 2;
-            if is_backing_off || is_killed_again || latest.is_some_and(has_failed) {
-                RunState::Crashing
-            } else if is_being_replaced(host, program, latest.copied()) {
+            let is_stopped_by_an_edit =
+                host.is_told_to_stop(program) && host.manifests_changed_within(START_UP).is_some();
+            if is_being_replaced(host, program, latest.copied()) {
                 RunState::Starting
+            } else if latest.is_some_and(has_failed)
+                || ((is_backing_off || is_killed_again) && !is_stopped_by_an_edit)
+            {
+                RunState::Crashing
             } else {
                 RunState::Stopped
             }
@@ -181,32 +255,53 @@ fn is_alive(host: &Host<'_>, program: Program) -> Option<bool> {
     }))
 }
 
-fn is_between_crashes(host: &Host<'_>, runs: &[&Run], is_backing_off: bool) -> bool {
+/// Whether the run before failed, and this one has not yet got further.
+fn is_between_crashes(
+    host: &Host<'_>,
+    program: Program,
+    runs: &[&Run],
+    is_backing_off: bool,
+) -> bool {
     let [.., previous, current] = runs else {
         return false;
     };
-    let was_short = previous.fatal.is_some() || host.is_recent(previous.first, Span::minutes(30));
-    if !was_short || !host.is_recent(previous.last, BACK_OFF * 2) {
+    // A run that ends without a word was ended from outside, as by a loss of power.
+    let has_failed = previous.fatal.is_some() || is_backing_off;
+    if !has_failed || !host.is_recent(previous.last, BACK_OFF * 2) {
         return false;
     }
-    if !current.has_served {
-        return true;
-    }
-    // It serves now, but so did the run before. A failing probe takes minutes to kill it, and a crash takes seconds.
-    let lifetime = if previous.fatal.is_some() {
+    // A failing probe takes minutes to kill it, and a crash takes seconds.
+    let longest = if previous.fatal.is_some() {
         Span::minutes(1)
     } else {
         BACK_OFF
     };
-    previous.has_served && is_backing_off && host.is_recent(current.first, lifetime)
+    if !current.has_served && !host.is_ready() {
+        return host.is_recent(current.first, longest);
+    }
+    // It serves now, but so did the run before, and it has not yet outlived that.
+    let lifetime = previous.length().unwrap_or(longest);
+    let may_be_killed = previous.fatal.is_some() || program <= Program::ApiServer;
+    previous.has_served
+        && is_backing_off
+        && may_be_killed
+        && lifetime <= longest
+        && host.is_recent(current.first, lifetime + Span::seconds(20))
 }
 
-/// A changed manifest makes the kubelet stop the old container before it starts the new one.
+/// A changed manifest makes the kubelet stop the old container before it starts the new one. And a program that had
+/// served, and has ended once, is started again at once.
 fn is_being_replaced(host: &Host<'_>, program: Program, latest: Option<&Run>) -> bool {
-    let has_just_stopped = latest.is_some_and(|run| {
-        run.ending == Some(Ending::Stopped) && host.is_recent(run.last, Span::minutes(1))
+    let has_just_ended = latest.is_some_and(|run| {
+        let has_ended_well = run.ending == Some(Ending::Stopped) && run.fatal.is_none();
+        let had_lasted = run.length() > Some(Span::minutes(1));
+        let has_lost_its_lease = program > Program::ApiServer && had_lasted;
+        (has_ended_well || has_lost_its_lease) && host.is_recent(run.last, Span::minutes(1))
     });
-    has_just_stopped
+    let is_killed_again =
+        host.is_backing_off(program, BACK_OFF) && host.manifests_changed_within(START_UP).is_none();
+    has_just_ended
+        && !(is_killed_again && program <= Program::ApiServer)
         && host.machine.pods_of(program).next().is_some()
         && !host.is_down(Program::Kubelet)
 }
@@ -229,7 +324,23 @@ fn is_not_ready(host: &Host<'_>, program: Program) -> bool {
             ],
         );
     }
-    if program != host.process_of(Program::ApiServer) || is_young {
+    let fails_its_etcd_check = host
+        .system()
+        .readyz
+        .as_ref()
+        .is_some_and(|readyz| readyz.failed_checks.iter().any(|check| check == "etcd"));
+    if program == Program::Etcd {
+        return fails_its_etcd_check
+            && keeps_saying(
+                program,
+                &[
+                    "etcdserver: request timed out",
+                    "context deadline exceeded",
+                    "waiting for ReadIndex",
+                ],
+            );
+    }
+    if program != host.process_of(Program::ApiServer) || (is_young && !fails_its_etcd_check) {
         return false;
     }
     let listens = |port| {

@@ -2,7 +2,7 @@
 
 use super::{Host, RunState};
 use crate::model::{
-    Span, Time,
+    Span, Time, log,
     machine::{Ending, Level, Program, Run, message},
     text,
 };
@@ -19,7 +19,7 @@ pub struct Said<'a> {
     pub count: u32,
     pub first: Option<Time>,
     pub last: Option<Time>,
-    /// Whether it was written in the last two minutes.
+    /// Whether it was written in the last two minutes, and has not stopped since.
     is_current: bool,
 }
 
@@ -100,7 +100,8 @@ impl<'a> Host<'a> {
             count: line.count,
             first: line.first,
             last: line.last,
-            is_current: self.is_recent(line.last, Span::minutes(2)),
+            is_current: self.is_recent(line.last, Span::minutes(2))
+                && !log::has_stopped(line.count, line.first, line.last, self.now),
         })
     }
 
@@ -212,10 +213,7 @@ impl<'a> Host<'a> {
             .rev()
             .take(2)
             .find_map(|run| {
-                let said_little = run
-                    .first
-                    .zip(run.last)
-                    .is_some_and(|(first, last)| last - first < Span::seconds(2));
+                let said_little = run.length().is_some_and(|length| length < Span::seconds(2));
                 let has_failed =
                     run.ending == Some(Ending::Failed) || (run.ending.is_none() && said_little);
                 let line = run

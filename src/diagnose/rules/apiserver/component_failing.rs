@@ -72,7 +72,14 @@ fn crashing(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> O
         pod.node(),
         cause_of_crash(cluster, pod, container)
     );
-    Some(crashed(cluster, RULE.warning(summary), pod, container))
+    let finding = crashed(cluster, RULE.warning(summary), pod, container);
+    // It exits when it loses the API, and the kubelet's back-off may outlast that.
+    let lost_the_api = |recovered| cluster.age(recovered) < BLIP;
+    Some(if cluster.last_recovery().is_some_and(lost_the_api) {
+        finding.pending()
+    } else {
+        finding
+    })
 }
 
 fn unready(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> Option<Finding> {

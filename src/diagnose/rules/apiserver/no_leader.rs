@@ -59,7 +59,19 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let is_elsewhere = cluster.flavor == Flavor::OpenShift
             && operand == Operand::SCHEDULER
             && lease.namespace() != operand.namespace;
-        let renewed = cluster.lapsed(lease).filter(|_| !is_elsewhere)?;
+        // After an outage of the API, each copy must connect again, and then wait the old Lease out.
+        let was_cut_off = |recovered| {
+            Lease(lease).renewed() < Some(recovered)
+                && cluster.age(recovered) < Lease(lease).duration() + Span::minutes(1)
+        };
+        let has_lapsed = cluster.lapsed(lease).is_some()
+            && !(cluster.is_live() && cluster.last_recovery().is_some_and(was_cut_off));
+        // Another copy takes a Lease over soon after it has run out.
+        let may_have_lapsed =
+            cluster.is_live() && cluster.overdue(lease) > Lease(lease).duration() / 2;
+        let renewed = Lease(lease)
+            .renewed()
+            .filter(|_| !is_elsewhere && (has_lapsed || may_have_lapsed))?;
         let impact = if operand == Operand::SCHEDULER {
             "No new pod is scheduled."
         } else {
@@ -67,9 +79,10 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         };
         let finding = RULE
             .critical(format!(
-                "no {} has led{}",
+                "no {} has led{}{}",
                 operand.name,
-                cluster.for_how_long(Some(renewed))
+                cluster.for_how_long(Some(renewed)),
+                why(cluster, operand)
             ))
             .about(&lease.id)
             .part(Part::Leader(operand.name))
@@ -95,9 +108,41 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .evidence(errors)
             .impact(impact.to_owned())
             .next(logs.first().map(|log| cluster.show_log(log)));
-        Some(finding.next([cluster.show(&lease.id)]).log(logs))
+        let finding = finding.next([cluster.show(&lease.id)]).log(logs);
+        Some(if has_lapsed {
+            finding
+        } else {
+            finding.pending()
+        })
     };
     Operand::ELECTED.into_iter().filter_map(finding).collect()
+}
+
+/// `: ` and what keeps every copy from leading, or nothing.
+fn why(cluster: &Cluster<'_>, operand: &'static Operand) -> String {
+    let mut pods = cluster.static_pods(operand).peekable();
+    if pods.peek().is_none() && cluster.static_pods(Operand::API_SERVER).next().is_some() {
+        return ": it has no pod on any master".to_owned();
+    }
+    let mut errors = pods.filter_map(|pod| {
+        cluster
+            .state
+            .logs()
+            .get(&pod.log(operand.name, false))?
+            .last_error
+            .as_ref()
+    });
+    match errors.find(|error| text::contains_any(error, &["resource lock", "lease lock"])) {
+        Some(error) => {
+            let said = crate::model::log::gist(error);
+            let cause = said
+                .split_once(": ")
+                .filter(|(head, _)| head.contains(" lock"))
+                .map_or(&*said, |(_, cause)| cause);
+            format!(": {}", text::brief(cause, 240))
+        }
+        None => String::new(),
+    }
 }
 
 #[cfg(test)]
@@ -151,5 +196,14 @@ mod tests {
         on("v1.31.4-eks-2d5f260")
             .assert_advises("provider")
             .assert_never_advises("Restart");
+    }
+
+    #[test]
+    fn live_a_lease_that_nobody_has_taken_over_is_pending() {
+        World::kubeadm()
+            .lease("kube-system", "kube-scheduler", "a", 1)
+            .probed(ready(), [ready(), ready(), ready()])
+            .diagnosed()
+            .assert_pending("apiserver.no-leader");
     }
 }

@@ -106,4 +106,45 @@ mod tests {
             .probed(ready(), [ready(), refused(), ready()])
             .assert_healthy();
     }
+
+    #[test]
+    fn a_master_that_was_just_cordoned_may_go_before_its_node_is_missed() {
+        let cordoned = |minutes| {
+            let taint = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": ago(minutes)});
+            World::kubeadm()
+                .patch(
+                    Kind::Node,
+                    "master-1",
+                    json!({"spec": {"unschedulable": true, "taints": [taint]}}),
+                )
+                .probed(ready(), [ready(), timed_out(), ready()])
+        };
+        cordoned(2).assert_healthy();
+        cordoned(600).assert_root("apiserver.down", "master-1");
+    }
+
+    #[test]
+    fn a_server_that_leaves_the_endpoints_at_once_was_told_to_stop() {
+        let listing = |masters: &[u8]| {
+            let endpoints: Vec<_> = masters
+                .iter()
+                .map(|at| json!({"addresses": [format!("127.0.0.1{at}")]}))
+                .collect();
+            let metadata = json!({"namespace": "default", "name": "kubernetes", "labels": {"kubernetes.io/service-name": "kubernetes"}});
+            let slice = json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": metadata, "addressType": "IPv4", "endpoints": endpoints, "ports": [{"port": 6443}]});
+            Observation::Seen(object(slice).into())
+        };
+        let withdrawn_after = |seconds| {
+            World::kubeadm()
+                .observe_at(ago(2), listing(&[0, 1, 2]))
+                .probed_at(1, ready(), [ready(), ready(), ready()])
+                .observe_at(
+                    ago(1) + chrono::TimeDelta::seconds(seconds),
+                    listing(&[0, 2]),
+                )
+                .probed(ready(), [ready(), refused(), ready()])
+        };
+        withdrawn_after(1).assert_healthy();
+        withdrawn_after(9).assert_root("apiserver.down", "master-1");
+    }
 }

@@ -33,7 +33,7 @@ pub static RULE: Rule = Rule {
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     // A rollout or a round of reboots moves the leadership up to three times.
     let elections = cluster
-        .hits_in(Operand::ETCD, Signature::EtcdLeaderChange, RECENT)
+        .ongoing_hits_in(Operand::ETCD, Signature::EtcdLeaderChange, RECENT)
         .filter(|(_, hit)| hit.count >= 5 && is_frequent(hit, 4));
     let Some((log, hit)) = elections.max_by_key(|(_, hit)| hit.count) else {
         return Vec::new();

@@ -30,15 +30,9 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 
 fn full(cluster: &Cluster<'_>) -> Option<Finding> {
     // The alarm is logged once, and may be hours old. It is over only if something has been written since.
-    let leases = cluster
-        .state
-        .all(&Kind::Lease)
-        .filter(|lease| !lease.name().starts_with("apiserver-"));
-    let last_write = leases.filter_map(|lease| Lease(lease).renewed()).max();
-    let still_holds = |at: Time| {
-        last_write.map_or(cluster.age(at) < RECENT, |written| {
-            written < at + Span::minutes(1)
-        })
+    let still_holds = |at: Time| match cluster.last_write() {
+        Some(_) => !cluster.has_written_since(at),
+        None => cluster.age(at) < RECENT,
     };
     let hits: Vec<_> = cluster
         .hits(Signature::EtcdNoSpace, Span::days(7))
@@ -70,6 +64,9 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
         .breaks(Part::Api)
         .explains(Part::Any(Class::EtcdMember))
         .explains(Part::Heartbeats)
+        .each(cluster.hosts(), |finding, host| {
+            finding.explains(Part::EtcdDisk(host.name().to_owned()))
+        })
         .evidence(alarms);
     let finding = finding.each(hits, |f, (log, hit)| {
         f.since(hit.first)
@@ -149,6 +146,19 @@ mod tests {
     fn an_alarm_that_writes_have_followed_is_history() {
         World::kubeadm()
             .log_at(ETCD, "master-0", "message exceeded backend quota", 10)
+            .assert_healthy();
+    }
+
+    #[test]
+    fn the_first_write_after_the_alarm_ends_it() {
+        World::kubeadm()
+            .log(
+                API_SERVER,
+                "master-0",
+                "etcdserver: mvcc: database space exceeded",
+                9,
+            )
+            .leases_renewed(0)
             .assert_healthy();
     }
 }

@@ -31,11 +31,11 @@ const SLOW_MEAN_SECONDS: f64 = 1.0;
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let slow: Vec<_> = cluster
-        .hits_in(Operand::ETCD, Signature::EtcdSlowRequest, RECENT)
+        .ongoing_hits_in(Operand::ETCD, Signature::EtcdSlowRequest, RECENT)
         .filter(|(_, hit)| hit.count >= 5 && is_frequent(hit, 2))
         .collect();
     let harm: Vec<_> = cluster
-        .hits_in(Operand::API_SERVER, Signature::EtcdUnavailable, RECENT)
+        .ongoing_hits_in(Operand::API_SERVER, Signature::EtcdUnavailable, RECENT)
         .filter(|(_, hit)| hit.count >= 3)
         .collect();
     let measured = sustained(cluster, |rates| rates.etcd_seconds > SLOW_MEAN_SECONDS);
@@ -77,5 +77,14 @@ mod tests {
         slow()
             .log(API_SERVER, "master-0", "etcdserver: request timed out", 5)
             .assert_root("etcd.slow-requests", "etcd");
+    }
+
+    #[test]
+    fn the_timeouts_of_an_outage_end_with_it() {
+        World::kubeadm()
+            .log(ETCD, "master-0", "apply request took too long", 30)
+            .log(API_SERVER, "master-0", "etcdserver: request timed out", 5)
+            .condition(Kind::Pod, "kube-system/etcd-master-0", "Ready=True", "", 1)
+            .assert_healthy();
     }
 }

@@ -39,7 +39,13 @@ fn check(host: &Host<'_>) -> Option<Finding> {
             Some(said),
         ))
     });
+    let is_back = |address: &str| {
+        address
+            .parse()
+            .is_ok_and(|address| host.system().has_address(address) == Some(true))
+    };
     let (program, address, said) = lost
+        .filter(|(_, address, _)| !is_back(address))
         .or_else(|| of_the_member_list(host))
         .or_else(|| of_the_settings(host))?;
     let naming: Vec<_> = host
@@ -57,7 +63,7 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .addresses
         .iter()
         .filter(|own| !own.is_loopback() && own.is_ipv4() != address.contains(':'));
-    let present = text::some_of(usable.map(ToString::to_string), 3);
+    let present = text::some_of(usable.map(ToString::to_string).collect::<BTreeSet<_>>(), 3);
     let mut summary = format!(
         "{} no longer has the address {address}, which {} needs",
         host.name(),

@@ -93,9 +93,16 @@ mod tests {
 
     #[test]
     fn containers_that_are_stopped_without_an_error() {
-        differing().exits_on("etcd", r#"{"level":"info","msg":"received signal; shutting down"}"#).cannot_start("kube-scheduler", "CrashLoopBackOff")
-.says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] "Error syncing pod" err="CrashLoopBackOff" pod="kube-system/etcd-master-0""#)
-.assert_root("config.cgroup-drivers-differ", "config.toml:2").assert_confidence(Confidence::Likely).assert_cause("etcd.not-running", "config.cgroup-drivers-differ");
+        differing()
+            .exits_on(
+                "etcd",
+                r#"{"level":"info","msg":"received signal; shutting down"}"#,
+            )
+            .backs_off("kube-scheduler")
+            .backs_off("etcd")
+            .assert_root("config.cgroup-drivers-differ", "config.toml:2")
+            .assert_confidence(Confidence::Likely)
+            .assert_cause("etcd.not-running", "config.cgroup-drivers-differ");
     }
 
     #[test]

@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn the_kubelet_misses_its_bootstrap_file_only_because_of_it() {
         Master::kubeadm().certificate("/var/lib/kubelet/pki/kubelet-client-current.pem", "/etc/kubernetes/pki/ca.crt", &["system:node:master-0"], (-400, -35))
-.kubelet_fails("unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory").assert_root("certificate.file-expired", "kubelet-client-current.pem");
+.kubelet_fails("failed to run Kubelet: unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory").assert_root("certificate.file-expired", "kubelet-client-current.pem");
     }
 
     #[test]

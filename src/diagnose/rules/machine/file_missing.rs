@@ -159,7 +159,7 @@ mod tests {
 
     #[test]
     fn the_bootstrap_file_is_not_to_be_put_back() {
-        Master::kubeadm().kubelet_fails("unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory")
+        Master::kubeadm().kubelet_fails("failed to run Kubelet: unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory")
 .assert_root("config.file-missing", "bootstrap-kubelet.conf").assert_advises("kubeadm kubeconfig user").assert_advises("kubelet-client-current.pem").assert_never_advises("Put it back");
     }
 }

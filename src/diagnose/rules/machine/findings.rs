@@ -44,7 +44,7 @@ fn is_planned(cluster: &Cluster<'_>, host: &Host<'_>, finding: &Finding) -> bool
     let is_serviced = cluster
         .node(host.name())
         .is_some_and(|node| cluster.planned_work(node).is_some());
-    host.state(program) != RunState::Crashing && (is_restarted || is_serviced)
+    !host.keeps_failing_alone(program) && (is_restarted || is_serviced)
 }
 
 /// The part of the map that a program is.

@@ -17,6 +17,9 @@ pub static RULE: Rule = Rule {
     check: |cluster| on_each_machine(cluster, check),
 };
 
+/// The kubelet takes up to 20 s to notice that a manifest is gone, and gives the pod 30 s to stop.
+const TIME_TO_STOP: Span = Span::seconds(75);
+
 const UNLESS_MEANT: &str =
     "Unless a restore, an upgrade or the replacement of a member is under way";
 
@@ -34,7 +37,18 @@ fn check(host: &Host<'_>) -> Option<Finding> {
         .filter(|_| host.layout() != Layout::Rke2 && !host.machine.is_partial)?;
     let is_absent = |program: &Program| *program >= Program::Etcd && host.unit(*program).is_none();
     let absent: Vec<_> = host.down().filter(is_absent).collect();
-    wrong_folder(host, folder, &absent).or_else(|| moved_away(host, folder, &absent))
+    // Moving a manifest away and back is how a static pod is restarted.
+    let is_restart = host.manifests_changed_within(TIME_TO_STOP).is_some();
+    let moved = || {
+        moved_away(host, folder, &absent).map(|finding| {
+            if is_restart {
+                finding.pending()
+            } else {
+                finding
+            }
+        })
+    };
+    wrong_folder(host, folder, &absent).or_else(moved)
 }
 
 fn wrong_folder(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Finding> {

@@ -33,6 +33,7 @@ fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
     let is_now = |said: &Said<'_>| said.is_current() || host.is_down(process);
     let leaderless = host
         .said(Program::Etcd)
+        .take_while(|said| !said.says(&["elected leader", "changed leader"]))
         .find(|said| said.says(&LEADERLESS) && is_now(said))?;
     let unreached: Vec<_> = host
         .said(Program::Etcd)
@@ -40,7 +41,7 @@ fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
         .collect();
     let has_lasted =
         leaderless.goes_on() || host.is_down(process) || host.is_down(Program::ApiServer);
-    if unreached.is_empty() || !has_lasted {
+    if unreached.is_empty() || !has_lasted || host.is_ready() {
         return None;
     }
     let peers: BTreeSet<_> = unreached
@@ -159,5 +160,16 @@ mod tests {
             advice.contains("--initial-cluster-token restored-"),
             "{advice}"
         );
+    }
+
+    #[test]
+    fn an_election_that_was_won_is_history() {
+        Master::kubeadm()
+        .says("etcd", r#"{"level":"warn","msg":"prober detected unhealthy status","remote-peer-id":"a1","error":"dial tcp 192.0.2.12:2380: i/o timeout"}"#)
+        .says("etcd", r#"{"level":"info","msg":"8e9e05c52164694d is starting a new election at term 2"}"#)
+        .says("etcd", r#"{"level":"info","msg":"raft.node: 8e9e05c52164694d elected leader 91bc3c398fb3c146 at term 3"}"#)
+        .exits_on("kube-apiserver", "Error: unknown flag: --a")
+        .diagnosed()
+        .assert_none("etcd.no-majority");
     }
 }

@@ -112,7 +112,7 @@ mod tests {
                 "kube-apiserver",
                 "I0601 11:59:00.0 1 a.go:1] Stopped listening on [::]:6443",
             )
-            .cannot_start("kube-apiserver", "CrashLoopBackOff")
+            .backs_off("kube-apiserver")
     }
 
     #[test]

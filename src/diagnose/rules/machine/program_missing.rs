@@ -55,6 +55,6 @@ mod tests {
 
     #[test]
     fn an_application_with_a_wrong_command_is_not_our_trouble() {
-        Master::kubeadm().says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] "Error syncing pod" err="executable file not found" pod="shop/cart-1""#).assert_quiet();
+        Master::kubeadm().says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] "Error syncing pod, skipping" err="failed to \"StartContainer\" for \"cart\" with RunContainerError: executable file not found" pod="shop/cart-1""#).assert_quiet();
     }
 }

@@ -96,7 +96,7 @@ mod tests {
                 "disabled_plugins = [\"cri\"]",
             )
             .kubelet_fails(
-                "rpc error: code = Unimplemented desc = unknown service runtime.v1.RuntimeService",
+                "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///var/run/containerd/containerd.sock\": rpc error: code = Unimplemented desc = unknown service runtime.v1.RuntimeService",
             )
             .assert_root("config.runtime-unusable", "config.toml:1")
             .assert_cause("node.service-down", "config.runtime-unusable");
@@ -109,7 +109,7 @@ mod tests {
                 KUBELET_CONFIG,
                 "containerRuntimeEndpoint: unix:///run/containerd.sock",
             )
-            .kubelet_fails("dial unix /run/containerd.sock: connect: no such file or directory")
+            .kubelet_fails("failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///run/containerd.sock\": rpc error: code = Unavailable desc = connection error: desc = \"transport: Error while dialing: dial unix /run/containerd.sock: connect: no such file or directory\"")
             .assert_root("config.runtime-unusable", "config.yaml:4");
     }
 

@@ -14,13 +14,16 @@ pub static RULE: Rule = Rule {
     fixed_when: None,
     link: links::ETCD_MAINTENANCE,
     avoid: &[avoid::ETCD_DATA],
-    check: |cluster| on_each_machine(cluster, check),
+    check: |cluster| on_each_machine(cluster, |host| check(cluster, host)),
 };
 
-fn check(host: &Host<'_>) -> Option<Finding> {
+fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
     let is_it = |said: &Said<'_>| {
         said.says(&["database space exceeded", "ALARM NOSPACE", "alarm:NOSPACE"])
             && (said.is_current() || host.is_down(said.speaker))
+            && !said
+                .last
+                .is_some_and(|last| cluster.has_written_since(last))
     };
     let said = [
         Program::Etcd,

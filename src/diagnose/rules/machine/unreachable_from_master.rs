@@ -53,7 +53,10 @@ fn check(host: &Host<'_>) -> Option<Finding> {
 fn of_the_kubelet<'a>(host: &Host<'a>) -> Option<(Program, &'a str, Said<'a>)> {
     let (url, _) = host
         .kubelet_endpoint()
-        .filter(|_| !host.is_down(Program::ApiServer))?;
+        .filter(|_| !host.is_down(Program::ApiServer) && host.restarting_since().is_none())?;
+    if host.is_own(address_of(url).0) && !host.is_ready() && host.system().readyz.is_some() {
+        return None;
+    }
     // The refusals from while its own API server was starting stay in the log for a while.
     let serving_since = host
         .runs(Program::ApiServer)

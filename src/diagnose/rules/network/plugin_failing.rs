@@ -1,4 +1,5 @@
-use crate::diagnose::rules::prelude::*;
+use crate::diagnose::{facts::machine::Host, rules::prelude::*};
+use crate::model::machine::Program;
 
 pub static RULE: Rule = Rule {
     id: "network.plugin-failing",
@@ -60,7 +61,11 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .events_within(Span::minutes(10))
         .filter_map(|event| sign_in_event(cluster, event));
     let mut by_node = BTreeMap::<&str, Vec<Sign>>::new();
-    for (node, sign) in of_nodes.chain(of_pods).chain(reported) {
+    let of_machines = cluster
+        .hosts()
+        .iter()
+        .filter_map(|host| sign_on_machine(cluster, host));
+    for (node, sign) in of_nodes.chain(of_pods).chain(reported).chain(of_machines) {
         by_node.entry(node).or_default().push(sign);
     }
     by_node.retain(|name, signs| {
@@ -112,7 +117,9 @@ fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, S
         .not_ready()
         .filter(blames_the_plugin)
         .or_else(|| node.0.condition_if_true("NetworkUnavailable"))?;
-    if !cluster.has_lasted(condition.since(), START_UP) {
+    // A master that is not Ready is an alarm at once, and so its cause must be.
+    let is_urgent = node.is_master() && node.not_ready().is_some() && !node.is_joining();
+    if !is_urgent && !cluster.has_lasted(condition.since(), START_UP) {
         return None;
     }
     let sign = Sign {
@@ -121,6 +128,25 @@ fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, S
         is_from_an_application: false,
     };
     Some((node.name(), sign))
+}
+
+/// Its Node, where that is known, says the same sooner.
+fn sign_on_machine<'a>(cluster: &Cluster<'_>, host: &Host<'a>) -> Option<(&'a str, Sign)> {
+    let said = host.saying(Program::Kubelet, &["NetworkPluginNotReady"])?;
+    let is_starting = host.is_recent(host.system().booted, START_UP);
+    if !said.goes_on()
+        || is_starting
+        || host.down().next().is_some()
+        || cluster.node(host.name()).is_some()
+    {
+        return None;
+    }
+    let sign = Sign {
+        evidence: Evidence::new(host.source("journal of kubelet"), said.line, said.last),
+        since: said.first,
+        is_from_an_application: false,
+    };
+    Some((host.name(), sign))
 }
 
 fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<(&'a str, Sign)> {
@@ -172,6 +198,7 @@ mod tests {
     #[test]
     fn a_new_node_may_wait_for_its_plugin() {
         World::kubeadm()
+            .second_worker()
             .condition(
                 Kind::Node,
                 "worker-0",

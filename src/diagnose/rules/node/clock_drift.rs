@@ -94,4 +94,12 @@ mod tests {
             )
             .assert_quiet();
     }
+
+    #[test]
+    fn a_slow_probe_is_no_drift() {
+        let line = r#"{"msg":"prober found high clock drift","clock-drift":"1.31s","rtt":"1.52s"}"#;
+        World::kubeadm()
+            .log(ETCD, "master-0", line, 9)
+            .assert_quiet();
+    }
 }

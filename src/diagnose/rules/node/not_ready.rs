@@ -1,4 +1,5 @@
-use crate::diagnose::rules::prelude::*;
+use crate::diagnose::{Distribution, rules::prelude::*};
+use crate::model::{machine::Program, view::Version};
 
 pub static RULE: Rule = Rule {
     id: "node.not-ready",
@@ -8,7 +9,7 @@ pub static RULE: Rule = Rule {
     title: "A node is not Ready",
     meaning: "The kubelet has stopped reporting, or reports that it cannot run pods. A master that is not Ready \
         counts as lost, with its etcd member and API server, though its pods still say Running. One worker \
-        is only a note for its first quarter of an hour.",
+        is only a note for its first quarter of an hour, unless it is the only one.",
     impact: None,
     recovery: "Check the machine from its console: power, network, disk, then the \
         kubelet and the container runtime. If it is gone for good, replace it, \
@@ -50,15 +51,54 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .filter(is_unplanned);
     let (masters, workers): (Vec<_>, Vec<_>) =
         down.partition(|node| cluster.is_master(node.name()) || node.is_arbiter());
-    let lost = masters.into_iter().map(|node| master(cluster, node));
-    let silent = cluster
-        .masters
-        .iter()
-        .filter_map(|node| silent_master(cluster, *node));
+    let lost = masters
+        .into_iter()
+        .map(|node| unless_reconnecting(cluster, master(cluster, node), &[node]));
+    let silent = cluster.masters.iter().filter_map(|node| {
+        Some(unless_reconnecting(
+            cluster,
+            silent_master(cluster, *node)?,
+            &[*node],
+        ))
+    });
     lost.chain(silent)
         .chain(named_by_operators(cluster))
-        .chain(some_workers(cluster, &workers))
+        .chain(
+            some_workers(cluster, &workers)
+                .map(|finding| unless_reconnecting(cluster, finding, &workers)),
+        )
         .collect()
+}
+
+/// A kubelet that has lost its API server takes up to a minute to report again once that is back.
+fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_>]) -> Finding {
+    let is_silent = |node: &Node<'_>| node.not_ready().is_none_or(|ready| !ready.is_false());
+    if !finding.is_alarm() || !nodes.iter().all(is_silent) {
+        return finding;
+    }
+    if let [node] = nodes
+        && cluster
+            .host(node.name())
+            .is_some_and(|host| host.restarting_since().is_some())
+    {
+        return finding.planned();
+    }
+    let may_be_theirs = |server: &&Server<'_>| {
+        nodes
+            .iter()
+            .all(|node| !node.is_master() || node.name() == server.name)
+    };
+    let faults = cluster
+        .servers()
+        .ready()
+        .filter(may_be_theirs)
+        .filter_map(|server| server.history?.last_fault.as_ref());
+    let back = faults.map(|probe| probe.started + cluster.skew()).max();
+    if !cluster.has_lasted(back, Span::minutes(1)) {
+        finding.pending()
+    } else {
+        finding
+    }
 }
 
 fn describe(cluster: &Cluster<'_>, node: Node<'_>) -> String {
@@ -127,7 +167,15 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
         3 if up == 2 => "Losing one more master takes the API down.".to_owned(),
         all => format!("{up} of {all} masters are Ready."),
     };
-    let finding = blame(cluster, RULE.critical(describe(cluster, node)), node)
+    let mut finding = RULE.critical(describe(cluster, node));
+    if cluster.is_node_silent(node.name()) && may_follow_its_api_server(cluster, node) {
+        finding.summary +=
+            ", which may be only because its kubelet talks to the API server beside it";
+        finding = finding
+            .needs(Need::out(Part::ApiServer(node.name().to_owned())))
+            .needs(Need::out(Part::EtcdMember(node.name().to_owned())));
+    }
+    let finding = blame(cluster, finding, node)
         .evidence(lapsed)
         .evidence(cluster.warnings_about(node.0));
     finding
@@ -155,6 +203,28 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
         )])
 }
 
+/// Whether the machine is up, its API server is not, and its kubelet may know no other.
+fn may_follow_its_api_server(cluster: &Cluster<'_>, node: Node<'_>) -> bool {
+    let name = node.name();
+    let uses_its_own = match cluster.distribution() {
+        Distribution::OpenShift => false,
+        Distribution::Kubeadm => {
+            Version::parse(node.kubelet_version()).is_some_and(|version| version.minor >= 33)
+        }
+        _ => true,
+    };
+    let is_up_without_it = match cluster.host(name) {
+        Some(host) if host.is_down(Program::Kubelet) => false,
+        Some(host) if host.is_down(Program::ApiServer) || host.restarting_since().is_some() => true,
+        _ => cluster
+            .servers()
+            .on(name)
+            .and_then(|server| server.fault)
+            .is_some_and(|probe| !is_silence(probe)),
+    };
+    uses_its_own && is_up_without_it
+}
+
 /// The Ready condition is set by the controller manager, so it goes on saying True when nothing can be written.
 fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
     let lease = cluster
@@ -162,7 +232,7 @@ fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
         .find(&Kind::Lease, "kube-node-lease", node.name())?;
     let renewed = cluster
         .lapsed(lease)
-        .filter(|_| node.not_ready().is_none() && !node.is_updating())?;
+        .filter(|_| node.not_ready().is_none() && cluster.planned_work(node).is_none())?;
     let summary = format!(
         "{} still reads Ready, but has not renewed its Lease{}",
         node.name(),
@@ -172,7 +242,13 @@ fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
         .critical(summary)
         .since(renewed)
         .evidence([Evidence::new(&lease.id, "last renewed then", Some(renewed))]);
-    Some(blame(cluster, finding, node).part(Part::Heartbeats))
+    let its_own = Need::out(Part::ApiServer(node.name().to_owned()));
+    let needs = may_follow_its_api_server(cluster, node).then_some(its_own);
+    Some(
+        blame(cluster, finding, node)
+            .part(Part::Heartbeats)
+            .each(needs, Finding::needs),
+    )
 }
 
 /// The operators' word stands in for a node that is not in the list, or a list that cannot be read.
@@ -228,7 +304,8 @@ fn some_workers(cluster: &Cluster<'_>, workers: &[Node<'_>]) -> Option<Finding> 
             .filter(|node| cluster.has_lasted(node.not_ready().and_then(Condition::since), long))
             .count()
     };
-    let is_widespread = has_lasted(BLIP) >= 2.max(cluster.nodes().count() / 4);
+    let is_widespread = has_lasted(BLIP) >= 2.max(cluster.nodes().count() / 4)
+        || (cluster.are_all_workers(workers) && !workers.iter().all(|node| node.is_joining()));
     let finding = RULE.finding(
         Severity::warning_if(is_widespread || has_lasted(WORKER_GRACE) > 0),
         summary,
@@ -243,6 +320,21 @@ fn some_workers(cluster: &Cluster<'_>, workers: &[Node<'_>]) -> Option<Finding> 
             "Repair that, then restart the kubelet.",
             cluster.restart_kubelet(workers[0].name()),
         ));
+    // A kubelet keeps its one connection through the balancer, even to a server that can no longer write.
+    let first_silence = workers
+        .iter()
+        .map(|node| node.not_ready().filter(|ready| !ready.is_false())?.since())
+        .min()
+        .flatten();
+    let held_on_to = cluster.servers().all.iter().filter(|server| {
+        server.is_away()
+            && server
+                .since(cluster)
+                .is_some_and(|since| Some(since) <= first_silence)
+    });
+    let finding = finding.each(held_on_to, |finding, server| {
+        finding.needs(Need::out(Part::ApiServer(server.name.to_owned())))
+    });
     Some(finding.each(workers.iter().take(50), |finding, node| {
         blame(cluster, finding, *node)
     }))
@@ -270,9 +362,64 @@ mod tests {
 
     #[test]
     fn a_worker_is_no_alarm_until_it_stays_away() {
-        World::kubeadm().node_down("worker-0", 3).assert_healthy();
         World::kubeadm()
+            .second_worker()
+            .node_down("worker-0", 3)
+            .assert_healthy();
+        World::kubeadm()
+            .second_worker()
             .node_down("worker-0", 40)
             .assert_root("node.not-ready", "worker-0");
+    }
+
+    #[test]
+    fn the_only_worker_is_missed_at_once_unless_it_is_joining() {
+        let down = || World::kubeadm().node_down("worker-0", 1);
+        down().assert_root("node.not-ready", "worker-0");
+        down()
+            .patch(
+                Kind::Node,
+                "worker-0",
+                json!({"metadata": {"creationTimestamp": ago(1)}}),
+            )
+            .assert_healthy();
+    }
+
+    #[test]
+    fn a_silent_master_that_still_answers_is_put_down_to_its_api_server() {
+        let silent = |version: &str, probe| {
+            World::kubeadm()
+                .at_version(version)
+                .node_down("master-1", 1)
+                .probed(ready(), [ready(), probe, ready()])
+        };
+        silent("v1.34.3", refused())
+            .assert_root("apiserver.down", "master-1 refuses")
+            .assert_cause("node.not-ready", "apiserver.down")
+            .assert_none("etcd.member-unhealthy")
+            .assert_advises("--node");
+        silent("v1.34.3", timed_out()).assert_root("node.not-ready", "master-1");
+        // Before 1.33 its kubelet goes through the balancer, so it would not miss that server.
+        silent("v1.32.3", refused()).assert_root("node.not-ready", "master-1");
+    }
+
+    #[test]
+    fn static_pods_run_on_without_their_kubelet() {
+        World::kubeadm()
+            .node_down("master-1", 1)
+            .assert_root("node.not-ready", "master-1")
+            .assert_none("etcd.member-unhealthy");
+    }
+
+    #[test]
+    fn a_kubelet_is_given_a_minute_to_find_its_api_server_again() {
+        let back_for = |minutes| {
+            World::kubeadm()
+                .node_down("master-1", 5)
+                .probed_at(minutes, ready(), [ready(), refused(), ready()])
+                .probed(ready(), [ready(), ready(), ready()])
+        };
+        back_for(0).diagnosed().assert_pending("node.not-ready");
+        back_for(2).assert_root("node.not-ready", "master-1");
     }
 }

@@ -104,9 +104,12 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
             text::bytes(largest)
         );
     }
-    // A worker evicts its way out of pressure, so it is a note until it harms the platform.
+    // A worker evicts its way out of pressure, so it is a note while there is another, until it harms the platform.
     let finding = RULE
-        .finding(Severity::warning_if(is_master), summary)
+        .finding(
+            Severity::warning_if(is_master || cluster.are_all_workers(&[node])),
+            summary,
+        )
         .on(node.name())
         .part(Part::Machine(node.name().to_owned()))
         .explains(Part::EtcdDisk(node.name().to_owned()))
@@ -166,6 +169,8 @@ mod tests {
                 30,
             )
         };
+        world().assert_root("node.pressure", "worker-0");
+        let world = || world().second_worker();
         world().assert_healthy();
         world().unschedulable("kube-system/coredns", "0/4 nodes are available: 1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }.")
         .assert_root("node.pressure", "worker-0")

@@ -141,6 +141,8 @@ mod tests {
             .updating("master-1", "Working")
             .node_down("master-1", 3)
             .node_down("master-2", 1)
-            .assert_root("node.not-ready", "master");
+            .diagnosed()
+            .assert_first("node.not-ready")
+            .assert_verdict(Verdict::Critical);
     }
 }

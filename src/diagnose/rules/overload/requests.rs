@@ -36,7 +36,7 @@ pub static RULE: Rule = Rule {
 
 fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let timeouts: Vec<_> = cluster
-        .hits_in(
+        .ongoing_hits_in(
             Operand::API_SERVER,
             Signature::RequestTimeout,
             Span::minutes(6),

@@ -11,6 +11,10 @@ pub fn sustained<'a>(
     cluster: &Cluster<'a>,
     test: impl Fn(&Rates) -> bool,
 ) -> impl Iterator<Item = (&'a str, &'a Rates)> {
+    let refusals = cluster
+        .hits(Signature::EtcdNoSpace, RECENT)
+        .filter_map(|(_, hit)| hit.last);
+    let last_refused_write = refusals.max().map(|at| at - cluster.skew());
     cluster
         .state
         .metrics()
@@ -20,12 +24,15 @@ pub fn sustained<'a>(
                 .rates
                 .back()
                 .filter(|latest| cluster.clock - latest.at < Span::minutes(3))?;
-            // Counters that span an outage describe that outage, which the probes have already told of.
+            // Counters that span an outage describe that outage, which has a finding of its own.
             let last_fault = cluster
                 .state
                 .probes(&Target::Backend(server.as_str().into()))
                 .and_then(|probes| probes.last_fault.as_ref());
-            if last_fault.is_some_and(|probe| latest.at - probe.started < Span::minutes(4)) {
+            let outage = last_fault
+                .map(|probe| probe.started)
+                .max(last_refused_write);
+            if outage.is_some_and(|at| latest.at - at < Span::minutes(4)) {
                 return None;
             }
             (history
@@ -76,7 +83,7 @@ pub fn oom_killed_servers<'a>(
 /// Harm that a heavy client could be doing. A busy client that hurts nobody is no finding.
 pub fn signs_of_strain(cluster: &Cluster<'_>) -> Vec<Evidence> {
     let timeouts: Vec<_> = cluster
-        .hits_in(Operand::API_SERVER, Signature::RequestTimeout, RECENT)
+        .ongoing_hits_in(Operand::API_SERVER, Signature::RequestTimeout, RECENT)
         .collect();
     let are_many = timeouts
         .iter()

@@ -135,7 +135,15 @@ fn with_its_pods(
     };
     finding = finding
         .next(log.iter().map(|log| cluster.show_log(log)))
-        .log(log);
+        .log(log.iter().flat_map(|log| {
+            [
+                log.clone(),
+                LogId {
+                    previous: false,
+                    ..log.clone()
+                },
+            ]
+        }));
     finding = finding.next(
         workload
             .failing

@@ -34,9 +34,10 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
     if has_an_expired_ca && matches!(trouble.fault, ServiceFault::CallsFail(_)) {
         return None;
     }
-    let is_being_installed =
-        calls.is_empty() && !cluster.has_lasted(webhook.configuration.created(), BLIP);
-    let may_pass = is_being_installed || trouble.is_brief(cluster);
+    let is_new = !cluster.has_lasted(webhook.configuration.created(), BLIP);
+    let has_refused_writes = webhook.fails_closed() && !calls.is_empty();
+    let may_pass =
+        !has_refused_writes && ((is_new && calls.is_empty()) || trouble.is_brief(cluster));
     if may_pass && !webhook.fails_closed() {
         return None;
     }
@@ -139,5 +140,17 @@ mod tests {
             .diagnosed()
             .assert_verdict(Verdict::Unknown)
             .assert_pending("webhook.unreachable");
+    }
+
+    #[test]
+    fn once_it_has_refused_writes_there_is_nothing_to_wait_for() {
+        let refusal = "failed calling webhook \"inject.mesh.test\": no endpoints available for service \"hook\"";
+        World::kubeadm()
+            .served_webhook("Fail")
+            .endpoints("mesh/hook", &[])
+            .condition(Kind::Deployment, "mesh/hook", "Available=False", "", 1)
+            .event(Kind::Deployment, "shop/cart", "FailedCreate", refusal, 0)
+            .diagnosed()
+            .assert_verdict(Verdict::Critical);
     }
 }

@@ -18,6 +18,9 @@ pub fn leader(cluster: &Cluster<'_>, operand: &'static Operand) -> Survey {
         cluster.state.find(&Kind::Lease, SYSTEM, operand.name),
         pods.len(),
     ) {
+        (Some(lease), _) if cluster.is_live() && !cluster.overdue(lease).is_zero() => {
+            Survey::unknown("its Lease has run out, and no other copy has taken it yet")
+        }
         (Some(_), 0) => Survey::ok("a leader renews its Lease"),
         (Some(_), all) => Survey::ok(format!(
             "a leader renews its Lease; {ready} of {all} pods are ready"
