@@ -1,0 +1,139 @@
+"""Injects each fault into a new cluster, and grades and times what the product says."""
+
+import dataclasses
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from . import capture, judge, steps
+from .kubeadm import Cluster
+from .observers import Product, Watch, asking_kubectl, watching
+from .shell import Failure, Json, comes_true
+from .steps import Fault
+
+GOAL = 0.9
+PATIENCE = 330  # Seconds from a fault's settling, for which the product may call a finding pending.
+RECOVERY = 60  # Seconds from the cluster's being whole, by which the product must say healthy.
+
+
+@dataclass
+class Result:
+    """The misses are empty where there is none. The times are in seconds, and None for never."""
+
+    said: str = "no answer"
+    miss: str = ""
+    miss_without_node: str = ""
+    false_alarms: list[str] = field(default_factory=list)
+    is_wrong_but_certain: bool = False
+    until_right: float | None = None  # From the injection.
+    until_kubectl: float | None = None
+    until_whole: float | None = None  # From the end of the repair.
+    until_healthy: float | None = None
+    lingers: str = ""  # What still stood a minute after the cluster was whole.
+
+
+def run(cluster: Cluster, binary: Path, faults: Sequence[Fault], keep: Path | None) -> bool:
+    print(f"{'':6}{'':38}{'right':>8}{'kubectl':>8}{'whole':>8}{'healthy':>8}", flush=True)
+    results = []
+    for fault in faults:
+        result = Result()
+        try:
+            _examine(Product(cluster, binary, fault.read), fault, result, keep)
+        except Failure as failure:
+            result.miss = f"the trial failed: {failure}"
+        _print(fault, result)
+        results.append(result)
+    right = sum(not result.miss for result in results)
+    right_without_node = sum(not result.miss and not result.miss_without_node for result in results)
+    false_alarms = sum(bool(result.false_alarms) for result in results)
+    wrong_but_certain = sum(result.is_wrong_but_certain for result in results)
+    lingering = sum(bool(result.lingers) for result in results)
+    print(
+        f"{right} of {len(faults)} right, {right_without_node} also without --node; {false_alarms} false alarms, "
+        f"{wrong_but_certain} wrong but certain, {lingering} outlasted the cure"
+    )
+    return right_without_node >= GOAL * len(faults) and not (false_alarms or wrong_but_certain or lingering)
+
+
+def answer(product: Product, fault: Fault) -> Json:
+    """What `check` says of a fault that has settled, once it is no longer undecided."""
+    deadline = time.monotonic() + (0 if fault.expected.is_healthy else PATIENCE)
+    while True:
+        report = product.check()
+        if judge.is_alarm(report) or not report["findings"] or time.monotonic() > deadline:
+            return report
+        time.sleep(15)
+
+
+def _examine(product: Product, fault: Fault, result: Result, keep: Path | None) -> None:
+    cluster = product.cluster
+    cluster.up(fault.shape)
+    steps.prepare(cluster, fault)
+    with watching(product, keep / f"{fault.name}.kvr" if keep else None) as watch:
+        comes_true(watch.healthy_since, RECOVERY)
+        result.false_alarms = _alarms(watch)
+        with asking_kubectl(cluster) as noticed:
+            began = time.monotonic()
+            steps.inject(cluster, fault)
+            answers = _grade(product, fault, result)
+        if fault.expected.is_healthy:
+            result.false_alarms = _alarms(watch) + [judge.describe(a) for a in answers.values() if judge.is_alarm(a)]
+        else:
+            result.until_kubectl = noticed[0] - began if noticed else None
+            if since := watch.stands_since(lambda report: not judge.miss(report, fault.expected)):
+                result.until_right = since - began
+        if keep:
+            capture.case(product, fault, keep)
+        try:
+            if not fault.expected.is_healthy:
+                _heal(cluster, fault, watch, result)
+        finally:
+            if keep:
+                shown = [{"second": round(moment - began), **report} for moment, report in watch.reports]
+                (keep / f"{fault.name}.answers.json").write_text(json.dumps({**answers, "watch": shown}))
+
+
+def _grade(product: Product, fault: Fault, result: Result) -> dict[str, Json]:
+    report = answer(product, fault)
+    result.said = judge.describe(report)
+    result.miss = judge.miss(report, fault.expected)
+    result.is_wrong_but_certain = bool(result.miss) and judge.is_certain(report)
+    if not fault.read:
+        return {"check": report}
+    alone = answer(dataclasses.replace(product, read=()), fault)
+    if miss := judge.miss_without_node(alone, fault.expected):
+        result.miss_without_node = f"{miss}; got {judge.describe(alone)}"
+        result.is_wrong_but_certain |= judge.is_certain(alone)
+    return {"check": report, "check_without_node": alone}
+
+
+def _heal(cluster: Cluster, fault: Fault, watch: Watch, result: Result) -> None:
+    steps.undo(cluster, fault)
+    repaired = time.monotonic()
+    cluster.wait_until_whole()
+    result.until_whole = time.monotonic() - repaired
+    if not comes_true(watch.healthy_since, RECOVERY):
+        result.lingers = judge.describe(watch.reports[-1][1])
+        comes_true(watch.healthy_since, RECOVERY)
+    if since := watch.healthy_since():
+        result.until_healthy = max(0, since - repaired)
+
+
+def _alarms(watch: Watch) -> list[str]:
+    return list(dict.fromkeys(judge.describe(report) for _, report in watch.reports if judge.is_alarm(report)))
+
+
+def _print(fault: Fault, result: Result) -> None:
+    times = (result.until_right, result.until_kubectl, result.until_whole, result.until_healthy)
+    columns = "".join(f"{'-' if seconds is None else f'{seconds:.0f} s':>8}" for seconds in times)
+    lines = [f"{'MISS' if result.miss else 'right':6}{fault.name:38}{columns}", result.said]
+    remarks = [
+        ("missed", result.miss),
+        ("without --node", result.miss_without_node),
+        ("a minute after the cure", result.lingers),
+        *(("false alarm", alarm) for alarm in result.false_alarms),
+    ]
+    lines += [f"{label}: {remark}" for label, remark in remarks if remark]
+    print("\n      ".join(lines), flush=True)
