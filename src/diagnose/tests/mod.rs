@@ -4,6 +4,7 @@
 mod commands;
 mod first_verdict;
 mod incidents;
+mod real_lines;
 
 use crate::model::ClusterState;
 use std::{collections::HashSet, sync::Arc};
