@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     common::{User, assert_root, condition, outcome, tools},
-    rig::Rig,
+    rig::{Rig, SharedRig},
 };
 
 /// Someone whose default kubeconfig leads nowhere, so that a command works only if it names the right one.
@@ -77,6 +77,12 @@ fn cluster() -> Rig {
     rig
 }
 
+static WITH_A_LOST_NODE: SharedRig = SharedRig::new(|| {
+    let rig = cluster();
+    rig.set_node_ready("master-0", false, 900);
+    rig
+});
+
 #[test]
 #[ignore = "needs the test tools"]
 fn the_procedure_lifts_an_orphaned_webhook() {
@@ -125,9 +131,8 @@ fn without_the_balancer_the_commands_go_to_a_server() {
 
 #[test]
 #[ignore = "needs the test tools"]
-fn the_commands_for_a_lost_node_work() {
-    let rig = cluster();
-    rig.set_node_ready("master-0", false, 900);
+fn with_a_lost_node_the_commands_work() {
+    let rig = WITH_A_LOST_NODE.get();
     let user = engineer(&rig);
     let report = check(&user);
     assert_root(&report, "node.not-ready", "master-0");
@@ -136,9 +141,8 @@ fn the_commands_for_a_lost_node_work() {
 
 #[test]
 #[ignore = "needs the test tools"]
-fn the_commands_impersonate_whom_the_engineer_did() {
-    let rig = cluster();
-    rig.set_node_ready("master-0", false, 900);
+fn with_a_lost_node_the_commands_impersonate_whom_the_engineer_did() {
+    let rig = WITH_A_LOST_NODE.get();
     let user = engineer(&rig);
     let report = user.check("--kubeconfig prod --as oncall");
     assert!(report.to_string().contains("prod --as oncall "), "{report}");

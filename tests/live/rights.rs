@@ -11,11 +11,13 @@ use crate::{
     },
     openshift::start_prometheus,
     rig::{
-        Authority, Rig,
+        Authority, Rig, SharedRig,
         objects::{CRDS, RBAC, versions},
     },
     watched::Watched,
 };
+
+static BOUND: SharedRig = SharedRig::new(bound_as_documented);
 
 /// An OpenShift cluster on which the commands of docs/security.md have been run.
 fn bound_as_documented() -> Rig {
@@ -143,7 +145,7 @@ fn the_shipped_roles_suffice_and_nothing_but_reads_is_sent() {
 #[test]
 #[ignore = "needs the test tools"]
 fn the_shipped_roles_allow_the_reads_that_the_rig_cannot_bring_about() {
-    let rig = bound_as_documented();
+    let rig = BOUND.get();
     let review = |spec: Value| {
         let mut review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
         review["spec"]["groups"] = json!(["on-call"]);
@@ -175,7 +177,7 @@ fn the_shipped_roles_allow_the_reads_that_the_rig_cannot_bring_about() {
 #[test]
 #[ignore = "needs the test tools"]
 fn the_shipped_roles_allow_no_write_and_no_other_secret() {
-    let rig = bound_as_documented();
+    let rig = BOUND.get();
     let user = rig.user("oncall");
     assert!(may(&user, "list secrets -n openshift-etcd"));
     for request in [

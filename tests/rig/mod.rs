@@ -9,7 +9,10 @@ pub mod objects;
 pub mod openshift;
 mod relay;
 
-use std::fs::File;
+use std::{
+    fs::File,
+    sync::{Arc, Mutex, Weak},
+};
 
 pub use authority::{Authority, Issued};
 use rcgen::KeyPair;
@@ -230,6 +233,30 @@ impl Rig {
                     .is_some_and(|agent| agent.starts_with("kubevitals/"))
             })
             .collect()
+    }
+}
+
+/// One rig for several tests that only read. It runs for as long as one of them holds it.
+pub struct SharedRig {
+    start: fn() -> Rig,
+    running: Mutex<Weak<Rig>>,
+}
+
+impl SharedRig {
+    pub const fn new(start: fn() -> Rig) -> Self {
+        Self {
+            start,
+            running: Mutex::new(Weak::new()),
+        }
+    }
+
+    pub fn get(&self) -> Arc<Rig> {
+        let mut running = self.running.lock().unwrap();
+        let rig = running
+            .upgrade()
+            .unwrap_or_else(|| Arc::new((self.start)()));
+        *running = Arc::downgrade(&rig);
+        rig
     }
 }
 

@@ -188,3 +188,69 @@ fn with_times(paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Option<Syst
 fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata().ok()?.modified().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::{sync::mpsc, time::sleep};
+
+    use super::*;
+    use crate::source::live::Probing;
+
+    fn log_in(path: &Path, token: &str, day: u64) {
+        let kubeconfig = serde_json::json!({
+            "current-context": "a",
+            "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+            "clusters": [{"name": "a", "cluster": {"server": "http://127.0.0.1:1"}}],
+            "users": [{"name": "a", "user": {"token": token}}],
+        });
+        std::fs::write(path, kubeconfig.to_string()).unwrap();
+        let file = std::fs::File::options().append(true).open(path).unwrap();
+        let date = SystemTime::UNIX_EPOCH + Duration::from_hours(24 * day);
+        file.set_modified(date).unwrap();
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_rejection_is_told_once_and_a_new_login_is_taken_up_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("kubeconfig");
+        log_in(&path, "old", 1);
+        let options = Options {
+            kubeconfig: Some(path.clone()),
+            context: None,
+            impersonate: None,
+            request_timeout: Duration::from_secs(30),
+            follow: true,
+            decoder: Default::default(),
+            state_folder: None,
+        };
+        let probing = Probing {
+            interval: Duration::from_secs(2),
+            direct: false,
+            backends: Vec::new(),
+            prometheus: None,
+            prometheus_gets_credentials: false,
+        };
+        let (sink, observations) = mpsc::channel(8);
+        let shared = Arc::new(Shared {
+            credentials: Credentials::load(&options).await.unwrap(),
+            options,
+            probing,
+            servers: watch::Sender::default(),
+            sink,
+        });
+        let changes = shared.credentials.changes();
+        tokio::spawn(keep_current(shared.clone()));
+
+        for _ in 0..300 {
+            shared.credentials.note_rejected();
+            sleep(Duration::from_secs(1)).await;
+        }
+        assert_eq!(observations.len(), 1);
+        assert!(!changes.has_changed().unwrap());
+
+        // By now it waits up to a minute between tries, which must not delay this.
+        log_in(&path, "new", 2);
+        sleep(CHECK_INTERVAL * 2).await;
+        assert!(changes.has_changed().unwrap());
+    }
+}

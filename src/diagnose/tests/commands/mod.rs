@@ -19,6 +19,7 @@ use serde_json::Value;
 use self::{kubelets::EXEC_ARRIVED, stage::Stage};
 use crate::{
     diagnose::rules,
+    model::text,
     testing::{
         API_SERVER, World,
         incident::{self, Incident, Suggestion},
@@ -49,14 +50,16 @@ const EXPECTED: &[(&str, &str)] = &[
     (" exec ", EXEC_ARRIVED),
     // That there is none is an answer too.
     (" get csr", "No resources found"),
-    (" get pods -n ", "No resources found"),
-    (" get deployments,services,pods -n ", "No resources found"),
     // The workload was found, but no fixture has older revisions.
     (" rollout undo ", "no rollout history found"),
     (" rollout undo ", "no last revision to roll back to"),
     // This server has no KMS plugin.
     (
-        " /readyz/kms-provider",
+        " /readyz/kms-providers ",
+        "could not find the requested resource",
+    ),
+    (
+        " /readyz/kms-provider-1 ",
         "could not find the requested resource",
     ),
     // Its fixture has the policy only in the message of a refusal.
@@ -106,7 +109,7 @@ fn every_suggested_command_works_in_its_incident() {
             }
             let (code, output) = stage.run(command);
             is_loaded = !mutates;
-            if !has_worked(suggestion, code, &output) {
+            if !has_worked(incident, suggestion, code, &output) {
                 faults.push(format!("{}\n$ {command}\n{output}", incident.test));
             }
             if let Some((_, arguments)) = command.split_once(" -- etcdctl ") {
@@ -161,6 +164,8 @@ fn a_command_that_cannot_work_is_caught() {
             false,
         ),
         ("exec -n kube-system kube-apiserver-master-2 -- true", false),
+        ("get pods -n misspelt", false),
+        ("get --raw /readyz/kms-providerz", false),
         ("get events -A --field-selector reason=FailedMount", true),
         ("get events -A --field-selector reason=Misspelt", false),
         ("get node master-0 -o jsonpath='{.misspelt}'", false),
@@ -172,7 +177,7 @@ fn a_command_that_cannot_work_is_caught() {
         };
         let (code, output) = stage.run(&suggestion.command);
         assert_eq!(
-            has_worked(&suggestion, code, &output),
+            has_worked(&incident, &suggestion, code, &output),
             works,
             "{arguments}\n{output}"
         );
@@ -217,8 +222,19 @@ fn circumstances<'a>(incident: &'a Incident, command: &str) -> Circumstances<'a>
     found
 }
 
-fn has_worked(suggestion: &Suggestion, code: i32, output: &str) -> bool {
-    let command = &suggestion.command;
+fn has_worked(incident: &Incident, suggestion: &Suggestion, code: i32, output: &str) -> bool {
+    let command = format!("{} ", suggestion.command);
+    // That a namespace has no pods is an answer too, if the incident speaks of that namespace.
+    if let Some(namespace) = text::between(output, "No resources found in ", " namespace")
+        && command.contains("pods -n ")
+    {
+        let quoted = format!("\"{namespace}\"");
+        return suggestion.rule.is_none()
+            || incident
+                .objects
+                .iter()
+                .any(|object| object.to_string().contains(&quoted));
+    }
     if EXPECTED
         .iter()
         .any(|(part, answer)| command.contains(part) && output.contains(answer))
