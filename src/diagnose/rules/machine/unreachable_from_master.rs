@@ -54,9 +54,8 @@ fn of_the_kubelet<'a>(host: &Host<'a>) -> Option<(Program, &'a str, Said<'a>)> {
     let (url, _) = host
         .kubelet_endpoint()
         .filter(|_| !host.is_down(Program::ApiServer) && host.restarting_since().is_none())?;
-    if host.is_own(address_of(url).0) && !host.is_ready() && host.system().readyz.is_some() {
-        return None;
-    }
+    // Nothing but a proxy can stand between a machine and itself.
+    let is_own = host.is_own(address_of(url).0) && host.system().readyz.is_some();
     // The refusals from while its own API server was starting stay in the log for a while.
     let serving_since = host
         .runs(Program::ApiServer)
@@ -75,6 +74,7 @@ fn of_the_kubelet<'a>(host: &Host<'a>) -> Option<(Program, &'a str, Said<'a>)> {
             "Client.Timeout",
             "connection reset",
         ]) && said.line.contains(url)
+            && (!is_own || said.says(&["proxyconnect"]))
     };
     let said = host
         .said(Program::Kubelet)
@@ -123,5 +123,14 @@ mod tests {
         cut_off()
             .exits_on("kube-apiserver", NO_STORAGE)
             .assert_root("apiserver.not-running", "storage factory");
+    }
+
+    #[test]
+    fn a_slow_answer_from_its_own_server_is_no_fault_of_the_endpoint() {
+        let line = r#"E0601 11:59:00.0 7 controller.go:195] "Failed to update lease" err="Put \"https://192.0.2.11:6443/apis\": net/http: request canceled (Client.Timeout exceeded while awaiting headers)""#;
+        Master::kubeadm()
+            .file("/kubevitals/readyz", "ok\nstatus 200")
+            .says("kubelet", line)
+            .assert_quiet();
     }
 }
