@@ -2,7 +2,11 @@
 
 use crate::diagnose::finding;
 use crate::{
-    diagnose::{Cluster, Evidence, Finding, Severity, rules::Rule, servers::probe_evidence},
+    diagnose::{
+        Cluster, Evidence, Finding, Severity,
+        rules::Rule,
+        servers::{is_silence, probe_evidence},
+    },
     model::{
         Span,
         episode::Episode,
@@ -11,6 +15,8 @@ use crate::{
 };
 
 const AFTERMATH: Span = Span::seconds(30);
+/// Probes that start this close together may all have left before a network failed.
+const SAME_ROUND: Span = Span::milliseconds(500);
 
 /// Adds them as pending findings. While something is critical, they would tell nothing new.
 pub(super) fn add(cluster: &Cluster<'_>, findings: &mut Vec<Finding>, lacks_proof: bool) {
@@ -64,7 +70,23 @@ fn failing_probes(cluster: &Cluster<'_>) -> Vec<Finding> {
                 _ => "apiserver.down",
             };
             let subject = format!("node/{}", server.name);
-            let finding = failed_probe(cluster, id, server.name, probe);
+            // Our own way to the masters may have gone, until another of them answers after this.
+            let mut others = servers
+                .all
+                .iter()
+                .filter(|other| other.name != server.name)
+                .filter_map(|other| other.history)
+                .peekable();
+            let is_alone = others.peek().is_none()
+                || !is_silence(probe)
+                || others.any(|other| other.last_ready > Some(probe.started + SAME_ROUND));
+            let finding = failed_probe(
+                cluster,
+                id,
+                server.name,
+                probe,
+                Severity::critical_if(is_alone),
+            );
             suspicions.extend(finding.map(|finding| finding.subject(subject)));
         }
     }
@@ -76,17 +98,70 @@ fn failing_probes(cluster: &Cluster<'_>) -> Vec<Finding> {
         && !is_expected
     {
         let host = cluster.api_host();
-        let finding = failed_probe(cluster, "endpoint.unreachable", host, probe);
+        let finding = failed_probe(
+            cluster,
+            "endpoint.unreachable",
+            host,
+            probe,
+            Severity::Critical,
+        );
         suspicions.extend(finding.map(|finding| finding.subject(format!("endpoint/{host}"))));
     }
     suspicions
 }
 
-fn failed_probe(cluster: &Cluster<'_>, id: &str, name: &str, probe: &Probe) -> Option<Finding> {
+fn failed_probe(
+    cluster: &Cluster<'_>,
+    id: &str,
+    name: &str,
+    probe: &Probe,
+    severity: Severity,
+) -> Option<Finding> {
     let summary = format!("{name} has just failed /readyz ({})", probe.outcome);
-    let finding = pending(id, Severity::Critical, summary)?
+    let finding = pending(id, severity, summary)?
         .since(probe.started + cluster.skew())
         .evidence([probe_evidence(name, probe)])
         .next([cluster.curl_readyz(probe.target.address())]);
     Some(finding)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{
+        model::{
+            Span,
+            probe::{Probe, Question, Target},
+        },
+        testing::*,
+    };
+
+    fn probe(master: u8, seconds_ago: i64, outcome: Outcome) -> Observation {
+        Observation::Probe(Box::new(Probe {
+            target: Target::Backend(format!("127.0.0.1{master}:6443").into()),
+            question: Question::Readyz,
+            started: ago(0) - Span::seconds(seconds_ago),
+            millis: 4,
+            resolved: Vec::new(),
+            outcome,
+            certificate: None,
+            skew_seconds: None,
+        }))
+    }
+
+    #[test]
+    fn a_first_silence_withholds_healthy_only_once_another_master_has_answered() {
+        let silent = || {
+            World::kubeadm()
+                .probed(ready(), [ready(), ready(), ready()])
+                .observe(probe(1, 1, timed_out()))
+        };
+        silent()
+            .diagnosed()
+            .assert_verdict(Verdict::Healthy)
+            .assert_pending("apiserver.down");
+        silent()
+            .observe(probe(0, 0, ready()))
+            .diagnosed()
+            .assert_verdict(Verdict::Unknown);
+    }
 }

@@ -253,7 +253,10 @@ impl<'a> Container<'a> {
             .last_exit()
             .int("exitCode")
             .is_some_and(|code| code != 0);
-        let between_crashes = failed && !self.0.flag("ready") && self.restarts() >= 3;
+        // The runtime gives this reason for a container that a reboot ended.
+        let was_cut_off = self.last_exit().text("reason") == "Unknown";
+        let between_crashes =
+            failed && !was_cut_off && !self.0.flag("ready") && self.restarts() >= 3;
         self.waiting_reason() == "CrashLoopBackOff"
             || (between_crashes && self.exited_within(now, Span::minutes(6)))
     }

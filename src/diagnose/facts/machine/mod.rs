@@ -39,7 +39,7 @@ impl<'a> Host<'a> {
             .machines()
             .filter(is_current)
             .map(|machine| Self::new(machine, state, clock))
-            .filter(|host| !host.has_recovered_since(state))
+            .filter(|host| host.restarting_since().is_some() || !host.has_recovered_since(state))
             .collect()
     }
 

@@ -71,7 +71,7 @@ pub(super) fn judge(host: &Host<'_>, program: Program) -> RunState {
 pub(super) fn restarts_since(host: &Host<'_>, program: Program, changed: Time) -> bool {
     match host.state(program) {
         RunState::Stopped | RunState::Starting => return true,
-        RunState::Absent => return false,
+        RunState::Absent | RunState::Crashing => return false,
         _ => {}
     }
     // The kubelet deletes the log of a pod that it replaces.
@@ -124,6 +124,7 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
                 "deadline exceeded",
                 "connection refused",
                 "connect: no such file",
+                "server is not initialized yet",
                 "eaderelection lost",
             ],
         );

@@ -97,4 +97,20 @@ mod tests {
             )
             .assert_quiet();
     }
+
+    #[test]
+    fn a_container_that_a_reboot_ended_is_not_crashing() {
+        let ended = |reason: &str| {
+            let exit =
+                json!({"terminated": {"exitCode": 255, "reason": reason, "finishedAt": ago(1)}});
+            let status = json!({"name": "kube-apiserver", "ready": false, "restartCount": 3, "state": {"running": {"startedAt": ago(0)}}, "lastState": exit});
+            World::kubeadm().patch(
+                Kind::Pod,
+                "kube-system/kube-apiserver-master-1",
+                json!({"status": {"containerStatuses": [status]}}),
+            )
+        };
+        ended("Unknown").assert_healthy();
+        ended("Error").assert_root("apiserver.crash-loop", "master-1");
+    }
 }

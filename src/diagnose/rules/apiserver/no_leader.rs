@@ -66,9 +66,13 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         };
         let has_lapsed = cluster.lapsed(lease).is_some()
             && !(cluster.is_live() && cluster.last_recovery().is_some_and(was_cut_off));
-        // Another copy takes a Lease over soon after it has run out.
-        let may_have_lapsed =
-            cluster.is_live() && cluster.overdue(lease) > Lease(lease).duration() / 2;
+        // Another copy takes a Lease over soon after it has run out. Its neighbours' renewals show that the watch works.
+        let neighbours = cluster.state.within(&Kind::Lease, lease.namespace());
+        let heard = neighbours.filter_map(|other| Lease(other).renewed()).max();
+        let due = Lease(lease)
+            .renewed()
+            .map(|renewed| renewed + Lease(lease).duration() * 3 / 2);
+        let may_have_lapsed = cluster.lapsed(lease).is_some() || (cluster.is_live() && heard > due);
         let renewed = Lease(lease)
             .renewed()
             .filter(|_| !is_elsewhere && (has_lapsed || may_have_lapsed))?;

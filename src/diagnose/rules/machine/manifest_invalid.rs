@@ -55,7 +55,9 @@ fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
         // A file that is saved in place is read once half written. Of a bad one, the kubelet complains every 20 s.
         Ok(_) => (
             path.clone(),
-            excerpt(&said.filter(|said| said.is_current() && said.count > 1)?),
+            excerpt(&said.filter(|said| {
+                said.is_current() && said.count > 1 && !said.says(&["watch event"])
+            })?),
         ),
     };
     let measured = manifest.pod.is_err().then(|| seen(host, &place, &problem));

@@ -50,6 +50,12 @@ const EXPECTED: &[(&str, &str)] = &[
     (" exec ", EXEC_ARRIVED),
     // That there is none is an answer too.
     (" get csr", "No resources found"),
+    // These namespaces are on every OpenShift, but not in the fixtures.
+    (" -n openshift-ovn-kubernetes ", "No resources found"),
+    (
+        " -n openshift-machine-config-operator ",
+        "No resources found",
+    ),
     // The workload was found, but no fixture has older revisions.
     (" rollout undo ", "no rollout history found"),
     (" rollout undo ", "no last revision to roll back to"),
@@ -224,6 +230,12 @@ fn circumstances<'a>(incident: &'a Incident, command: &str) -> Circumstances<'a>
 
 fn has_worked(incident: &Incident, suggestion: &Suggestion, code: i32, output: &str) -> bool {
     let command = format!("{} ", suggestion.command);
+    if EXPECTED
+        .iter()
+        .any(|(part, answer)| command.contains(part) && output.contains(answer))
+    {
+        return true;
+    }
     // That a namespace has no pods is an answer too, if the incident speaks of that namespace.
     if let Some(namespace) = text::between(output, "No resources found in ", " namespace")
         && command.contains("pods -n ")
@@ -234,12 +246,6 @@ fn has_worked(incident: &Incident, suggestion: &Suggestion, code: i32, output: &
                 .objects
                 .iter()
                 .any(|object| object.to_string().contains(&quoted));
-    }
-    if EXPECTED
-        .iter()
-        .any(|(part, answer)| command.contains(part) && output.contains(answer))
-    {
-        return true;
     }
     if command.contains(" auth can-i ") && output == "no\n" {
         return true;
