@@ -525,20 +525,20 @@ impl<'a> Cluster<'a> {
             })
     }
 
-    /// When an API server or an etcd member was last away, unless one is lost now.
+    /// When an API server or an etcd member was last away, of those that are not lost now.
     pub fn last_recovery(&self) -> Option<Time> {
-        if self.servers().lost().next().is_some() {
-            return None;
-        }
         let pods = [Operand::API_SERVER, Operand::ETCD]
             .into_iter()
             .flat_map(|operand| self.static_pods(operand));
         let ready = pods.filter_map(|pod| pod.0.condition_if_true("Ready")?.since());
-        let faults = self
-            .state
-            .all_probes()
-            .values()
-            .filter_map(|history| history.last_fault.as_ref());
+        let servers = self.servers();
+        let found = servers
+            .all
+            .iter()
+            .filter(|server| servers.lost().all(|lost| lost.name != server.name));
+        let endpoint = servers.endpoint.filter(|_| servers.lost().next().is_none());
+        let histories = found.filter_map(|server| server.history).chain(endpoint);
+        let faults = histories.filter_map(|history| history.last_fault.as_ref());
         ready
             .chain(faults.map(|probe| probe.started + self.skew()))
             .max()

@@ -58,7 +58,11 @@ pub(super) fn judge(host: &Host<'_>, program: Program) -> RunState {
     };
     match state {
         RunState::Running if is_not_ready(host, program) => RunState::Stuck,
-        RunState::Crashing if waits_out_its_back_off(host, program) => RunState::Starting,
+        RunState::Crashing
+            if waits_out_its_back_off(host, program) || met_its_predecessor(host, program) =>
+        {
+            RunState::Starting
+        }
         RunState::Stopped | RunState::Stuck if host.is_recent(host.system().booted, START_UP) => {
             RunState::Starting
         }
@@ -131,6 +135,30 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
         gave_up && run.last < back.map(|back| back + Span::seconds(30))
     });
     was_for_want_of_it && host.is_recent(back, START_UP)
+}
+
+/// Whether it has just failed, once, on a port that no other program holds: the run before had not yet let go of it.
+fn met_its_predecessor(host: &Host<'_>, program: Program) -> bool {
+    let (Some(listeners), Some(port)) = (&host.system().listeners, host.port_of(program)) else {
+        return false;
+    };
+    let is_anothers = listeners.iter().any(|listener| {
+        listener.port == port
+            && listener.process.as_deref().and_then(Program::named) != Some(program)
+    });
+    let failures: Vec<_> = host
+        .runs(program)
+        .into_iter()
+        .filter(|run| run.fatal.is_some())
+        .collect();
+    let [only] = failures[..] else {
+        return false;
+    };
+    let was_in_use = only
+        .fatal
+        .as_ref()
+        .is_some_and(|words| words.contains("address already in use"));
+    was_in_use && !is_anothers && host.is_recent(only.last, Span::seconds(30))
 }
 
 fn is_expected(host: &Host<'_>, program: Program) -> bool {

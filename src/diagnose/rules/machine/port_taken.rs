@@ -65,4 +65,12 @@ mod tests {
             .append(LISTENERS, "LISTEN 0 1 *:6443 *:*")
             .assert_quiet();
     }
+
+    #[test]
+    fn a_port_that_is_free_again_was_held_by_the_run_before() {
+        with_haproxy_on(8443)
+        .exits_on("kube-apiserver", "Error: failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use")
+        .diagnosed()
+        .assert_none("node.port-taken");
+    }
 }
