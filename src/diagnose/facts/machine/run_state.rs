@@ -139,26 +139,20 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
 
 /// Whether it has just failed, once, on a port that no other program holds: the run before had not yet let go of it.
 fn met_its_predecessor(host: &Host<'_>, program: Program) -> bool {
-    let (Some(listeners), Some(port)) = (&host.system().listeners, host.port_of(program)) else {
+    let runs = host.runs(program);
+    let failures: Vec<_> = runs.iter().filter(|run| run.fatal.is_some()).collect();
+    let ([only], Some(listeners)) = (&failures[..], &host.system().listeners) else {
         return false;
     };
-    let is_anothers = listeners.iter().any(|listener| {
-        listener.port == port
-            && listener.process.as_deref().and_then(Program::named) != Some(program)
-    });
-    let failures: Vec<_> = host
-        .runs(program)
-        .into_iter()
-        .filter(|run| run.fatal.is_some())
-        .collect();
-    let [only] = failures[..] else {
-        return false;
+    let words = only.fatal.as_deref().unwrap_or_default();
+    let port = words
+        .split_once(": bind: address already in use")
+        .and_then(|(before, _)| before.rsplit(':').next()?.parse().ok());
+    let is_free = |port: u16| {
+        let mut holders = listeners.iter().filter(|listener| listener.port == port);
+        holders.all(|holder| holder.process.as_deref().and_then(Program::named) == Some(program))
     };
-    let was_in_use = only
-        .fatal
-        .as_ref()
-        .is_some_and(|words| words.contains("address already in use"));
-    was_in_use && !is_anothers && host.is_recent(only.last, Span::seconds(30))
+    port.is_some_and(is_free) && host.is_recent(only.last, Span::seconds(30))
 }
 
 fn is_expected(host: &Host<'_>, program: Program) -> bool {
