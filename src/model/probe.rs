@@ -390,6 +390,11 @@ impl ProbeHistory {
         }
     }
 
+    /// When the last probe that showed a fault began, on our clock.
+    pub fn last_failed(&self) -> Option<Time> {
+        Some(self.last_fault.as_ref()?.started)
+    }
+
     pub fn state(&self) -> ServerState {
         self.latest
             .as_ref()

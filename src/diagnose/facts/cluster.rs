@@ -19,7 +19,7 @@ use crate::model::{
     ClusterState, Kind, Object, Scope, Span, Time,
     address::host_of,
     log::{self, Hit, LogId},
-    probe::Target,
+    probe::{ProbeHistory, Target},
     signature::{Signature, signatures},
     sync_state::{SourceId, SyncState},
     text,
@@ -538,10 +538,8 @@ impl<'a> Cluster<'a> {
             .filter(|server| servers.lost().all(|lost| lost.name != server.name));
         let endpoint = servers.endpoint.filter(|_| servers.lost().next().is_none());
         let histories = found.filter_map(|server| server.history).chain(endpoint);
-        let faults = histories.filter_map(|history| history.last_fault.as_ref());
-        ready
-            .chain(faults.map(|probe| probe.started + self.skew()))
-            .max()
+        let faults = histories.filter_map(ProbeHistory::last_failed);
+        ready.chain(faults.map(|at| at + self.skew())).max()
     }
 
     pub fn node_of(&self, log: &LogId) -> Option<&'a str> {

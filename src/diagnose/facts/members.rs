@@ -92,8 +92,9 @@ impl Member {
     }
 
     fn add_pod(&mut self, cluster: &Cluster<'_>, pod: Pod<'_>) {
-        self.is_known =
-            !only_repeats_its_node(cluster, pod) || is_judged_by_probes(cluster, pod.node());
+        let is_probed = is_judged_by_probes(cluster, pod.node());
+        let repeats_its_node = only_repeats_its_node(cluster, pod);
+        self.is_known = is_probed || !repeats_its_node;
         let etcd = pod.container("etcd");
         if let Some(etcd) = etcd
             && etcd.is_crash_looping(cluster.now)
@@ -107,8 +108,8 @@ impl Member {
             metrics_sidecar_waits && etcd.is_none_or(|etcd| etcd.started().is_some());
         if let Some(ready) = pod.not_ready()
             && !only_a_sidecar_fails
-            && !is_judged_by_probes(cluster, pod.node())
-            && !only_repeats_its_node(cluster, pod)
+            && !is_probed
+            && !repeats_its_node
             && !is_seen_to_run(cluster, pod.node())
         {
             self.fails(Evidence::condition(pod.0, ready));
@@ -133,8 +134,8 @@ impl Member {
             .servers()
             .on(pod.node())
             .filter(|server| server.state == ServerState::Ready);
-        let last_fault = server.and_then(|server| server.history?.last_fault.as_ref());
-        let back_since = ready_since.max(last_fault.map(|probe| probe.started + cluster.skew()));
+        let last_fault = server.and_then(|server| server.history?.last_failed());
+        let back_since = ready_since.max(last_fault.map(|at| at + cluster.skew()));
         let settled_since = back_since.map(|since| since + Span::minutes(1));
         let complaints: Vec<_> = cluster
             .hits_in(Operand::ETCD, Signature::EtcdPeerDown, Span::minutes(3))
@@ -260,9 +261,8 @@ fn fails_alone(servers: &[Server<'_>], server: &Server<'_>) -> bool {
         other.state() == ServerState::Ready
             && other.last_ready >= Some(since + Span::seconds(1))
             && other
-                .last_fault
-                .as_ref()
-                .is_none_or(|fault| fault.started < failure.started - ELECTION)
+                .last_failed()
+                .is_none_or(|at| at < failure.started - ELECTION)
     };
     let others = servers.iter().filter(|other| other.name != server.name);
     let answering: Vec<_> = others

@@ -90,11 +90,9 @@ impl<'a> Servers<'a> {
 
     /// Whether a server is lost, and a connection through the endpoint has failed so lately that more may.
     pub fn endpoint_may_lead_to_a_lost_one(&self, cluster: &Cluster<'_>) -> bool {
-        let last_fault = self
-            .endpoint
-            .and_then(|endpoint| endpoint.last_fault.as_ref());
+        let last_fault = self.endpoint.and_then(ProbeHistory::last_failed);
         self.lost().next().is_some()
-            && last_fault.is_some_and(|probe| cluster.clock - probe.started < LUCKY_STREAK)
+            && last_fault.is_some_and(|at| cluster.clock - at < LUCKY_STREAK)
     }
 
     /// When the one API server that is known only as the endpoint began its graceful restart.

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from . import judge, steps, widgets, work
 from .addresses import LAPTOP, MASTERS
+from .exam import RECOVERY
 from .kubeadm import Cluster, Shape
 from .observers import Product, watching
 from .shell import comes_true
 from .steps import Step
 
 REST = 30  # Seconds between two jobs.
-RECOVERY = 60  # Seconds from the end of a job, by which the product must say healthy.
 
 JOBS: dict[str, Sequence[Step]] = {
     "break some applications": [work.BROKEN_APPLICATIONS],

@@ -39,7 +39,7 @@ impl<'a> Host<'a> {
             .machines()
             .filter(is_current)
             .map(|machine| Self::new(machine, state, clock))
-            .filter(|host| host.restarting_since().is_some() || !host.has_recovered_since(state))
+            .filter(|host| !host.has_recovered_since(state) || host.restarting_since().is_some())
             .collect()
     }
 
@@ -72,11 +72,7 @@ impl<'a> Host<'a> {
         let serves_again = servers.any(|backend| {
             let history = state.probes(&Target::Backend(backend.address.clone()));
             history.is_some_and(|history| {
-                let mut since_then = history
-                    .samples
-                    .iter()
-                    .rev()
-                    .take_while(|sample| sample.at >= received - READING_TIME);
+                let mut since_then = history.recent(received, READING_TIME);
                 history.state() == ServerState::Ready
                     && since_then.any(|sample| sample.state.is_fault())
             })
@@ -126,12 +122,13 @@ impl<'a> Host<'a> {
 
     /// When a manifest was changed, if a static pod is restarting since, and nothing fails by itself.
     pub fn restarting_since(&self) -> Option<Time> {
+        let changed = self.manifests_changed_within(run_state::START_UP)?;
         let fails = self
             .down()
             .any(|program| program < Program::Etcd || self.keeps_failing_alone(program))
             || (self.state(Program::Etcd) == RunState::Stuck
                 && !self.is_told_to_stop(Program::Etcd));
-        let changed = self.manifests_changed_within(run_state::START_UP)?;
+
         let mut static_pods = Program::CONTROL_PLANE
             .into_iter()
             .filter(|program| *program >= Program::Etcd);

@@ -141,7 +141,7 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
 fn met_its_predecessor(host: &Host<'_>, program: Program) -> bool {
     let runs = host.runs(program);
     let failures: Vec<_> = runs.iter().filter(|run| run.fatal.is_some()).collect();
-    let ([only], Some(listeners)) = (&failures[..], &host.system().listeners) else {
+    let ([only], Some(_)) = (&failures[..], &host.system().listeners) else {
         return false;
     };
     let words = only.fatal.as_deref().unwrap_or_default();
@@ -149,7 +149,7 @@ fn met_its_predecessor(host: &Host<'_>, program: Program) -> bool {
         .split_once(": bind: address already in use")
         .and_then(|(before, _)| before.rsplit(':').next()?.parse().ok());
     let is_free = |port: u16| {
-        let mut holders = listeners.iter().filter(|listener| listener.port == port);
+        let mut holders = host.system().listeners_on(port);
         holders.all(|holder| holder.process.as_deref().and_then(Program::named) == Some(program))
     };
     port.is_some_and(is_free) && host.is_recent(only.last, Span::seconds(30))

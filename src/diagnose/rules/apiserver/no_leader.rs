@@ -59,23 +59,20 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let is_elsewhere = cluster.flavor == Flavor::OpenShift
             && operand == Operand::SCHEDULER
             && lease.namespace() != operand.namespace;
-        // After an outage of the API, each copy must connect again, and then wait the old Lease out.
-        let was_cut_off = |recovered| {
-            Lease(lease).renewed() < Some(recovered)
-                && cluster.age(recovered) < Lease(lease).duration() + Span::minutes(1)
-        };
-        let has_lapsed = cluster.lapsed(lease).is_some()
-            && !(cluster.is_live() && cluster.last_recovery().is_some_and(was_cut_off));
+        let renewed = Lease(lease).renewed().filter(|_| !is_elsewhere)?;
+        let (duration, has_run_out) = (Lease(lease).duration(), cluster.lapsed(lease).is_some());
         // Another copy takes a Lease over soon after it has run out. Its neighbours' renewals show that the watch works.
         let neighbours = cluster.state.within(&Kind::Lease, lease.namespace());
         let heard = neighbours.filter_map(|other| Lease(other).renewed()).max();
-        let due = Lease(lease)
-            .renewed()
-            .map(|renewed| renewed + Lease(lease).duration() * 3 / 2);
-        let may_have_lapsed = cluster.lapsed(lease).is_some() || (cluster.is_live() && heard > due);
-        let renewed = Lease(lease)
-            .renewed()
-            .filter(|_| !is_elsewhere && (has_lapsed || may_have_lapsed))?;
+        let is_late = cluster.is_live() && heard > Some(renewed + duration * 3 / 2);
+        if !has_run_out && !is_late {
+            return None;
+        }
+        // After an outage of the API, each copy must connect again, and then wait the old Lease out.
+        let was_cut_off =
+            |recovered| renewed < recovered && cluster.age(recovered) < duration + Span::minutes(1);
+        let has_lapsed =
+            has_run_out && !(cluster.is_live() && cluster.last_recovery().is_some_and(was_cut_off));
         let impact = if operand == Operand::SCHEDULER {
             "No new pod is scheduled."
         } else {

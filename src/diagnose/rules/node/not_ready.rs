@@ -92,8 +92,8 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
         .servers()
         .ready()
         .filter(may_be_theirs)
-        .filter_map(|server| server.history?.last_fault.as_ref());
-    let back = faults.map(|probe| probe.started + cluster.skew()).max();
+        .filter_map(|server| server.history?.last_failed());
+    let back = faults.max().map(|at| at + cluster.skew());
     if !cluster.has_lasted(back, Span::minutes(1)) {
         finding.pending()
     } else {

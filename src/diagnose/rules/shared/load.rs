@@ -28,10 +28,8 @@ pub fn sustained<'a>(
             let last_fault = cluster
                 .state
                 .probes(&Target::Backend(server.as_str().into()))
-                .and_then(|probes| probes.last_fault.as_ref());
-            let outage = last_fault
-                .map(|probe| probe.started)
-                .max(last_refused_write);
+                .and_then(|probes| probes.last_failed());
+            let outage = last_fault.max(last_refused_write);
             if outage.is_some_and(|at| latest.at - at < Span::minutes(4)) {
                 return None;
             }
