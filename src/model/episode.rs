@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Span, Time};
+use serde::{Deserialize, Serialize};
+
+use super::{Span, Time, stored};
 
 /// All times are on our clock, as a recording's are.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Episode {
     /// The id of the finding that is its cause.
     pub id: String,
@@ -22,6 +24,7 @@ pub struct Episode {
     pub diagnosed_at: Time,
     pub ended: Option<Time>,
     /// The total length of the API's outages that are over.
+    #[serde(rename = "outage_millis", with = "stored::millis")]
     pub past_outages: Span,
     /// The start of the API's outage, while there is one.
     pub api_down_since: Option<Time>,

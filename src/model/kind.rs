@@ -14,6 +14,7 @@ use k8s_openapi::{
     kube_aggregator::pkg::apis::apiregistration::v1 as apiregistration,
 };
 use kube::core::{ApiResource, GroupVersionKind};
+use serde::{Deserialize, Serialize};
 
 /// One row of the table of kinds.
 struct Row {
@@ -50,7 +51,8 @@ impl Row {
 
 macro_rules! kinds {
     ($($variant:ident = $row:expr,)*) => {
-        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(from = "String", into = "String")]
         pub enum Kind {
             $($variant,)*
             /// Any other kind outside Kubernetes' own groups, as `Kind.group`.

@@ -1,6 +1,9 @@
 //! What is known about a cluster: the observations that every source speaks, and the state that folds them.
 //!
 //! Nothing here does I/O or reads a clock.
+//!
+//! What derives `Serialize` is stored in recordings, so its names are the file format. A renamed field or variant keeps
+//! its stored name with `#[serde(rename)]`, and a new field needs a default. `records-v2.jsonl` pins the names.
 
 pub mod address;
 pub mod alert;
@@ -24,6 +27,7 @@ pub mod secrets;
 mod shape;
 pub mod signature;
 mod state;
+mod stored;
 pub mod sync_state;
 mod table;
 pub mod text;

@@ -4,12 +4,12 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use kube::core::{Expression, SelectorExt};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Json, Kind, Time, cache::ViewCache, health::Assessment, view::Condition};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
     pub kind: Kind,
     /// Empty for a cluster-scoped object.
@@ -46,15 +46,19 @@ impl fmt::Display for ObjectId {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Object {
     pub id: ObjectId,
     pub api_version: Arc<str>,
     /// Null for a custom resource that needs no attention: there can be hundreds of thousands of those.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
     pub json: Value,
     /// Set for every object outside Kubernetes' built-in groups.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
+    #[serde(skip)]
     pub(super) cache: ViewCache,
+    #[serde(skip)]
     withheld: Option<Withheld>,
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Address, Object, ObjectId, Scope, Time,
     alert::Alert,
@@ -13,13 +15,14 @@ use super::{
     vitals::Reading,
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
     pub at: Time,
     pub what: Observation,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Observation {
     Identity(ClusterIdentity),
     /// A complete list, which replaces what was known of its scope. `as_of` is set unless a watch follows it.
@@ -32,7 +35,9 @@ pub enum Observation {
     Gone(ObjectId),
     Source {
         id: SourceId,
+        #[serde(rename = "knowledge")]
         state: SyncState,
+        #[serde(skip_serializing_if = "Option::is_none")]
         problem: Option<SourceProblem>,
     },
     /// A source is no longer read.
@@ -62,7 +67,8 @@ pub enum Observation {
 }
 
 /// Which cluster this is, and how it is read.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ClusterIdentity {
     pub name: String,
     pub server: String,
@@ -71,11 +77,14 @@ pub struct ClusterIdentity {
     /// The file that the user gave with `--kubeconfig`, which they must name too.
     pub kubeconfig: Option<String>,
     /// The user that was given with `--as`, whose rights suggested commands need too.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub impersonate: Option<String>,
     /// The kubeconfig's `tls-server-name`, which kubectl forgets when it is given `--server`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tls_server_name: Option<String>,
     pub live: bool,
     /// Whether each API server that the cluster names is probed too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub probes_directly: bool,
 }
 

@@ -13,7 +13,8 @@ pub const MAX_BACKENDS: usize = 16;
 const MAX_CHECKS: usize = 200;
 const LONG_FAILURE_MILLIS: u32 = 5000;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Target {
     /// The kubeconfig's server: usually a load balancer.
     Endpoint,
@@ -35,13 +36,14 @@ pub struct Backend {
     pub node: Option<NodeName>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Question {
     Readyz,
     Livez,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
     pub target: Target,
     pub question: Question,
@@ -55,7 +57,8 @@ pub struct Probe {
     pub skew_seconds: Option<i64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Answered(Checks),
     /// An HTTP status that is no health report.
@@ -63,19 +66,22 @@ pub enum Outcome {
     Failed(Failure),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checks {
     pub passed: Vec<String>,
     pub failed: Vec<String>,
     /// Why the first check fails, from that check's own path.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// While an etcd check fails: whether anything listens on etcd's port beside this server.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_listens: Option<bool>,
     /// Whether the etcd check was taken from /livez. From OpenShift 4.19, /readyz has none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub etcd_from_livez: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
 #[error("{} failed: {detail}", layer.word())]
 pub struct Failure {
     pub layer: Layer,
@@ -83,7 +89,8 @@ pub struct Failure {
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Layer {
     Dns,
     Proxy,
@@ -92,7 +99,8 @@ pub enum Layer {
     Http,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FailureKind {
     Refused,
     TimedOut,
@@ -284,7 +292,8 @@ impl fmt::Display for Outcome {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum ServerState {
     Ready,
     Unready,
@@ -306,14 +315,15 @@ impl ServerState {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub at: Time,
     pub millis: u32,
     pub state: ServerState,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ProbeHistory {
     /// The /readyz probe that started last, of those that have ended.
     pub latest: Option<Probe>,

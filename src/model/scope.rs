@@ -2,17 +2,26 @@
 
 use std::fmt;
 
-use super::{Json, Kind, Object};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+use super::{Json, Kind, Object, stored};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Scope {
     pub kind: Kind,
     /// `None` for the whole cluster.
+    #[serde(
+        default,
+        skip_serializing_if = "Option::is_none",
+        with = "stored::empty_if_none"
+    )]
     pub namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Filter>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Filter {
     Field(String, String),
     Label(String, String),

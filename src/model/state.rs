@@ -9,6 +9,7 @@ use std::{
 
 use imbl::{OrdMap, OrdSet, Vector};
 pub use queries::Presence;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Address, ClusterIdentity, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope,
@@ -20,6 +21,7 @@ use super::{
     machine::Machine,
     metrics::{EtcdMember, MetricsHistory},
     probe::{Backend, Probe, ProbeHistory, Target},
+    stored,
     sync_state::{Source, SourceId, SourceProblem, SyncState},
     table::Table,
     transition::{self, Transition},
@@ -37,34 +39,40 @@ pub struct ClusterState {
 }
 
 /// All that is known besides the objects.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct OtherFacts {
     pub identity: ClusterIdentity,
     pub started: Option<Time>,
+    #[serde(with = "stored::empty_if_none")]
     pub server_version: Option<String>,
+    #[serde(with = "stored::pairs")]
     pub sources: OrdMap<SourceId, Source>,
+    #[serde(with = "stored::pairs")]
     pub probes: OrdMap<Target, Arc<ProbeHistory>>,
     pub backends: Vec<Backend>,
     pub known_addresses: Vec<String>,
     pub failed_over_to: Option<Address>,
     pub credentials_problem: Option<String>,
+    #[serde(with = "stored::pairs")]
     pub logs: OrdMap<LogId, Arc<LogDigest>>,
     pub metrics: OrdMap<String, Arc<MetricsHistory>>,
-    pub vitals: Vitals,
     pub etcd_members: Vec<EtcdMember>,
     pub alerts: Arc<Vec<Alert>>,
-    pub machines: OrdMap<String, Arc<Machine>>,
     pub transitions: Vector<Transition>,
     pub notices: OrdSet<String>,
+    pub machines: OrdMap<String, Arc<Machine>>,
     pub episodes: Arc<Vec<Episode>>,
+    pub vitals: Vitals,
 }
 
 /// A whole state in the form that files store.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Keyframe {
     pub at: Time,
     pub objects: Vec<Arc<Object>>,
     pub unwell_since: Vec<(ObjectId, Time)>,
+    #[serde(rename = "memory")]
     pub other_facts: OtherFacts,
 }
 

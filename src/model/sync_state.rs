@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Scope, Time, log::LogId, probe::Failure};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum SourceId {
     Objects(Scope),
     Log(LogId),
@@ -32,9 +35,11 @@ impl fmt::Display for SourceId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum SyncState {
     /// The first answer has not come yet.
+    #[serde(rename = "unsynced")]
     Loading,
     /// Every try so far has failed.
     Failed,
@@ -58,19 +63,22 @@ impl SyncState {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {
+    #[serde(rename = "knowledge")]
     pub state: SyncState,
+    /// Why it is not fresh.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<SourceProblem>,
     /// When it entered this state.
     pub since: Time,
     /// The moment that its facts describe. `None` while a watch keeps them current, or when there are none.
     pub as_of: Option<Time>,
-    /// Why it is not fresh.
-    pub problem: Option<SourceProblem>,
 }
 
 /// Why a source is not fresh.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum SourceProblem {
     /// The verb and resource that RBAC refuses, such as `list pods`.
     MissingRight(String),

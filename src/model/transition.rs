@@ -1,5 +1,7 @@
 //! Changes noticed between two observations. Conditions overwrite themselves, so this is their only history.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Json, Kind, Object, ObjectId, Time,
     health::Health,
@@ -8,16 +10,18 @@ use super::{
     view::{Condition, Operand, Workload},
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Transition {
     pub at: Time,
     pub subject: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<ObjectId>,
     pub text: String,
     pub trend: Trend,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Trend {
     Better,
     Worse,

@@ -9,12 +9,12 @@ mod tests;
 mod words;
 
 pub use rule::HealthRule;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Json, Kind, Time, secrets, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Degraded,
@@ -44,13 +44,15 @@ impl Health {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {
     pub health: Health,
     pub reason: Box<str>,
     /// When the resource itself says that this began.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Time>,
     /// The field manager that last wrote the status: a clue to the controller.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub status_writer: Option<Box<str>>,
 }
 

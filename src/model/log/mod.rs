@@ -5,6 +5,7 @@ pub mod record;
 
 use last_words::LastWords;
 pub use last_words::gist;
+use serde::{Deserialize, Serialize};
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -31,7 +32,7 @@ const NEW_INCIDENT: Span = Span::minutes(20);
 /// Clients retry at least this often, so an error that is missing for longer has stopped.
 const SHORTEST_SILENCE: Span = Span::seconds(35);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct LogId {
     pub namespace: String,
     pub pod: String,
@@ -58,7 +59,7 @@ impl fmt::Display for LogId {
 }
 
 /// The latest run of lines with one signature and key.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hit {
     pub signature: Signature,
     pub key: String,
@@ -69,7 +70,7 @@ pub struct Hit {
 }
 
 /// The latest run of lines that make the same complaint.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogSample {
     pub count: u32,
     pub first: Option<Time>,
@@ -77,15 +78,17 @@ pub struct LogSample {
     pub line: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogDigest {
     pub id: LogId,
     pub hits: Vec<Hit>,
     /// One sample line for each target and mode that the log complains of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub complaints: Vec<LogSample>,
     /// The last line that reads like an error. Of a run that has ended, its last words even if none does.
     pub last_error: Option<String>,
     /// The last lines, for reading. They are not recorded.
+    #[serde(skip)]
     pub tail: Vec<String>,
 }
 

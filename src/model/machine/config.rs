@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use super::{Program, is_within};
-use crate::model::certificate::Certificate;
+use crate::model::{certificate::Certificate, secrets};
 
 /// A file in the kubelet's folder of static pods.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub path: String,
     /// By its containers, or by its name if it does not parse.
@@ -14,14 +16,15 @@ pub struct Manifest {
     pub pod: Result<StaticPod, SyntaxError>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SyntaxError {
     pub line: Option<u32>,
     pub message: String,
 }
 
 /// A static pod, and its main container.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct StaticPod {
     pub name: String,
     pub namespace: String,
@@ -31,7 +34,7 @@ pub struct StaticPod {
     pub memory_limit: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
     /// Within the container.
     pub path: String,
@@ -39,7 +42,7 @@ pub struct Mount {
 }
 
 /// A liveness or startup probe: one whose failure kills the container.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HttpProbe {
     /// `livenessProbe` or `startupProbe`.
     pub field: String,
@@ -70,7 +73,7 @@ impl StaticPod {
 }
 
 /// A flag, or a key of a configuration file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub program: Program,
     pub file: String,
@@ -92,6 +95,17 @@ impl Setting {
     }
 }
 
+/// Reads stored settings. An earlier release kept more of their values.
+pub(super) fn without_secrets<'de, D: Deserializer<'de>>(
+    stored: D,
+) -> Result<Vec<Setting>, D::Error> {
+    let mut settings = Vec::<Setting>::deserialize(stored)?;
+    for setting in &mut settings {
+        setting.value = secrets::setting(&setting.name, &setting.value);
+    }
+    Ok(settings)
+}
+
 impl fmt::Display for Setting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = if self.is_flag() { "=" } else { ": " };
@@ -99,7 +113,7 @@ impl fmt::Display for Setting {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileCertificate {
     pub certificate: Certificate,
     /// The subject key identifier, in hexadecimal.
@@ -122,7 +136,7 @@ impl FileCertificate {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Kubeconfig {
     pub path: String,
     pub server: Option<String>,

@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::Program;
 use crate::model::{Span, Time, log, text};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Log {
     pub program: Program,
     pub origin: LogOrigin,
@@ -17,7 +18,8 @@ pub struct Log {
     pub lines: Vec<LogLine>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum LogOrigin {
     /// The journal of this unit.
     Journal(String),
@@ -27,7 +29,8 @@ pub enum LogOrigin {
 }
 
 /// From one start of the program to the next.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Run {
     pub first: Option<Time>,
     pub last: Option<Time>,
@@ -46,7 +49,8 @@ impl Run {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Ending {
     Failed,
     /// It was told to stop.
@@ -54,7 +58,7 @@ pub enum Ending {
 }
 
 /// The last of the lines that differ only in their numbers.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LogLine {
     pub text: String,
     pub level: Level,
@@ -63,7 +67,8 @@ pub struct LogLine {
     pub last: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Level {
     Info,
     Warning,

@@ -10,6 +10,8 @@ mod system;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 pub use self::{
     config::{
         FileCertificate, HttpProbe, Kubeconfig, Manifest, Mount, Setting, StaticPod, SyntaxError,
@@ -21,7 +23,7 @@ pub use self::{
 };
 use super::Time;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     /// Its host name.
     pub name: String,
@@ -33,6 +35,7 @@ pub struct Machine {
     pub received: Option<Time>,
     pub system: System,
     pub manifests: Vec<Manifest>,
+    #[serde(deserialize_with = "config::without_secrets")]
     pub settings: Vec<Setting>,
     /// The certificates in each file, the leaf first. A kubeconfig's client certificate is under the kubeconfig's path.
     pub certificates: BTreeMap<String, Vec<FileCertificate>>,
@@ -45,11 +48,13 @@ pub struct Machine {
     /// What could not be collected, and why.
     pub gaps: Vec<String>,
     /// Whether files are known to be lost, so that nothing follows from what is not there.
+    #[serde(default)]
     pub is_partial: bool,
 }
 
 /// How the evidence reached us, which decides how a suggested command reaches the machine.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// An sos report, or the script's tar.
     #[default]
@@ -69,7 +74,7 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FileInfo {
     pub size: u64,
     pub modified: Option<Time>,

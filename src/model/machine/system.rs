@@ -2,10 +2,13 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Program, is_within};
 use crate::model::Time;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct System {
     pub booted: Option<Time>,
     pub addresses: Vec<IpAddr>,
@@ -27,7 +30,7 @@ pub struct System {
 }
 
 /// A TCP port that is listened on.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listener {
     /// `None` for every address.
     pub address: Option<IpAddr>,
@@ -36,7 +39,8 @@ pub struct Listener {
 }
 
 /// In systemd's own words.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Unit {
     /// `active`, `activating`, `inactive`, `failed`
     pub active: Option<String>,
@@ -72,7 +76,7 @@ impl Unit {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Container {
     pub program: Program,
     pub is_running: bool,
@@ -81,7 +85,8 @@ pub struct Container {
     pub created: Option<Time>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Filesystem {
     pub mount: String,
     pub device: String,
@@ -92,7 +97,7 @@ pub struct Filesystem {
     pub is_read_only: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FstabEntry {
     pub line: u32,
     pub device: String,
@@ -104,7 +109,7 @@ pub struct FstabEntry {
     pub is_mounted: Option<bool>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Readyz {
     /// `None` if no answer came.
     pub status: Option<u16>,

@@ -1,5 +1,7 @@
 //! Prometheus' text format, and the histograms in it.
 
+use serde::{Deserialize, Serialize};
+
 /// Kubernetes' and etcd's histograms have about twenty.
 const MAX_BUCKETS: usize = 64;
 
@@ -38,7 +40,8 @@ impl<'a> Line<'a> {
 }
 
 /// Durations, counted since their process started.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Histogram {
     /// Each upper bound in seconds, ascending, with how many took no longer.
     pub buckets: Vec<(f64, f64)>,

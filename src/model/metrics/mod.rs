@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 pub use exposition::{Histogram, Line};
 
+use serde::{Deserialize, Serialize};
+
 use super::Time;
 
 const MAX_RATES: usize = 60;
@@ -13,7 +15,8 @@ const MAX_WEBHOOKS: usize = 100;
 const MAX_QUEUED_REQUESTS: usize = 10_000;
 
 /// One reading of one process. All but the gauges are counters since that process started.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct MetricsSample {
     /// The API server's address, or `ENDPOINT`.
     pub backend: String,
@@ -33,7 +36,8 @@ pub struct MetricsSample {
 }
 
 /// The `_sum` and `_count` of a histogram.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Timer {
     pub seconds: f64,
     pub count: f64,
@@ -138,7 +142,7 @@ fn is_long_running(line: Line<'_>) -> bool {
 }
 
 /// What happened between two samples of the same process. Rates are per second.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rates {
     pub at: Time,
     pub requests: f64,
@@ -176,7 +180,7 @@ impl Rates {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MetricsHistory {
     pub latest: Option<(Time, MetricsSample)>,
     pub rates: VecDeque<Rates>,
@@ -203,7 +207,8 @@ impl MetricsHistory {
 }
 
 /// One member, as a must-gather's `etcd_info` describes it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct EtcdMember {
     pub name: String,
     /// Why it failed its health check.

@@ -7,6 +7,7 @@ use std::{collections::VecDeque, sync::Arc};
 
 use imbl::OrdMap;
 pub use prometheus::{of_prometheus, prometheus_query};
+use serde::{Deserialize, Serialize};
 pub use sources::{SavedMetrics, of_etcd_member};
 pub(super) use sources::{of_api_server, of_node};
 
@@ -18,7 +19,8 @@ const MAX_POINTS: usize = 240;
 /// The servers, members or nodes that one vital is kept for.
 pub const MAX_SUBJECTS: usize = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Vital {
     /// Seconds, at the 99th percentile, watches aside.
     ApiLatency,
@@ -45,7 +47,8 @@ pub enum Vital {
     Memory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// An API server's /metrics.
     ApiServer,
@@ -56,13 +59,14 @@ pub enum Origin {
 }
 
 /// One figure, as a source reports it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub vital: Vital,
     pub origin: Origin,
     /// What was measured, in the source's own words: an address, a node or an etcd member.
     pub subject: String,
     /// `None` is the time at which it was observed.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<Time>,
     pub value: f64,
 }
@@ -80,7 +84,8 @@ pub struct SeriesId {
     pub subject: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<Reading>", into = "Vec<Reading>")]
 pub struct Vitals(OrdMap<SeriesId, Arc<VecDeque<Point>>>);
 
 impl Vitals {

@@ -6,12 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Error, frame::Frame, wire};
+use super::{Error, frame::Frame};
 use crate::model::{
-    ClusterState, Keyframe, Kind, Object, Observation, Observed, Time, decoder::Decoder, secrets,
-    sync_state::SourceId,
+    ClusterState, Json, Keyframe, Kind, Object, Observation, Observed, Time, decoder::Decoder,
+    secrets, sync_state::SourceId,
 };
 
 /// No record unpacks to more than this.
@@ -41,8 +41,7 @@ impl Cursor {
             stream.extend(frame.payload);
         }
         let mut records = BufReader::new(zstd::Decoder::new(io::Cursor::new(stream))?);
-        let stored: wire::Keyframe = next_record(&mut records)?.ok_or(Error::Empty)?;
-        let mut keyframe = Keyframe::from(stored);
+        let mut keyframe: Keyframe = next_record(&mut records)?.ok_or(Error::Empty)?;
         keyframe
             .objects
             .retain(|object| !is_retired(&object.id.kind));
@@ -86,11 +85,10 @@ impl Cursor {
     }
 
     fn next_observation(&mut self) -> Result<Option<Observed>, Error> {
-        if let Some(ahead) = self.ahead.take() {
-            return Ok(Some(ahead));
+        match self.ahead.take() {
+            None => next_record(&mut self.records),
+            ahead => Ok(ahead),
         }
-        let stored: Option<wire::Observed> = next_record(&mut self.records)?;
-        Ok(stored.map(Observed::from))
     }
 }
 
@@ -129,6 +127,31 @@ fn redact(record: &mut Value) {
     }
 }
 
+/// Rewrites the sources in a record of version 1, which has their problems only as text.
+fn upgrade(record: &mut Value) {
+    if let Some(Value::Array(pairs)) = record.pointer_mut("/memory/sources") {
+        let sources = pairs.iter_mut().filter_map(|pair| pair.get_mut(1));
+        sources.for_each(upgrade_source);
+    } else if let Some(source) = record.pointer_mut("/what/source") {
+        upgrade_source(source);
+    }
+}
+
+fn upgrade_source(source: &mut Value) {
+    let detail = source.text("detail");
+    if detail.is_empty() {
+        return;
+    }
+    source["problem"] = match source.text("knowledge") {
+        "forbidden" => json!({"missing_right": detail}),
+        _ => json!({"other": detail}),
+    };
+    // Version 1 has no `failed`: such a source is `unsynced`, with a detail.
+    if source["knowledge"] == "unsynced" {
+        source["knowledge"] = json!("failed");
+    }
+}
+
 fn next_record<T: serde::de::DeserializeOwned>(
     records: &mut impl BufRead,
 ) -> Result<Option<T>, Error> {
@@ -141,6 +164,7 @@ fn next_record<T: serde::de::DeserializeOwned>(
         Ok(_) => serde_json::from_slice(&line)
             .and_then(|mut record| {
                 redact(&mut record);
+                upgrade(&mut record);
                 serde_json::from_value(record)
             })
             .map(Some)

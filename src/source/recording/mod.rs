@@ -5,7 +5,6 @@ mod cursor;
 mod file;
 mod frame;
 mod history;
-mod wire;
 mod writer;
 
 pub use cursor::Cursor;

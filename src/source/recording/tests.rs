@@ -4,7 +4,11 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::{
-    model::{ClusterState, Observed, decoder::Decoder},
+    model::{
+        ClusterState, Keyframe, Observed,
+        decoder::Decoder,
+        sync_state::{SourceProblem, SyncState},
+    },
     testing::*,
 };
 
@@ -104,17 +108,64 @@ fn a_state_comes_back_from_its_keyframe() {
         at: ago(0),
         what: Observation::Episodes(snapshot.episodes),
     });
-    let store = |state: &ClusterState| {
-        serde_json::to_string(&wire::Keyframe::from(state.keyframe(ago(0)))).unwrap()
-    };
+    let store = |state: &ClusterState| serde_json::to_string(&state.keyframe(ago(0))).unwrap();
 
-    let read: wire::Keyframe = serde_json::from_str(&store(&state)).unwrap();
-    let restored = ClusterState::from(crate::model::Keyframe::from(read));
+    let read: Keyframe = serde_json::from_str(&store(&state)).unwrap();
+    let restored = ClusterState::from(read);
 
     assert_eq!(store(&restored), store(&state));
     assert_eq!(restored.episodes(), state.episodes());
     assert_eq!(restored.sources(), state.sources());
     assert_eq!(restored.all_probes(), state.all_probes());
+}
+
+/// Two keyframes, then observations. Between them they have every stored field and variant.
+const RECORDS: &str = include_str!("../../../tests/fixtures/records-v2.jsonl");
+
+#[test]
+fn every_stored_name_is_read_and_written_as_it_was() {
+    for line in RECORDS.lines() {
+        let written = if line.contains(r#""what":"#) {
+            serde_json::to_string(&serde_json::from_str::<Observed>(line).unwrap())
+        } else {
+            serde_json::to_string(&serde_json::from_str::<Keyframe>(line).unwrap())
+        };
+        assert_eq!(written.unwrap(), line);
+    }
+}
+
+#[test]
+fn a_problem_of_version_1_is_read_from_its_text() {
+    let source = |state| json!({"knowledge": state, "detail": "why", "since": ago(0)});
+    let sources = json!([
+        ["metrics", source("unsynced")],
+        ["alerts", source("forbidden")]
+    ]);
+    let keyframe =
+        json!({"at": ago(0), "objects": [], "unwell_since": [], "memory": {"sources": sources}});
+    let changed = json!({"id": "prometheus", "knowledge": "not-served", "detail": "why"});
+    let later = json!({"at": ago(0), "what": {"source": changed}});
+
+    let state = opened_with(format!("{keyframe}\n{later}\n").as_bytes())
+        .unwrap()
+        .state;
+
+    let read: Vec<_> = state
+        .sources()
+        .values()
+        .map(|source| (source.state, source.problem.clone().unwrap()))
+        .collect();
+    assert_eq!(
+        read,
+        [
+            (SyncState::Failed, SourceProblem::Other("why".into())),
+            (
+                SyncState::Forbidden,
+                SourceProblem::MissingRight("why".into())
+            ),
+            (SyncState::NotServed, SourceProblem::Other("why".into())),
+        ]
+    );
 }
 
 #[test]
@@ -150,13 +201,13 @@ static STORED: LazyLock<serde_json::Value> = LazyLock::new(|| {
             .node_down("master-1", 14)
             .crash(ETCD, "master-0", "wal: crc mismatch");
     let probed = world.probed(ready(), [unready("etcd"), refused(), ready()]);
-    json!(wire::Keyframe::from(
+    json!(
         probed
             .metrics(&[0.0, 9.0])
             .snapshot()
             .state
             .keyframe(ago(0))
-    ))
+    )
 });
 
 /// A file whose checksum is right, whatever its one record holds.

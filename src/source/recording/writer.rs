@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 use zstd::stream::raw::CParameter;
 
-use super::{frame::Frame, wire};
+use super::frame::Frame;
 use crate::model::{ClusterState, Observed, Span, Time};
 
 /// A segment ends after this long, or after this much JSON, so that seeking never has far to replay.
@@ -50,13 +50,13 @@ impl Writer {
             keyframe_bytes: 0,
             is_key: true,
         };
-        writer.write(&wire::Keyframe::from(state.keyframe(at)))?;
+        writer.write(&state.keyframe(at))?;
         writer.keyframe_bytes = writer.stream.get_ref().bytes;
         Ok(writer)
     }
 
     pub fn append(&mut self, observed: &Observed) -> io::Result<()> {
-        self.write(&wire::Observed::from(observed.clone()))
+        self.write(observed)
     }
 
     fn write(&mut self, record: &impl Serialize) -> io::Result<()> {
