@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-use super::view::{CrdFacts, NodeFacts};
+use kube::core::ApiResource;
+
+use super::{Kind, Time};
 
 /// Derived, so it is never stored, and never makes two objects differ.
 #[derive(Clone, Debug, Default)]
@@ -15,4 +17,21 @@ impl PartialEq for ViewCache {
     fn eq(&self, _: &Self) -> bool {
         true
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NodeFacts {
+    pub is_master: bool,
+    pub is_quiet: bool,
+    pub last_transition: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CrdFacts {
+    pub kind: Kind,
+    pub api: Option<ApiResource>,
+    pub is_established: bool,
+    pub has_status: bool,
+    pub is_quiet: bool,
+    pub installed_in: Vec<String>,
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use super::prune::Detail;
 use super::view::{Condition, settings::ManagedCertificate};
 use super::{
     Json, Kind, Object, ObjectId,
@@ -17,15 +18,6 @@ pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub struct Decoder {
     pub health_rules: Arc<[HealthRule]>,
     pub detail: Detail,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Detail {
-    /// What diagnosis needs.
-    #[default]
-    Lean,
-    /// Also CRD schemas and every custom resource's JSON, for baselines.
-    Full,
 }
 
 impl Decoder {

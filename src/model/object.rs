@@ -7,7 +7,7 @@ use kube::core::{Expression, SelectorExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Json, Kind, Time, cache::ViewCache, health::Assessment, view::Condition};
+use super::{Json, Kind, Time, cache::ViewCache, condition::Condition, health::Assessment};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {

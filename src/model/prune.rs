@@ -8,7 +8,6 @@ use sha2::{Digest, Sha256};
 use super::{
     Json, Kind, Object,
     certificate::{self, Certificate},
-    decoder::Detail,
     secrets, text,
     view::secret,
 };
@@ -31,6 +30,16 @@ const UNSAFE_ANNOTATIONS: &[&str] = &[
 const NAMES: [&str; 3] = ["name", "namespace", "uid"];
 /// Fields that hold public PEM, in base64.
 const PEM_FIELDS: [&str; 3] = ["caBundle", "certificate", "request"];
+
+/// How much of an object is kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// What diagnosis needs.
+    #[default]
+    Lean,
+    /// Also CRD schemas and every custom resource's JSON, for baselines.
+    Full,
+}
 
 /// Pruning what has been pruned changes nothing, so a recording can be pruned again by today's rules.
 pub fn prune(object: &mut Object, detail: Detail) {

@@ -1,41 +1,30 @@
-//! `ClusterState` folds observations. It is cheap to clone, so readers work on their own copy.
+//! What is known of a cluster, and what may be asked of it. It is cheap to clone, so readers work on their own copy.
 
-mod queries;
-
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
-pub use queries::Presence;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Address, ClusterIdentity, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope,
-    Span, Time,
+    Address, ClusterIdentity, Kind, Object, ObjectId, Scope, Time,
     alert::Alert,
     episode::Episode,
-    keep_newest_events,
+    health::Tally,
     log::{LogDigest, LogId},
     machine::Machine,
     metrics::{EtcdMember, MetricsHistory},
-    probe::{Backend, Probe, ProbeHistory, Target},
+    probe::{Backend, ProbeHistory, Target},
     stored,
-    sync_state::{Source, SourceId, SourceProblem, SyncState},
+    sync_state::{Source, SourceId, SyncState},
     table::Table,
-    transition::{self, Transition},
-    view::{KUBERNETES, Node},
-    vitals::{self, Vitals},
+    transition::Transition,
+    vitals::Vitals,
 };
-
-const MAX_TRANSITIONS: usize = 2000;
-const MAX_NOTICES: usize = 50;
 
 #[derive(Clone, Debug, Default)]
 pub struct ClusterState {
-    tables: OrdMap<Kind, Table>,
-    other_facts: OtherFacts,
+    pub(super) tables: OrdMap<Kind, Table>,
+    pub(super) other_facts: OtherFacts,
 }
 
 /// All that is known besides the objects.
@@ -76,294 +65,16 @@ pub struct Keyframe {
     pub other_facts: OtherFacts,
 }
 
+/// The answer to "does this object exist?".
+#[derive(Clone, Copy, Debug)]
+pub enum Presence<'a> {
+    Found(&'a Object),
+    Absent,
+    /// No fresh list covers it.
+    Unknown,
+}
+
 impl ClusterState {
-    pub fn apply(&mut self, observed: Observed) {
-        let Observed { at, what } = observed;
-        let other_facts = &mut self.other_facts;
-        other_facts.started.get_or_insert(at);
-        match what {
-            Observation::Identity(identity) => other_facts.identity = identity,
-            Observation::Listed {
-                scope,
-                objects,
-                as_of,
-            } => self.replace(scope, objects, as_of, at),
-            Observation::Seen(object) => self.record_object(object, at),
-            Observation::Gone(id) => self.record_deletion(&id, at),
-            Observation::Source { id, state, problem } => self.mark(id, state, problem, at),
-            Observation::Dropped(id) => self.forget(&id),
-            Observation::Probe(probe) => self.record_probe(*probe, at),
-            Observation::Backends(backends) => self.set_backends(backends),
-            Observation::KnownAddresses(addresses) => other_facts.known_addresses = addresses,
-            Observation::FailedOver(address) => {
-                let change = transition::failed_over(address.as_deref(), at);
-                other_facts.failed_over_to = address;
-                self.note([change]);
-            }
-            Observation::Credentials(problem) => other_facts.credentials_problem = problem,
-            Observation::ServerVersion(version) => other_facts.server_version = Some(version),
-            Observation::Log(digest) => {
-                let id = digest.id.clone();
-                other_facts.logs.insert(id.clone(), digest);
-                self.mark_read(SourceId::Log(id), Some(at), at);
-            }
-            Observation::Metrics(sample) => {
-                let history = Arc::make_mut(
-                    other_facts
-                        .metrics
-                        .entry(sample.backend.clone())
-                        .or_default(),
-                );
-                let readings = vitals::of_api_server(&sample, at, history.before(&sample, at));
-                other_facts.vitals.record(readings, at);
-                history.record(*sample, at);
-                self.mark_read(SourceId::Metrics, Some(at), at);
-            }
-            Observation::Vitals(readings) => other_facts.vitals.record(readings, at),
-            Observation::EtcdMembers(members) => other_facts.etcd_members = members,
-            Observation::Alerts(alerts) => {
-                other_facts.alerts = Arc::new(alerts);
-                self.mark_read(SourceId::Alerts, Some(at), at);
-            }
-            Observation::Machine(machine) => self.record_machine(machine, at),
-            Observation::Episodes(episodes) => other_facts.episodes = Arc::new(episodes),
-            Observation::Notice(text) => self.notice(text),
-        }
-    }
-
-    fn record_object(&mut self, object: Arc<Object>, at: Time) {
-        if self.get(&object.id).is_none()
-            && let Some(created) = transition::created(&object, at)
-        {
-            self.note_latest(created);
-        }
-        let is_of_the_api =
-            object.id.kind == Kind::EndpointSlice && object.namespace() == KUBERNETES.namespace;
-        let before = is_of_the_api.then(|| self.advertised_servers());
-        self.insert(object, at);
-        self.cap_events();
-        if let Some(before) = before {
-            for target in before.difference(&self.advertised_servers()) {
-                if let Some(history) = self.other_facts.probes.get_mut(target) {
-                    Arc::make_mut(history).note_withdrawal(at);
-                }
-            }
-        }
-    }
-
-    /// Those of the probed API servers that the `kubernetes` Service lists.
-    fn advertised_servers(&self) -> BTreeSet<Target> {
-        let listed = KUBERNETES.ready_endpoints(self).unwrap_or_default();
-        let addresses = listed
-            .into_iter()
-            .filter_map(|(host, port)| Some(Address::new(host, port?)));
-        addresses.map(Target::Backend).collect()
-    }
-
-    fn record_deletion(&mut self, id: &ObjectId, at: Time) {
-        if let Some(table) = self.tables.get_mut(&id.kind)
-            && let Some(old) = table.remove(&id.namespace, &id.name)
-            && let Some(deleted) = transition::deleted(&old, at)
-        {
-            self.note_latest(deleted);
-        }
-    }
-
-    /// Forgets the probes of servers that are no longer among them.
-    fn set_backends(&mut self, backends: Vec<Backend>) {
-        let is_probed = |target: &Target| match target {
-            Target::Endpoint => true,
-            Target::Backend(address) => backends.iter().any(|backend| backend.address == *address),
-        };
-        let probes = std::mem::take(&mut self.other_facts.probes);
-        self.other_facts.probes = probes
-            .into_iter()
-            .filter(|(target, _)| is_probed(target))
-            .collect();
-        self.other_facts.backends = backends;
-    }
-
-    fn replace(&mut self, scope: Scope, objects: Vec<Arc<Object>>, as_of: Option<Time>, at: Time) {
-        let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
-        self.remove_where(&scope, |_, object| !listed.contains(&object.id));
-        if scope.kind == Kind::NodeMetrics {
-            self.record_usage(&objects, at);
-        }
-        for object in objects {
-            self.insert(object, at);
-        }
-        self.cap_events();
-        self.mark_read(SourceId::Objects(scope), as_of, at);
-    }
-
-    /// A capture may hold the usage of every node, and then only the masters' is charted.
-    fn record_usage(&mut self, usages: &[Arc<Object>], at: Time) {
-        for usage in usages {
-            let node = self.find(&Kind::Node, "", usage.name()).map(Node);
-            if usages.len() <= vitals::MAX_SUBJECTS || node.is_some_and(Node::is_master) {
-                self.other_facts.vitals.record(vitals::of_node(usage), at);
-            }
-        }
-    }
-
-    fn remove_where(&mut self, scope: &Scope, is_gone: impl Fn(&Self, &Object) -> bool) {
-        let gone: Vec<_> = self
-            .in_scope(scope)
-            .filter(|o| is_gone(self, o))
-            .map(|object| object.id.clone())
-            .collect();
-        if let Some(table) = self.tables.get_mut(&scope.kind) {
-            for id in gone {
-                table.remove(&id.namespace, &id.name);
-            }
-        }
-    }
-
-    fn insert(&mut self, object: Arc<Object>, at: Time) {
-        let old = self
-            .tables
-            .entry(object.id.kind.clone())
-            .or_default()
-            .insert(object.clone(), at);
-        if let Some(old) = old {
-            self.note(transition::changed(&old, &object, at));
-        }
-    }
-
-    /// Trims in batches, so that a storm of events does not sort them all for each one.
-    fn cap_events(&mut self) {
-        if self
-            .tables
-            .get(&Kind::Event)
-            .is_none_or(|table| table.len() <= MAX_EVENTS)
-        {
-            return;
-        }
-        let table = self.tables.entry(Kind::Event).or_default();
-        for old in keep_newest_events(&mut table.iter().cloned().collect(), MAX_EVENTS * 9 / 10) {
-            table.remove(old.namespace(), old.name());
-        }
-        self.notice(format!(
-            "Only the newest {MAX_EVENTS} events are kept; older ones were dropped."
-        ));
-    }
-
-    fn mark_read(&mut self, id: SourceId, as_of: Option<Time>, at: Time) {
-        self.other_facts.sources.insert(
-            id,
-            Source {
-                state: SyncState::Fresh,
-                since: at,
-                as_of,
-                problem: None,
-            },
-        );
-    }
-
-    fn mark(&mut self, id: SourceId, state: SyncState, problem: Option<SourceProblem>, at: Time) {
-        let old = self.other_facts.sources.get(&id);
-        let had_facts = old.is_some_and(Source::has_facts);
-        let state = match state {
-            SyncState::Stale if !had_facts => SyncState::Failed,
-            SyncState::Loading | SyncState::Failed if had_facts => SyncState::Stale,
-            other => other,
-        };
-        let since = match old {
-            Some(old) if old.state == state => old.since,
-            _ => at,
-        };
-        let as_of = match state {
-            SyncState::Stale => Some(old.and_then(|old| old.as_of).unwrap_or(at)),
-            _ => None,
-        };
-        if had_facts && matches!(state, SyncState::NotServed | SyncState::Forbidden) {
-            self.forget(&id);
-        }
-        self.other_facts.sources.insert(
-            id,
-            Source {
-                state,
-                since,
-                as_of,
-                problem,
-            },
-        );
-    }
-
-    fn forget(&mut self, id: &SourceId) {
-        self.other_facts.sources.remove(id);
-        match id {
-            SourceId::Objects(scope) => {
-                self.remove_where(scope, |state, object| state.source_of(object).is_none());
-            }
-            SourceId::Log(log) => {
-                self.other_facts.logs.remove(log);
-            }
-            SourceId::Metrics
-            | SourceId::Alerts
-            | SourceId::Prometheus
-            | SourceId::File(_)
-            | SourceId::Machine(_) => {}
-        }
-    }
-
-    fn record_machine(&mut self, machine: Arc<Machine>, at: Time) {
-        let asked_as = machine.origin.address().unwrap_or(&machine.name);
-        let as_of = machine.received.or(machine.taken).unwrap_or(at);
-        self.mark_read(SourceId::Machine(asked_as.to_owned()), Some(as_of), at);
-        for gap in &machine.gaps {
-            self.notice(format!("Not collected on {}: {gap}", machine.name));
-        }
-        self.other_facts
-            .machines
-            .insert(machine.name.clone(), machine);
-    }
-
-    fn record_probe(&mut self, probe: Probe, at: Time) {
-        let subject = self.target_name(&probe.target);
-        let history = Arc::make_mut(
-            self.other_facts
-                .probes
-                .entry(probe.target.clone())
-                .or_default(),
-        );
-        let before = history.state();
-        history.record(probe);
-        let change = transition::probed(subject, before, history, at);
-        self.note(change);
-    }
-
-    fn note(&mut self, transitions: impl IntoIterator<Item = Transition>) {
-        self.other_facts.transitions.extend(transitions);
-        while self.other_facts.transitions.len() > MAX_TRANSITIONS {
-            self.other_facts.transitions.pop_front();
-        }
-    }
-
-    /// An object that is created and deleted without pause would push all else out of the timeline.
-    fn note_latest(&mut self, new: Transition) {
-        let mut lately = self
-            .other_facts
-            .transitions
-            .iter()
-            .rev()
-            .take_while(|old| new.at - old.at < Span::minutes(1));
-        if let Some(from_the_end) =
-            lately.position(|old| old.trend == new.trend && old.object == new.object)
-        {
-            self.other_facts
-                .transitions
-                .remove(self.other_facts.transitions.len() - 1 - from_the_end);
-        }
-        self.note([new]);
-    }
-
-    fn notice(&mut self, text: String) {
-        if self.other_facts.notices.len() < MAX_NOTICES {
-            self.other_facts.notices.insert(text);
-        }
-    }
-
     pub fn keyframe(&self, at: Time) -> Keyframe {
         let unwell = self.tables.values().flat_map(Table::unwell);
         Keyframe {
@@ -379,6 +90,210 @@ impl ClusterState {
                 .collect(),
             other_facts: self.other_facts.clone(),
         }
+    }
+
+    pub fn identity(&self) -> &ClusterIdentity {
+        &self.other_facts.identity
+    }
+
+    pub fn started(&self) -> Option<Time> {
+        self.other_facts.started
+    }
+
+    pub fn server_version(&self) -> Option<&str> {
+        self.other_facts.server_version.as_deref()
+    }
+
+    pub fn sources(&self) -> &OrdMap<SourceId, Source> {
+        &self.other_facts.sources
+    }
+
+    pub fn backends(&self) -> &[Backend] {
+        &self.other_facts.backends
+    }
+
+    pub fn known_addresses(&self) -> &[String] {
+        &self.other_facts.known_addresses
+    }
+
+    pub fn logs(&self) -> &OrdMap<LogId, Arc<LogDigest>> {
+        &self.other_facts.logs
+    }
+
+    pub fn metrics(&self) -> &OrdMap<String, Arc<MetricsHistory>> {
+        &self.other_facts.metrics
+    }
+
+    pub fn vitals(&self) -> &Vitals {
+        &self.other_facts.vitals
+    }
+
+    pub fn etcd_members(&self) -> &[EtcdMember] {
+        &self.other_facts.etcd_members
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        self.other_facts.machines.values().map(Arc::as_ref)
+    }
+
+    /// As of the last diagnosis, oldest first.
+    pub fn episodes(&self) -> &[Episode] {
+        &self.other_facts.episodes
+    }
+
+    pub fn alerts(&self) -> &[Alert] {
+        &self.other_facts.alerts
+    }
+
+    pub fn transitions(&self) -> &Vector<Transition> {
+        &self.other_facts.transitions
+    }
+
+    pub fn notices(&self) -> &OrdSet<String> {
+        &self.other_facts.notices
+    }
+
+    pub fn all_probes(&self) -> &OrdMap<Target, Arc<ProbeHistory>> {
+        &self.other_facts.probes
+    }
+
+    pub fn failed_over_to(&self) -> Option<&str> {
+        self.other_facts.failed_over_to.as_deref()
+    }
+
+    pub fn credentials_problem(&self) -> Option<&str> {
+        self.other_facts.credentials_problem.as_deref()
+    }
+
+    /// The parts of the input that are known to be cut off or unreadable.
+    pub fn damaged_files(&self) -> impl Iterator<Item = (&str, &Source)> {
+        self.other_facts
+            .sources
+            .iter()
+            .filter_map(|(id, source)| match id {
+                SourceId::File(path) => Some((path.as_str(), source)),
+                _ => None,
+            })
+    }
+
+    pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.tables
+            .get(kind)
+            .into_iter()
+            .flat_map(Table::iter)
+            .map(Arc::as_ref)
+    }
+
+    pub fn within<'a>(
+        &'a self,
+        kind: &Kind,
+        namespace: &str,
+    ) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.tables
+            .get(kind)
+            .map(|table| table.within(namespace))
+            .into_iter()
+            .flatten()
+    }
+
+    pub fn in_scope<'a>(&'a self, scope: &Scope) -> impl Iterator<Item = &'a Object> + use<'a> {
+        let objects: Box<dyn Iterator<Item = &Object>> = match &scope.namespace {
+            Some(namespace) => Box::new(self.within(&scope.kind, namespace)),
+            None => Box::new(self.all(&scope.kind)),
+        };
+        let scope = scope.clone();
+        objects.filter(move |object| scope.contains(object))
+    }
+
+    pub fn find(&self, kind: &Kind, namespace: &str, name: &str) -> Option<&Object> {
+        self.tables.get(kind)?.get(namespace, name)
+    }
+
+    pub fn get(&self, id: &ObjectId) -> Option<&Object> {
+        self.find(&id.kind, &id.namespace, &id.name)
+    }
+
+    pub fn presence(&self, kind: &Kind, namespace: &str, name: &str) -> Presence<'_> {
+        match self.find(kind, namespace, name) {
+            Some(object) => Presence::Found(object),
+            None if self.is_fresh(&Scope::within(kind.clone(), namespace).named(name)) => {
+                Presence::Absent
+            }
+            None => Presence::Unknown,
+        }
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.tables.keys()
+    }
+
+    pub fn tally(&self, kind: &Kind) -> Tally {
+        self.tables.get(kind).map(Table::tally).unwrap_or_default()
+    }
+
+    /// The degraded and progressing resources of a kind, each with the time since which it has been seen so.
+    pub fn unwell<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a Object, Time)> + use<'a> {
+        self.tables.get(kind).into_iter().flat_map(Table::unwell)
+    }
+
+    /// The best source that covers all of `scope`.
+    pub fn source(&self, scope: &Scope) -> Option<&Source> {
+        let covering = scope
+            .enclosing()
+            .filter_map(|s| self.other_facts.sources.get(&SourceId::Objects(s)));
+        covering.min_by_key(|source| (source.state != SyncState::Fresh, !source.has_facts()))
+    }
+
+    /// The source that last vouched for `object`.
+    pub fn source_of(&self, object: &Object) -> Option<&Source> {
+        let of_its_kind = self
+            .other_facts
+            .sources
+            .range(SourceId::Objects(Scope::all(object.id.kind.clone()))..);
+        let scopes = of_its_kind.map_while(|(id, source)| match id {
+            SourceId::Objects(scope) if scope.kind == object.id.kind => Some((scope, source)),
+            _ => None,
+        });
+        let covering =
+            scopes.filter(|(scope, source)| source.has_facts() && scope.contains(object));
+        covering
+            .map(|(_, source)| source)
+            .max_by_key(|source| source.as_of.unwrap_or(Time::MAX_UTC))
+    }
+
+    /// Whether a rule may conclude that what is not in `scope` does not exist.
+    pub fn is_fresh(&self, scope: &Scope) -> bool {
+        self.source(scope)
+            .is_some_and(|source| source.state == SyncState::Fresh)
+    }
+
+    /// Whether `scope` has had its first answer, good or bad.
+    pub fn has_answered(&self, scope: &Scope) -> bool {
+        self.source(scope).is_some_and(Source::is_settled)
+    }
+
+    pub fn has_facts(&self, scope: &Scope) -> bool {
+        self.source(scope).is_some_and(Source::has_facts)
+    }
+
+    pub fn probes(&self, target: &Target) -> Option<&ProbeHistory> {
+        self.other_facts.probes.get(target).map(Arc::as_ref)
+    }
+
+    /// What a person calls a probe's target: the endpoint, a node, or failing that an address.
+    pub fn target_name(&self, target: &Target) -> String {
+        let Some(address) = target.address() else {
+            return "endpoint".to_owned();
+        };
+        let backend = self
+            .other_facts
+            .backends
+            .iter()
+            .find(|backend| *backend.address == *address);
+        backend
+            .and_then(|backend| backend.node.as_deref())
+            .unwrap_or(address)
+            .to_owned()
     }
 }
 
@@ -400,6 +315,3 @@ impl From<Keyframe> for ClusterState {
         state
     }
 }
-
-#[cfg(test)]
-mod tests;

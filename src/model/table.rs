@@ -8,11 +8,7 @@ use imbl::{OrdMap, OrdSet};
 use super::{
     Object, Time,
     health::{Health, Tally},
-    view::Event,
 };
-
-/// Events beyond this many are dropped, oldest first.
-pub const MAX_EVENTS: usize = 5000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -124,13 +120,4 @@ impl Comparable<Entry> for Path<'_> {
     fn compare(&self, entry: &Entry) -> Ordering {
         self.cmp(&entry.path())
     }
-}
-
-/// Cuts `events` down to the newest `count`, and returns the others.
-pub fn keep_newest_events(events: &mut Vec<Arc<Object>>, count: usize) -> Vec<Arc<Object>> {
-    if events.len() <= count {
-        return Vec::new();
-    }
-    events.sort_by_cached_key(|event| std::cmp::Reverse(Event::last_seen(event)));
-    events.split_off(count)
 }

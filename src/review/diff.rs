@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::schema;
+use super::schema::{self, Detail, detail};
 use crate::model::{
     ClusterState, Json, Kind, Object, Scope,
     sync_state::SyncState,
@@ -54,21 +54,6 @@ impl Action {
             Self::Removed => "removed",
             Self::Changed => "changed",
         }
-    }
-}
-
-/// One difference within an object: what it is, and why it is risky.
-pub(super) struct Detail {
-    pub text: String,
-    pub risk: Option<&'static str>,
-    pub rejects: Vec<String>,
-}
-
-pub(super) fn detail(text: String, risk: Option<&'static str>) -> Detail {
-    Detail {
-        text,
-        risk,
-        rejects: Vec::new(),
     }
 }
 

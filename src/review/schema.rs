@@ -2,11 +2,25 @@
 
 use serde_json::Value;
 
-use super::diff::{Detail, detail};
 use crate::model::{Json, Object, secrets, text};
 
 /// The constraints that turn on the text of a string.
 pub(super) const ON_TEXT: [&str; 4] = ["enum", "pattern", "minLength", "maxLength"];
+
+/// One difference within an object: what it is, and why it is risky.
+pub(super) struct Detail {
+    pub text: String,
+    pub risk: Option<&'static str>,
+    pub rejects: Vec<String>,
+}
+
+pub(super) fn detail(text: String, risk: Option<&'static str>) -> Detail {
+    Detail {
+        text,
+        risk,
+        rejects: Vec::new(),
+    }
+}
 
 /// The values that a place in the schema describes, each with the resource that holds it.
 type Values<'a> = Vec<(&'a Object, &'a Value)>;

@@ -1,6 +1,10 @@
-//! The layers depend on each other only as docs/architecture.md says.
+//! The layers depend on each other only as docs/architecture.md says, and no modules import each other.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use syn::{
     Attribute, ItemFn, ItemImpl, ItemMod, ItemUse, UseTree,
@@ -48,6 +52,9 @@ const STAGES: [&str; 9] = [
     "conclusions",
 ];
 
+/// The layers whose modules may still import each other in a circle.
+const NOT_YET_CHECKED_FOR_CIRCLES: [&str; 2] = ["diagnose", "ui"];
+
 /// Every path that a file imports or spells out, its tests aside.
 #[derive(Default)]
 struct Paths(BTreeSet<String>);
@@ -56,6 +63,17 @@ impl Paths {
     fn of(code: &str) -> BTreeSet<String> {
         let mut paths = Self::default();
         paths.visit_file(&syn::parse_file(code).unwrap());
+        paths.0
+    }
+
+    /// Only the imports at the top of the file, which other modules can use in turn.
+    fn imported_by(code: &str) -> BTreeSet<String> {
+        let mut paths = Self::default();
+        for item in syn::parse_file(code).unwrap().items {
+            if let syn::Item::Use(import) = item {
+                paths.visit_item_use(&import);
+            }
+        }
         paths.0
     }
 
@@ -244,5 +262,106 @@ fn a_forbidden_use_is_found_however_it_is_spelt() {
             "crate::ui::App",
             "std::fs::read"
         ]
+    );
+}
+
+/// What each module imports.
+type Imports = BTreeMap<Vec<String>, BTreeSet<String>>;
+
+/// The module that defines what `path` names, if it is written in `module`. Re-exports by name are followed.
+fn defining_module(imports: &Imports, module: &[String], path: &str) -> Vec<String> {
+    let mut reached = module.to_vec();
+    for (at, segment) in path.split("::").enumerate() {
+        let child = [&reached[..], &[segment.to_owned()]].concat();
+        match segment {
+            "crate" => reached.clear(),
+            "super" => drop(reached.pop()),
+            "self" | "*" => {}
+            _ if imports.contains_key(&child) => reached = child,
+            // Another crate, or a name that an import of its own has brought here.
+            _ if at == 0 => break,
+            name => {
+                let mut paths = imports.get(&reached).into_iter().flatten();
+                return match paths.find(|path| path.ends_with(&format!("::{name}"))) {
+                    Some(path) => defining_module(imports, &reached, path),
+                    None => reached,
+                };
+            }
+        }
+    }
+    reached
+}
+
+/// Each use of a sibling module from which imports lead back. A folder counts as one module to those beside it.
+fn circles(modules: &[(Vec<String>, String)]) -> Vec<String> {
+    let imports: Imports = modules
+        .iter()
+        .map(|(module, code)| (module.clone(), Paths::imported_by(code)))
+        .collect();
+    let mut uses = BTreeSet::new();
+    for (module, code) in modules {
+        for path in Paths::of(code) {
+            let used = defining_module(&imports, module, &path);
+            if let Some(fork) = module
+                .iter()
+                .zip(&used)
+                .position(|(one, other)| one != other)
+            {
+                uses.insert((module[..=fork].join("::"), used[..=fork].join("::")));
+            }
+        }
+    }
+    let leads_back = |(user, used): &&(String, String)| {
+        let mut reached = BTreeSet::new();
+        let mut waiting = vec![used];
+        while let Some(next) = waiting.pop() {
+            if reached.insert(next) {
+                waiting.extend(
+                    uses.iter()
+                        .filter(|(from, _)| from == next)
+                        .map(|(_, to)| to),
+                );
+            }
+        }
+        reached.contains(user)
+    };
+    let in_circles = uses.iter().filter(leads_back);
+    in_circles
+        .map(|(user, used)| format!("{user} uses {used}"))
+        .collect()
+}
+
+#[test]
+fn no_modules_import_each_other_in_a_circle() {
+    let mut faults = circles(&modules());
+    faults.retain(|fault| {
+        !NOT_YET_CHECKED_FOR_CIRCLES
+            .iter()
+            .any(|layer| fault.starts_with(&format!("{layer}::")))
+    });
+    assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn a_circle_is_found_through_a_re_export_and_a_folder() {
+    let modules = [
+        ("top", "pub use first::One;"),
+        ("top::first", "use super::second::inner::Two;"),
+        ("top::second", ""),
+        (
+            "top::second::inner",
+            "fn make() { crate::top::One::new(); }",
+        ),
+        ("top::third", "use super::One;"),
+    ];
+    let modules = modules.map(|(path, code)| {
+        (
+            path.split("::").map(str::to_owned).collect(),
+            code.to_owned(),
+        )
+    });
+    assert_eq!(
+        circles(&modules),
+        ["top::first uses top::second", "top::second uses top::first"]
     );
 }

@@ -1,7 +1,7 @@
 //! What one condition says, judged by its type, status, reason and message.
 
 use super::{Health, words};
-use crate::model::{Json, view::Condition};
+use crate::model::{Json, condition::Condition};
 
 /// When one of these is false, something was tried and refused. Other good conditions also start out false.
 const VERDICTS: &[&str] = &["Accepted", "Admitted", "Valid", "Synced", "Succeeded"];

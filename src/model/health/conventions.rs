@@ -8,7 +8,7 @@ use super::{
     status::{self, Status},
     words,
 };
-use crate::model::{Json, Kind, view::Condition};
+use crate::model::{Json, Kind, condition::Condition};
 
 /// Conditions that sum a resource up, the most telling first.
 const SUMMARIES: &[&str] = &[

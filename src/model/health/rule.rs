@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Assessment, Health};
-use crate::model::{Json, Kind, view::Condition};
+use crate::model::{Json, Kind, condition::Condition};
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Written")]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Assessment, Health, words};
-use crate::model::{Json, Kind, view::Condition};
+use crate::model::{Json, Kind, condition::Condition};
 
 /// How far below `status` its parts are searched.
 const MAX_DEPTH: usize = 3;

@@ -13,7 +13,7 @@ use regex::Regex;
 
 pub use self::{
     free_text::redact,
-    settings::{hide_arguments, hide_strings, is_harmless, setting},
+    settings::{hide_arguments, hide_strings, setting},
 };
 use super::text;
 
@@ -47,6 +47,33 @@ pub fn is_credential(name: &str) -> bool {
 fn is_no_credential(value: &str) -> bool {
     static VALUE: LazyLock<Regex> = LazyLock::new(|| whole("NO_CREDENTIAL"));
     value.is_empty() || VALUE.is_match(value)
+}
+
+/// Whether the value of the setting or flag `name` may be kept.
+pub fn is_harmless(name: &str, value: &str) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        let names = any_of("HARMLESS_NAMES").replace('-', "");
+        text::pattern(&format!("^{names}$"))
+    });
+    static VALUE: LazyLock<Regex> = LazyLock::new(|| whole("HARMLESS_VALUES"));
+
+    // An environment variable's `value` has its name in another field.
+    if value.is_empty() || name == "value" || is_credential(name) {
+        return is_no_credential(value);
+    }
+    let is_a_harmless_item = |item: &str| {
+        let item = item.trim_matches(['"', '\'']);
+        VALUE.is_match(split_assignment(item).map_or(item, |(_, value)| value))
+    };
+    NAME.is_match(&name.to_lowercase().replace(['-', '_'], ""))
+        || value.split(',').all(is_a_harmless_item)
+}
+
+fn split_assignment(text: &str) -> Option<(&str, &str)> {
+    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_./-".contains(c);
+    let (name, value) = text.split_once('=')?;
+    let is_assignment = name.chars().all(is_in_a_name) && value.contains(|c| c != '=');
+    is_assignment.then_some((name, value))
 }
 
 /// Whether a value stands for one that was hidden.

@@ -5,28 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{REDACTED, any_of, is_credential, is_no_credential, redact, whole};
+use super::{REDACTED, is_credential, is_harmless, redact, split_assignment};
 use crate::model::text;
-
-/// Whether the value of the setting or flag `name` may be kept.
-pub fn is_harmless(name: &str, value: &str) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        let names = any_of("HARMLESS_NAMES").replace('-', "");
-        text::pattern(&format!("^{names}$"))
-    });
-    static VALUE: LazyLock<Regex> = LazyLock::new(|| whole("HARMLESS_VALUES"));
-
-    // An environment variable's `value` has its name in another field.
-    if value.is_empty() || name == "value" || is_credential(name) {
-        return is_no_credential(value);
-    }
-    let is_a_harmless_item = |item: &str| {
-        let item = item.trim_matches(['"', '\'']);
-        VALUE.is_match(split_assignment(item).map_or(item, |(_, value)| value))
-    };
-    NAME.is_match(&name.to_lowercase().replace(['-', '_'], ""))
-        || value.split(',').all(is_a_harmless_item)
-}
 
 /// What is kept of a setting's value.
 pub fn setting(name: &str, value: &str) -> String {
@@ -41,13 +21,6 @@ pub fn setting(name: &str, value: &str) -> String {
     } else {
         REDACTED.to_owned()
     }
-}
-
-fn split_assignment(text: &str) -> Option<(&str, &str)> {
-    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_./-".contains(c);
-    let (name, value) = text.split_once('=')?;
-    let is_assignment = name.chars().all(is_in_a_name) && value.contains(|c| c != '=');
-    is_assignment.then_some((name, value))
 }
 
 /// Keeps the keys, numbers and booleans of the field `name`, and its harmless strings.

@@ -2,20 +2,10 @@ use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::Value;
 
 use super::{Condition, ServiceRef};
-use crate::model::{Json, Kind, Object};
+use crate::model::{Json, Kind, Object, cache::CrdFacts};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Crd<'a>(pub &'a Object);
-
-#[derive(Clone, Debug)]
-pub struct CrdFacts {
-    kind: Kind,
-    api: Option<ApiResource>,
-    is_established: bool,
-    has_status: bool,
-    is_quiet: bool,
-    installed_in: Vec<String>,
-}
 
 impl<'a> Crd<'a> {
     fn facts(self) -> &'a CrdFacts {

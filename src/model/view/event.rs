@@ -1,6 +1,9 @@
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use crate::model::{Json, Kind, Object, ObjectId, Time};
+
+/// Events beyond this many are dropped, oldest first.
+pub const MAX_EVENTS: usize = 5000;
 
 /// An event of either API: `v1` or `events.k8s.io/v1`.
 #[derive(Clone, Copy, Debug)]
@@ -112,4 +115,13 @@ impl fmt::Display for Event<'_> {
             count => write!(f, "{} (×{count}): {}", self.reason, self.message),
         }
     }
+}
+
+/// Cuts `events` down to the newest `count`, and returns the others.
+pub fn keep_newest_events(events: &mut Vec<Arc<Object>>, count: usize) -> Vec<Arc<Object>> {
+    if events.len() <= count {
+        return Vec::new();
+    }
+    events.sort_by_cached_key(|event| std::cmp::Reverse(Event::last_seen(event)));
+    events.split_off(count)
 }

@@ -3,17 +3,10 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::Condition;
-use crate::model::{Json, Object, Time};
+use crate::model::{Json, Object, Time, cache::NodeFacts, parse_quantity};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Node<'a>(pub &'a Object);
-
-#[derive(Clone, Copy, Debug)]
-pub struct NodeFacts {
-    is_master: bool,
-    is_quiet: bool,
-    last_transition: Option<Time>,
-}
 
 impl<'a> Node<'a> {
     fn facts(self) -> NodeFacts {
@@ -173,47 +166,5 @@ impl<'a> Node<'a> {
 
     pub fn update_failed(self) -> bool {
         matches!(self.machine_config("state"), "Degraded" | "Unreconcilable")
-    }
-}
-
-/// A resource quantity such as `250m` or `16Gi`, in cores or bytes.
-pub fn parse_quantity(text: &str) -> Option<f64> {
-    let (number, suffix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-    let scale = match suffix {
-        "" => 1.0,
-        "n" => 1e-9,
-        "u" => 1e-6,
-        "m" => 1e-3,
-        _ => {
-            let power = "KMGTPE".find(suffix.chars().next()?.to_ascii_uppercase())? + 1;
-            (if suffix.ends_with('i') {
-                1024.0_f64
-            } else {
-                1000.0
-            })
-            .powi(i32::try_from(power).ok()?)
-        }
-    };
-    Some(number.parse::<f64>().ok()? * scale)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn quantities_are_read_in_cores_and_bytes() {
-        let read = ["250m", "2", "1Ki", "3M", "1e3", "lots"].map(parse_quantity);
-        assert_eq!(
-            read,
-            [
-                Some(0.25),
-                Some(2.0),
-                Some(1024.0),
-                Some(3e6),
-                Some(1e3),
-                None
-            ]
-        );
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Condition, Node, Pod, parse_quantity};
-use crate::model::{ClusterState, Json, Kind, Object, Time};
+use super::{Condition, Node, Pod};
+use crate::model::{ClusterState, Json, Kind, Object, Time, parse_quantity};
 
 #[derive(Clone, Copy, Debug)]
 pub struct ClusterVersion<'a> {

@@ -1,7 +1,7 @@
 //! The limits that the vitals are measured against.
 
-use super::{Node, Pod, parse_quantity};
-use crate::model::{Json, Object};
+use super::{Node, Pod};
+use crate::model::{Json, Object, parse_quantity};
 
 /// How much of `cpu` or `memory` a node offers to pods.
 pub fn allocatable(node: Node<'_>, resource: &str) -> Option<f64> {

@@ -4,7 +4,7 @@ use super::{Origin, Reading, Vital};
 use crate::model::{
     Json, Object, Time,
     metrics::{Histogram, Line, MetricsSample, Rates},
-    view::parse_quantity,
+    parse_quantity,
 };
 
 fn readings(

@@ -4,19 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{Demand, Shared, metrics, prober, remembered::Remembered, send_if_new};
+use super::{Demand, ServerStates, Shared, metrics, prober, remembered::Remembered, send_if_new};
 use crate::model::{
     Address, ClusterState, Observation,
     probe::{Backend, MAX_BACKENDS, ProbeHistory, ServerState, Target},
     wants::LINGER,
 };
-
-/// What the probes say of the ways into the cluster.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ServerStates {
-    pub endpoint: Option<ServerState>,
-    pub backends: BTreeMap<Address, ServerState>,
-}
 
 pub struct Backends {
     shared: Arc<Shared>,

@@ -23,9 +23,10 @@ use super::{
     request::Read,
 };
 use crate::model::{
+    Observation,
     probe::{Failure, FailureKind, Layer},
     secrets,
-    sync_state::SourceProblem,
+    sync_state::{SourceId, SourceProblem, SyncState},
     text,
 };
 
@@ -62,6 +63,20 @@ impl Error {
 
     pub fn malformed(what: impl std::fmt::Display) -> Self {
         Self::Malformed(what.to_string())
+    }
+
+    /// The state that a failed single read leaves its source in.
+    pub fn observation(&self, id: SourceId, right: &str) -> Observation {
+        let (state, problem) = match self.code() {
+            Some(403) => (
+                SyncState::Forbidden,
+                Some(SourceProblem::MissingRight(right.to_owned())),
+            ),
+            Some(404) => (SyncState::NotServed, None),
+            _ => (SyncState::Stale, Some(self.problem())),
+        };
+        tracing::info!(source = %id, ?problem, "{}", state.word());
+        Observation::source(id, state, problem)
     }
 
     /// Of a `Status`, only the code and the message are kept.

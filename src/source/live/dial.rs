@@ -10,7 +10,6 @@ use futures_util::future::select_ok;
 use http::{Uri, uri::Authority};
 use rustls::pki_types::ServerName;
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
     net::{TcpStream, lookup_host},
     time::{Instant, sleep, timeout},
 };
@@ -19,7 +18,7 @@ use tokio_rustls::TlsConnector;
 use super::{
     proxy::{Protocol, Proxies, Proxy},
     tls::{Handshake, Trust},
-    tunnel,
+    tunnel::{self, Stream},
 };
 use crate::model::{
     certificate::Certificate,
@@ -33,9 +32,6 @@ const SLOW_LAYER_TIMEOUT: Duration = Duration::from_secs(6);
 const HEAD_START: Duration = Duration::from_millis(250);
 /// As many as get their turn within `LAYER_TIMEOUT`.
 const MAX_ADDRESSES: usize = 6;
-
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 /// A server, and how to reach and recognise it.
 #[derive(Clone)]

@@ -5,23 +5,13 @@ use std::{sync::Arc, time::Duration};
 use tokio::{sync::watch, task::JoinSet, time::sleep};
 
 use super::{
-    Shared, backends::Backends, client::Error, credentials, link::Link, logs::Logs, metrics,
-    prober, prometheus, request::Read, watchers::Watchers,
+    Demand, Shared, backends::Backends, client::Error, credentials, link::Link, logs::Logs,
+    metrics, prober, prometheus, request::Read, watchers::Watchers,
 };
-use crate::model::{
-    ClusterState, Json, Observation,
-    probe::Target,
-    wants::{Priority, Wants},
-};
+use crate::model::{Json, Observation, probe::Target, wants::Priority};
 
 const VERSION_INTERVAL: Duration = Duration::from_mins(15);
 const VERSION_RETRY: Duration = Duration::from_mins(1);
-
-#[derive(Clone, Default)]
-pub struct Demand {
-    pub state: ClusterState,
-    pub wants: Wants,
-}
 
 pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     let mut backends = Backends::start(shared.clone()).await;

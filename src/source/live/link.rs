@@ -12,8 +12,7 @@ use tokio::{
 };
 
 use super::{
-    Shared,
-    backends::ServerStates,
+    ServerStates, Shared,
     backoff::{Backoff, jitter},
     client::{Authentication, Connection, Error},
     dial::Trail,

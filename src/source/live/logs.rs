@@ -8,7 +8,7 @@ use super::{Demand, Shared, client::Error, link::Link, request::Read};
 use crate::model::{
     Observation,
     log::{Digester, LogDigest, LogId, MAX_LINE_BYTES},
-    sync_state::{SourceId, SourceProblem, SyncState},
+    sync_state::{SourceId, SyncState},
     wants::LINGER,
 };
 
@@ -93,7 +93,7 @@ impl Logs {
             let _permit = permits.acquire().await;
             let observation = match read(&shared, &link, &id).await {
                 Ok(digest) => Observation::Log(Arc::new(digest)),
-                Err(error) => failure(SourceId::Log(id), &error, "get pods/log"),
+                Err(error) => error.observation(SourceId::Log(id), "get pods/log"),
             };
             shared.emit(observation).await;
         });
@@ -121,18 +121,4 @@ async fn read(shared: &Shared, link: &Link, id: &LogId) -> Result<LogDigest, Err
         shared.emit(Observation::Notice(notice)).await;
     }
     Ok(digester.finish())
-}
-
-/// The state that a failed single read leaves its source in.
-pub fn failure(id: SourceId, error: &Error, right: &str) -> Observation {
-    let (state, problem) = match error.code() {
-        Some(403) => (
-            SyncState::Forbidden,
-            Some(SourceProblem::MissingRight(right.to_owned())),
-        ),
-        Some(404) => (SyncState::NotServed, None),
-        _ => (SyncState::Stale, Some(error.problem())),
-    };
-    tracing::info!(source = %id, ?problem, "{}", state.word());
-    Observation::source(id, state, problem)
 }

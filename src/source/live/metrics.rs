@@ -6,13 +6,11 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::sleep;
 
 use super::{
-    Shared,
-    backends::ServerStates,
+    ServerStates, Shared,
     backoff::jitter,
     client::{Authentication, Connection, Error},
     dial::Trail,
     link::Link,
-    logs::failure,
     request::{QUEUE_DUMP, Read},
 };
 use crate::model::{
@@ -65,7 +63,7 @@ async fn run(shared: &Shared, server: Server) {
             }
             Err(error) => {
                 shared
-                    .emit(failure(SourceId::Metrics, &error, "get /metrics"))
+                    .emit(error.observation(SourceId::Metrics, "get /metrics"))
                     .await;
                 match error.code() {
                     Some(403 | 404) => LOOK_AGAIN,

@@ -32,14 +32,16 @@ mod tunnel;
 mod watcher;
 mod watchers;
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
-pub use driver::Demand;
 pub use kubeconfig::AccessError;
 use tokio::sync::{mpsc, watch};
 
-use self::{backends::ServerStates, credentials::Credentials};
-use crate::model::{ClusterIdentity, Observation, decoder::Decoder};
+use self::credentials::Credentials;
+use crate::model::{
+    Address, ClusterIdentity, ClusterState, Observation, decoder::Decoder, probe::ServerState,
+    wants::Wants,
+};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -69,6 +71,20 @@ pub struct Probing {
 pub struct Live {
     options: Options,
     credentials: Credentials,
+}
+
+/// What the diagnosis asks for, with the state that it was made from.
+#[derive(Clone, Default)]
+pub struct Demand {
+    pub state: ClusterState,
+    pub wants: Wants,
+}
+
+/// What the probes say of the ways into the cluster.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct ServerStates {
+    endpoint: Option<ServerState>,
+    backends: BTreeMap<Address, ServerState>,
 }
 
 /// What all the tasks of one run share.

@@ -14,7 +14,6 @@ use super::{
     client::{Authentication, Connection, Error},
     dial::{Peer, Trail},
     link::Link,
-    logs::failure,
     proxy::Proxies,
     request::{INGRESS_CA, Read, THANOS_ROUTE},
     tls::Trust,
@@ -108,7 +107,7 @@ impl Prometheus {
 
     /// Reports the failure, and says when to try again.
     async fn fail(&self, id: SourceId, error: &Error, right: &str) -> Duration {
-        self.shared.emit(failure(id, error, right)).await;
+        self.shared.emit(error.observation(id, right)).await;
         match error.code() {
             Some(403 | 404) => LOOK_AGAIN,
             _ => RETRY_INTERVAL,

@@ -10,12 +10,14 @@ use http::{
 use http_body_util::Empty;
 use hyper::{client::conn::http1, upgrade};
 use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_socks::tcp::Socks5Stream;
 
-use super::{
-    dial::Stream,
-    proxy::{Protocol, Proxy},
-};
+use super::proxy::{Protocol, Proxy};
+
+/// A connection, whatever layers it is made of.
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 type Opened = Result<Box<dyn Stream>, Box<dyn Error + Send + Sync>>;
 

@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, NaiveDateTime};
 
-use super::{files::Tree, layout::Role};
+use super::{layout::Role, tree::Tree};
 use crate::model::{Span, Time, parse_time, text};
 
 pub(super) struct Clock {

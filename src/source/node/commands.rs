@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, net::IpAddr, sync::LazyLock};
 
 use regex::Regex;
 
-use super::files::Tree;
+use super::tree::Tree;
 use crate::model::{
     Span, Time,
     machine::{Container, Filesystem, FstabEntry, Listener, Program, Readyz, System, Unit},

@@ -8,6 +8,7 @@ use super::{
     commands,
     layout::{self, Role},
     logs, manifests, settings,
+    tree::{File, Tree},
 };
 use crate::{
     model::{
@@ -24,21 +25,6 @@ const MAX_GAPS: usize = 20;
 pub struct Files {
     /// By the folder of the archive that stands for each machine's `/`.
     trees: BTreeMap<String, Tree>,
-}
-
-/// One machine's files, by their paths on it.
-#[derive(Default)]
-pub(super) struct Tree {
-    files: BTreeMap<String, File>,
-    links: BTreeMap<String, String>,
-    is_partial: bool,
-}
-
-#[derive(Clone)]
-struct File {
-    role: Role,
-    size: u64,
-    text: String,
 }
 
 impl Files {
@@ -117,36 +103,6 @@ impl Files {
 }
 
 impl Tree {
-    pub(super) fn text(&self, path: &str) -> Option<&str> {
-        self.files.get(path).map(|file| file.text.as_str())
-    }
-
-    /// The name and output of each command whose name starts with `prefix`.
-    pub(super) fn outputs<'a>(
-        &'a self,
-        prefix: &'a str,
-    ) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let commands = self
-            .all()
-            .filter(|(path, role, _)| *role == Role::State && is_within(path, "/sos_commands"));
-        commands
-            .map(|(path, _, text)| (file_name(path), text))
-            .filter(move |(name, _)| name.starts_with(prefix))
-    }
-
-    pub(super) fn output(&self, name: &'static str) -> Option<&str> {
-        self.outputs(name)
-            .find(|(found, _)| *found == name)
-            .map(|(_, text)| text)
-    }
-
-    /// Each file's path, role and text.
-    pub(super) fn all(&self) -> impl Iterator<Item = (&str, Role, &str)> {
-        self.files
-            .iter()
-            .map(|(path, file)| (path.as_str(), file.role, file.text.as_str()))
-    }
-
     fn paths(&self) -> impl Iterator<Item = &str> + Clone {
         self.files.keys().map(String::as_str)
     }

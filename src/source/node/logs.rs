@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{
     clock::Clock,
     digest::Digest,
-    files::Tree,
     layout::{self, Role},
+    tree::Tree,
 };
 use crate::model::{
     Json, Span, Time,

@@ -13,6 +13,7 @@ mod logs;
 mod manifests;
 mod runner;
 mod settings;
+mod tree;
 
 pub use files::Files;
 pub use layout::{Portion, portion};

@@ -1,4 +1,6 @@
-use crate::model::{Kind, Object, Scope};
+//! The static pods of a control plane, and the namespaces of the system.
+
+use super::{Kind, Object, Scope};
 
 /// One of the four static pods of a control plane, and where OpenShift and kubeadm keep it.
 #[derive(Debug, PartialEq)]

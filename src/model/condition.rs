@@ -1,8 +1,10 @@
+//! One entry of an object's `status.conditions`.
+
 use std::fmt;
 
 use serde_json::Value;
 
-use crate::model::{Json, Time, text};
+use super::{Json, Time, text};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Condition<'a>(pub &'a Value);

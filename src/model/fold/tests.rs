@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::{
-    model::health::Health,
+    model::{Presence, health::Health},
     testing::{ago, json, known, seeded},
 };
 

@@ -1,0 +1,314 @@
+//! How each observation changes a `ClusterState`.
+
+mod changes;
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use super::{
+    Address, ClusterState, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope, Span,
+    Time, keep_newest_events,
+    machine::Machine,
+    probe::{Backend, Probe, Target},
+    sync_state::{Source, SourceId, SourceProblem, SyncState},
+    transition::Transition,
+    view::{KUBERNETES, Node},
+    vitals,
+};
+
+const MAX_TRANSITIONS: usize = 2000;
+const MAX_NOTICES: usize = 50;
+
+impl ClusterState {
+    pub fn apply(&mut self, observed: Observed) {
+        let Observed { at, what } = observed;
+        let other_facts = &mut self.other_facts;
+        other_facts.started.get_or_insert(at);
+        match what {
+            Observation::Identity(identity) => other_facts.identity = identity,
+            Observation::Listed {
+                scope,
+                objects,
+                as_of,
+            } => self.replace(scope, objects, as_of, at),
+            Observation::Seen(object) => self.record_object(object, at),
+            Observation::Gone(id) => self.record_deletion(&id, at),
+            Observation::Source { id, state, problem } => self.mark(id, state, problem, at),
+            Observation::Dropped(id) => self.forget(&id),
+            Observation::Probe(probe) => self.record_probe(*probe, at),
+            Observation::Backends(backends) => self.set_backends(backends),
+            Observation::KnownAddresses(addresses) => other_facts.known_addresses = addresses,
+            Observation::FailedOver(address) => {
+                let change = changes::failed_over(address.as_deref(), at);
+                other_facts.failed_over_to = address;
+                self.note([change]);
+            }
+            Observation::Credentials(problem) => other_facts.credentials_problem = problem,
+            Observation::ServerVersion(version) => other_facts.server_version = Some(version),
+            Observation::Log(digest) => {
+                let id = digest.id.clone();
+                other_facts.logs.insert(id.clone(), digest);
+                self.mark_read(SourceId::Log(id), Some(at), at);
+            }
+            Observation::Metrics(sample) => {
+                let history = Arc::make_mut(
+                    other_facts
+                        .metrics
+                        .entry(sample.backend.clone())
+                        .or_default(),
+                );
+                let readings = vitals::of_api_server(&sample, at, history.before(&sample, at));
+                other_facts.vitals.record(readings, at);
+                history.record(*sample, at);
+                self.mark_read(SourceId::Metrics, Some(at), at);
+            }
+            Observation::Vitals(readings) => other_facts.vitals.record(readings, at),
+            Observation::EtcdMembers(members) => other_facts.etcd_members = members,
+            Observation::Alerts(alerts) => {
+                other_facts.alerts = Arc::new(alerts);
+                self.mark_read(SourceId::Alerts, Some(at), at);
+            }
+            Observation::Machine(machine) => self.record_machine(machine, at),
+            Observation::Episodes(episodes) => other_facts.episodes = Arc::new(episodes),
+            Observation::Notice(text) => self.notice(text),
+        }
+    }
+
+    fn record_object(&mut self, object: Arc<Object>, at: Time) {
+        if self.get(&object.id).is_none()
+            && let Some(created) = changes::created(&object, at)
+        {
+            self.note_latest(created);
+        }
+        let is_of_the_api =
+            object.id.kind == Kind::EndpointSlice && object.namespace() == KUBERNETES.namespace;
+        let before = is_of_the_api.then(|| self.advertised_servers());
+        self.insert(object, at);
+        self.cap_events();
+        if let Some(before) = before {
+            for target in before.difference(&self.advertised_servers()) {
+                if let Some(history) = self.other_facts.probes.get_mut(target) {
+                    Arc::make_mut(history).note_withdrawal(at);
+                }
+            }
+        }
+    }
+
+    /// Those of the probed API servers that the `kubernetes` Service lists.
+    fn advertised_servers(&self) -> BTreeSet<Target> {
+        let listed = KUBERNETES.ready_endpoints(self).unwrap_or_default();
+        let addresses = listed
+            .into_iter()
+            .filter_map(|(host, port)| Some(Address::new(host, port?)));
+        addresses.map(Target::Backend).collect()
+    }
+
+    fn record_deletion(&mut self, id: &ObjectId, at: Time) {
+        if let Some(table) = self.tables.get_mut(&id.kind)
+            && let Some(old) = table.remove(&id.namespace, &id.name)
+            && let Some(deleted) = changes::deleted(&old, at)
+        {
+            self.note_latest(deleted);
+        }
+    }
+
+    /// Forgets the probes of servers that are no longer among them.
+    fn set_backends(&mut self, backends: Vec<Backend>) {
+        let is_probed = |target: &Target| match target {
+            Target::Endpoint => true,
+            Target::Backend(address) => backends.iter().any(|backend| backend.address == *address),
+        };
+        let probes = std::mem::take(&mut self.other_facts.probes);
+        self.other_facts.probes = probes
+            .into_iter()
+            .filter(|(target, _)| is_probed(target))
+            .collect();
+        self.other_facts.backends = backends;
+    }
+
+    fn replace(&mut self, scope: Scope, objects: Vec<Arc<Object>>, as_of: Option<Time>, at: Time) {
+        let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
+        self.remove_where(&scope, |_, object| !listed.contains(&object.id));
+        if scope.kind == Kind::NodeMetrics {
+            self.record_usage(&objects, at);
+        }
+        for object in objects {
+            self.insert(object, at);
+        }
+        self.cap_events();
+        self.mark_read(SourceId::Objects(scope), as_of, at);
+    }
+
+    /// A capture may hold the usage of every node, and then only the masters' is charted.
+    fn record_usage(&mut self, usages: &[Arc<Object>], at: Time) {
+        for usage in usages {
+            let node = self.find(&Kind::Node, "", usage.name()).map(Node);
+            if usages.len() <= vitals::MAX_SUBJECTS || node.is_some_and(Node::is_master) {
+                self.other_facts.vitals.record(vitals::of_node(usage), at);
+            }
+        }
+    }
+
+    fn remove_where(&mut self, scope: &Scope, is_gone: impl Fn(&Self, &Object) -> bool) {
+        let gone: Vec<_> = self
+            .in_scope(scope)
+            .filter(|o| is_gone(self, o))
+            .map(|object| object.id.clone())
+            .collect();
+        if let Some(table) = self.tables.get_mut(&scope.kind) {
+            for id in gone {
+                table.remove(&id.namespace, &id.name);
+            }
+        }
+    }
+
+    fn insert(&mut self, object: Arc<Object>, at: Time) {
+        let old = self
+            .tables
+            .entry(object.id.kind.clone())
+            .or_default()
+            .insert(object.clone(), at);
+        if let Some(old) = old {
+            self.note(changes::changed(&old, &object, at));
+        }
+    }
+
+    /// Trims in batches, so that a storm of events does not sort them all for each one.
+    fn cap_events(&mut self) {
+        if self
+            .tables
+            .get(&Kind::Event)
+            .is_none_or(|table| table.len() <= MAX_EVENTS)
+        {
+            return;
+        }
+        let table = self.tables.entry(Kind::Event).or_default();
+        for old in keep_newest_events(&mut table.iter().cloned().collect(), MAX_EVENTS * 9 / 10) {
+            table.remove(old.namespace(), old.name());
+        }
+        self.notice(format!(
+            "Only the newest {MAX_EVENTS} events are kept; older ones were dropped."
+        ));
+    }
+
+    fn mark_read(&mut self, id: SourceId, as_of: Option<Time>, at: Time) {
+        self.other_facts.sources.insert(
+            id,
+            Source {
+                state: SyncState::Fresh,
+                since: at,
+                as_of,
+                problem: None,
+            },
+        );
+    }
+
+    fn mark(&mut self, id: SourceId, state: SyncState, problem: Option<SourceProblem>, at: Time) {
+        let old = self.other_facts.sources.get(&id);
+        let had_facts = old.is_some_and(Source::has_facts);
+        let state = match state {
+            SyncState::Stale if !had_facts => SyncState::Failed,
+            SyncState::Loading | SyncState::Failed if had_facts => SyncState::Stale,
+            other => other,
+        };
+        let since = match old {
+            Some(old) if old.state == state => old.since,
+            _ => at,
+        };
+        let as_of = match state {
+            SyncState::Stale => Some(old.and_then(|old| old.as_of).unwrap_or(at)),
+            _ => None,
+        };
+        if had_facts && matches!(state, SyncState::NotServed | SyncState::Forbidden) {
+            self.forget(&id);
+        }
+        self.other_facts.sources.insert(
+            id,
+            Source {
+                state,
+                since,
+                as_of,
+                problem,
+            },
+        );
+    }
+
+    fn forget(&mut self, id: &SourceId) {
+        self.other_facts.sources.remove(id);
+        match id {
+            SourceId::Objects(scope) => {
+                self.remove_where(scope, |state, object| state.source_of(object).is_none());
+            }
+            SourceId::Log(log) => {
+                self.other_facts.logs.remove(log);
+            }
+            SourceId::Metrics
+            | SourceId::Alerts
+            | SourceId::Prometheus
+            | SourceId::File(_)
+            | SourceId::Machine(_) => {}
+        }
+    }
+
+    fn record_machine(&mut self, machine: Arc<Machine>, at: Time) {
+        let asked_as = machine.origin.address().unwrap_or(&machine.name);
+        let as_of = machine.received.or(machine.taken).unwrap_or(at);
+        self.mark_read(SourceId::Machine(asked_as.to_owned()), Some(as_of), at);
+        for gap in &machine.gaps {
+            self.notice(format!("Not collected on {}: {gap}", machine.name));
+        }
+        self.other_facts
+            .machines
+            .insert(machine.name.clone(), machine);
+    }
+
+    fn record_probe(&mut self, probe: Probe, at: Time) {
+        let subject = self.target_name(&probe.target);
+        let history = Arc::make_mut(
+            self.other_facts
+                .probes
+                .entry(probe.target.clone())
+                .or_default(),
+        );
+        let before = history.state();
+        history.record(probe);
+        let change = changes::probed(subject, before, history, at);
+        self.note(change);
+    }
+
+    fn note(&mut self, transitions: impl IntoIterator<Item = Transition>) {
+        self.other_facts.transitions.extend(transitions);
+        while self.other_facts.transitions.len() > MAX_TRANSITIONS {
+            self.other_facts.transitions.pop_front();
+        }
+    }
+
+    /// An object that is created and deleted without pause would push all else out of the timeline.
+    fn note_latest(&mut self, new: Transition) {
+        let mut lately = self
+            .other_facts
+            .transitions
+            .iter()
+            .rev()
+            .take_while(|old| new.at - old.at < Span::minutes(1));
+        if let Some(from_the_end) =
+            lately.position(|old| old.trend == new.trend && old.object == new.object)
+        {
+            self.other_facts
+                .transitions
+                .remove(self.other_facts.transitions.len() - 1 - from_the_end);
+        }
+        self.note([new]);
+    }
+
+    fn notice(&mut self, text: String) {
+        if self.other_facts.notices.len() < MAX_NOTICES {
+            self.other_facts.notices.insert(text);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
