@@ -1,5 +1,7 @@
 //! Splits a response into its items as the bytes arrive, so that no list is ever held whole.
 
+use crate::source::brackets::Scanner;
+
 /// Twice what etcd stores in one value by default, as JSON.
 pub const MAX_ITEM_BYTES: usize = 8 << 20;
 const MAX_ENVELOPE_BYTES: usize = 64 << 10;
@@ -8,8 +10,7 @@ const MAX_ENVELOPE_BYTES: usize = 64 << 10;
 #[derive(Default)]
 pub struct ListSplitter {
     depth: u32,
-    in_string: bool,
-    escaped: bool,
+    scanner: Scanner,
     in_items: bool,
     item: Vec<u8>,
     envelope: Vec<u8>,
@@ -18,16 +19,12 @@ pub struct ListSplitter {
 impl ListSplitter {
     /// An item that is too long is handed over cut, so that it fails to parse like any other bad one.
     pub fn push(&mut self, chunk: &[u8], mut take: impl FnMut(&[u8])) {
-        let mut at = 0;
+        let mut unread = 0;
         // Where the bytes begin that belong to the current item, or else to the envelope.
         let mut start = 0;
-        while at < chunk.len() {
-            if self.in_string {
-                at = self.skip_string(chunk, at);
-                continue;
-            }
+        while let Some(at) = self.scanner.next_bracket(chunk, unread) {
+            unread = at + 1;
             match (chunk[at], self.depth) {
-                (b'"', _) => self.in_string = true,
                 (b'[', 1) => {
                     self.keep(&chunk[start..=at]);
                     self.in_items = self.envelope_ends_with(b"\"items\":[");
@@ -54,10 +51,8 @@ impl ListSplitter {
                     start = at;
                 }
                 (b'{' | b'[', _) => self.depth = self.depth.saturating_add(1),
-                (b'}' | b']', _) => self.depth = self.depth.saturating_sub(1),
-                _ => {}
+                _ => self.depth = self.depth.saturating_sub(1),
             }
-            at += 1;
         }
         if !self.in_items || self.depth > 2 {
             self.keep(&chunk[start..]);
@@ -72,19 +67,6 @@ impl ListSplitter {
             .rev()
             .filter(|byte| !byte.is_ascii_whitespace());
         backwards.take(ending.len()).eq(ending.iter().rev())
-    }
-
-    fn skip_string(&mut self, chunk: &[u8], at: usize) -> usize {
-        if std::mem::take(&mut self.escaped) {
-            return at + 1;
-        }
-        let Some(found) = memchr::memchr2(b'"', b'\\', &chunk[at..]).map(|offset| at + offset)
-        else {
-            return chunk.len();
-        };
-        self.escaped = chunk[found] == b'\\';
-        self.in_string = self.escaped;
-        found + 1
     }
 
     fn keep(&mut self, bytes: &[u8]) {

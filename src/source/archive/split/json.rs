@@ -4,7 +4,7 @@ use super::{
     LOG_START, Output, Part, Syntax, Text,
     line::{self, Line},
 };
-use crate::source::archive::problem::Problem;
+use crate::source::{archive::problem::Problem, brackets::Scanner};
 
 pub struct Document {
     indent: usize,
@@ -12,11 +12,7 @@ pub struct Document {
     text: Text,
     /// The brackets that are open, the innermost last.
     open: Vec<u8>,
-    /// The quotation mark of the string that is open.
-    quote: Option<u8>,
-    is_escaped: bool,
-    /// The last byte outside a string that was not white space.
-    last: u8,
+    scanner: Scanner,
     list: List,
     item: Option<Item>,
     line_indent: usize,
@@ -44,9 +40,7 @@ impl Document {
             indent,
             text: output.new_text(Syntax::Json),
             open: Vec::new(),
-            quote: None,
-            is_escaped: false,
-            last: 0,
+            scanner: Scanner::default(),
             list: List::NotSeen,
             item: None,
             line_indent: indent,
@@ -73,7 +67,7 @@ impl Document {
             };
         }
         let mut stored = 0;
-        while let Some(bracket) = self.next_bracket(bytes, at) {
+        while let Some(bracket) = self.scanner.next_bracket(bytes, at) {
             at = bracket + 1;
             self.store(&bytes[stored..bracket], output);
             stored = at;
@@ -93,11 +87,11 @@ impl Document {
     /// Recovers from a lost quotation mark or bracket. Returns whether the whole document is over.
     fn start_line(&mut self, line: &Line<'_>, output: &mut Output<'_>) -> bool {
         self.line_indent = line.indent;
-        self.quote = None;
-        self.is_escaped = false;
+        self.scanner.leave_string();
         // No valid JSON has an object in the place of a key.
-        let is_misplaced =
-            line.content.starts_with(b"{") && self.open.last() == Some(&b'{') && self.last != b':';
+        let is_misplaced = line.content.starts_with(b"{")
+            && self.open.last() == Some(&b'{')
+            && self.scanner.last != b':';
         let is_of_another = line.content.starts_with(LOG_START)
             || line.after_document_marker().is_some()
             || (is_misplaced && line.indent <= self.indent);
@@ -112,31 +106,6 @@ impl Document {
             return true;
         }
         false
-    }
-
-    /// The position of the next bracket that is not in a string.
-    fn next_bracket(&mut self, bytes: &[u8], mut at: usize) -> Option<usize> {
-        while let Some(&byte) = bytes.get(at) {
-            at += 1;
-            match (self.quote, byte) {
-                (Some(_), _) if self.is_escaped => self.is_escaped = false,
-                (Some(b'"'), b'\\') => self.is_escaped = true,
-                (Some(quote), _) if byte == quote => self.quote = None,
-                (Some(quote), _) => at += memchr::memchr2(quote, b'\\', &bytes[at..])?,
-                (None, b' ' | b'\t' | b'\r' | b'\n') => {}
-                (None, b'{' | b'[' | b'}' | b']') => {
-                    self.last = byte;
-                    return Some(at - 1);
-                }
-                (None, _) => {
-                    if byte == b'"' || (byte == b'\'' && b":,[{'".contains(&self.last)) {
-                        self.quote = Some(byte);
-                    }
-                    self.last = byte;
-                }
-            }
-        }
-        None
     }
 
     /// What stands between two items is dropped.
