@@ -224,12 +224,7 @@ fn config_value(name: &str, value: &str) -> Value {
 }
 
 fn fingerprint(text: &str) -> String {
-    let digits: String = Sha256::digest(text)
-        .iter()
-        .take(8)
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    format!("sha256:{digits}")
+    format!("sha256:{}", text::short_hash(text))
 }
 
 fn is_fingerprint(text: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use regex::Regex;
+use sha2::{Digest, Sha256};
 
 use super::{Span, Time};
 
@@ -159,6 +160,12 @@ pub fn bytes(bytes: f64) -> String {
     } else {
         format!("{:.0} MiB", bytes / MIB)
     }
+}
+
+/// Sixteen hexadecimal digits that stand for `text`.
+pub fn short_hash(text: &str) -> String {
+    let hash = Sha256::digest(text);
+    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

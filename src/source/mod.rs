@@ -6,3 +6,10 @@ pub mod encoding;
 pub mod live;
 pub mod node;
 pub mod recording;
+
+/// Whether ssh or a credential plugin may ask the user something. Neither may while the dashboard has the terminal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prompts {
+    Allowed,
+    Never,
+}

@@ -14,11 +14,14 @@ use secrecy::{ExposeSecret, SecretString};
 use super::{
     dial::Peer,
     kubeconfig::{AccessError, Context},
-    plugin::{self, Prompting},
+    plugin,
     proxy::{self, Proxies},
     tls::{ClientCertificate, Trust},
 };
-use crate::model::{Time, text};
+use crate::{
+    model::{Time, text},
+    source::Prompts,
+};
 
 /// Where the cluster is, and who we are to it.
 pub struct Access {
@@ -35,7 +38,7 @@ impl Access {
     pub async fn new(
         context: &Context,
         impersonate: Option<&str>,
-        prompting: Prompting,
+        prompts: Prompts,
     ) -> Result<Self, AccessError> {
         let Context { cluster, user, .. } = context;
         let invalid = |cause| AccessError::Invalid {
@@ -63,7 +66,7 @@ impl Access {
             && authorization.is_none()
             && certificate.is_none()
         {
-            let issued = plugin::run(exec, cluster, prompting)
+            let issued = plugin::run(exec, cluster, prompts)
                 .await
                 .map_err(AccessError::Credentials)?;
             authorization = issued.token.map(|token| bearer(&token));

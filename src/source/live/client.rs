@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use super::{
-    dial::{Dialled, Peer, Trail},
+    dial::{Dialled, Peer, Trail, timed_out},
     gzip::Gunzip,
     proxy::Proxy,
     request::Read,
@@ -93,18 +93,12 @@ impl Error {
     }
 }
 
-/// Whether a connection carries credentials.
-#[derive(Clone)]
-pub enum Authentication {
-    Anonymous,
-    With(HeaderMap),
-}
-
 pub struct Connection {
     peer: Peer,
     /// Set when it goes to one API server rather than to the endpoint.
     pub address: Option<String>,
-    identity: Authentication,
+    /// The headers that say who we are. Without them it is anonymous, and shows no client certificate either.
+    identity: Option<HeaderMap>,
     /// Compressing a list costs the server more than sending it, unless the way is long.
     pub is_far: bool,
     transport: Transport,
@@ -123,10 +117,10 @@ impl Connection {
     pub async fn open(
         peer: &Peer,
         address: Option<&str>,
-        identity: Authentication,
+        identity: Option<HeaderMap>,
         trail: &mut Trail,
     ) -> Result<Arc<Self>, Failure> {
-        let identifies = matches!(identity, Authentication::With(_));
+        let identifies = identity.is_some();
         if identifies && address.is_some() && !peer.verifies() {
             return Err(Failure::new(
                 Layer::Tls,
@@ -168,7 +162,7 @@ impl Connection {
         // Boxed, or each of hundreds of watches would keep room for a TLS handshake.
         let response = timeout_at(deadline, Box::pin(self.send(read)))
             .await
-            .map_err(|_| timed_out(limit))??;
+            .map_err(|_| timed_out(Layer::Http, limit))??;
         let (head, body) = response.into_parts();
         let is_gzip = head
             .headers
@@ -222,7 +216,7 @@ impl Connection {
             .map_err(|refused| Failure::new(Layer::Http, FailureKind::Other, refused))?
             .map(|()| Empty::new());
         request.headers_mut().insert(header::USER_AGENT, USER_AGENT);
-        if let Authentication::With(headers) = &self.identity {
+        if let Some(headers) = &self.identity {
             request.headers_mut().extend(headers.clone());
         }
         if let Some(authorization) = proxy.and_then(Proxy::authorization) {
@@ -236,7 +230,7 @@ impl Connection {
             }
             Transport::Single(spare) => {
                 let spare = spare.lock().await.take();
-                let identifies = matches!(self.identity, Authentication::With(_));
+                let identifies = self.identity.is_some();
                 let dialled = match spare {
                     Some(dialled) => dialled,
                     None => {
@@ -297,14 +291,6 @@ fn broken(error: hyper::Error) -> Failure {
     )
 }
 
-fn timed_out(limit: Duration) -> Failure {
-    Failure::new(
-        Layer::Http,
-        FailureKind::TimedOut,
-        format!("no answer in {} s", limit.as_secs()),
-    )
-}
-
 pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -362,7 +348,7 @@ impl Response {
     async fn frame(&mut self) -> Result<Option<Bytes>, Failure> {
         while let Some(frame) = timeout_at(self.deadline, self.body.frame())
             .await
-            .map_err(|_| timed_out(self.limit))?
+            .map_err(|_| timed_out(Layer::Http, self.limit))?
         {
             if let Ok(data) = frame.map_err(broken)?.into_data() {
                 return Ok(Some(data));

@@ -17,9 +17,8 @@ use super::{
     access::{self, Access},
     backoff::Backoff,
     kubeconfig::{AccessError, Context, Files},
-    plugin::Prompting,
 };
-use crate::model::Observation;
+use crate::{model::Observation, source::Prompts};
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// A rejection this long after the last one is a new matter, rather than a sign that renewing did not help.
@@ -41,7 +40,7 @@ impl Credentials {
         let access = Access::new(
             &login.context,
             options.impersonate.as_deref(),
-            Prompting::Allowed,
+            Prompts::Allowed,
         )
         .await?;
         Ok(Self {
@@ -95,7 +94,7 @@ pub async fn keep_current(shared: Arc<Shared>) {
         }
 
         let impersonate = shared.options.impersonate.as_deref();
-        let renewed = Access::new(&login.context, impersonate, Prompting::Never).await;
+        let renewed = Access::new(&login.context, impersonate, Prompts::Never).await;
         let is_new = renewed
             .as_ref()
             .is_ok_and(|new| !new.has_same_credentials(&old));

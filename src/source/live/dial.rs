@@ -293,14 +293,14 @@ async fn within<T>(
     layer: Layer,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
-    match timeout(limit, work).await {
-        Ok(outcome) => outcome,
-        Err(_) => Err(Failure::new(
-            layer,
-            FailureKind::TimedOut,
-            format!("no answer in {} s", limit.as_secs()),
-        )),
-    }
+    timeout(limit, work)
+        .await
+        .map_err(|_| timed_out(layer, limit))?
+}
+
+pub fn timed_out(layer: Layer, limit: Duration) -> Failure {
+    let detail = format!("no answer in {} s", limit.as_secs());
+    Failure::new(layer, FailureKind::TimedOut, detail)
 }
 
 fn io_failure(layer: Layer, error: &io::Error) -> Failure {

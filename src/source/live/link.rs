@@ -14,7 +14,7 @@ use tokio::{
 use super::{
     ServerStates, Shared,
     backoff::{Backoff, jitter},
-    client::{Authentication, Connection, Error},
+    client::{Connection, Error},
     dial::Trail,
     health,
 };
@@ -309,16 +309,8 @@ impl Finder<'_> {
     }
 
     async fn try_target(&self, target: Target, deadline: Instant) -> Health {
-        let access = self.shared.credentials.current();
-        let authentication = Authentication::With(access.headers.clone());
-        let opened = Connection::open(
-            &access.peer,
-            target.address(),
-            authentication,
-            &mut Trail::default(),
-        )
-        .await;
-        let connection = match opened {
+        let trail = &mut Trail::default();
+        let connection = match self.shared.connect(target.address(), true, trail).await {
             Ok(connection) => connection,
             Err(failure) => return Health::Unusable(SourceProblem::Connection(failure)),
         };

@@ -28,6 +28,7 @@ pub enum Freshness {
     FromEtcd,
 }
 
+#[derive(Default)]
 pub struct List {
     pub objects: Vec<Arc<Object>>,
     /// The version to watch from. An aggregated API may have none.
@@ -40,10 +41,9 @@ struct Reader<'a> {
     shared: &'a Shared,
     connection: &'a Connection,
     collection: &'a Collection,
-    objects: Vec<Arc<Object>>,
+    list: List,
     namespaces: HashSet<Arc<str>>,
     bytes: usize,
-    undecodable: usize,
 }
 
 pub async fn read(
@@ -56,17 +56,12 @@ pub async fn read(
         shared,
         connection,
         collection,
-        objects: Vec::new(),
+        list: List::default(),
         namespaces: HashSet::new(),
         bytes: 0,
-        undecodable: 0,
     };
-    let resource_version = reader.read_pages(freshness).await?;
-    Ok(List {
-        objects: reader.objects,
-        resource_version,
-        undecodable: reader.undecodable,
-    })
+    reader.list.resource_version = reader.read_pages(freshness).await?;
+    Ok(reader.list)
 }
 
 impl Reader<'_> {
@@ -118,9 +113,9 @@ impl Reader<'_> {
                     Some(mut object) => {
                         share_namespace(&mut object, &mut self.namespaces);
                         self.bytes += object.size();
-                        self.objects.push(Arc::new(object));
+                        self.list.objects.push(Arc::new(object));
                     }
-                    None => self.undecodable += 1,
+                    None => self.list.undecodable += 1,
                 }
             });
             if self.bytes > MAX_BYTES {
@@ -140,7 +135,7 @@ impl Reader<'_> {
     }
 
     async fn cap_events(&mut self, gives_up: bool) {
-        let dropped = keep_newest_events(&mut self.objects, MAX_EVENTS);
+        let dropped = keep_newest_events(&mut self.list.objects, MAX_EVENTS);
         self.bytes -= dropped.iter().map(|event| event.size()).sum::<usize>();
         if gives_up || !dropped.is_empty() {
             let scope = &self.collection.scope;

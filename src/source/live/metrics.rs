@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::{
     ServerStates, Shared,
     backoff::jitter,
-    client::{Authentication, Connection, Error},
+    client::{Connection, Error},
     dial::Trail,
     link::Link,
     request::{QUEUE_DUMP, Read},
@@ -102,15 +102,8 @@ impl Server {
         match self {
             Self::BehindEndpoint(link) => link.connection().await,
             Self::Backend(address) => {
-                let access = shared.credentials.current();
-                let authentication = Authentication::With(access.headers.clone());
-                Ok(Connection::open(
-                    &access.peer,
-                    Some(address),
-                    authentication,
-                    &mut Trail::default(),
-                )
-                .await?)
+                let trail = &mut Trail::default();
+                Ok(shared.connect(Some(address), true, trail).await?)
             }
         }
     }

@@ -37,9 +37,11 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 pub use kubeconfig::AccessError;
 use tokio::sync::{mpsc, watch};
 
-use self::credentials::Credentials;
+use self::{client::Connection, credentials::Credentials, dial::Trail};
 use crate::model::{
-    Address, ClusterIdentity, ClusterState, Observation, decoder::Decoder, probe::ServerState,
+    Address, ClusterIdentity, ClusterState, Observation,
+    decoder::Decoder,
+    probe::{Failure, ServerState},
     wants::Wants,
 };
 
@@ -100,6 +102,18 @@ impl Shared {
     async fn emit(&self, observation: Observation) {
         // The receiver goes only when the whole run ends.
         let _ = self.sink.send(observation).await;
+    }
+
+    /// A new connection to `address`, or else to the endpoint. It carries our credentials only if `identifies` is set.
+    async fn connect(
+        &self,
+        address: Option<&str>,
+        identifies: bool,
+        trail: &mut Trail,
+    ) -> Result<Arc<Connection>, Failure> {
+        let access = self.credentials.current();
+        let identity = identifies.then(|| access.headers.clone());
+        Connection::open(&access.peer, address, identity, trail).await
     }
 }
 

@@ -16,7 +16,10 @@ use serde_json::json;
 use tokio::{process::Command, time::timeout};
 
 use super::{kuberc, tls::ClientCertificate};
-use crate::model::{Time, secrets, text};
+use crate::{
+    model::{Time, secrets, text},
+    source::Prompts,
+};
 
 const V1: &str = "client.authentication.k8s.io/v1";
 const V1_BETA_1: &str = "client.authentication.k8s.io/v1beta1";
@@ -24,13 +27,6 @@ const V1_BETA_1: &str = "client.authentication.k8s.io/v1beta1";
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Credentials are renewed this long before they expire, so that no request is turned away.
 const RENEW_AHEAD: TimeDelta = TimeDelta::seconds(15);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Prompting {
-    Allowed,
-    /// The dashboard has the terminal.
-    Never,
-}
 
 /// What a plugin hands out: a token, a certificate, or both.
 pub struct Issued {
@@ -55,11 +51,7 @@ struct Status {
     expiration_timestamp: Option<Time>,
 }
 
-pub async fn run(
-    exec: &ExecConfig,
-    cluster: &Cluster,
-    prompting: Prompting,
-) -> Result<Issued, String> {
+pub async fn run(exec: &ExecConfig, cluster: &Cluster, prompts: Prompts) -> Result<Issued, String> {
     let Some(program) = &exec.command else {
         return Err("the kubeconfig's credential plugin has no command".to_owned());
     };
@@ -73,8 +65,8 @@ pub async fn run(
                 ));
             }
         };
-        let command = command(program, api_version, exec, cluster, prompting)?;
-        let output = wait_for(command, exec, prompting).await?;
+        let command = command(program, api_version, exec, cluster, prompts)?;
+        let output = wait_for(command, exec, prompts).await?;
         parse(&output.stdout, api_version, Utc::now())
     };
     // Only the program is named, because its arguments may hold a secret.
@@ -88,9 +80,9 @@ fn command(
     api_version: &str,
     exec: &ExecConfig,
     cluster: &Cluster,
-    prompting: Prompting,
+    prompts: Prompts,
 ) -> Result<Command, String> {
-    let has_terminal = prompting == Prompting::Allowed && io::stdin().is_terminal();
+    let has_terminal = prompts == Prompts::Allowed && io::stdin().is_terminal();
     let is_interactive = match exec.interactive_mode {
         None if api_version == V1 => {
             return Err("needs an interactiveMode in the kubeconfig".to_owned());
@@ -126,9 +118,9 @@ fn command(
     });
     command.stdout(Stdio::piped());
     // Even a plugin that reads nothing may show an address at which to log in.
-    command.stderr(match prompting {
-        Prompting::Allowed => Stdio::inherit(),
-        Prompting::Never => Stdio::piped(),
+    command.stderr(match prompts {
+        Prompts::Allowed => Stdio::inherit(),
+        Prompts::Never => Stdio::piped(),
     });
     command.kill_on_drop(true);
     Ok(command)
@@ -137,7 +129,7 @@ fn command(
 async fn wait_for(
     mut command: Command,
     exec: &ExecConfig,
-    prompting: Prompting,
+    prompts: Prompts,
 ) -> Result<Output, String> {
     let child = command
         .spawn()
@@ -148,8 +140,8 @@ async fn wait_for(
             (ErrorKind::NotFound, None) => "is not installed".to_owned(),
             _ => format!("cannot be run: {error}"),
         })?;
-    let is_attended = prompting == Prompting::Allowed
-        && (io::stdin().is_terminal() || io::stderr().is_terminal());
+    let is_attended =
+        prompts == Prompts::Allowed && (io::stdin().is_terminal() || io::stderr().is_terminal());
     let limit = if is_attended {
         Duration::MAX
     } else {
@@ -230,9 +222,7 @@ mod tests {
     async fn a_plugin_that_never_ends_is_given_up() {
         let exec = json!({"apiVersion": V1_BETA_1, "command": "sleep", "args": ["1000"]});
         let exec = serde_json::from_value(exec).unwrap();
-        let problem = run(&exec, &Cluster::default(), Prompting::Never)
-            .await
-            .err();
+        let problem = run(&exec, &Cluster::default(), Prompts::Never).await.err();
         assert_eq!(
             problem.unwrap(),
             "the credential plugin sleep did not finish in 60 s"

@@ -11,7 +11,6 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::{
     Shared,
-    client::{Authentication, Connection},
     dial::Trail,
     health::{self, Answer},
     request::Read,
@@ -189,28 +188,15 @@ impl Prober {
         identifies: bool,
         trail: &mut Trail,
     ) -> Result<Answer, Failure> {
-        let connection = self.connect(identifies, trail).await?;
+        let address = self.target.address();
+        let connection = self.shared.connect(address, identifies, trail).await?;
         match health::ask(&connection, question).await {
             Err(failure) if failure.fault == FailureKind::Closed => {
-                let connection = self.connect(identifies, trail).await?;
+                let connection = self.shared.connect(address, identifies, trail).await?;
                 health::ask(&connection, question).await
             }
             answer => answer,
         }
-    }
-
-    async fn connect(
-        &self,
-        identifies: bool,
-        trail: &mut Trail,
-    ) -> Result<Arc<Connection>, Failure> {
-        let access = self.shared.credentials.current();
-        let authentication = if identifies {
-            Authentication::With(access.headers.clone())
-        } else {
-            Authentication::Anonymous
-        };
-        Connection::open(&access.peer, self.target.address(), authentication, trail).await
     }
 
     /// When a leader dies, its followers fail their checks too for some seconds. Only the dead one's port is closed.
@@ -253,7 +239,12 @@ impl Prober {
     }
 
     async fn read_reason(&self, path: &str) -> Option<String> {
-        let connection = self.connect(true, &mut Trail::default()).await.ok()?;
+        let trail = &mut Trail::default();
+        let opened = self
+            .shared
+            .connect(self.target.address(), true, trail)
+            .await;
+        let connection = opened.ok()?;
         let mut response = connection
             .ask(&Read::path(path), health::TIMEOUT)
             .await

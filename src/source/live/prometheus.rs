@@ -11,7 +11,7 @@ use tokio::{sync::OnceCell, time::sleep};
 use super::{
     Shared,
     backoff::jitter,
-    client::{Authentication, Connection, Error},
+    client::{Connection, Error},
     dial::{Peer, Trail},
     link::Link,
     proxy::Proxies,
@@ -142,16 +142,16 @@ impl Prometheus {
     }
 
     /// Only the token, and only over verified TLS: to the cluster's own route, or where the config says so.
-    fn authentication(&self, peer: &Peer) -> Authentication {
+    fn authentication(&self, peer: &Peer) -> Option<HeaderMap> {
         let probing = &self.shared.probing;
         let is_trusted = probing.prometheus.is_none() || probing.prometheus_gets_credentials;
         if is_trusted
             && peer.verifies()
             && let Some(token) = self.shared.credentials.current().headers.get(AUTHORIZATION)
         {
-            return Authentication::With(HeaderMap::from_iter([(AUTHORIZATION, token.clone())]));
+            return Some(HeaderMap::from_iter([(AUTHORIZATION, token.clone())]));
         }
-        Authentication::Anonymous
+        None
     }
 
     async fn find(&self) -> Result<Peer, Error> {

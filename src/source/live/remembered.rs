@@ -6,9 +6,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use crate::model::probe::Backend;
+use crate::model::{probe::Backend, text};
 
 const VERSION: u32 = 1;
 
@@ -53,11 +52,7 @@ impl Remembered {
 }
 
 fn path(folder: &Path, server: &str) -> PathBuf {
-    let name: String = Sha256::digest(server)
-        .iter()
-        .take(8)
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let name = text::short_hash(server);
     folder.join("backends").join(format!("{name}.json"))
 }
 

@@ -17,7 +17,9 @@ mod tree;
 
 pub use files::Files;
 pub use layout::{Portion, portion};
-pub use runner::{Error, Prompts, run_script};
+pub use runner::{Error, run_script};
+
+pub use super::Prompts;
 
 /// What `--node` and `--this-node` run.
 pub const SCRIPT: &str = include_str!("../../../assets/node-script.sh");

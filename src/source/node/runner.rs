@@ -7,7 +7,7 @@ use tokio::{
     process::Command,
 };
 
-use super::SCRIPT;
+use super::{Prompts, SCRIPT};
 use crate::model::{machine::Destination, secrets, text};
 
 /// The script stops collecting after a minute. The rest is for logging in, and for a slow link.
@@ -20,13 +20,6 @@ const MAX_ERROR_BYTES: u64 = 64 << 10;
 const LAUNCHER: &str =
     r#"echo kubevitals-tar; if [ "$(id -u)" = 0 ]; then exec sh -s; else exec sudo -n sh -s; fi"#;
 const MARK: &[u8] = b"kubevitals-tar\n";
-
-/// Whether ssh may ask for a password or about a host key. It may not while the dashboard has the terminal.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Prompts {
-    Allowed,
-    Never,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
