@@ -24,20 +24,9 @@ impl Decoder {
     /// `None` for what is no object, or is of a built-in kind that no rule reads.
     pub fn admit(&self, json: Value) -> Option<Object> {
         let api_version: Arc<str> = json.text("apiVersion").into();
-        let group = match api_version.split_once('/').map_or("", |(group, _)| group) {
-            "events.k8s.io" => "",
-            group => group,
-        };
-        let kind = Kind::new(
-            json.at("kind").as_str().filter(|kind| !kind.is_empty())?,
-            group,
-        );
-        let is_unread = kind.is_custom() && Kind::is_built_in_group(group);
-        if is_unread {
-            None
-        } else {
-            Some(self.admit_as(kind, api_version, json))
-        }
+        let name = json.at("kind").as_str().filter(|kind| !kind.is_empty())?;
+        let kind = Kind::of(&api_version, name);
+        (!kind.is_unread()).then(|| self.admit_as(kind, api_version, json))
     }
 
     /// One item of a list, from its bytes.

@@ -188,6 +188,14 @@ impl Kind {
         }
     }
 
+    /// From an object's `apiVersion` and `kind`. The events of both APIs are one kind.
+    pub fn of(api_version: &str, name: &str) -> Kind {
+        match api_version.split_once('/') {
+            None | Some(("events.k8s.io", _)) => Kind::new(name, ""),
+            Some((group, _)) => Kind::new(name, group),
+        }
+    }
+
     pub fn name(&self) -> &str {
         match self {
             Kind::DeploymentMetadata => "Deployment",
@@ -202,6 +210,11 @@ impl Kind {
 
     pub fn is_custom(&self) -> bool {
         matches!(self, Kind::Custom(_))
+    }
+
+    /// Whether it is one of Kubernetes' own kinds that no rule reads.
+    pub fn is_unread(&self) -> bool {
+        self.is_custom() && Kind::is_built_in_group(self.group())
     }
 
     pub fn is_built_in_group(group: &str) -> bool {

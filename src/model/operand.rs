@@ -68,6 +68,10 @@ impl Operand {
         namespace == "kube-system" || Self::namespaces().any(|own| own == namespace)
     }
 
+    pub fn is_system_namespace(namespace: &str) -> bool {
+        namespace.starts_with("kube-") || namespace.starts_with("openshift-")
+    }
+
     pub fn kubeadm_pods() -> Scope {
         Scope::within(Kind::Pod, "kube-system").with_label("tier", "control-plane")
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// `host`, `user@host` or `ssh://user@host:port`. It can be no option of ssh, and means nothing to a shell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[serde(try_from = "String")]
 pub struct Destination(String);
 
 impl Destination {
@@ -40,12 +40,6 @@ impl TryFrom<String> for Destination {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()
-    }
-}
-
-impl From<Destination> for String {
-    fn from(destination: Destination) -> Self {
-        destination.0
     }
 }
 

@@ -94,9 +94,7 @@ impl<'a> Crd<'a> {
             self.version(name)
                 .is_some_and(|version| version.flag("served") || version.flag("storage"))
         };
-        self.0
-            .texts("status.storedVersions")
-            .find(|name| !is_served(name))
+        self.stored_versions().find(|name| !is_served(name))
     }
 
     pub fn stored_versions(self) -> impl Iterator<Item = &'a str> {

@@ -73,18 +73,18 @@ impl<'a> Pod<'a> {
             .any(|text| text.parse() == Ok(ip))
     }
 
+    pub(super) fn is_owned_by(self, kind: &str) -> bool {
+        let mut owners = self.0.items("metadata.ownerReferences").iter();
+        owners.any(|owner| owner.text("kind") == kind)
+    }
+
     pub fn has_owner(self) -> bool {
         !self.0.items("metadata.ownerReferences").is_empty()
     }
 
     /// Whether it mirrors a manifest on its node's disk.
     pub fn is_static(self) -> bool {
-        self.0.annotation("kubernetes.io/config.mirror").is_some()
-            || self
-                .0
-                .items("metadata.ownerReferences")
-                .iter()
-                .any(|owner| owner.text("kind") == "Node")
+        self.0.annotation("kubernetes.io/config.mirror").is_some() || self.is_owned_by("Node")
     }
 
     /// The Deployment, DaemonSet or StatefulSet that keeps it running. Static pods go by their manifest's name.
@@ -117,14 +117,6 @@ impl<'a> Pod<'a> {
 
     pub fn container(self, name: &str) -> Option<Container<'a>> {
         self.containers().find(|container| container.name() == name)
-    }
-
-    pub fn container_spec(self, name: &str) -> &'a Value {
-        self.0
-            .items("spec.containers")
-            .iter()
-            .find(|spec| spec.text("name") == name)
-            .unwrap_or(&Value::Null)
     }
 
     pub fn container_names(self) -> impl Iterator<Item = &'a str> {
@@ -172,11 +164,7 @@ impl<'a> Pod<'a> {
         let waiting = self
             .containers()
             .find(|container| !matches!(container.waiting_reason(), "" | "PodInitializing"));
-        let unscheduled = self
-            .0
-            .condition("PodScheduled")
-            .filter(|scheduled| scheduled.is_false());
-        match (waiting, unscheduled, self.not_ready()) {
+        match (waiting, self.unschedulable(), self.not_ready()) {
             (Some(container), ..) => container.describe(),
             (_, Some(condition), _) | (_, _, Some(condition)) => condition.to_string(),
             _ => format!("phase {}", self.0.text("status.phase")),
@@ -242,9 +230,7 @@ impl<'a> Container<'a> {
     }
 
     pub fn exited_within(self, now: Time, window: Span) -> bool {
-        self.last_exit()
-            .time("finishedAt")
-            .is_some_and(|exit| now - exit <= window)
+        self.exited_at().is_some_and(|exit| now - exit <= window)
     }
 
     /// In back-off, or caught between two crashes.

@@ -17,6 +17,14 @@ impl<'a> PodSpec<'a> {
         self.0.items("containers")
     }
 
+    /// Null if it has none of that name.
+    pub(super) fn container(self, name: &str) -> &'a Value {
+        let mut containers = self.containers().iter();
+        containers
+            .find(|spec| spec.text("name") == name)
+            .unwrap_or(&Value::Null)
+    }
+
     pub fn uses_host_network(self) -> bool {
         self.0.flag("hostNetwork")
     }
@@ -40,11 +48,7 @@ impl<'a> PodSpec<'a> {
     }
 
     pub fn image_of(self, container: &str) -> Option<&'a str> {
-        let container = self
-            .containers()
-            .iter()
-            .find(|spec| spec.text("name") == container)?;
-        container.at("image").as_str()
+        self.container(container).at("image").as_str()
     }
 
     pub fn ports(self) -> impl Iterator<Item = i64> + use<'a> {
@@ -73,11 +77,9 @@ impl<'a> PodSpec<'a> {
     }
 
     pub fn memory_limit(self, container: &str) -> Option<&'a str> {
-        let container = self
-            .containers()
-            .iter()
-            .find(|spec| spec.text("name") == container)?;
-        container.at("resources.limits.memory").as_str()
+        self.container(container)
+            .at("resources.limits.memory")
+            .as_str()
     }
 
     pub fn host_paths(self) -> impl Iterator<Item = &'a str> {

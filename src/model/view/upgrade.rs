@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Condition, Node, Pod};
+use super::{Condition, Node, Pod, usage::allocatable};
 use crate::model::{ClusterState, Json, Kind, Object, Time, parse_quantity};
 
 #[derive(Clone, Copy, Debug)]
@@ -178,9 +178,8 @@ pub fn tainted_at(node: Node<'_>) -> Option<Time> {
 
 /// How much of a node's allocatable `resource` its NodeMetrics show in use, from 0 to 1.
 pub fn share_in_use(node: Node<'_>, metrics: &Object, resource: &str) -> Option<f64> {
-    let allocatable = parse_quantity(node.0.at("status.allocatable").text(resource))?;
     let used = parse_quantity(metrics.at("usage").text(resource))?;
-    (allocatable > 0.0).then(|| used / allocatable)
+    Some(used / allocatable(node, resource)?)
 }
 
 /// Whether a ClusterOperator is part of the release, rather than one that an add-on made.
@@ -218,10 +217,7 @@ impl<'a> DisruptionBudget<'a> {
 
     /// Whether a drain would have to evict `pod` past this budget. It leaves DaemonSet and static pods alone.
     pub fn covers(self, pod: Pod<'_>) -> bool {
-        let owners = pod.0.items("metadata.ownerReferences");
-        let stays = owners
-            .iter()
-            .any(|owner| matches!(owner.text("kind"), "DaemonSet" | "Node"));
+        let stays = pod.is_owned_by("DaemonSet") || pod.is_owned_by("Node");
         !stays
             && pod.0.namespace() == self.object.namespace()
             && pod.0.matches(self.object.at("spec.selector"))

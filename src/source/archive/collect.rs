@@ -11,7 +11,7 @@ use super::{
     extras,
     header::Header,
     layout, parse,
-    piece::{self, Content, LogTail, ObjectType, Piece},
+    piece::{Content, LogTail, ObjectType, Piece},
     problem::Problem,
     split::Text,
     spool::Compressed,
@@ -91,7 +91,7 @@ impl Collector {
             return Plan::Parse;
         };
         let is_list = kind.name().ends_with("List");
-        if kind.is_custom() && Kind::is_built_in_group(kind.group()) && !is_list {
+        if kind.is_unread() && !is_list {
             self.contents().has_objects = true;
             return Plan::Skip;
         }
@@ -150,7 +150,7 @@ impl Collector {
         // Configuration files name a kind too. A Role written by hand may have nothing but its rules.
         let is_object = json.get("metadata").is_some()
             || json.get("status").is_some()
-            || !piece::kind_of(json.text("apiVersion"), json.text("kind")).is_custom();
+            || !Kind::of(json.text("apiVersion"), json.text("kind")).is_custom();
         if !is_object {
             return;
         }
@@ -192,7 +192,7 @@ impl Collector {
 
 fn stated_kind(header: &Header<'_>, implied: Option<&ObjectType>) -> Option<Kind> {
     match (header.api_version, header.kind) {
-        (Some(api_version), Some(kind)) => Some(piece::kind_of(api_version, kind)),
+        (Some(api_version), Some(kind)) => Some(Kind::of(api_version, kind)),
         (None, None) => implied.map(ObjectType::to_kind),
         _ => None,
     }

@@ -15,7 +15,7 @@ use crate::model::{
     log::{LogDigest, LogId},
     machine::Machine,
     parse_time,
-    view::Event,
+    view::{Event, Workload, settings::related_namespaces},
     vitals::Reading,
 };
 use crate::source::node;
@@ -209,8 +209,7 @@ impl Contents {
                 // Whatever holds a Lease is a controller.
                 Kind::DaemonSet | Kind::Lease => namespaces.extend([object.namespace()]),
                 Kind::Deployment | Kind::StatefulSet => {
-                    let class = object.text("spec.template.spec.priorityClassName");
-                    if class.starts_with("system-") {
+                    if Workload(object).template().is_system_critical() {
                         namespaces.insert(object.namespace());
                     }
                 }
@@ -223,16 +222,7 @@ impl Contents {
                         namespaces.insert(webhook.text("clientConfig.service.namespace"));
                     }
                 }
-                Kind::ClusterOperator => {
-                    for related in object.items("status.relatedObjects") {
-                        let is_namespace = related.text("resource") == "namespaces";
-                        namespaces.insert(related.text(if is_namespace {
-                            "name"
-                        } else {
-                            "namespace"
-                        }));
-                    }
-                }
+                Kind::ClusterOperator => namespaces.extend(related_namespaces(object)),
                 _ => {}
             }
         }

@@ -13,10 +13,6 @@ use super::{
 };
 use crate::model::{Filter, Kind, Scope, view::Operand};
 
-pub fn is_system_namespace(namespace: &str) -> bool {
-    namespace.starts_with("kube-") || namespace.starts_with("openshift-")
-}
-
 pub fn holds_cluster_configuration(namespace: &str) -> bool {
     Operand::is_control_plane_namespace(namespace) || namespace.starts_with("openshift-config")
 }
@@ -24,7 +20,7 @@ pub fn holds_cluster_configuration(namespace: &str) -> bool {
 /// The scope under which such an object waits, or `None` if it is parsed at once. A log waits with its pod.
 pub fn scope_of(kind: &Kind, namespace: &str) -> Option<Scope> {
     let waits = match kind {
-        Kind::Pod => !is_system_namespace(namespace),
+        Kind::Pod => !Operand::is_system_namespace(namespace),
         Kind::ConfigMap => !holds_cluster_configuration(namespace),
         _ => false,
     };

@@ -28,21 +28,11 @@ pub enum Content {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LogTail {
-    #[serde(with = "StoredLogId")]
     pub id: LogId,
     /// Its start was cut away, most likely within a line.
     pub is_shortened: bool,
     #[serde(skip)]
     pub bytes: Vec<u8>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "LogId")]
-struct StoredLogId {
-    namespace: String,
-    pod: String,
-    container: String,
-    previous: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,14 +62,7 @@ impl ObjectType {
     }
 
     pub fn to_kind(&self) -> Kind {
-        kind_of(&self.api_version, &self.kind)
-    }
-}
-
-pub fn kind_of(api_version: &str, kind: &str) -> Kind {
-    match api_version.split_once('/') {
-        None | Some(("events.k8s.io", _)) => Kind::new(kind, ""),
-        Some((group, _)) => Kind::new(kind, group),
+        Kind::of(&self.api_version, &self.kind)
     }
 }
 

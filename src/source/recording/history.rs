@@ -17,10 +17,9 @@ use crate::model::{Time, decoder::Decoder};
 /// A live run forgets its oldest segments beyond this.
 const RING_BYTES: usize = 8 << 20;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct History {
-    /// Of the file format.
-    version: u32,
+    lacks_episodes: bool,
     segments: VecDeque<Segment>,
     /// Each change of verdict, as its exit code.
     verdicts: Vec<(Time, u8)>,
@@ -45,23 +44,7 @@ enum Frames {
     },
 }
 
-impl Default for History {
-    fn default() -> Self {
-        Self::new(frame::VERSION)
-    }
-}
-
 impl History {
-    fn new(version: u32) -> Self {
-        Self {
-            version,
-            segments: VecDeque::new(),
-            verdicts: Vec::new(),
-            end: None,
-            lost_bytes: 0,
-        }
-    }
-
     pub fn open(path: &Path) -> Result<Self, Error> {
         let file = BufReader::new(File::open(path)?);
         let path = Arc::new(path.to_owned());
@@ -80,7 +63,10 @@ impl History {
     fn scan(reader: impl Read, new_segment: impl Fn(u64) -> Frames) -> Result<Self, Error> {
         // `Take` counts the bytes that pass through it.
         let mut reader = reader.take(u64::MAX);
-        let mut history = Self::new(frame::read_header(&mut reader)?);
+        let mut history = Self {
+            lacks_episodes: frame::read_header(&mut reader)? < 2,
+            ..Self::default()
+        };
         let mut offset = HEADER_BYTES;
         while let Some(frame) = Frame::read(&mut reader)? {
             history.add(&frame, || new_segment(offset));
@@ -154,7 +140,7 @@ impl History {
 
     /// Whether it was written before episodes were recorded.
     pub fn lacks_episodes(&self) -> bool {
-        self.version < 2
+        self.lacks_episodes
     }
 
     pub fn save(&self, file: &mut RecordingFile) -> io::Result<()> {
