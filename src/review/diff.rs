@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::schema::{self, Detail, detail};
+use super::schema::{self, Detail, Risk, detail};
 use crate::model::{
     ClusterState, Json, Kind, Object, Scope,
     sync_state::SyncState,
     text,
-    view::{Crd, Webhook, rbac::Right},
+    view::{
+        Crd, Webhook,
+        rbac::{self, Right},
+    },
 };
 
 pub const COMPARED: [Kind; 8] = [
@@ -35,7 +38,7 @@ pub struct Change {
     pub subject: String,
     pub action: Action,
     pub detail: String,
-    pub risk: Option<&'static str>,
+    pub risk: Risk,
     /// Existing resources that the new schema would refuse at their next write.
     pub rejects: Vec<String>,
 }
@@ -153,13 +156,11 @@ fn details(
             None,
         )],
         (Kind::ValidatingWebhooks | Kind::MutatingWebhooks, ..) => webhooks(old, new),
-        (Kind::ApiService, Some(old), Some(new)) => fields(
-            &old.json,
-            &new.json,
-            &["spec.service", "spec.insecureSkipTLSVerify"],
-            "",
-            Some("served differently"),
-        ),
+        (Kind::ApiService, Some(old), Some(new)) => {
+            let risk = Some("served differently");
+            let paths = [("spec.service", risk), ("spec.insecureSkipTLSVerify", risk)];
+            fields(&old.json, &new.json, "", &paths)
+        }
         (Kind::ApiService, ..) => {
             let is_aggregated = !object.at("spec.service").is_null();
             vec![detail(
@@ -182,40 +183,28 @@ fn details(
     }
 }
 
-fn fields(
-    old: &Value,
-    new: &Value,
-    paths: &[&str],
-    lead: &str,
-    risk: Option<&'static str>,
-) -> Vec<Detail> {
-    let changed = paths.iter().filter(|path| old.at(path) != new.at(path));
-    changed
-        .map(|path| {
-            detail(
-                text::brief(
-                    &format!("{lead}{path}: {} → {}", old.at(path), new.at(path)),
-                    400,
-                ),
-                risk,
-            )
-        })
-        .collect()
+/// Each path at which the two differ, with the risk of that.
+fn fields(old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) -> Vec<Detail> {
+    let mut found = Vec::new();
+    for &(path, risk) in paths {
+        let (was, is) = (old.at(path), new.at(path));
+        if was != is {
+            let text = text::brief(&format!("{lead}{path}: {was} → {is}"), 400);
+            found.push(detail(text, risk));
+        }
+    }
+    found
 }
 
 fn crd(old: Crd<'_>, new: Crd<'_>, before: &ClusterState, after: &ClusterState) -> Vec<Detail> {
-    let mut found = fields(
-        &old.0.json,
-        &new.0.json,
-        &[
-            "spec.scope",
-            "spec.conversion.strategy",
-            "spec.conversion.webhook.clientConfig.service",
-        ],
-        "",
-        Some("it is served differently"),
-    );
-    found.extend(fields(&old.0.json, &new.0.json, &["spec.names"], "", None));
+    let risk = Some("it is served differently");
+    let paths = [
+        ("spec.scope", risk),
+        ("spec.conversion.strategy", risk),
+        ("spec.conversion.webhook.clientConfig.service", risk),
+        ("spec.names", None),
+    ];
+    let mut found = fields(&old.0.json, &new.0.json, "", &paths);
     // AFTER may be a bare manifest, in which case the baseline's resources are those that exist.
     let holder = if after.all(&new.kind()).next().is_some() {
         after
@@ -232,20 +221,9 @@ fn crd(old: Crd<'_>, new: Crd<'_>, before: &ClusterState, after: &ClusterState) 
             continue;
         };
         let lead = format!("{name}: ");
-        found.extend(fields(
-            version,
-            now,
-            &["served"],
-            &lead,
-            (!now.flag("served")).then_some("a version removed"),
-        ));
-        found.extend(fields(
-            version,
-            now,
-            &["storage", "subresources"],
-            &lead,
-            None,
-        ));
+        let risk = (!now.flag("served")).then_some("a version removed");
+        let paths = [("served", risk), ("storage", None), ("subresources", None)];
+        found.extend(fields(version, now, &lead, &paths));
         let resources: Vec<_> = holder
             .all(&new.kind())
             .filter(|resource| resource.api_version.ends_with(&format!("/{name}")))
@@ -308,38 +286,21 @@ fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
                 closed,
             )];
         };
-        let lead = format!("{name}: ");
-        let reach = [
-            "rules",
-            "namespaceSelector",
-            "objectSelector",
-            "matchConditions",
-            "clientConfig.service",
-            "clientConfig.url",
+        let reach = now
+            .fails_closed()
+            .then_some("a fail-closed webhook matches or calls something else");
+        let paths = [
+            ("failurePolicy", closed.filter(|_| !was.fails_closed())),
+            ("rules", reach),
+            ("namespaceSelector", reach),
+            ("objectSelector", reach),
+            ("matchConditions", reach),
+            ("clientConfig.service", reach),
+            ("clientConfig.url", reach),
+            ("timeoutSeconds", None),
+            ("sideEffects", None),
         ];
-        let mut found = fields(
-            was.spec,
-            now.spec,
-            &["failurePolicy"],
-            &lead,
-            if was.fails_closed() { None } else { closed },
-        );
-        found.extend(fields(
-            was.spec,
-            now.spec,
-            &reach,
-            &lead,
-            now.fails_closed()
-                .then_some("a fail-closed webhook matches or calls something else"),
-        ));
-        found.extend(fields(
-            was.spec,
-            now.spec,
-            &["timeoutSeconds", "sideEffects"],
-            &lead,
-            None,
-        ));
-        found
+        fields(was.spec, now.spec, &format!("{name}: "), &paths)
     });
     gone.chain(changed).collect()
 }
@@ -348,18 +309,14 @@ fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
     let rights =
         |role: Option<&Object>| role.map(|role| Right::all_of(role, "")).unwrap_or_default();
     let (had, has) = (rights(old), rights(new));
-    let beyond = |rights: &BTreeSet<Right>, others: &BTreeSet<Right>| -> Vec<Right> {
-        let mut extra: Vec<_> = rights
-            .difference(others)
-            .filter(|right| !others.iter().any(|held| held.covers(right)))
-            .cloned()
-            .collect();
+    let worst_first = |rights, others| {
+        let mut extra = rbac::beyond(rights, others);
         extra.sort_by_key(|right| right.danger().is_none());
         extra
     };
-    let list = |rights: &[Right]| text::some_of(rights.iter().map(ToString::to_string), 8);
+    let list = |rights: &[&Right]| text::some_of(rights.iter().map(ToString::to_string), 8);
     let mut found = Vec::new();
-    let gained = beyond(&has, &had);
+    let gained = worst_first(&has, &had);
     if let Some(worst) = gained.first() {
         // A new role grants nothing until it is bound, so only a dangerous one is flagged.
         let risk = if old.is_some() || worst.danger().is_some() {
@@ -367,14 +324,14 @@ fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
         } else {
             None
         };
-        let dangers: BTreeSet<_> = gained.iter().filter_map(Right::danger).collect();
+        let dangers: BTreeSet<_> = gained.iter().filter_map(|right| right.danger()).collect();
         let mut text = format!("now allows {}", list(&gained));
         if !dangers.is_empty() {
             text += &format!(" ({})", text::some_of(dangers, 3));
         }
         found.push(detail(text, risk));
     }
-    let lost = beyond(&had, &has);
+    let lost = worst_first(&had, &has);
     if !lost.is_empty() {
         found.push(detail(format!("no longer allows {}", list(&lost)), None));
     }

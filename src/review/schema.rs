@@ -7,14 +7,17 @@ use crate::model::{Json, Object, secrets, text};
 /// The constraints that turn on the text of a string.
 pub(super) const ON_TEXT: [&str; 4] = ["enum", "pattern", "minLength", "maxLength"];
 
+/// Why a change is risky, if it is.
+pub type Risk = Option<&'static str>;
+
 /// One difference within an object: what it is, and why it is risky.
 pub(super) struct Detail {
     pub text: String,
-    pub risk: Option<&'static str>,
+    pub risk: Risk,
     pub rejects: Vec<String>,
 }
 
-pub(super) fn detail(text: String, risk: Option<&'static str>) -> Detail {
+pub(super) fn detail(text: String, risk: Risk) -> Detail {
     Detail {
         text,
         risk,
@@ -179,7 +182,7 @@ fn constraints(
     }
 }
 
-fn risk_of(key: &str, was: &Value, is: &Value) -> Option<&'static str> {
+fn risk_of(key: &str, was: &Value, is: &Value) -> Risk {
     let is_narrower = match key {
         "type" => return Some("a type changed"),
         "default" => return None,

@@ -450,17 +450,12 @@ fn rights(
     let needed: BTreeSet<_> = roles
         .flat_map(|role| Right::all_of(role, role.namespace()))
         .collect();
-    let beyond = |rights: &'_ BTreeSet<Right>, other: &BTreeSet<Right>| {
-        list(
-            &rights
-                .iter()
-                .filter(|right| !other.iter().any(|o| o.covers(right)))
-                .collect::<Vec<_>>(),
-        )
-    };
     for (what, rights) in [
-        ("beyond the minimum", beyond(&held, &needed)),
-        ("missing from the minimum", beyond(&needed, &held)),
+        ("beyond the minimum", list(&rbac::beyond(&held, &needed))),
+        (
+            "missing from the minimum",
+            list(&rbac::beyond(&needed, &held)),
+        ),
     ] {
         seen.push((
             Outcome::of(rights.is_empty()),

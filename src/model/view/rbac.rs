@@ -82,6 +82,15 @@ impl fmt::Display for Right {
     }
 }
 
+/// Those of `rights` that none of `others` covers.
+pub fn beyond<'a>(rights: &'a BTreeSet<Right>, others: &'a BTreeSet<Right>) -> Vec<&'a Right> {
+    let is_covered = |right: &Right| others.iter().any(|held| held.covers(right));
+    rights
+        .difference(others)
+        .filter(|right| !is_covered(right))
+        .collect()
+}
+
 pub fn bindings(state: &ClusterState) -> impl Iterator<Item = &Object> {
     state
         .all(&Kind::ClusterRoleBinding)
