@@ -16,14 +16,14 @@ use super::{
     probe::{Backend, ProbeHistory, Target},
     stored,
     sync_state::{Source, SourceId, SyncState},
-    table::Table,
+    table::KindTable,
     transition::Transition,
     vitals::Vitals,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct ClusterState {
-    pub(super) tables: OrdMap<Kind, Table>,
+    pub(super) tables: OrdMap<Kind, KindTable>,
     pub(super) other_facts: OtherFacts,
 }
 
@@ -76,13 +76,13 @@ pub enum Presence<'a> {
 
 impl ClusterState {
     pub fn keyframe(&self, at: Time) -> Keyframe {
-        let unwell = self.tables.values().flat_map(Table::unwell);
+        let unwell = self.tables.values().flat_map(KindTable::unwell);
         Keyframe {
             at,
             objects: self
                 .tables
                 .values()
-                .flat_map(Table::iter)
+                .flat_map(KindTable::iter)
                 .cloned()
                 .collect(),
             unwell_since: unwell
@@ -180,7 +180,7 @@ impl ClusterState {
         self.tables
             .get(kind)
             .into_iter()
-            .flat_map(Table::iter)
+            .flat_map(KindTable::iter)
             .map(Arc::as_ref)
     }
 
@@ -228,12 +228,18 @@ impl ClusterState {
     }
 
     pub fn tally(&self, kind: &Kind) -> Tally {
-        self.tables.get(kind).map(Table::tally).unwrap_or_default()
+        self.tables
+            .get(kind)
+            .map(KindTable::tally)
+            .unwrap_or_default()
     }
 
     /// The degraded and progressing resources of a kind, each with the time since which it has been seen so.
     pub fn unwell<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a Object, Time)> + use<'a> {
-        self.tables.get(kind).into_iter().flat_map(Table::unwell)
+        self.tables
+            .get(kind)
+            .into_iter()
+            .flat_map(KindTable::unwell)
     }
 
     /// The best source that covers all of `scope`.

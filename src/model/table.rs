@@ -11,7 +11,7 @@ use super::{
 };
 
 #[derive(Clone, Debug, Default)]
-pub struct Table {
+pub struct KindTable {
     all: OrdSet<Entry>,
     /// Those that are degraded or progressing, with the time since which they have been seen so.
     unwell: OrdMap<Entry, Time>,
@@ -26,7 +26,7 @@ struct Entry(Arc<Object>);
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Path<'a>(&'a str, &'a str);
 
-impl Table {
+impl KindTable {
     pub fn insert(&mut self, object: Arc<Object>, at: Time) -> Option<Arc<Object>> {
         let entry = Entry(object);
         let old = self.all.insert(entry.clone()).map(|old| old.0);

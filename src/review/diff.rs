@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::schema::{self, Detail, Risk, detail};
+use super::schema::{self, ChangeDetail, Risk, detail};
 use crate::model::{
     ClusterState, Json, Kind, Object, Scope,
     sync_state::SyncState,
@@ -106,7 +106,7 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
             } else {
                 Action::Changed
             };
-            let change = |Detail {
+            let change = |ChangeDetail {
                               text,
                               risk,
                               rejects,
@@ -135,7 +135,7 @@ fn details(
     new: Option<&Object>,
     before: &ClusterState,
     after: &ClusterState,
-) -> Vec<Detail> {
+) -> Vec<ChangeDetail> {
     let Some(object) = new.or(old) else {
         return Vec::new();
     };
@@ -184,7 +184,7 @@ fn details(
 }
 
 /// Each path at which the two differ, with the risk of that.
-fn fields(old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) -> Vec<Detail> {
+fn fields(old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) -> Vec<ChangeDetail> {
     let mut found = Vec::new();
     for &(path, risk) in paths {
         let (was, is) = (old.at(path), new.at(path));
@@ -196,7 +196,12 @@ fn fields(old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) -> Vec<D
     found
 }
 
-fn crd(old: Crd<'_>, new: Crd<'_>, before: &ClusterState, after: &ClusterState) -> Vec<Detail> {
+fn crd(
+    old: Crd<'_>,
+    new: Crd<'_>,
+    before: &ClusterState,
+    after: &ClusterState,
+) -> Vec<ChangeDetail> {
     let risk = Some("it is served differently");
     let paths = [
         ("spec.scope", risk),
@@ -262,7 +267,7 @@ fn crd(old: Crd<'_>, new: Crd<'_>, before: &ClusterState, after: &ClusterState) 
     found
 }
 
-fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
+fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
     fn by_name(configuration: Option<&Object>) -> BTreeMap<&str, Webhook<'_>> {
         configuration
             .into_iter()
@@ -305,7 +310,7 @@ fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
     gone.chain(changed).collect()
 }
 
-fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
+fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
     let rights =
         |role: Option<&Object>| role.map(|role| Right::all_of(role, "")).unwrap_or_default();
     let (had, has) = (rights(old), rights(new));
@@ -338,7 +343,7 @@ fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
     found
 }
 
-fn binding(old: Option<&Object>, new: Option<&Object>) -> Vec<Detail> {
+fn binding(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
     let grants = |binding: Option<&Object>| -> BTreeSet<String> {
         let grant = |binding: &Object, subject: &Value| {
             let who = [subject.text("namespace"), subject.text("name")].join("/");

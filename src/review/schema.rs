@@ -11,14 +11,14 @@ pub(super) const ON_TEXT: [&str; 4] = ["enum", "pattern", "minLength", "maxLengt
 pub type Risk = Option<&'static str>;
 
 /// One difference within an object: what it is, and why it is risky.
-pub(super) struct Detail {
+pub(super) struct ChangeDetail {
     pub text: String,
     pub risk: Risk,
     pub rejects: Vec<String>,
 }
 
-pub(super) fn detail(text: String, risk: Risk) -> Detail {
-    Detail {
+pub(super) fn detail(text: String, risk: Risk) -> ChangeDetail {
+    ChangeDetail {
         text,
         risk,
         rejects: Vec::new(),
@@ -35,7 +35,7 @@ pub fn compare(
     new: &Value,
     resources: &[&Object],
     are_stored_with_new: bool,
-) -> Vec<Detail> {
+) -> Vec<ChangeDetail> {
     let mut comparison = Comparison {
         are_stored_with_new,
         found: Vec::new(),
@@ -55,7 +55,7 @@ pub fn compare(
 
 struct Comparison {
     are_stored_with_new: bool,
-    found: Vec<Detail>,
+    found: Vec<ChangeDetail>,
 }
 
 fn walk(path: &str, old: &Value, new: &Value, values: &Values<'_>, comparison: &mut Comparison) {
@@ -134,7 +134,7 @@ fn constraints(
         .filter(|name| !old.texts("required").any(|was| was == *name))
     {
         let has_default = !new["properties"][name]["default"].is_null();
-        comparison.found.push(Detail {
+        comparison.found.push(ChangeDetail {
             text: format!("{path}.{name} is required"),
             risk: Some("a field newly required"),
             rejects: holders(&|value| !has_default && value.get(name).is_none()),
@@ -174,7 +174,7 @@ fn constraints(
                 refuses(value)
             }
         });
-        comparison.found.push(Detail {
+        comparison.found.push(ChangeDetail {
             text,
             risk,
             rejects,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     Assessment, Health,
     condition::{self, health_of_unmet, holds, is_good},
-    status::{self, Status},
+    status::{self, StatusSigns},
     words,
 };
 use crate::model::{Json, Kind, condition::Condition};
@@ -55,7 +55,7 @@ pub fn lifecycle(json: &Value) -> Option<Assessment> {
 
 /// The first of these questions to have an answer decides.
 pub fn assess(kind: &Kind, json: &Value) -> Assessment {
-    let status = Status::of(kind, json);
+    let status = StatusSigns::of(kind, json);
     let least_ready = status.counts.iter().min_by_key(|count| count.health);
     let resource = Resource {
         replicas: status::replicas(json).or(least_ready.cloned()),
@@ -114,7 +114,7 @@ fn scaled_to_zero(json: &Value) -> Option<Assessment> {
 }
 
 struct Resource<'a> {
-    status: Status<'a>,
+    status: StatusSigns<'a>,
     replicas: Option<Assessment>,
 }
 

@@ -47,7 +47,7 @@ const TASKS: &[&str] = &[
 ];
 
 #[derive(Default)]
-pub struct Status<'a> {
+pub struct StatusSigns<'a> {
     /// For a task, "Running" is not the goal.
     pub is_of_a_task: bool,
     /// The resource's own, or its parts' if it has none, as a Gateway API route has.
@@ -65,21 +65,21 @@ pub struct Status<'a> {
     pub has_doubt: bool,
 }
 
-impl<'a> Status<'a> {
+impl<'a> StatusSigns<'a> {
     pub fn of(kind: &Kind, json: &'a Value) -> Self {
         let last_word = words::split(kind.name()).pop().unwrap_or_default();
         let mut status = Self {
             is_of_a_task: TASKS.contains(&last_word.as_str()),
             ..Self::default()
         };
-        status.read("status", json.at("status"), &Place::root());
+        status.read("status", json.at("status"), &FieldPath::root());
         if status.conditions.is_empty() {
             status.conditions = std::mem::take(&mut status.conditions_of_parts);
         }
         status
     }
 
-    fn read(&mut self, key: &str, value: &'a Value, place: &Place) {
+    fn read(&mut self, key: &str, value: &'a Value, place: &FieldPath) {
         let name = words::split(key);
         let name: Vec<_> = name.iter().map(String::as_str).collect();
         if name.contains(&"last") && names_an_error(&name) {
@@ -110,7 +110,7 @@ impl<'a> Status<'a> {
         }
     }
 
-    fn read_parts(&mut self, value: &'a Value, place: &Place) {
+    fn read_parts(&mut self, value: &'a Value, place: &FieldPath) {
         if place.depth > MAX_DEPTH {
             return;
         }
@@ -122,7 +122,7 @@ impl<'a> Status<'a> {
         }
     }
 
-    fn read_conditions(&mut self, value: &'a Value, place: &Place) {
+    fn read_conditions(&mut self, value: &'a Value, place: &FieldPath) {
         // A list of conditions for each part, by the part's name.
         for (part, list) in value.entries("").take(MAX_ENTRIES) {
             if list.is_array() {
@@ -149,7 +149,7 @@ impl<'a> Status<'a> {
         }
     }
 
-    fn read_phase(&mut self, key: &str, name: &[&str], value: &'a Value, place: &Place) {
+    fn read_phase(&mut self, key: &str, name: &[&str], value: &'a Value, place: &FieldPath) {
         // The `readyToUse` of a snapshot is its `ready`.
         let name = if key == "readyToUse" {
             &name[..1]
@@ -225,14 +225,14 @@ impl<'a> Status<'a> {
 }
 
 /// Where in the resource a field stands.
-struct Place {
+struct FieldPath {
     /// Such as `status.health.`.
     prefix: String,
     depth: usize,
     speaks_for_the_whole: bool,
 }
 
-impl Place {
+impl FieldPath {
     fn root() -> Self {
         Self {
             prefix: String::new(),
@@ -272,7 +272,7 @@ fn is_of_the_present(name: &[&str]) -> bool {
 }
 
 /// Compares a count such as `readyMembers` with the `members` beside it.
-fn ready_share(fields: &Value, key: &str, place: &Place) -> Option<Assessment> {
+fn ready_share(fields: &Value, key: &str, place: &FieldPath) -> Option<Assessment> {
     let counted = key.strip_prefix("ready")?;
     let ready = fields.get(key)?.as_i64()?;
     let is_total = |key: &str| {

@@ -7,12 +7,12 @@ const MAX_BUCKETS: usize = 64;
 
 /// One line, such as `name{label="value"} 12`. Most lines are of no interest, so only the name is read at once.
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
+pub struct MetricLine<'a> {
     pub name: &'a str,
     rest: &'a str,
 }
 
-impl<'a> Line<'a> {
+impl<'a> MetricLine<'a> {
     pub fn new(line: &'a str) -> Self {
         let end_of_name = memchr::memchr2(b'{', b' ', line.as_bytes()).unwrap_or(0);
         let (name, rest) = line.split_at(end_of_name);
@@ -50,7 +50,7 @@ pub struct Histogram {
 
 impl Histogram {
     /// Adds a `_bucket` line to those with the same bound.
-    pub fn add(&mut self, line: Line<'_>) {
+    pub fn add(&mut self, line: MetricLine<'_>) {
         let bound = line.label("le").and_then(|le| le.parse::<f64>().ok());
         let (Some(bound), Some(count)) = (bound, line.value()) else {
             return;
@@ -104,14 +104,14 @@ mod tests {
             ("1", fast + slow),
             ("+Inf", fast + slow + slowest),
         ] {
-            histogram.add(Line::new(&format!("a_bucket{{le=\"{le}\"}} {count}")));
+            histogram.add(MetricLine::new(&format!("a_bucket{{le=\"{le}\"}} {count}")));
         }
         histogram
     }
 
     #[test]
     fn a_label_is_found_by_its_whole_name() {
-        let line = Line::new(r#"a{subresource="x,y=z",resource="pods"} 3 1700000000"#);
+        let line = MetricLine::new(r#"a{subresource="x,y=z",resource="pods"} 3 1700000000"#);
         assert_eq!(line.label("resource"), Some("pods"));
         assert_eq!(line.label("verb"), None);
         assert_eq!(line.value(), Some(3.0));

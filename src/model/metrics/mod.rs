@@ -4,7 +4,7 @@ mod exposition;
 
 use std::collections::{BTreeMap, VecDeque};
 
-pub use exposition::{Histogram, Line};
+pub use exposition::{Histogram, MetricLine};
 
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,7 @@ impl Timer {
         }
     }
 
-    fn add(&mut self, line: Line<'_>) {
+    fn add(&mut self, line: MetricLine<'_>) {
         let value = line.value().unwrap_or_default();
         if line.name.ends_with("_sum") {
             self.seconds += value;
@@ -69,7 +69,7 @@ impl MetricsSample {
 
     /// Takes in one line of the Prometheus text format.
     pub fn read_line(&mut self, line: &str) {
-        let line = Line::new(line);
+        let line = MetricLine::new(line);
         let value = || line.value().unwrap_or_default();
         match line.name {
             "process_start_time_seconds" => self.process_started = value(),
@@ -133,11 +133,11 @@ impl MetricsSample {
 }
 
 /// Health checks and /metrics have no resource. Leaving them out keeps our own probes out of the figures.
-fn is_for_a_resource(line: Line<'_>) -> bool {
+fn is_for_a_resource(line: MetricLine<'_>) -> bool {
     line.label("resource") != Some("")
 }
 
-fn is_long_running(line: Line<'_>) -> bool {
+fn is_long_running(line: MetricLine<'_>) -> bool {
     matches!(line.label("verb"), Some("WATCH" | "WATCHLIST" | "CONNECT"))
 }
 

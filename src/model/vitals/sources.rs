@@ -3,7 +3,7 @@
 use super::{Origin, Reading, Vital};
 use crate::model::{
     Json, Object, Time,
-    metrics::{Histogram, Line, MetricsSample, Rates},
+    metrics::{Histogram, MetricLine, MetricsSample, Rates},
     parse_quantity,
 };
 
@@ -86,7 +86,7 @@ pub struct SavedMetrics {
 
 impl SavedMetrics {
     pub fn read_line(&mut self, text: &str) {
-        let line = Line::new(text);
+        let line = MetricLine::new(text);
         let [size, quota, is_leader] = &mut self.etcd_gauges;
         match line.name {
             "etcd_mvcc_db_total_size_in_bytes" => *size = line.value(),

@@ -6,12 +6,12 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::{
-    contents::{Contents, Origin},
+    contents::{Contents, Provenance},
     deferred::{self, Deferred},
     extras,
     header::Header,
     layout, parse,
-    piece::{Content, LogTail, ObjectType, Piece},
+    piece::{LogTail, ObjectType, Payload, Piece},
     problem::Problem,
     split::Text,
     spool::Compressed,
@@ -80,8 +80,8 @@ impl Collector {
 
     fn plan(&self, piece: &Piece) -> Plan {
         let (text, implied) = match &piece.content {
-            Content::Object { text, implied } => (text, implied.as_deref()),
-            Content::Log(log) => {
+            Payload::Object { text, implied } => (text, implied.as_deref()),
+            Payload::Log(log) => {
                 return deferred::scope_of(&Kind::Pod, &log.id.namespace)
                     .map_or(Plan::Parse, Plan::Defer);
             }
@@ -122,8 +122,8 @@ impl Collector {
 
     pub fn parse(&self, piece: &Piece) {
         let (text, implied) = match &piece.content {
-            Content::Object { text, implied } => (text, implied.as_deref()),
-            Content::Log(log) => return self.digest(log),
+            Payload::Object { text, implied } => (text, implied.as_deref()),
+            Payload::Log(log) => return self.digest(log),
         };
         match parse::value(text) {
             Ok(json) => self.admit(json, implied, &piece.file, text),
@@ -156,7 +156,7 @@ impl Collector {
         }
         let is_stated = |key| !json.text(key).is_empty();
         if is_stated("apiVersion") && is_stated("kind") {
-            let origin = Origin::new(file, &json);
+            let origin = Provenance::new(file, &json);
             let object = self.decoder.admit(json);
             let mut contents = self.contents();
             contents.has_objects = true;

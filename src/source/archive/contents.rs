@@ -24,7 +24,7 @@ use crate::source::node;
 pub struct Contents {
     /// Objects that no rule reads still show that the input is the right sort of thing.
     pub has_objects: bool,
-    pub objects: BTreeMap<ObjectId, (Arc<Object>, Origin)>,
+    pub objects: BTreeMap<ObjectId, (Arc<Object>, Provenance)>,
     pub events: Vec<Arc<Object>>,
     pub dropped_events: usize,
     /// The kinds of which there was a list, even an empty one.
@@ -51,7 +51,7 @@ pub struct Contents {
 
 /// Where a copy of an object came from. It is noted before the object is pruned.
 #[derive(Clone)]
-pub struct Origin {
+pub struct Provenance {
     pub file: Arc<str>,
     version: Option<i64>,
     has_status: bool,
@@ -66,7 +66,7 @@ pub struct FileProblem {
     pub lost_kinds: BTreeSet<Option<Kind>>,
 }
 
-impl Origin {
+impl Provenance {
     pub fn new(file: &Arc<str>, json: &Value) -> Self {
         Self {
             file: file.clone(),
@@ -88,7 +88,7 @@ impl Origin {
 
 impl Contents {
     /// Of two copies, the newer wins.
-    pub fn add(&mut self, object: Arc<Object>, origin: Origin) {
+    pub fn add(&mut self, object: Arc<Object>, origin: Provenance) {
         if object.id.kind == Kind::Event {
             self.events.push(object);
             if self.events.len() >= 2 * MAX_EVENTS {

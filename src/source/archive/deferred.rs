@@ -8,7 +8,7 @@ use std::{
 use memchr::memmem;
 
 use super::{
-    piece::{Content, Piece},
+    piece::{Payload, Piece},
     spool::{Compressed, Slot, Spool},
 };
 use crate::model::{Filter, Kind, Scope, view::Operand};
@@ -40,7 +40,7 @@ pub struct Deferred {
 
 /// What must be read to answer some wants.
 #[derive(Default)]
-pub struct Request {
+pub struct Unanswered {
     whole: BTreeSet<Scope>,
     filtered: Vec<Scope>,
 }
@@ -76,8 +76,8 @@ impl Deferred {
     }
 
     /// Counts `wanted` as read from now on. `None` if nothing of it still waits.
-    pub fn request(&mut self, wanted: impl IntoIterator<Item = Scope>) -> Option<Request> {
-        let mut request = Request::default();
+    pub fn request(&mut self, wanted: impl IntoIterator<Item = Scope>) -> Option<Unanswered> {
+        let mut request = Unanswered::default();
         for scope in wanted {
             let mut overlapping = self.waiting().filter(|waiting| overlap(&scope, waiting));
             if scope.filter.is_none() {
@@ -93,7 +93,7 @@ impl Deferred {
         (!is_empty).then_some(request)
     }
 
-    pub fn read(&mut self, request: &Request, send: &mut dyn FnMut(Piece)) -> io::Result<()> {
+    pub fn read(&mut self, request: &Unanswered, send: &mut dyn FnMut(Piece)) -> io::Result<()> {
         for (slot, runs) in &self.batches {
             let may_hold_any = runs.iter().any(|(scope, _)| {
                 request.whole.contains(scope) || request.filters_of(scope).next().is_some()
@@ -115,7 +115,7 @@ impl Deferred {
     }
 }
 
-impl Request {
+impl Unanswered {
     fn filters_of<'a>(&'a self, waiting: &'a Scope) -> impl Iterator<Item = &'a Filter> {
         self.filtered
             .iter()
@@ -138,8 +138,8 @@ fn may_match(piece: &Piece, filter: &Filter) -> bool {
         return true;
     };
     match &piece.content {
-        Content::Log(log) => log.id.pod == *value,
-        Content::Object { text, .. } => {
+        Payload::Log(log) => log.id.pod == *value,
+        Payload::Object { text, .. } => {
             text.anchors.contains(value) || memmem::find(&text.bytes, value.as_bytes()).is_some()
         }
     }

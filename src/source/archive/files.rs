@@ -14,12 +14,12 @@ use super::{
     MAX_OBJECT_BYTES,
     collect::Collector,
     extras,
-    layout::{self, Role},
+    layout::{self, FileType},
     objects::ObjectFile,
     parse,
-    piece::{Content, LogTail, Piece},
+    piece::{LogTail, Payload, Piece},
     problem::Problem,
-    split::{self, Limits, Syntax, Text},
+    split::{self, MaxSizes, Syntax, Text},
 };
 use crate::{
     model::{Kind, alert::Alert, text, view::Operand, vitals::SavedMetrics},
@@ -36,7 +36,7 @@ const CONTROL_PLANE_LOG_BYTES: u64 = 512 << 10;
 const OTHER_LOG_BYTES: u64 = 64 << 10;
 
 /// A file's bytes, the first of which can be looked at beforehand.
-pub struct Stream<'a> {
+pub struct Peeked<'a> {
     head: io::Cursor<Vec<u8>>,
     /// An error that came within the head is raised after it, so that a cut file gives what it has.
     error: Option<io::Error>,
@@ -45,7 +45,7 @@ pub struct Stream<'a> {
     size: Option<u64>,
 }
 
-impl<'a> Stream<'a> {
+impl<'a> Peeked<'a> {
     pub fn new(reader: &'a mut dyn Read, size: Option<u64>) -> io::Result<Self> {
         let mut head = Vec::with_capacity(size.unwrap_or(0).min(HEAD_BYTES) as usize + 1);
         let error = match reader.take(HEAD_BYTES).read_to_end(&mut head) {
@@ -101,7 +101,7 @@ impl<'a> Stream<'a> {
     }
 }
 
-impl Read for Stream<'_> {
+impl Read for Peeked<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.head.read(buffer)? {
             0 => match self.error.take() {
@@ -121,46 +121,51 @@ pub struct FileReader<'a> {
 
 impl FileReader<'_> {
     /// How much of its end is read, for a file of which only the end is.
-    pub fn tail_bytes(role: &Role) -> Option<u64> {
+    pub fn tail_bytes(role: &FileType) -> Option<u64> {
         match role {
-            Role::Machine(Portion::Tail(bytes)) => Some(*bytes),
-            Role::Log(log) => Some(log_bytes(&log.namespace)),
+            FileType::Machine(Portion::Tail(bytes)) => Some(*bytes),
+            FileType::Log(log) => Some(log_bytes(&log.namespace)),
             _ => None,
         }
     }
 
-    pub fn read(&mut self, path: &Arc<str>, role: Role, stream: Stream<'_>) -> Result<(), Problem> {
+    pub fn read(
+        &mut self,
+        path: &Arc<str>,
+        role: FileType,
+        stream: Peeked<'_>,
+    ) -> Result<(), Problem> {
         match role {
-            Role::Objects(implied) => self.objects(path, implied, stream)?,
-            Role::Unknown => self.unknown(path, stream)?,
-            Role::Log(id) => {
+            FileType::Objects(implied) => self.objects(path, implied, stream)?,
+            FileType::Unknown => self.unknown(path, stream)?,
+            FileType::Log(id) => {
                 let (bytes, is_shortened) = stream.tail(log_bytes(&id.namespace))?;
                 (self.send)(Piece {
                     file: path.clone(),
-                    content: Content::Log(LogTail {
+                    content: Payload::Log(LogTail {
                         id,
                         is_shortened,
                         bytes,
                     }),
                 });
             }
-            Role::Machine(portion) => self.machine_file(path, portion, stream)?,
-            Role::Timestamp => {
+            FileType::Machine(portion) => self.machine_file(path, portion, stream)?,
+            FileType::Timestamp => {
                 let text = encoding::decode(stream.head());
                 let mut contents = self.collector.contents();
                 contents.timestamps.extend(extras::timestamps(&text));
             }
-            Role::Alerts => {
+            FileType::Alerts => {
                 let alerts = Alert::firing_in(&stream.whole_json()?);
                 let known = &mut self.collector.contents().alerts;
                 *known = known.take().into_iter().chain(alerts).max_by_key(Vec::len);
             }
-            Role::EtcdInfo(name) => {
+            FileType::EtcdInfo(name) => {
                 let json = stream.whole_json()?;
                 self.collector.contents().etcd_info.insert(name, json);
             }
-            Role::InsightsMarker => self.collector.contents().is_insights = true,
-            Role::Irrelevant => {}
+            FileType::InsightsMarker => self.collector.contents().is_insights = true,
+            FileType::Irrelevant => {}
         }
         Ok(())
     }
@@ -178,7 +183,7 @@ impl FileReader<'_> {
         self.collector.contents().report(path, problem, None);
     }
 
-    fn machine_file(&mut self, path: &str, portion: Portion, stream: Stream<'_>) -> io::Result<()> {
+    fn machine_file(&mut self, path: &str, portion: Portion, stream: Peeked<'_>) -> io::Result<()> {
         let size = stream.size.unwrap_or_default();
         let mut bytes = Vec::new();
         match portion {
@@ -191,7 +196,7 @@ impl FileReader<'_> {
     }
 
     /// A page that was saved from an API server's or etcd's /metrics. Its file's name stands for the server.
-    fn metrics(&mut self, path: &str, stream: Stream<'_>) -> Result<(), Problem> {
+    fn metrics(&mut self, path: &str, stream: Peeked<'_>) -> Result<(), Problem> {
         let mut metrics = SavedMetrics::default();
         for line in stream.whole_text()?.lines() {
             metrics.read_line(line);
@@ -202,7 +207,7 @@ impl FileReader<'_> {
         Ok(())
     }
 
-    fn unknown(&mut self, path: &Arc<str>, stream: Stream<'_>) -> Result<(), Problem> {
+    fn unknown(&mut self, path: &Arc<str>, stream: Peeked<'_>) -> Result<(), Problem> {
         let head = encoding::decode(stream.head());
         if starts_as_objects(&head) {
             return self.objects(path, None, stream);
@@ -222,10 +227,10 @@ impl FileReader<'_> {
         &mut self,
         path: &Arc<str>,
         implied: Option<Kind>,
-        stream: Stream<'_>,
+        stream: Peeked<'_>,
     ) -> Result<(), Problem> {
         let head = stream.head().to_vec();
-        let limits = Limits {
+        let limits = MaxSizes {
             object_bytes: MAX_OBJECT_BYTES,
             log_bytes: CONTROL_PLANE_LOG_BYTES as usize,
         };

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::split::{Line, Syntax, Text, unquoted};
+use super::split::{Syntax, Text, TextLine, unquoted};
 
 /// A field is `None` if the object lacks it, or writes it in an unusual way.
 #[derive(Debug, Default, Deserialize, PartialEq)]
@@ -37,9 +37,9 @@ impl<'a> Header<'a> {
         let mut is_in_metadata = false;
         let mut metadata_indent = None;
         for bytes in yaml.split(|byte| *byte == b'\n') {
-            let mut line = Line::new(bytes);
+            let mut line = TextLine::new(bytes);
             if margin.is_none() && line.is_dash() {
-                let after_dash = Line::new(&line.content[1..]);
+                let after_dash = TextLine::new(&line.content[1..]);
                 line.indent += 1 + after_dash.indent;
                 line.content = after_dash.content;
             }

@@ -38,7 +38,7 @@ const LAYOUT_FOLDERS: &[&str] = &[
 ];
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Role {
+pub enum FileType {
     /// YAML or JSON. Objects that do not name their kind are of this one.
     Objects(Option<Kind>),
     Log(LogId),
@@ -54,14 +54,14 @@ pub enum Role {
     Irrelevant,
 }
 
-pub fn role(path: &str) -> Role {
+pub fn role(path: &str) -> FileType {
     if let Some(portion) = node::portion(path) {
         // sos names each file after its command, such as `kubectl_get_-o_json_pods`.
         let is_of_objects = path.contains("-o_json") || path.contains("-o_yaml");
         return if is_of_objects && path.contains("_get_") {
-            Role::Unknown
+            FileType::Unknown
         } else {
-            Role::Machine(portion)
+            FileType::Machine(portion)
         };
     }
     let path = COMPRESSION_SUFFIXES
@@ -73,32 +73,32 @@ pub fn role(path: &str) -> Role {
         .filter(|part| !matches!(*part, "" | "."))
         .collect();
     let Some((file, folders)) = parts.split_last() else {
-        return Role::Unknown;
+        return FileType::Unknown;
     };
     // macOS adds a `._` twin of each file to a tar.
     let is_noise =
         |folder: &&str| matches!(*folder, "__MACOSX" | ".git") || BULK_FOLDERS.contains(folder);
     if file.starts_with("._") || folders.iter().any(is_noise) {
-        return Role::Irrelevant;
+        return FileType::Irrelevant;
     }
     if let Some(log) = log(folders, file) {
-        return Role::Log(log);
+        return FileType::Log(log);
     }
     match (folders, *file) {
-        (_, "timestamp") => Role::Timestamp,
+        (_, "timestamp") => FileType::Timestamp,
         ([.., "monitoring" | "config"], "alerts.json")
-        | ([.., "monitoring", "prometheus"], "rules.json") => Role::Alerts,
-        ([.., "insights-operator"], "gathers.json") => Role::InsightsMarker,
+        | ([.., "monitoring", "prometheus"], "rules.json") => FileType::Alerts,
+        ([.., "insights-operator"], "gathers.json") => FileType::InsightsMarker,
         // Insights saves each value of a ConfigMap as a file, which need not be what its name says.
-        ([.., "config", "configmaps", _, _], _) => Role::Unknown,
+        ([.., "config", "configmaps", _, _], _) => FileType::Unknown,
         ([.., "monitoring", "prometheus" | "alertmanager"], _)
-        | ([.., "monitoring", "prometheus" | "alertmanager", _], _) => Role::Irrelevant,
+        | ([.., "monitoring", "prometheus" | "alertmanager", _], _) => FileType::Irrelevant,
         _ => match file.rsplit_once('.') {
             Some((stem, "json")) if folders.ends_with(&["etcd_info"]) => {
-                Role::EtcdInfo(stem.to_owned())
+                FileType::EtcdInfo(stem.to_owned())
             }
             Some((stem, extension)) if is_of_objects(extension) => objects(folders, stem),
-            _ => Role::Unknown,
+            _ => FileType::Unknown,
         },
     }
 }
@@ -181,27 +181,27 @@ fn log(folders: &[&str], file: &str) -> Option<LogId> {
     })
 }
 
-fn objects(folders: &[&str], stem: &str) -> Role {
+fn objects(folders: &[&str], stem: &str) -> FileType {
     match *folders {
         // troubleshoot.sh lists what it failed to collect in these.
-        [.., "cluster-resources"] if stem.ends_with("-errors") => Role::Irrelevant,
-        [.., "cluster-resources"] => Role::Objects(bundle_kind(stem)),
-        [.., "cluster-resources", plural] => Role::Objects(bundle_kind(plural)),
+        [.., "cluster-resources"] if stem.ends_with("-errors") => FileType::Irrelevant,
+        [.., "cluster-resources"] => FileType::Objects(bundle_kind(stem)),
+        [.., "cluster-resources", plural] => FileType::Objects(bundle_kind(plural)),
         [.., "yamls", "cluster", _] | [.., "yamls", "namespaced", _, _] => {
-            Role::Objects(bundle_kind(stem))
+            FileType::Objects(bundle_kind(stem))
         }
-        [.., "namespaces", _, "pods", _] => Role::Objects(Some(Kind::Pod)),
+        [.., "namespaces", _, "pods", _] => FileType::Objects(Some(Kind::Pod)),
         [.., "cluster-scoped-resources", group] => must_gather_list(group, stem, None),
         [.., "cluster-scoped-resources", group, plural] => must_gather_list(group, plural, None),
         [.., "namespaces", namespace, group] => must_gather_list(group, stem, Some(namespace)),
         [.., "namespaces", namespace, group, plural] => {
             must_gather_list(group, plural, Some(namespace))
         }
-        _ => Role::Objects(insights_kind(folders, stem)),
+        _ => FileType::Objects(insights_kind(folders, stem)),
     }
 }
 
-fn must_gather_list(group: &str, plural: &str, namespace: Option<&str>) -> Role {
+fn must_gather_list(group: &str, plural: &str, namespace: Option<&str>) -> FileType {
     let is_core = group == "core";
     let known = Kind::KNOWN.iter().find(|kind| {
         kind.api().is_some_and(|api| {
@@ -213,13 +213,13 @@ fn must_gather_list(group: &str, plural: &str, namespace: Option<&str>) -> Role 
         .is_some_and(|name| AGGREGATED_GROUPS.contains(&name));
     match known {
         Some(Kind::Secret) if !namespace.is_some_and(holds_cluster_configuration) => {
-            Role::Irrelevant
+            FileType::Irrelevant
         }
-        Some(kind) => Role::Objects(Some(kind.clone())),
+        Some(kind) => FileType::Objects(Some(kind.clone())),
         None if is_aggregated || matches!(group, "core" | "apps" | "batch" | "autoscaling") => {
-            Role::Irrelevant
+            FileType::Irrelevant
         }
-        None => Role::Objects(None),
+        None => FileType::Objects(None),
     }
 }
 
@@ -290,7 +290,7 @@ mod tests {
                 container: "c".into(),
                 previous,
             };
-            assert_eq!(role(path), Role::Log(expected), "{path}");
+            assert_eq!(role(path), FileType::Log(expected), "{path}");
         }
     }
 
@@ -300,7 +300,7 @@ mod tests {
             "cluster-resources/pods/logs/n/p/c-logs-errors.log",
             "namespaces/n/pods/p/c/c/logs/rotated/0.log",
         ] {
-            assert_eq!(role(path), Role::Unknown, "{path}");
+            assert_eq!(role(path), FileType::Unknown, "{path}");
         }
     }
 }

@@ -8,9 +8,9 @@ use super::{
     collect::Collector,
     header::Header,
     parse,
-    piece::{Content, LogTail, ObjectType, Piece},
+    piece::{LogTail, ObjectType, Payload, Piece},
     problem::Problem,
-    split::{Part, Text},
+    split::{Fragment, Text},
     spool::{Compressed, Slot, Spool},
     workers::Batch,
 };
@@ -70,25 +70,25 @@ impl<'a> ObjectFile<'a> {
         self.has_objects
     }
 
-    pub fn take(&mut self, part: Part) {
+    pub fn take(&mut self, part: Fragment) {
         self.has_documents = true;
         let taken = match part {
-            Part::Document(text) => {
+            Fragment::Document(text) => {
                 if let Some(piece) = self.piece(text, self.path_type.clone()) {
                     (self.send)(piece);
                 }
                 Ok(())
             }
-            Part::ListStart(fields) => {
+            Fragment::ListStart(fields) => {
                 self.list = match self.items_type(&fields) {
                     Some(items_type) => List::Flowing(Some(items_type)),
                     None => List::Unnamed,
                 };
                 Ok(())
             }
-            Part::Item(text) => self.item(text).map_err(Problem::from),
-            Part::ListEnd(fields) => self.end_list(&fields).map_err(Problem::from),
-            Part::Log {
+            Fragment::Item(text) => self.item(text).map_err(Problem::from),
+            Fragment::ListEnd(fields) => self.end_list(&fields).map_err(Problem::from),
+            Fragment::Log {
                 title,
                 tail,
                 is_shortened,
@@ -96,7 +96,7 @@ impl<'a> ObjectFile<'a> {
                 self.log(&title, tail, is_shortened);
                 Ok(())
             }
-            Part::Lost(problem) => Err(problem),
+            Fragment::Lost(problem) => Err(problem),
         };
         if let Err(problem) = taken {
             let kind = self.path_type.as_deref().map(ObjectType::to_kind);
@@ -113,7 +113,7 @@ impl<'a> ObjectFile<'a> {
         self.has_objects = true;
         Some(Piece {
             file: self.path.clone(),
-            content: Content::Object { text, implied },
+            content: Payload::Object { text, implied },
         })
     }
 
@@ -156,7 +156,7 @@ impl<'a> ObjectFile<'a> {
         };
         let mut release = |pieces: Vec<Piece>| {
             for mut piece in pieces {
-                if let Content::Object { implied, .. } = &mut piece.content {
+                if let Payload::Object { implied, .. } = &mut piece.content {
                     implied.clone_from(&items_type);
                 }
                 (self.send)(piece);
@@ -175,7 +175,7 @@ impl<'a> ObjectFile<'a> {
         };
         (self.send)(Piece {
             file: self.path.clone(),
-            content: Content::Log(LogTail {
+            content: Payload::Log(LogTail {
                 id,
                 is_shortened,
                 bytes,

@@ -13,11 +13,11 @@ use crate::model::{Kind, log::LogId};
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Piece {
     pub file: Arc<str>,
-    pub content: Content,
+    pub content: Payload,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Content {
+pub enum Payload {
     Object {
         text: Text,
         /// What its list or its path says that it is, in case it does not say so itself.
@@ -69,8 +69,8 @@ impl ObjectType {
 impl Piece {
     pub fn bytes(&self) -> &[u8] {
         match &self.content {
-            Content::Object { text, .. } => &text.bytes,
-            Content::Log(log) => &log.bytes,
+            Payload::Object { text, .. } => &text.bytes,
+            Payload::Log(log) => &log.bytes,
         }
     }
 
@@ -90,8 +90,8 @@ impl Piece {
         }
         let (mut piece, length): (Self, usize) = serde_json::from_slice(&line)?;
         let bytes = match &mut piece.content {
-            Content::Object { text, .. } => &mut text.bytes,
-            Content::Log(log) => &mut log.bytes,
+            Payload::Object { text, .. } => &mut text.bytes,
+            Payload::Log(log) => &mut log.bytes,
         };
         bytes.resize(length, 0);
         reader.read_exact(bytes)?;

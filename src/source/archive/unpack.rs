@@ -9,8 +9,8 @@ use std::{
 
 use super::{
     MAX_NESTED_ARCHIVES,
-    files::{FileReader, Stream},
-    layout::{self, Role},
+    files::{FileReader, Peeked},
+    layout::{self, FileType},
     meter::{Meter, Metered},
     problem::Problem,
 };
@@ -30,9 +30,9 @@ pub struct Unpacker<'a> {
 
 /// A file, and how many archives and compressions lie around it.
 #[derive(Clone)]
-struct Place {
+struct Located {
     path: Arc<str>,
-    role: Role,
+    role: FileType,
     depth: usize,
     /// The user named it, so it is read whatever it is called, and its name is no part of its members' paths.
     is_input: bool,
@@ -63,11 +63,11 @@ impl Format {
     }
 }
 
-impl Place {
+impl Located {
     fn input(name: &str) -> Self {
         let role = match layout::role(name) {
-            role @ Role::Objects(_) => role,
-            _ => Role::Objects(None),
+            role @ FileType::Objects(_) => role,
+            _ => FileType::Objects(None),
         };
         Self {
             path: name.into(),
@@ -106,13 +106,13 @@ impl Unpacker<'_> {
     pub fn input_folder(&mut self, root: &Path, name: &str) {
         let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         // The folder's own name is kept in the paths: it may be `namespaces` or `config`.
-        let folder = Place {
+        let folder = Located {
             is_input: false,
-            ..Place::input(name)
+            ..Located::input(name)
         };
         let place_of = |path: &Path| {
             let relative = path.strip_prefix(root).unwrap_or(path);
-            Place {
+            Located {
                 depth: 0,
                 ..folder.member(relative.as_os_str().as_encoded_bytes())
             }
@@ -128,7 +128,7 @@ impl Unpacker<'_> {
                 }
             };
             let place = place_of(entry.path());
-            if entry.file_type().is_file() && place.role != Role::Irrelevant {
+            if entry.file_type().is_file() && place.role != FileType::Irrelevant {
                 let read = File::open(entry.path())
                     .map_err(Problem::from)
                     .and_then(|file| self.file(file, &place));
@@ -145,18 +145,18 @@ impl Unpacker<'_> {
     }
 
     pub fn input_file(&mut self, file: File, name: &str) {
-        let place = Place::input(name);
+        let place = Located::input(name);
         let read = self.file(file, &place);
         self.conclude(&place, read);
     }
 
     pub fn input_stream(&mut self, stream: &mut dyn Read, name: &str) {
-        let place = Place::input(name);
+        let place = Located::input(name);
         let read = self.stream(&mut Metered::new(stream, self.meter), None, &place);
         self.conclude(&place, read);
     }
 
-    fn conclude(&mut self, place: &Place, read: Result<(), Problem>) {
+    fn conclude(&mut self, place: &Located, read: Result<(), Problem>) {
         self.meter.add(1, 0);
         if let Err(problem) = read {
             self.files.report(&place.path, problem);
@@ -164,13 +164,13 @@ impl Unpacker<'_> {
     }
 
     /// A file on disk can be sought in, which spares reading most of a log, and copying a zip.
-    fn file(&mut self, mut file: File, place: &Place) -> Result<(), Problem> {
+    fn file(&mut self, mut file: File, place: &Located) -> Result<(), Problem> {
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return self.stream(&mut Metered::new(file, self.meter), None, place);
         }
         let size = Some(metadata.len());
-        if place.role == Role::Machine(Portion::Name) {
+        if place.role == FileType::Machine(Portion::Name) {
             return self.stream(&mut io::empty(), size, place);
         }
         let mut magic = Vec::new();
@@ -184,7 +184,7 @@ impl Unpacker<'_> {
                 file.seek(io::SeekFrom::Start(
                     metadata.len().saturating_sub(bytes + 1),
                 ))?;
-                let stream = Stream::new(&mut file, size)?;
+                let stream = Peeked::new(&mut file, size)?;
                 self.files.read(&place.path, place.role.clone(), stream)
             }
             (None, None) => self.stream(&mut Metered::new(file, self.meter), size, place),
@@ -195,14 +195,14 @@ impl Unpacker<'_> {
         &mut self,
         reader: &mut dyn Read,
         size: Option<u64>,
-        place: &Place,
+        place: &Located,
     ) -> Result<(), Problem> {
-        if place.role == Role::Machine(Portion::Name) {
+        if place.role == FileType::Machine(Portion::Name) {
             let size = size.unwrap_or_default();
             self.files.machines.add(&place.path, size, Vec::new());
             return Ok(());
         }
-        let stream = Stream::new(reader, size)?;
+        let stream = Peeked::new(reader, size)?;
         let Some(format) = Format::of(stream.head()) else {
             return self.files.read(&place.path, place.role.clone(), stream);
         };
@@ -227,12 +227,12 @@ impl Unpacker<'_> {
         }
     }
 
-    fn decompress(&mut self, decoder: impl Read, place: &Place) -> Result<(), Problem> {
+    fn decompress(&mut self, decoder: impl Read, place: &Located) -> Result<(), Problem> {
         let mut metered = Metered::new(decoder, self.meter);
         self.stream(&mut metered, None, &place.decompressed())
     }
 
-    fn tar(&mut self, reader: &mut dyn Read, place: &Place) -> Result<(), Problem> {
+    fn tar(&mut self, reader: &mut dyn Read, place: &Located) -> Result<(), Problem> {
         let mut archive = tar::Archive::new(EndWatcher {
             reader,
             has_ended: false,
@@ -254,13 +254,13 @@ impl Unpacker<'_> {
     fn tar_entries(
         &mut self,
         archive: &mut tar::Archive<impl Read>,
-        place: &Place,
+        place: &Located,
     ) -> Result<(), Problem> {
         for entry in archive.entries()? {
             let mut entry = entry?;
             let member = place.member(&entry.path_bytes());
             let entry_type = entry.header().entry_type();
-            if entry_type.is_file() && member.role != Role::Irrelevant {
+            if entry_type.is_file() && member.role != FileType::Irrelevant {
                 let size = entry.size();
                 let mut entry = Exactly(entry.by_ref().take(size));
                 let read = self.stream(&mut entry, Some(size), &member);
@@ -275,7 +275,7 @@ impl Unpacker<'_> {
         Ok(())
     }
 
-    fn zip(&mut self, reader: impl Read + Seek, place: &Place) -> Result<(), Problem> {
+    fn zip(&mut self, reader: impl Read + Seek, place: &Located) -> Result<(), Problem> {
         let mut archive =
             zip::ZipArchive::new(BufReader::new(reader)).map_err(|_| Problem::ZipCutOff)?;
         for index in 0..archive.len() {
@@ -283,7 +283,7 @@ impl Unpacker<'_> {
                 Ok(entry) => (place.member(entry.name_raw()), entry.is_file()),
                 Err(error) => return Err(Problem::Unreadable(error.to_string())),
             };
-            if !is_file || member.role == Role::Irrelevant {
+            if !is_file || member.role == FileType::Irrelevant {
                 continue;
             }
             let read = match archive.by_index(index) {
@@ -299,8 +299,8 @@ impl Unpacker<'_> {
     }
 }
 
-fn is_of_objects(place: &Place) -> bool {
-    matches!(place.role, Role::Objects(_))
+fn is_of_objects(place: &Located) -> bool {
+    matches!(place.role, FileType::Objects(_))
 }
 
 /// Notes whether reading has come to the very end.

@@ -13,10 +13,10 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::{
     dial::Peer,
-    kubeconfig::{AccessError, Context},
+    kubeconfig::{AccessError, KubeContext},
     plugin,
     proxy::{self, Proxies},
-    tls::{ClientCertificate, Trust},
+    tls::{ClientCertificate, TlsTrust},
 };
 use crate::{
     model::{Time, text},
@@ -36,11 +36,11 @@ pub struct Access {
 impl Access {
     /// Reads the files that the context names, and runs its credential plugin. `impersonate` is the value of `--as`.
     pub async fn new(
-        context: &Context,
+        context: &KubeContext,
         impersonate: Option<&str>,
         prompts: Prompts,
     ) -> Result<Self, AccessError> {
-        let Context { cluster, user, .. } = context;
+        let KubeContext { cluster, user, .. } = context;
         let invalid = |cause| AccessError::Invalid {
             context: context.name.clone(),
             cause,
@@ -144,16 +144,16 @@ fn peer(cluster: &Cluster) -> Result<Peer, String> {
     Peer::new(&url, trust, Proxies::new(cluster.proxy_url.as_deref())?)
 }
 
-fn trust(cluster: &Cluster) -> Result<Trust, String> {
+fn trust(cluster: &Cluster) -> Result<TlsTrust, String> {
     let authority = data_or_file(
         "certificate-authority",
         cluster.certificate_authority_data.as_deref(),
         cluster.certificate_authority.as_deref(),
     )?;
     let mut trust = match (authority, cluster.insecure_skip_tls_verify.unwrap_or(false)) {
-        (Some(pem), false) => Trust::authority(&pem)?,
-        (None, false) => Trust::system(Vec::new())?,
-        (None, true) => Trust::anyone(),
+        (Some(pem), false) => TlsTrust::authority(&pem)?,
+        (None, false) => TlsTrust::system(Vec::new())?,
+        (None, true) => TlsTrust::anyone(),
         (Some(_), true) => {
             return Err(
                 "it has both a certificate authority and insecure-skip-tls-verify".to_owned(),

@@ -16,7 +16,7 @@ use super::{
     Options, Shared,
     access::{self, Access},
     backoff::Backoff,
-    kubeconfig::{AccessError, Context, Files},
+    kubeconfig::{AccessError, ConfigFiles, KubeContext},
 };
 use crate::{model::Observation, source::Prompts};
 
@@ -136,15 +136,15 @@ fn is_due(access: &Access) -> bool {
 
 /// The context in use, and the files that it was read from.
 struct Login {
-    kubeconfig: Files,
-    context: Context,
+    kubeconfig: ConfigFiles,
+    context: KubeContext,
     /// Each file, with the time at which it was last seen to be modified.
     modified: Vec<(PathBuf, Option<SystemTime>)>,
 }
 
 impl Login {
     fn read(options: &Options) -> Result<Self, AccessError> {
-        let kubeconfig = Files::find(options.kubeconfig.clone());
+        let kubeconfig = ConfigFiles::find(options.kubeconfig.clone());
         let mut modified = with_times(kubeconfig.paths.iter().cloned());
         let context = kubeconfig.context(options.context.as_deref())?;
         modified.extend(with_times(context.files()));

@@ -17,7 +17,7 @@ use tokio_rustls::TlsConnector;
 
 use super::{
     proxy::{Protocol, Proxies, Proxy},
-    tls::{Handshake, Trust},
+    tls::{Handshake, TlsTrust},
     tunnel::{self, Stream},
 };
 use crate::model::{
@@ -40,7 +40,7 @@ pub struct Peer {
     /// What comes before every path, as `/k8s/clusters/c-1` does behind Rancher.
     pub base_path: String,
     /// `None` for plain HTTP.
-    pub trust: Option<Trust>,
+    pub trust: Option<TlsTrust>,
     pub proxies: Proxies,
 }
 
@@ -66,7 +66,7 @@ impl Peer {
             .is_some_and(|trust| trust.client_certificate.is_some())
     }
 
-    pub fn new(url: &Uri, trust: Option<Trust>, proxies: Proxies) -> Result<Self, String> {
+    pub fn new(url: &Uri, trust: Option<TlsTrust>, proxies: Proxies) -> Result<Self, String> {
         let Some(authority) = url.authority() else {
             return Err("its server is no URL of the form https://HOST:PORT".to_owned());
         };
@@ -96,7 +96,7 @@ impl Peer {
 
     /// Whether a server at another address can prove that it is this one.
     pub fn verifies(&self) -> bool {
-        self.trust.as_ref().is_some_and(Trust::verifies)
+        self.trust.as_ref().is_some_and(TlsTrust::verifies)
     }
 
     /// Whether the API servers can be dialled under this peer's name. Plain HTTP or a base path shows that it is a
@@ -190,7 +190,7 @@ impl Peer {
                 // kubectl uses the cluster's TLS settings for the proxy too.
                 let trust = match &self.trust {
                     Some(trust) => trust.clone(),
-                    None => Trust::system(Vec::new()).map_err(failed)?,
+                    None => TlsTrust::system(Vec::new()).map_err(failed)?,
                 };
                 let handshake = Handshake {
                     identify: true,
@@ -251,7 +251,7 @@ async fn resolve(address: &str) -> Result<Vec<SocketAddr>, Failure> {
 
 async fn secure(
     stream: Box<dyn Stream>,
-    trust: &Trust,
+    trust: &TlsTrust,
     host: &str,
     handshake: Handshake,
     trail: &mut Trail,

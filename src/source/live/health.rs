@@ -11,13 +11,13 @@ use crate::model::{
 /// A failing etcd check takes up to nine seconds; less would mistake lost etcd for a hang.
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Answer {
+pub struct HealthAnswer {
     pub outcome: Outcome,
     /// How far the server's clock is ahead of ours.
     pub skew_seconds: Option<i64>,
 }
 
-impl Answer {
+impl HealthAnswer {
     /// Whether this answer of /readyz leaves etcd untested, as it does from OpenShift 4.19. /livez must then be asked.
     pub fn lacks_etcd(&self) -> bool {
         self.outcome
@@ -25,7 +25,7 @@ impl Answer {
             .is_some_and(|checks| !checks.tests_etcd() && !checks.is_shutting_down())
     }
 
-    pub fn take_etcd_from(&mut self, livez: Answer) {
+    pub fn take_etcd_from(&mut self, livez: HealthAnswer) {
         if let (Outcome::Answered(checks), Outcome::Answered(livez)) =
             (&mut self.outcome, livez.outcome)
         {
@@ -34,7 +34,7 @@ impl Answer {
     }
 }
 
-pub async fn ask(connection: &Connection, question: Question) -> Result<Answer, Failure> {
+pub async fn ask(connection: &Connection, question: Question) -> Result<HealthAnswer, Failure> {
     let path = match question {
         Question::Readyz => "/readyz",
         Question::Livez => "/livez",
@@ -44,7 +44,7 @@ pub async fn ask(connection: &Connection, question: Question) -> Result<Answer, 
         .await?;
     let skew_seconds = skew_seconds(&response.headers);
     let body = response.text().await?;
-    Ok(Answer {
+    Ok(HealthAnswer {
         outcome: Outcome::parse(response.status.as_u16(), &body),
         skew_seconds,
     })

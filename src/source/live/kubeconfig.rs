@@ -8,7 +8,7 @@ use super::kubeconfig_file;
 use crate::model::text;
 
 /// A context, with the cluster and the user that it names.
-pub struct Context {
+pub struct KubeContext {
     pub name: String,
     pub cluster: Cluster,
     pub user: AuthInfo,
@@ -33,13 +33,13 @@ pub enum AccessError {
 }
 
 /// The files that make up the kubeconfig.
-pub struct Files {
+pub struct ConfigFiles {
     pub paths: Vec<PathBuf>,
     /// Whether `--kubeconfig` named the file, which must then exist.
     is_explicit: bool,
 }
 
-impl Files {
+impl ConfigFiles {
     pub fn find(explicit: Option<PathBuf>) -> Self {
         if let Some(path) = explicit {
             return Self {
@@ -63,7 +63,7 @@ impl Files {
     }
 
     /// The context named `wanted`, or else the current one, or else the service account of the pod that we run in.
-    pub fn context(&self, wanted: Option<&str>) -> Result<Context, AccessError> {
+    pub fn context(&self, wanted: Option<&str>) -> Result<KubeContext, AccessError> {
         let kubeconfig = self.merge()?;
         let current = kubeconfig
             .as_ref()
@@ -72,12 +72,12 @@ impl Files {
         let is_misnamed = self.is_explicit && kubeconfig.is_none();
         if name.is_none()
             && !is_misnamed
-            && let Some(context) = Context::in_cluster()
+            && let Some(context) = KubeContext::in_cluster()
         {
             return Ok(context);
         }
         match &kubeconfig {
-            Some(kubeconfig) => Context::named(kubeconfig, name),
+            Some(kubeconfig) => KubeContext::named(kubeconfig, name),
             None => {
                 let paths = self.paths.iter().map(|path| path.display().to_string());
                 Err(AccessError::Missing(text::some_of(paths, 4)))
@@ -103,7 +103,7 @@ impl Files {
     }
 }
 
-impl Context {
+impl KubeContext {
     fn named(kubeconfig: &Kubeconfig, name: Option<&str>) -> Result<Self, AccessError> {
         if kubeconfig.contexts.is_empty() {
             return Err(AccessError::Empty);

@@ -101,7 +101,7 @@ impl Link {
 }
 
 /// What a health check says of a connection.
-enum Health {
+enum Fitness {
     Ready(Arc<Connection>),
     /// Its data is current, but another server is better: it is shutting down, say.
     Unready(Arc<Connection>),
@@ -109,7 +109,7 @@ enum Health {
     Unusable(SourceProblem),
 }
 
-impl Health {
+impl Fitness {
     /// The best sorts first.
     fn rank(&self) -> u8 {
         match self {
@@ -175,7 +175,7 @@ pub async fn maintain(shared: Arc<Shared>, link: Arc<Link>, is_first: bool) {
         }
         link.publish(health.state());
 
-        let pause = if matches!(health, Health::Ready(_)) {
+        let pause = if matches!(health, Fitness::Ready(_)) {
             backoff.reset();
             jitter(CHECK_INTERVAL)
         } else {
@@ -197,18 +197,18 @@ pub async fn maintain(shared: Arc<Shared>, link: Arc<Link>, is_first: bool) {
         if let Some(connection) = health.connection() {
             health = finder.check(connection.clone()).await;
             match &health {
-                Health::Doubtful(..) => link.publish(health.state()),
-                Health::Unusable(_) => link.publish(LinkState::Connecting),
-                Health::Ready(_) | Health::Unready(_) => {}
+                Fitness::Doubtful(..) => link.publish(health.state()),
+                Fitness::Unusable(_) => link.publish(LinkState::Connecting),
+                Fitness::Ready(_) | Fitness::Unready(_) => {}
             }
         }
         let endpoint_is_back = health.direct_address().is_some()
             && servers.borrow().endpoint == Some(ServerState::Ready);
         let has_new_login = logins.has_changed().unwrap_or(false);
-        if !matches!(health, Health::Ready(_)) || endpoint_is_back || has_new_login {
+        if !matches!(health, Fitness::Ready(_)) || endpoint_is_back || has_new_login {
             logins.mark_unchanged();
             let found = finder.search().await;
-            if matches!(found, Health::Ready(_)) || matches!(health, Health::Unusable(_)) {
+            if matches!(found, Fitness::Ready(_)) || matches!(health, Fitness::Unusable(_)) {
                 health = found;
             }
         }
@@ -223,40 +223,40 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn note(&mut self, health: &Health) {
+    fn note(&mut self, health: &Fitness) {
         match health {
-            Health::Unusable(SourceProblem::ServerStarting) => {
+            Fitness::Unusable(SourceProblem::ServerStarting) => {
                 self.starting_since.get_or_insert_with(Instant::now);
             }
-            Health::Ready(_) => self.starting_since = None,
+            Fitness::Ready(_) => self.starting_since = None,
             _ => {}
         }
     }
 
-    async fn check(&self, connection: Arc<Connection>) -> Health {
+    async fn check(&self, connection: Arc<Connection>) -> Fitness {
         let outcome = match ask_health(&connection).await {
             Ok(outcome) => outcome,
-            Err(failure) => return Health::Unusable(SourceProblem::Connection(failure)),
+            Err(failure) => return Fitness::Unusable(SourceProblem::Connection(failure)),
         };
         if outcome == Outcome::Status(401) {
             self.shared.credentials.note_rejected();
-            return Health::Unusable(SourceProblem::CredentialsRejected);
+            return Fitness::Unusable(SourceProblem::CredentialsRejected);
         }
         self.shared.set_credentials_problem(None).await;
         if self.is_too_early(&outcome, &connection) {
-            return Health::Unusable(SourceProblem::ServerStarting);
+            return Fitness::Unusable(SourceProblem::ServerStarting);
         }
         match outcome {
             Outcome::Answered(checks) if checks.etcd_fails() => {
-                Health::Doubtful(connection, SourceProblem::EtcdUnreachable)
+                Fitness::Doubtful(connection, SourceProblem::EtcdUnreachable)
             }
-            Outcome::Answered(checks) if !checks.failed.is_empty() => Health::Unready(connection),
-            Outcome::Status(code @ 500..) => Health::Unusable(SourceProblem::Status {
+            Outcome::Answered(checks) if !checks.failed.is_empty() => Fitness::Unready(connection),
+            Outcome::Status(code @ 500..) => Fitness::Unusable(SourceProblem::Status {
                 code,
                 message: "/readyz gives no health report".to_owned(),
             }),
             // A proxy or narrow rights may keep /readyz from us; that says nothing against the server.
-            _ => Health::Ready(connection),
+            _ => Fitness::Ready(connection),
         }
     }
 
@@ -279,7 +279,7 @@ impl Finder<'_> {
     }
 
     /// Tries the ways in side by side, each a little after the last, and takes the first that is ready.
-    async fn search(&self) -> Health {
+    async fn search(&self) -> Fitness {
         let may_go_direct = self.shared.credentials.current().peer.verifies();
         let targets = targets(&self.shared.servers.borrow(), may_go_direct);
         let deadline = Instant::now() + SEARCH_TIME;
@@ -294,7 +294,7 @@ impl Finder<'_> {
         }
         let mut lesser = Vec::new();
         while let Ok(Some((turn, health))) = timeout(health::TIMEOUT, tries.next()).await {
-            if matches!(health, Health::Ready(_)) {
+            if matches!(health, Fitness::Ready(_)) {
                 return health;
             }
             lesser.push((turn, health));
@@ -304,20 +304,20 @@ impl Finder<'_> {
             .min_by_key(|(turn, health)| (health.rank(), *turn))
         {
             Some((_, best)) => best,
-            None => Health::Unusable(SourceProblem::SlowHealthCheck),
+            None => Fitness::Unusable(SourceProblem::SlowHealthCheck),
         }
     }
 
-    async fn try_target(&self, target: Target, deadline: Instant) -> Health {
+    async fn try_target(&self, target: Target, deadline: Instant) -> Fitness {
         let trail = &mut Trail::default();
         let connection = match self.shared.connect(target.address(), true, trail).await {
             Ok(connection) => connection,
-            Err(failure) => return Health::Unusable(SourceProblem::Connection(failure)),
+            Err(failure) => return Fitness::Unusable(SourceProblem::Connection(failure)),
         };
         let deadline = deadline.max(Instant::now() + STAGGER * 2);
         match timeout_at(deadline, self.check(connection.clone())).await {
             Ok(health) => health,
-            Err(_) => Health::Doubtful(connection, SourceProblem::SlowHealthCheck),
+            Err(_) => Fitness::Doubtful(connection, SourceProblem::SlowHealthCheck),
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::{
     Shared,
     dial::Trail,
-    health::{self, Answer},
+    health::{self, HealthAnswer},
     request::Read,
 };
 use crate::model::{
@@ -75,7 +75,7 @@ fn path_to_reason(checks: &Checks) -> Option<String> {
 }
 
 /// A server that demands a client certificate ends the handshake with an alert, or just hangs up.
-fn is_refused(answer: &Result<Answer, Failure>) -> bool {
+fn is_refused(answer: &Result<HealthAnswer, Failure>) -> bool {
     match answer {
         Ok(answer) => matches!(answer.outcome, Outcome::Status(401 | 403)),
         Err(failure) => {
@@ -91,10 +91,10 @@ impl Prober {
         let stopwatch = Instant::now();
         let mut trail = Trail::default();
         let answer = self.ask_either_way(question, &mut trail).await;
-        let Answer {
+        let HealthAnswer {
             mut outcome,
             skew_seconds,
-        } = answer.unwrap_or_else(|failure| Answer {
+        } = answer.unwrap_or_else(|failure| HealthAnswer {
             outcome: Outcome::Failed(failure),
             skew_seconds: None,
         });
@@ -144,7 +144,7 @@ impl Prober {
         &self,
         question: Question,
         trail: &mut Trail,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<HealthAnswer, Failure> {
         let identifies = self.needs_credentials.load(Ordering::Relaxed);
         let answer = self.ask(question, identifies, trail).await;
         let has_a_certificate = self
@@ -169,7 +169,7 @@ impl Prober {
         question: Question,
         identifies: bool,
         trail: &mut Trail,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<HealthAnswer, Failure> {
         let mut answer = self.ask_once(question, identifies, trail).await?;
         if question == Question::Readyz && answer.lacks_etcd() {
             let livez = self
@@ -187,7 +187,7 @@ impl Prober {
         question: Question,
         identifies: bool,
         trail: &mut Trail,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<HealthAnswer, Failure> {
         let address = self.target.address();
         let connection = self.shared.connect(address, identifies, trail).await?;
         match health::ask(&connection, question).await {

@@ -16,7 +16,7 @@ use super::{
     link::Link,
     proxy::Proxies,
     request::{INGRESS_CA, Read, THANOS_ROUTE},
-    tls::Trust,
+    tls::TlsTrust,
 };
 use crate::model::{
     Json, Observation, Time,
@@ -200,7 +200,7 @@ impl Prometheus {
         }
         let trust = match url.scheme_str() {
             Some("http") => None,
-            _ => Some(Trust::system(roots).map_err(Error::malformed)?),
+            _ => Some(TlsTrust::system(roots).map_err(Error::malformed)?),
         };
         Peer::new(url, trust, proxies).map_err(Error::malformed)
     }

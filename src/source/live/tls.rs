@@ -42,7 +42,7 @@ static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
 
 /// How a server is recognised, and how we are.
 #[derive(Clone)]
-pub struct Trust {
+pub struct TlsTrust {
     /// `None` with `insecure-skip-tls-verify`.
     verifier: Option<Arc<dyn ServerCertVerifier>>,
     /// The kubeconfig's certificate authority.
@@ -60,7 +60,7 @@ pub struct Handshake {
     pub offer_http2: bool,
 }
 
-impl Trust {
+impl TlsTrust {
     pub fn anyone() -> Self {
         Self {
             verifier: None,

@@ -2,7 +2,7 @@
 
 use chrono::{Datelike, NaiveDateTime};
 
-use super::{layout::Role, tree::Tree};
+use super::{layout::FileRole, tree::Tree};
 use crate::model::{Span, Time, parse_time, text};
 
 pub(super) struct Clock {
@@ -79,7 +79,7 @@ fn timedatectl(tree: &Tree, label: &str) -> Option<NaiveDateTime> {
 fn newest_container_line(tree: &Tree) -> Option<Time> {
     let logs = tree
         .all()
-        .filter(|(_, role, _)| matches!(role, Role::ContainerLog(_)));
+        .filter(|(_, role, _)| matches!(role, FileRole::ContainerLog(_)));
     logs.filter_map(|(_, _, text)| parse_time(text.lines().next_back()?.split(' ').next()?))
         .max()
 }

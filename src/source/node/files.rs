@@ -6,7 +6,7 @@ use super::{
     certificates,
     clock::Clock,
     commands,
-    layout::{self, Role},
+    layout::{self, FileRole},
     logs, manifests, settings,
     tree::{File, Tree},
 };
@@ -36,17 +36,17 @@ impl Files {
         let mut text = encoding::decode(&bytes);
         let is_log = matches!(
             role,
-            Role::ContainerLog(_) | Role::PlainLog(_) | Role::Journal
+            FileRole::ContainerLog(_) | FileRole::PlainLog(_) | FileRole::Journal
         );
         if is_log && (bytes.len() as u64) < size {
             // A tail starts within a line.
             text.drain(..text.find('\n').map_or(text.len(), |end| end + 1));
         }
         let tree = self.trees.entry(root).or_default();
-        if !is_log && role != Role::Other && (bytes.len() as u64) < size {
+        if !is_log && role != FileRole::Other && (bytes.len() as u64) < size {
             // It is too large to be read whole.
             tree.is_partial = true;
-            role = Role::Other;
+            role = FileRole::Other;
             text.clear();
         }
         tree.files.insert(path, File { role, size, text });
@@ -189,29 +189,29 @@ impl Tree {
     fn read_configuration(&self, machine: &mut Machine) {
         for (path, role, text) in self.all() {
             match role {
-                Role::Manifest => {
+                FileRole::Manifest => {
                     let (manifest, flags) = manifests::read(path, text);
                     machine.manifests.push(manifest);
                     machine.settings.extend(flags);
                 }
-                Role::Certificates => {
+                FileRole::Certificates => {
                     machine
                         .certificates
                         .insert(path.to_owned(), certificates::from_pem(text.as_bytes()));
                 }
-                Role::Kubeconfig if text.contains("KubeletConfiguration") => {
+                FileRole::Kubeconfig if text.contains("KubeletConfiguration") => {
                     machine
                         .settings
                         .extend(settings::read(Program::Kubelet, path, text));
                 }
-                Role::Kubeconfig => {
+                FileRole::Kubeconfig => {
                     let (kubeconfig, client) = certificates::kubeconfig(path, text);
                     machine.kubeconfigs.push(kubeconfig);
                     if !client.is_empty() {
                         machine.certificates.insert(path.to_owned(), client);
                     }
                 }
-                Role::Settings(program) => {
+                FileRole::Settings(program) => {
                     machine.settings.extend(settings::read(program, path, text))
                 }
                 _ => {}
@@ -228,7 +228,7 @@ impl Tree {
                 .any(|setting| setting.value == *path);
             let is_beside_manifests =
                 is_within(path, "/etc/kubernetes") && path.matches('/').count() <= 5;
-            if is_named || is_beside_manifests || file.role == Role::Manifest {
+            if is_named || is_beside_manifests || file.role == FileRole::Manifest {
                 machine.files.insert(
                     path.clone(),
                     FileInfo {

@@ -28,7 +28,7 @@ pub enum Portion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum FileRole {
     Manifest,
     Certificates,
     /// A kubeconfig or, on OpenShift, the kubelet's configuration under a kubeconfig's name.
@@ -47,15 +47,15 @@ pub(super) enum Role {
 pub fn portion(path: &str) -> Option<Portion> {
     let (_, _, role) = locate(path)?;
     Some(match role {
-        Role::Other => Portion::Name,
-        Role::ContainerLog(_) | Role::PlainLog(_) => Portion::Tail(LOG_BYTES),
-        Role::Journal => Portion::Tail(JOURNAL_BYTES),
+        FileRole::Other => Portion::Name,
+        FileRole::ContainerLog(_) | FileRole::PlainLog(_) => Portion::Tail(LOG_BYTES),
+        FileRole::Journal => Portion::Tail(JOURNAL_BYTES),
         _ => Portion::Head(FILE_BYTES),
     })
 }
 
 /// Splits an archive's path into the folder that stands for the machine's `/`, and the path on the machine.
-pub(super) fn locate(path: &str) -> Option<(String, String, Role)> {
+pub(super) fn locate(path: &str) -> Option<(String, String, FileRole)> {
     const TOPS: [&str; 6] = ["etc", "var", "proc", "sys", "sos_commands", "kubevitals"];
     if !path.split(['/', '\\']).any(|part| TOPS.contains(&part)) {
         return None;
@@ -65,7 +65,7 @@ pub(super) fn locate(path: &str) -> Option<(String, String, Role)> {
     starts.find_map(|start| {
         let on_machine = format!("/{}", parts[start..].join("/"));
         let is_ours = FOLDERS.iter().any(|folder| is_within(&on_machine, folder));
-        let role = role(&parts[start..]).or(is_ours.then_some(Role::Other))?;
+        let role = role(&parts[start..]).or(is_ours.then_some(FileRole::Other))?;
         Some((parts[..start].join("/"), on_machine, role))
     })
 }
@@ -76,7 +76,7 @@ pub(super) fn parts(path: &str) -> Vec<&str> {
         .collect()
 }
 
-fn role(parts: &[&str]) -> Option<Role> {
+fn role(parts: &[&str]) -> Option<FileRole> {
     let file = *parts.last()?;
     // The kubelet skips such manifests, and macOS adds `._` twins to a tar.
     if file.starts_with('.') {
@@ -86,9 +86,9 @@ fn role(parts: &[&str]) -> Option<Role> {
         file.ends_with(".crt") || (file.ends_with(".pem") && !file.contains("key"));
     Some(match parts {
         ["etc", "kubernetes", "manifests", _]
-        | ["var", "lib", "rancher", "rke2", "agent", "pod-manifests", _] => Role::Manifest,
+        | ["var", "lib", "rancher", "rke2", "agent", "pod-manifests", _] => FileRole::Manifest,
 
-        ["var", "lib", "kubelet", "pki", _] if is_certificate => Role::Certificates,
+        ["var", "lib", "kubelet", "pki", _] if is_certificate => FileRole::Certificates,
         // Old revisions keep their certificates long after they expire.
         ["etc", "kubernetes", "static-pod-resources", folder, ..]
             if !folder.ends_with("-certs") =>
@@ -103,37 +103,39 @@ fn role(parts: &[&str]) -> Option<Role> {
         | ["var", "lib", "k0s", "pki", ..]
             if is_certificate =>
         {
-            Role::Certificates
+            FileRole::Certificates
         }
 
         ["etc", "kubernetes", "kubeconfig"]
         | ["var", "lib", "kubelet", "kubeconfig"]
         | ["etc", "rancher", _, "k3s.yaml" | "rke2.yaml"]
-        | ["var", "lib", "k0s", "pki", "admin.conf"] => Role::Kubeconfig,
-        ["etc", "kubernetes", _] if file.ends_with(".conf") => Role::Kubeconfig,
+        | ["var", "lib", "k0s", "pki", "admin.conf"] => FileRole::Kubeconfig,
+        ["etc", "kubernetes", _] if file.ends_with(".conf") => FileRole::Kubeconfig,
 
         ["var", "lib", "kubelet", "config.yaml" | "kubeadm-flags.env"]
         | ["etc", "kubernetes", "kubelet-config.yaml" | "kubelet.env"]
         | ["etc", "default" | "sysconfig", "kubelet"]
-        | ["etc", "systemd", "system", "kubelet.service.d", _] => Role::Settings(Program::Kubelet),
+        | ["etc", "systemd", "system", "kubelet.service.d", _] => {
+            FileRole::Settings(Program::Kubelet)
+        }
         ["etc", "containerd", "config.toml"]
         | ["etc", "crio", "crio.conf"]
         | ["etc", "crio", "crio.conf.d", _]
-        | ["etc", "docker", "daemon.json"] => Role::Settings(Program::Runtime),
+        | ["etc", "docker", "daemon.json"] => FileRole::Settings(Program::Runtime),
         ["etc", "etcd.env"] | ["var", "lib", "rancher", _, "server", "db", "etcd", "config"] => {
-            Role::Settings(Program::Etcd)
+            FileRole::Settings(Program::Etcd)
         }
         ["etc", "rancher", "k3s" | "rke2", "config.yaml"]
         | ["etc", "rancher", "k3s" | "rke2", "config.yaml.d", _]
-        | ["etc", "k0s", "k0s.yaml"] => Role::Settings(Program::Supervisor),
+        | ["etc", "k0s", "k0s.yaml"] => FileRole::Settings(Program::Supervisor),
 
         ["var", "log", "pods", pod, container, _]
             if file.ends_with(".log") && is_of_control_plane(pod) =>
         {
-            Role::ContainerLog(Program::named(container)?)
+            FileRole::ContainerLog(Program::named(container)?)
         }
         ["var", "lib", "rancher", _, "agent", "logs", "kubelet.log"] => {
-            Role::PlainLog(Program::Kubelet)
+            FileRole::PlainLog(Program::Kubelet)
         }
         [
             "var",
@@ -143,11 +145,11 @@ fn role(parts: &[&str]) -> Option<Role> {
             "agent",
             "containerd",
             "containerd.log",
-        ] => Role::PlainLog(Program::Runtime),
-        ["var", "log", "k3s.log"] => Role::PlainLog(Program::Supervisor),
-        ["sos_commands", _, _] if is_useful_journal(file) => Role::Journal,
+        ] => FileRole::PlainLog(Program::Runtime),
+        ["var", "log", "k3s.log"] => FileRole::PlainLog(Program::Supervisor),
+        ["sos_commands", _, _] if is_useful_journal(file) => FileRole::Journal,
 
-        ["sos_commands", _, _] if is_useful_command(file) => Role::State,
+        ["sos_commands", _, _] if is_useful_command(file) => FileRole::State,
         ["etc", "hostname" | "hosts" | "fstab"]
         | [
             "proc",
@@ -155,7 +157,7 @@ fn role(parts: &[&str]) -> Option<Role> {
         ]
         | ["proc", "sys", "kernel", "hostname"]
         | ["sys", "fs", "cgroup", "cgroup.controllers"]
-        | ["kubevitals", "files" | "missing" | "readyz"] => Role::State,
+        | ["kubevitals", "files" | "missing" | "readyz"] => FileRole::State,
         _ => return None,
     })
 }
@@ -257,7 +259,7 @@ mod tests {
             locate("./var/tmp/sosreport-a/etc/kubernetes/manifests/etcd.yaml").unwrap();
         assert_eq!(root, "var/tmp/sosreport-a");
         assert_eq!(path, "/etc/kubernetes/manifests/etcd.yaml");
-        assert_eq!(role, Role::Manifest);
+        assert_eq!(role, FileRole::Manifest);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     clock::Clock,
     digest::Digest,
-    layout::{self, Role},
+    layout::{self, FileRole},
     tree::Tree,
 };
 use crate::model::{
@@ -24,8 +24,10 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
     let mut journals = Vec::new();
     for (path, role, text) in tree.all() {
         match role {
-            Role::PlainLog(program) => drop(digests.insert(program, plain_log(path, text, clock))),
-            Role::Journal => journals.push((path, text)),
+            FileRole::PlainLog(program) => {
+                drop(digests.insert(program, plain_log(path, text, clock)))
+            }
+            FileRole::Journal => journals.push((path, text)),
             _ => {}
         }
     }
@@ -50,7 +52,7 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
 fn container_logs(tree: &Tree, clock: &Clock) -> Digests {
     let mut files = BTreeMap::<Program, Vec<_>>::new();
     for (path, role, text) in tree.all() {
-        let Role::ContainerLog(program) = role else {
+        let FileRole::ContainerLog(program) = role else {
             continue;
         };
         let last = text

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::layout::Role;
+use super::layout::FileRole;
 use crate::model::machine::{file_name, is_within};
 
 /// One machine's files, by their paths on it.
@@ -15,7 +15,7 @@ pub(super) struct Tree {
 
 #[derive(Clone)]
 pub(super) struct File {
-    pub role: Role,
+    pub role: FileRole,
     pub size: u64,
     pub text: String,
 }
@@ -29,7 +29,7 @@ impl Tree {
     pub fn outputs<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
         let commands = self
             .all()
-            .filter(|(path, role, _)| *role == Role::State && is_within(path, "/sos_commands"));
+            .filter(|(path, role, _)| *role == FileRole::State && is_within(path, "/sos_commands"));
         commands
             .map(|(path, _, text)| (file_name(path), text))
             .filter(move |(name, _)| name.starts_with(prefix))
@@ -42,7 +42,7 @@ impl Tree {
     }
 
     /// Each file's path, role and text.
-    pub fn all(&self) -> impl Iterator<Item = (&str, Role, &str)> {
+    pub fn all(&self) -> impl Iterator<Item = (&str, FileRole, &str)> {
         self.files
             .iter()
             .map(|(path, file)| (path.as_str(), file.role, file.text.as_str()))

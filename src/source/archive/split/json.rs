@@ -1,12 +1,12 @@
 //! Finds the end of a JSON value, and of each item of its list, by counting brackets. YAML's flow style passes too.
 
 use super::{
-    LOG_START, Output, Part, Syntax, Text,
-    line::{self, Line},
+    Fragment, LOG_START, Output, Syntax, Text,
+    line::{self, TextLine},
 };
 use crate::source::{archive::problem::Problem, brackets::Scanner};
 
-pub struct Document {
+pub struct JsonReader {
     indent: usize,
     /// All that is not an item.
     text: Text,
@@ -34,7 +34,7 @@ struct Item {
     indent: usize,
 }
 
-impl Document {
+impl JsonReader {
     pub fn new(indent: usize, output: &Output<'_>) -> Self {
         Self {
             indent,
@@ -56,7 +56,7 @@ impl Document {
     ) -> Option<&'b [u8]> {
         let mut at = 0;
         if starts_line && !self.open.is_empty() {
-            let line = Line::new(bytes);
+            let line = TextLine::new(bytes);
             if self.start_line(&line, output) {
                 return Some(bytes);
             }
@@ -85,7 +85,7 @@ impl Document {
     }
 
     /// Recovers from a lost quotation mark or bracket. Returns whether the whole document is over.
-    fn start_line(&mut self, line: &Line<'_>, output: &mut Output<'_>) -> bool {
+    fn start_line(&mut self, line: &TextLine<'_>, output: &mut Output<'_>) -> bool {
         self.line_indent = line.indent;
         self.scanner.leave_string();
         // No valid JSON has an object in the place of a key.
@@ -134,7 +134,7 @@ impl Document {
             let mut so_far = self.text.clone();
             let closing = if self.open.len() == 1 { "]" } else { "]}" };
             so_far.bytes.extend_from_slice(closing.as_bytes());
-            output.send(Part::ListStart(so_far));
+            output.send(Fragment::ListStart(so_far));
             self.list = List::Open {
                 depth: self.open.len(),
             };
@@ -177,15 +177,15 @@ impl Document {
 
     fn end_item(&mut self, output: &mut Output<'_>) {
         if let Some(item) = self.item.take() {
-            output.send(Part::Item(item.text));
+            output.send(Fragment::Item(item.text));
         }
     }
 
     fn end(&mut self, output: &mut Output<'_>) {
         let text = std::mem::replace(&mut self.text, output.new_text(Syntax::Json));
         output.send(match self.list {
-            List::NotSeen => Part::Document(text),
-            List::Open { .. } | List::Closed => Part::ListEnd(text),
+            List::NotSeen => Fragment::Document(text),
+            List::Open { .. } | List::Closed => Fragment::ListEnd(text),
         });
     }
 

@@ -1,12 +1,12 @@
 //! What a line is, from how it starts.
 
-pub struct Line<'a> {
+pub struct TextLine<'a> {
     pub indent: usize,
     /// All after the indentation, with the line's ending.
     pub content: &'a [u8],
 }
 
-impl<'a> Line<'a> {
+impl<'a> TextLine<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         let indent = bytes
             .iter()

@@ -13,7 +13,7 @@ use std::io::{self, Read};
 use memchr::memmem;
 
 use super::problem::Problem;
-pub use line::{Line, unquoted};
+pub use line::{TextLine, unquoted};
 
 const LOG_START: &[u8] = b"==== START logs for container ";
 const LOG_END: &[u8] = b"==== END logs for container ";
@@ -41,7 +41,7 @@ pub struct Text {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Part {
+pub enum Fragment {
     Document(Text),
     /// With the fields that the list has stated so far.
     ListStart(Text),
@@ -58,13 +58,17 @@ pub enum Part {
 }
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct MaxSizes {
     pub object_bytes: usize,
     pub log_bytes: usize,
 }
 
 /// Hands over every part of `text`, which is UTF-8. After an error, all that came before it has been handed over.
-pub fn split(mut text: impl Read, limits: Limits, take: &mut dyn FnMut(Part)) -> io::Result<()> {
+pub fn split(
+    mut text: impl Read,
+    limits: MaxSizes,
+    take: &mut dyn FnMut(Fragment),
+) -> io::Result<()> {
     let mut splitter = Splitter {
         state: State::Between,
         is_line_start: true,
@@ -132,8 +136,8 @@ enum State {
     Between,
     /// Until the end of the line.
     Prose,
-    Json(json::Document),
-    Yaml(yaml::Document),
+    Json(json::JsonReader),
+    Yaml(yaml::YamlReader),
     Log(DumpedLog),
 }
 
@@ -183,7 +187,7 @@ impl Splitter<'_> {
     }
 
     fn open<'b>(&mut self, bytes: &'b [u8]) -> &'b [u8] {
-        let line = Line::new(bytes);
+        let line = TextLine::new(bytes);
         if let Some(rest) = line.after_document_marker() {
             return rest.trim_ascii_start();
         }
@@ -195,9 +199,9 @@ impl Splitter<'_> {
             return &[];
         }
         self.state = if line.opens_json() {
-            State::Json(json::Document::new(line.indent, &self.output))
+            State::Json(json::JsonReader::new(line.indent, &self.output))
         } else if line.is_dash() || line.key().is_some() {
-            State::Yaml(yaml::Document::new(&line, &self.output))
+            State::Yaml(yaml::YamlReader::new(&line, &self.output))
         } else {
             State::Prose
         };
@@ -218,8 +222,8 @@ impl Splitter<'_> {
 }
 
 struct Output<'a> {
-    take: &'a mut dyn FnMut(Part),
-    limits: Limits,
+    take: &'a mut dyn FnMut(Fragment),
+    limits: MaxSizes,
     line: usize,
     bytes_since_part: usize,
 }
@@ -242,10 +246,10 @@ impl Output<'_> {
         }
     }
 
-    fn send(&mut self, part: Part) {
+    fn send(&mut self, part: Fragment) {
         self.bytes_since_part = 0;
         match part {
-            Part::Document(text) | Part::Item(text)
+            Fragment::Document(text) | Fragment::Item(text)
                 if text.bytes.len() > self.limits.object_bytes =>
             {
                 self.lose(Problem::TooLarge { line: text.line });
@@ -255,7 +259,7 @@ impl Output<'_> {
     }
 
     fn lose(&mut self, problem: Problem) {
-        (self.take)(Part::Lost(problem));
+        (self.take)(Fragment::Lost(problem));
     }
 }
 
@@ -300,7 +304,7 @@ impl DumpedLog {
 
     fn end(&mut self, output: &mut Output<'_>) {
         self.shorten(output.limits.log_bytes);
-        output.send(Part::Log {
+        output.send(Fragment::Log {
             title: std::mem::take(&mut self.title),
             tail: std::mem::take(&mut self.tail),
             is_shortened: self.is_shortened,

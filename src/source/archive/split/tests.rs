@@ -7,12 +7,12 @@ use crate::{
     testing::{mutate, seeded},
 };
 
-const LIMITS: Limits = Limits {
+const LIMITS: MaxSizes = MaxSizes {
     object_bytes: 256 << 10,
     log_bytes: 64,
 };
 
-fn parts(text: impl Read) -> Vec<Part> {
+fn parts(text: impl Read) -> Vec<Fragment> {
     let mut parts = Vec::new();
     split(text, LIMITS, &mut |part| parts.push(part)).unwrap();
     parts
@@ -21,19 +21,19 @@ fn parts(text: impl Read) -> Vec<Part> {
 /// The documents, items, logs and losses, each as a string.
 fn outline(text: impl Read) -> Vec<String> {
     let describe = |part| match part {
-        Part::Document(text) | Part::Item(text) => String::from_utf8(text.bytes).ok(),
-        Part::Log { title, tail, .. } => {
+        Fragment::Document(text) | Fragment::Item(text) => String::from_utf8(text.bytes).ok(),
+        Fragment::Log { title, tail, .. } => {
             Some(format!("{title}: {}", String::from_utf8_lossy(&tail)))
         }
-        Part::Lost(problem) => Some(problem.to_string()),
-        Part::ListStart(_) | Part::ListEnd(_) => None,
+        Fragment::Lost(problem) => Some(problem.to_string()),
+        Fragment::ListStart(_) | Fragment::ListEnd(_) => None,
     };
     parts(text).into_iter().filter_map(describe).collect()
 }
 
 fn items(text: &str) -> Vec<Value> {
     let parse = |part| match part {
-        Part::Item(text) => Some(parse::value(&text).unwrap()),
+        Fragment::Item(text) => Some(parse::value(&text).unwrap()),
         _ => None,
     };
     parts(text.as_bytes())
@@ -124,8 +124,8 @@ proptest! {
     #[test]
     fn every_list_that_starts_in_any_text_ends(text in r#"([a"'\\{}\[\],:#\n -]|items:|kind: |---\n){0,40}"#) {
         let parts = parts(text.as_bytes());
-        let starts = parts.iter().filter(|part| matches!(part, Part::ListStart(_))).count();
-        let ends = parts.iter().filter(|part| matches!(part, Part::ListEnd(_))).count();
+        let starts = parts.iter().filter(|part| matches!(part, Fragment::ListStart(_))).count();
+        let ends = parts.iter().filter(|part| matches!(part, Fragment::ListEnd(_))).count();
         prop_assert_eq!(starts, ends);
     }
 }

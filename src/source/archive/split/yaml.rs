@@ -1,9 +1,9 @@
 //! Finds the end of a YAML document, and of each item of its list, by indentation alone.
 
 use super::{
-    LOG_START, Output, Part, Syntax, Text,
+    Fragment, LOG_START, Output, Syntax, Text,
     anchors::Anchors,
-    line::{self, Line},
+    line::{self, TextLine},
 };
 use crate::source::archive::problem::Problem;
 
@@ -12,7 +12,7 @@ const SINGLE_KEYS: [&[u8]; 4] = [b"apiVersion", b"kind", b"metadata", b"items"];
 /// Lines of prose beyond this many bytes are not kept.
 const MAX_STRAY_BYTES: usize = 4096;
 
-pub struct Document {
+pub struct YamlReader {
     /// The indentation of its keys.
     margin: usize,
     /// All that is not an item.
@@ -32,8 +32,8 @@ pub struct Document {
     stray: Vec<u8>,
 }
 
-impl Document {
-    pub fn new(first: &Line<'_>, output: &Output<'_>) -> Self {
+impl YamlReader {
+    pub fn new(first: &TextLine<'_>, output: &Output<'_>) -> Self {
         Self {
             margin: first.indent,
             text: output.new_text(Syntax::Yaml),
@@ -55,7 +55,7 @@ impl Document {
         starts_line: bool,
         output: &mut Output<'_>,
     ) -> Option<&'b [u8]> {
-        let line = Line::new(bytes);
+        let line = TextLine::new(bytes);
         let is_first = self.text.bytes.is_empty() && self.dash_indent.is_none();
         if !(starts_line || is_first) || line.is_blank() {
             if self.stray.is_empty() {
@@ -78,7 +78,7 @@ impl Document {
         None
     }
 
-    fn is_next_item(&self, line: &Line<'_>) -> bool {
+    fn is_next_item(&self, line: &TextLine<'_>) -> bool {
         let is_in_place = match self.dash_indent {
             Some(indent) => line.indent == indent,
             None => self.expects_items && line.indent >= self.margin,
@@ -87,7 +87,7 @@ impl Document {
     }
 
     /// For a line that is not indented past the margin.
-    fn ends_before(&self, line: &Line<'_>) -> bool {
+    fn ends_before(&self, line: &TextLine<'_>) -> bool {
         let follows_prose = !self.stray.is_empty() && self.has_key(b"kind");
         let is_of_another = line.indent < self.margin || follows_prose;
         match line.key() {
@@ -141,11 +141,11 @@ impl Document {
         output.append(self.item.as_mut().unwrap_or(&mut self.text), bytes);
     }
 
-    fn start_item(&mut self, line: &Line<'_>, bytes: &[u8], output: &mut Output<'_>) {
+    fn start_item(&mut self, line: &TextLine<'_>, bytes: &[u8], output: &mut Output<'_>) {
         self.end_item(output);
         if self.dash_indent.is_none() {
             self.dash_indent = Some(line.indent);
-            output.send(Part::ListStart(self.type_lines.clone()));
+            output.send(Fragment::ListStart(self.type_lines.clone()));
         }
         self.stray.clear();
         self.item = Some(output.new_text(Syntax::Yaml));
@@ -155,17 +155,17 @@ impl Document {
     fn end_item(&mut self, output: &mut Output<'_>) {
         if let Some(mut item) = self.item.take() {
             self.anchors.share(&mut item);
-            output.send(Part::Item(item));
+            output.send(Fragment::Item(item));
         }
     }
 
     pub fn end(&mut self, output: &mut Output<'_>) {
         self.end_item(output);
         if self.dash_indent.is_some() {
-            output.send(Part::ListEnd(self.type_lines.clone()));
+            output.send(Fragment::ListEnd(self.type_lines.clone()));
         } else {
             let empty = output.new_text(Syntax::Yaml);
-            output.send(Part::Document(std::mem::replace(&mut self.text, empty)));
+            output.send(Fragment::Document(std::mem::replace(&mut self.text, empty)));
         }
         // kubectl sorts the keys, so a list's kind comes after its items.
         if self.has_key(b"apiVersion") && self.has_key(b"items") && !self.has_key(b"kind") {

@@ -52,7 +52,7 @@ pub enum Request {
     CheckGroup,
 }
 
-pub enum Outcome {
+pub enum Reply {
     Listed {
         resource_version: Option<String>,
     },
@@ -65,7 +65,7 @@ pub enum Outcome {
 
 /// What to do before the next request.
 #[derive(Debug, PartialEq)]
-pub struct Step {
+pub struct Next {
     pub report: Option<Report>,
     pub signal: Option<Signal>,
     pub pause: Pause,
@@ -115,7 +115,7 @@ struct Counts {
     not_cached: u32,
 }
 
-pub struct Machine {
+pub struct StateMachine {
     kind: Kind,
     want: Want,
     request: Request,
@@ -130,7 +130,7 @@ pub struct Machine {
     slow_backoff: Backoff,
 }
 
-impl Step {
+impl Next {
     fn pause(pause: Pause) -> Self {
         Self {
             report: None,
@@ -155,7 +155,7 @@ impl Step {
     }
 }
 
-impl Machine {
+impl StateMachine {
     pub fn new(kind: Kind, want: Want) -> Self {
         Self {
             has_crd: kind.is_custom(),
@@ -222,22 +222,22 @@ impl Machine {
         }
     }
 
-    pub fn next(&mut self, outcome: Outcome) -> Step {
+    pub fn next(&mut self, outcome: Reply) -> Next {
         if self.is_watching() && self.sent.elapsed() > WORKING_WATCH {
             self.reset();
         }
         match outcome {
-            Outcome::Listed { resource_version } => self.listed(resource_version),
-            Outcome::WatchEnded => Step::pause(Pause::Retry(self.backoff.next())),
-            Outcome::Storm => {
+            Reply::Listed { resource_version } => self.listed(resource_version),
+            Reply::WatchEnded => Next::pause(Pause::Retry(self.backoff.next())),
+            Reply::Storm => {
                 self.strategy = Strategy::PollInStorm {
                     until: Instant::now() + STORM_TIME,
                 };
                 self.list_again();
-                Step::pause(Pause::None)
+                Next::pause(Pause::None)
             }
-            Outcome::GroupExists => self.forbidden(),
-            Outcome::Failed(error) => self.failed(&error),
+            Reply::GroupExists => self.forbidden(),
+            Reply::Failed(error) => self.failed(&error),
         }
     }
 
@@ -257,14 +257,14 @@ impl Machine {
         }
     }
 
-    fn listed(&mut self, resource_version: Option<String>) -> Step {
+    fn listed(&mut self, resource_version: Option<String>) -> Next {
         self.slow_backoff.reset();
         let interval = match (self.strategy, &resource_version) {
             (Strategy::Watch, Some(version)) => {
                 // The backoff is kept, in case the watch fails at once and another list follows.
                 self.counts = Counts::default();
                 self.watched_to(version.clone());
-                return Step::pause(Pause::None);
+                return Next::pause(Pause::None);
             }
             (Strategy::Watch, None) => self.want.interval_without_watch(),
             (Strategy::Poll(interval), _) => interval,
@@ -273,10 +273,10 @@ impl Machine {
         self.reset();
         self.request =
             Request::List(resource_version.map_or(Freshness::FromEtcd, Freshness::NotOlderThan));
-        Step::pause(Pause::Fixed(jitter(interval)))
+        Next::pause(Pause::Fixed(jitter(interval)))
     }
 
-    fn failed(&mut self, error: &Error) -> Step {
+    fn failed(&mut self, error: &Error) -> Next {
         if self.request == Request::CheckGroup {
             return match error.code() {
                 Some(404) => self.not_served(),
@@ -286,7 +286,7 @@ impl Machine {
         let stale = Report::Stale(error.problem());
         match error {
             Error::Status(status) => self.refused(status, stale),
-            Error::Endless(_) => Step::report(stale, Pause::Fixed(self.slow_backoff.next())),
+            Error::Endless(_) => Next::report(stale, Pause::Fixed(self.slow_backoff.next())),
             // An event has been missed.
             Error::Malformed(_) if self.is_watching() => self.expired(stale),
             Error::Transport(_) | Error::Malformed(_) | Error::NoLink(_) => self.broken(stale),
@@ -294,17 +294,17 @@ impl Machine {
     }
 
     /// One broken connection is no news: the link finds another at once.
-    fn broken(&mut self, stale: Report) -> Step {
+    fn broken(&mut self, stale: Report) -> Next {
         self.counts.broken += 1;
         let pause = Pause::Retry(self.backoff.next().max(jitter(AFTER_BROKEN_CONNECTION)));
         let step = match self.counts.broken {
-            1 => Step::pause(pause),
-            _ => Step::report(stale, pause),
+            1 => Next::pause(pause),
+            _ => Next::report(stale, pause),
         };
         step.signal(Signal::CheckLink)
     }
 
-    fn refused(&mut self, status: &Status, stale: Report) -> Step {
+    fn refused(&mut self, status: &Status, stale: Report) -> Next {
         match status.code {
             404 if !self.has_listed() => self.not_served(),
             403 | 405 if self.is_watching() => self.watch_refused(),
@@ -312,18 +312,18 @@ impl Machine {
             410 => self.expired(stale),
             429 if is_filling_cache(status) && self.counts.not_cached < TRIES_UNTIL_CACHED => {
                 self.counts.not_cached += 1;
-                Step::pause(Pause::Retry(self.backoff.next() / 2))
+                Next::pause(Pause::Retry(self.backoff.next() / 2))
             }
             429 => {
                 let pause = self.pause_for(status);
                 let throttle = retry_after(status).unwrap_or(AFTER_BROKEN_CONNECTION);
-                Step::report(stale, pause).signal(Signal::Throttle(throttle))
+                Next::report(stale, pause).signal(Signal::Throttle(throttle))
             }
             504 if is_version_too_large(status) => {
                 self.request = Request::List(Freshness::FromEtcd);
-                Step::report(stale, self.pause_for(status))
+                Next::report(stale, self.pause_for(status))
             }
-            _ => Step::report(stale, self.pause_for(status)).signal(Signal::CheckLink),
+            _ => Next::report(stale, self.pause_for(status)).signal(Signal::CheckLink),
         }
     }
 
@@ -336,7 +336,7 @@ impl Machine {
     }
 
     /// Every quiet kind expires together when a server restarts, so the lists are spread, the control plane's first.
-    fn expired(&mut self, stale: Report) -> Step {
+    fn expired(&mut self, stale: Report) -> Next {
         self.list_again();
         let delay = self.backoff.next();
         let spread =
@@ -346,21 +346,21 @@ impl Machine {
             Priority::Platform => spread(2),
             Priority::Bulk => spread(20),
         };
-        Step::report(stale, pause)
+        Next::report(stale, pause)
     }
 
-    fn watch_refused(&mut self) -> Step {
+    fn watch_refused(&mut self) -> Next {
         self.counts.refused += 1;
         if self.counts.refused < REFUSALS_OF_WATCH {
-            return Step::pause(Pause::Retry(self.backoff.next()));
+            return Next::pause(Pause::Retry(self.backoff.next()));
         }
         self.strategy = Strategy::Poll(self.want.interval_without_watch());
         self.list_again();
-        Step::pause(Pause::None)
+        Next::pause(Pause::None)
     }
 
     /// A 403 or a 404.
-    fn denied(&mut self, code: u16) -> Step {
+    fn denied(&mut self, code: u16) -> Next {
         self.counts.refused += 1;
         let needed = if self.has_listed() {
             REFUSALS_LATER
@@ -368,7 +368,7 @@ impl Machine {
             REFUSALS_AT_FIRST
         };
         if self.counts.refused < needed {
-            return Step::pause(Pause::Retry(self.backoff.next()));
+            return Next::pause(Pause::Retry(self.backoff.next()));
         }
         if code == 404 {
             return self.not_served();
@@ -377,7 +377,7 @@ impl Machine {
             return self.forbidden();
         }
         self.request = Request::CheckGroup;
-        Step::pause(Pause::None)
+        Next::pause(Pause::None)
     }
 
     /// Our rights may have changed by the next try, so watching is tried again too.
@@ -388,12 +388,12 @@ impl Machine {
         }
     }
 
-    fn forbidden(&mut self) -> Step {
+    fn forbidden(&mut self) -> Next {
         self.start_over();
-        Step::report(Report::Forbidden, Pause::Fixed(jitter(LOOK_AGAIN)))
+        Next::report(Report::Forbidden, Pause::Fixed(jitter(LOOK_AGAIN)))
     }
 
-    fn not_served(&mut self) -> Step {
+    fn not_served(&mut self) -> Next {
         self.start_over();
         self.counts.not_served += 1;
         let pause = if !self.has_crd {
@@ -403,7 +403,7 @@ impl Machine {
         } else {
             Pause::Fixed(self.slow_backoff.next())
         };
-        Step::report(Report::NotServed, pause)
+        Next::report(Report::NotServed, pause)
     }
 }
 

@@ -20,7 +20,7 @@ use tokio::{
 
 use self::{
     churn::Churn,
-    machine::{Machine, Outcome, Pause, Report, Request, Signal},
+    machine::{Pause, Reply, Report, Request, Signal, StateMachine},
     pulse::Pulse,
 };
 use super::{
@@ -52,7 +52,7 @@ pub struct Watcher {
     defined_kinds: watch::Receiver<BTreeSet<Kind>>,
     collection: Collection,
     want: Want,
-    machine: Machine,
+    machine: StateMachine,
     reported: Option<(SyncState, Option<SourceProblem>)>,
     churn: Churn,
     has_told_of_storm: bool,
@@ -77,7 +77,7 @@ impl Watcher {
             limits,
             link,
             defined_kinds,
-            machine: Machine::new(collection.scope.kind.clone(), want),
+            machine: StateMachine::new(collection.scope.kind.clone(), want),
             collection,
             want,
             reported: None,
@@ -129,7 +129,7 @@ impl Watcher {
                 if !self.shared.options.follow {
                     self.machine.list_again();
                 }
-                let outcome = self.send(&connection).await.unwrap_or_else(Outcome::Failed);
+                let outcome = self.send(&connection).await.unwrap_or_else(Reply::Failed);
                 return self.advance(outcome).await;
             }
             LinkState::Up(_) | LinkState::Connecting => {}
@@ -153,7 +153,7 @@ impl Watcher {
         self.damage.is_some() || matches!(self.reported, Some((SyncState::Fresh, _)))
     }
 
-    async fn send(&mut self, connection: &Connection) -> Result<Outcome, Error> {
+    async fn send(&mut self, connection: &Connection) -> Result<Reply, Error> {
         if self.machine.is_watching() {
             self.limits.turn_to_watch().await;
         }
@@ -168,13 +168,13 @@ impl Watcher {
                 connection
                     .get(&read, self.shared.options.request_timeout)
                     .await?;
-                Ok(Outcome::GroupExists)
+                Ok(Reply::GroupExists)
             }
         }
     }
 
     /// Tells the machine how a request ended, and carries out what it decides.
-    async fn advance(&mut self, outcome: Outcome) -> Pause {
+    async fn advance(&mut self, outcome: Reply) -> Pause {
         let kind = &self.collection.scope.kind;
         let has_crd = kind.is_custom() || self.defined_kinds.borrow().contains(kind);
         self.machine.set_has_crd(has_crd);
@@ -204,7 +204,7 @@ impl Watcher {
         &mut self,
         connection: &Connection,
         freshness: &Freshness,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Reply, Error> {
         let limits = self.limits.clone();
         let _permit = limits.turn_to_list(self.want).await;
         let list = Box::pin(list::read(
@@ -233,7 +233,7 @@ impl Watcher {
         self.damage = (list.undecodable > 0)
             .then(|| SourceProblem::Other(format!("{} could not be decoded", list.undecodable)));
         self.mark_current().await;
-        Ok(Outcome::Listed {
+        Ok(Reply::Listed {
             resource_version: list.resource_version,
         })
     }
@@ -242,7 +242,7 @@ impl Watcher {
         &mut self,
         connection: &Connection,
         resource_version: &str,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Reply, Error> {
         // Without pings, only the end of a watch shows that its connection still works.
         let seconds = if connection.is_pinged() {
             fastrand::u64(1800..3600)
@@ -252,7 +252,7 @@ impl Watcher {
         let read = Read::watch(&self.collection, resource_version, seconds);
         let response = connection.get(&read, self.shared.options.request_timeout);
         let Some(response) = self.pulse.unless_overdue(response).await else {
-            return Ok(Outcome::WatchEnded);
+            return Ok(Reply::WatchEnded);
         };
         let mut response = response?.lasting(Duration::from_secs(seconds + 30));
         let mut lines = Lines::new(MAX_ITEM_BYTES);
@@ -270,7 +270,7 @@ impl Watcher {
                 if let Some(added) = self.apply(event).await?
                     && self.is_storm(added).await
                 {
-                    return Ok(Outcome::Storm);
+                    return Ok(Reply::Storm);
                 }
             }
             self.mark_current().await;
@@ -280,7 +280,7 @@ impl Watcher {
                 .await
                 .unwrap_or(Ok(None))?;
         }
-        Ok(Outcome::WatchEnded)
+        Ok(Reply::WatchEnded)
     }
 
     /// Returns by how many objects the scope has grown, or `None` for a bookmark.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::machine::{Machine, Outcome, Pause, Report, Request, Signal, Step};
+use super::machine::{Next, Pause, Reply, Report, Request, Signal, StateMachine};
 use crate::{
     model::{
         Kind,
@@ -14,33 +14,33 @@ use crate::{
     source::live::{client::Error, list::Freshness},
 };
 
-fn listed() -> Outcome {
-    Outcome::Listed {
+fn listed() -> Reply {
+    Reply::Listed {
         resource_version: Some("7".to_owned()),
     }
 }
 
-fn status(json: Value) -> Outcome {
-    Outcome::Failed(Error::Status(serde_json::from_value(json).unwrap()))
+fn status(json: Value) -> Reply {
+    Reply::Failed(Error::Status(serde_json::from_value(json).unwrap()))
 }
 
-fn code(code: u16) -> Outcome {
+fn code(code: u16) -> Reply {
     status(json!({"code": code}))
 }
 
-fn broken() -> Outcome {
-    Outcome::Failed(Failure::new(Layer::Http, FailureKind::Closed, "reset").into())
+fn broken() -> Reply {
+    Reply::Failed(Failure::new(Layer::Http, FailureKind::Closed, "reset").into())
 }
 
-fn endless() -> Outcome {
-    Outcome::Failed(Error::Endless("no end".to_owned()))
+fn endless() -> Reply {
+    Reply::Failed(Error::Endless("no end".to_owned()))
 }
 
-fn times(count: usize, outcome: impl Fn() -> Outcome) -> Vec<Outcome> {
+fn times(count: usize, outcome: impl Fn() -> Reply) -> Vec<Reply> {
     std::iter::repeat_with(outcome).take(count).collect()
 }
 
-fn after_a_list(outcomes: Vec<Outcome>) -> Vec<Outcome> {
+fn after_a_list(outcomes: Vec<Reply>) -> Vec<Reply> {
     std::iter::once(listed()).chain(outcomes).collect()
 }
 
@@ -63,7 +63,7 @@ fn length(pause: &Pause) -> Duration {
     }
 }
 
-fn answer(machine: &mut Machine, outcome: Outcome) -> Step {
+fn answer(machine: &mut StateMachine, outcome: Reply) -> Next {
     machine.send();
     machine.next(outcome)
 }
@@ -79,23 +79,23 @@ enum Said {
 #[tokio::test(start_paused = true)]
 async fn each_history_leads_to_its_report_pause_and_request() {
     use Said::{Forbidden, NotServed, Nothing, Stale};
-    let nodes = || Machine::new(Kind::Node, Want::MASTERS);
-    let leases = || Machine::new(Kind::Lease, Want::POLLED);
-    let operators = || Machine::new(Kind::ClusterOperator, Want::MASTERS);
-    let widgets = || Machine::new(Kind::new("Widget", "shop.test"), Want::BULK);
+    let nodes = || StateMachine::new(Kind::Node, Want::MASTERS);
+    let leases = || StateMachine::new(Kind::Lease, Want::POLLED);
+    let operators = || StateMachine::new(Kind::ClusterOperator, Want::MASTERS);
+    let widgets = || StateMachine::new(Kind::new("Widget", "shop.test"), Want::BULK);
     let filling = || status(json!({"code": 429, "message": "storage is (re)initializing"}));
     let busy =
         |seconds: u32| status(json!({"code": 429, "details": {"retryAfterSeconds": seconds}}));
     let restored = status(
         json!({"code": 504, "details": {"causes": [{"reason": "ResourceVersionTooLarge"}]}}),
     );
-    let garbled = Outcome::Failed(Error::malformed("no event"));
-    let unversioned = Outcome::Listed {
+    let garbled = Reply::Failed(Error::malformed("no event"));
+    let unversioned = Reply::Listed {
         resource_version: None,
     };
     let forbidden_then = |last| vec![code(403), code(403), code(403), last];
     let unwatchable = || after_a_list(times(4, || code(403)));
-    let then = |mut outcomes: Vec<Outcome>, last| {
+    let then = |mut outcomes: Vec<Reply>, last| {
         outcomes.push(last);
         outcomes
     };
@@ -107,7 +107,7 @@ async fn each_history_leads_to_its_report_pause_and_request() {
         ("a list is watched",         nodes(),     vec![listed()],                             Nothing,   0.0..=0.0,     watch()),
         ("or polled",                 leases(),    vec![listed()],                             Nothing,   120.0..=180.0, list_again()),
         ("no version, no watch",      nodes(),     vec![unversioned],                          Nothing,   60.0..=90.0,   from_etcd()),
-        ("a watch is resumed",        nodes(),     vec![listed(), Outcome::WatchEnded],        Nothing,   0.1..=0.15,    watch()),
+        ("a watch is resumed",        nodes(),     vec![listed(), Reply::WatchEnded],        Nothing,   0.1..=0.15,    watch()),
         ("one break is no news",      nodes(),     vec![listed(), broken()],                   Nothing,   0.5..=0.75,    watch()),
         ("two are",                   nodes(),     after_a_list(times(2, broken)),             Stale,     0.5..=0.75,    watch()),
         ("breaks back off",           nodes(),     times(20, broken),                          Stale,     30.0..=45.0,   FIRST_LIST),
@@ -116,12 +116,12 @@ async fn each_history_leads_to_its_report_pause_and_request() {
         ("expiring again backs off",  nodes(),     vec![listed(), code(410), listed(), code(410)], Stale, 0.2..=0.3,     list_again()),
         ("an event is garbled",       nodes(),     vec![listed(), garbled],                    Stale,     0.1..=0.15,    list_again()),
         ("etcd was restored",         nodes(),     vec![listed(), restored],                   Stale,     0.1..=0.15,    from_etcd()),
-        ("a storm",                   widgets(),   vec![listed(), Outcome::Storm, listed()],   Nothing,   15.0..=22.5,   list_again()),
+        ("a storm",                   widgets(),   vec![listed(), Reply::Storm, listed()],   Nothing,   15.0..=22.5,   list_again()),
         ("one 403 is not believed",   nodes(),     vec![code(403)],                            Nothing,   0.1..=0.15,    FIRST_LIST),
         ("three are",                 nodes(),     times(3, || code(403)),                     Forbidden, 600.0..=900.0, FIRST_LIST),
         ("the API may be absent",     operators(), times(3, || code(403)),                     Nothing,   0.0..=0.0,     Request::CheckGroup),
         ("and is",                    operators(), forbidden_then(code(404)),                  NotServed, 600.0..=900.0, FIRST_LIST),
-        ("or is not",                 operators(), forbidden_then(Outcome::GroupExists),       Forbidden, 600.0..=900.0, FIRST_LIST),
+        ("or is not",                 operators(), forbidden_then(Reply::GroupExists),       Forbidden, 600.0..=900.0, FIRST_LIST),
         ("no right to watch",         nodes(),     unwatchable(),                              Nothing,   0.0..=0.0,     list_again()),
         ("so it is polled",           nodes(),     then(unwatchable(), listed()),              Nothing,   60.0..=90.0,   list_again()),
         ("in bulk, seldom",           widgets(),   then(unwatchable(), listed()),              Nothing,   600.0..=900.0, list_again()),
@@ -162,9 +162,9 @@ async fn each_history_leads_to_its_report_pause_and_request() {
 
 #[tokio::test(start_paused = true)]
 async fn a_storm_is_polled_for_four_minutes_and_then_watched_again() {
-    let mut machine = Machine::new(Kind::ApiService, Want::PLATFORM);
+    let mut machine = StateMachine::new(Kind::ApiService, Want::PLATFORM);
     answer(&mut machine, listed());
-    answer(&mut machine, Outcome::Storm);
+    answer(&mut machine, Reply::Storm);
     tokio::time::advance(Duration::from_secs(239)).await;
     answer(&mut machine, listed());
     assert!(!machine.watches());
@@ -175,7 +175,7 @@ async fn a_storm_is_polled_for_four_minutes_and_then_watched_again() {
 
 #[tokio::test(start_paused = true)]
 async fn a_watch_that_has_worked_starts_the_backoff_over_and_resumes_where_it_was() {
-    let mut machine = Machine::new(Kind::Node, Want::MASTERS);
+    let mut machine = StateMachine::new(Kind::Node, Want::MASTERS);
     for outcome in after_a_list(times(10, broken)) {
         answer(&mut machine, outcome);
     }
@@ -197,7 +197,7 @@ async fn a_watch_that_has_worked_starts_the_backoff_over_and_resumes_where_it_wa
 
 #[tokio::test(start_paused = true)]
 async fn a_kind_that_was_not_served_is_tried_again_soon_once_it_has_a_crd() {
-    let mut machine = Machine::new(Kind::ClusterOperator, Want::MASTERS);
+    let mut machine = StateMachine::new(Kind::ClusterOperator, Want::MASTERS);
     assert!(matches!(
         answer(&mut machine, code(404)).pause,
         Pause::UntilDefined(_)
@@ -208,7 +208,7 @@ async fn a_kind_that_was_not_served_is_tried_again_soon_once_it_has_a_crd() {
 
 #[tokio::test(start_paused = true)]
 async fn a_kind_with_an_old_crd_gets_no_quick_tries() {
-    let mut machine = Machine::new(Kind::ClusterOperator, Want::MASTERS);
+    let mut machine = StateMachine::new(Kind::ClusterOperator, Want::MASTERS);
     machine.set_has_crd(true);
     machine.set_crd_is_old();
     assert!(length(&answer(&mut machine, code(404)).pause) >= Duration::from_mins(1));
@@ -216,7 +216,8 @@ async fn a_kind_with_an_old_crd_gets_no_quick_tries() {
 
 #[tokio::test(start_paused = true)]
 async fn only_trouble_with_the_server_concerns_the_other_watchers() {
-    let signal = |outcome| answer(&mut Machine::new(Kind::Node, Want::MASTERS), outcome).signal;
+    let signal =
+        |outcome| answer(&mut StateMachine::new(Kind::Node, Want::MASTERS), outcome).signal;
     let busy = status(json!({"code": 429, "details": {"retryAfterSeconds": 3}}));
     assert_eq!(signal(busy), Some(Signal::Throttle(Duration::from_secs(3))));
     assert_eq!(signal(broken()), Some(Signal::CheckLink));
