@@ -135,7 +135,9 @@ kinds! {
     KubeScheduler = row("KubeScheduler", "operator.openshift.io", "v1", "kubeschedulers"),
     MachineConfigPool = row("MachineConfigPool", "machineconfiguration.openshift.io", "v1", "machineconfigpools"),
     MachineConfig = row("MachineConfig", "machineconfiguration.openshift.io", "v1", "machineconfigs"),
-    ConnectivityCheck = row("PodNetworkConnectivityCheck", "controlplane.operator.openshift.io", "v1alpha1", "podnetworkconnectivitychecks"),
+    ConnectivityCheck = row(
+        "PodNetworkConnectivityCheck", "controlplane.operator.openshift.io", "v1alpha1", "podnetworkconnectivitychecks"
+    ),
     ApiRequestCount = row("APIRequestCount", "apiserver.openshift.io", "v1", "apirequestcounts"),
 }
 

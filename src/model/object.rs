@@ -227,7 +227,10 @@ mod tests {
     fn a_selector_needs_all_of_its_labels_and_expressions() {
         let labels = json!({"metadata": {"labels": {"tier": "web"}}});
         let pod = object(manifest(&Kind::Pod, "shop/a", labels));
-        let expression = |key, operator, values: &[&str]| json!({"matchExpressions": [{"key": key, "operator": operator, "values": values}]});
+        let expression = |key, operator, values: &[&str]| {
+            let expression = json!({"key": key, "operator": operator, "values": values});
+            json!({"matchExpressions": [expression]})
+        };
         for (selector, selects) in [
             (json!({}), true),
             (json!({"matchLabels": {"tier": "web"}}), true),

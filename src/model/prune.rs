@@ -349,9 +349,11 @@ mod tests {
 
     #[test]
     fn no_credential_survives_in_any_kind() {
-        let pod = json!({"containers": [{"env": [{"name": "A", "value": "hunter2"}], "args": ["--token=hunter2", "--any", "hunter2"],
+        let pod = json!({"containers": [{"env": [{"name": "A", "value": "hunter2"}],
+                                         "args": ["--token=hunter2", "--any", "hunter2"],
                                          "command": ["sh", "-c", "run hunter2"]}]});
-        let metadata = |name| json!({"name": name, "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}});
+        let annotations = json!({"kubectl.kubernetes.io/last-applied-configuration": "hunter2"});
+        let metadata = |name| json!({"name": name, "annotations": annotations});
         let objects = [
             json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "hunter2"}, "stringData": {"a": "hunter2"},
                    "metadata": {"name": "s", "annotations": {"note": "hunter2"}}}),
@@ -360,9 +362,11 @@ mod tests {
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata("app"), "data": {"a": "hunter2"}}),
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata("etcd-pod-3"),
                    "data": {"pod.yaml": json!({"spec": pod}).to_string()}}),
-            json!({"apiVersion": "config.openshift.io/v1", "kind": "Proxy", "spec": {"httpProxy": "http://a:hunter2@b"}}),
+            json!({"apiVersion": "config.openshift.io/v1", "kind": "Proxy",
+                   "spec": {"httpProxy": "http://a:hunter2@b"}}),
             json!({"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig", "spec": "hunter2"}),
-            json!({"apiVersion": "a.example/v1", "kind": "Db", "spec": {"adminPassword": "hunter2", "env": {"A": "hunter2"}}}),
+            json!({"apiVersion": "a.example/v1", "kind": "Db",
+                   "spec": {"adminPassword": "hunter2", "env": {"A": "hunter2"}}}),
             json!({"apiVersion": "a.example/v1", "kind": "Chart", "any": "hunter2", "spec": {"values": "a: hunter2"},
                    "status": {"applied": [{"name": "auth.password", "value": "hunter2"}]}}),
         ];
@@ -381,7 +385,8 @@ mod tests {
 
     #[test]
     fn a_huge_message_is_cut_and_says_so() {
-        let node = json!({"apiVersion": "v1", "kind": "Node", "status": {"conditions": [{"message": "x".repeat(1 << 20)}]}});
+        let status = json!({"conditions": [{"message": "x".repeat(1 << 20)}]});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "status": status});
         let node = Decoder::default().admit(node).unwrap();
         let message = node.conditions().next().unwrap().message();
         assert!(message.len() < MAX_TEXT_BYTES + 40 && message.ends_with("bytes dropped]"));

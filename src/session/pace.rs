@@ -108,7 +108,10 @@ mod tests {
     fn what_stays_well_is_routine_and_what_turns_is_not() {
         let widget = Kind::new("Widget", "shop.test");
         for (kind, path) in [(Kind::Node, "worker-9"), (widget, "shop/a")] {
-            let fields = |ready| json!({"status": {"conditions": [{"type": "Ready", "status": ready, "reason": "Failed"}]}});
+            let fields = |ready| {
+                let condition = json!({"type": "Ready", "status": ready, "reason": "Failed"});
+                json!({"status": {"conditions": [condition]}})
+            };
             let state = World::kubeadm()
                 .add(kind.clone(), path, fields("True"))
                 .state();

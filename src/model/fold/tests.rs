@@ -129,7 +129,9 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn tallies_match_the_objects_through_any_changes_and_a_keyframe(changes in prop::collection::vec((0..4_usize, 0..5_usize), 0..30)) {
+    fn tallies_match_the_objects_through_any_changes_and_a_keyframe(
+        changes in prop::collection::vec((0..4_usize, 0..5_usize), 0..30),
+    ) {
         let kind = Kind::new("Widget", "a.test");
         let state = fold(changes.into_iter().map(|(name, change)| {
             let phase = ["Ready", "Failed", "Pending"][change % 3];
@@ -143,7 +145,8 @@ proptest! {
         let restored = ClusterState::from(state.keyframe(ago(0)));
         prop_assert_eq!(&restored.other_facts, &state.other_facts);
         for state in [state, restored] {
-            let count = |health| state.all(&kind).filter(|widget| widget.assessment.as_ref().unwrap().health == health).count();
+            let healths = || state.all(&kind).map(|widget| widget.assessment.as_ref().unwrap().health);
+            let count = |health| healths().filter(|found| *found == health).count();
             prop_assert_eq!(Health::ALL.map(|health| state.tally(&kind).of(health)), Health::ALL.map(count));
             prop_assert_eq!(state.unwell(&kind).count(), count(Health::Degraded) + count(Health::Progressing));
         }

@@ -1,4 +1,5 @@
-//! Health from the conventions that most controllers follow. Healthy needs a status that says so, and none that disagrees.
+//! Health from the conventions that most controllers follow.
+//! Healthy needs a status that says so, and none that disagrees.
 
 use serde_json::Value;
 

@@ -91,8 +91,9 @@ fn login(text: &str, from: usize) -> Option<Range<usize>> {
 fn by_name(text: &str, from: usize) -> Option<Range<usize>> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         let credential = any_of("CREDENTIAL_NAMES");
+        let variable = r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+";
         text::pattern(&format!(
-            r#"(?-u)([\w.-]*(?i:{credential})|--[\w.-]+|\b[A-Z][A-Z0-9]*_[A-Z0-9_]+|\b(?i:basic|bearer)|\bvalue)[\\"' ,:=]"#
+            r#"(?-u)([\w.-]*(?i:{credential})|--[\w.-]+|{variable}|\b(?i:basic|bearer)|\bvalue)[\\"' ,:=]"#
         ))
     });
     static LINK: LazyLock<Regex> =

@@ -37,7 +37,7 @@ impl<'a> Crd<'a> {
         })
     }
 
-    /// Whether its conditions are the usual ones, and it neither converts, nor is going, nor stores what it cannot serve.
+    /// Whether its conditions are usual, and it neither converts, nor is going, nor stores what it cannot serve.
     pub fn is_quiet(self) -> bool {
         self.facts().is_quiet
     }

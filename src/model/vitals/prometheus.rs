@@ -7,7 +7,7 @@ use crate::model::{Json, Time};
 
 /// Each vital's name in the answer, and its expression. `API` and `ETCD` stand for the selectors of their jobs.
 ///
-/// The API servers' latency histograms are left out. They have tens of thousands of series, and /metrics gives the same.
+/// The API servers' latency histograms are left out: they have tens of thousands of series, and /metrics has them.
 const EXPRESSIONS: [(Vital, &str, &str); 8] = [
     (
         Vital::ApiRequests,

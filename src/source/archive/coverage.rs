@@ -118,7 +118,7 @@ impl Coverage<'_> {
         observations
     }
 
-    /// A kind is covered in each namespace of which the capture holds anything, provided that it holds that kind at all.
+    /// A kind is covered in each namespace of which the capture holds anything, if it holds that kind at all.
     fn scopes(&self, may_have_lost: impl Fn(&Kind) -> bool) -> BTreeMap<Scope, Vec<Arc<Object>>> {
         let contents = self.contents;
         let objects = || contents.objects.values().map(|(object, _)| object);

@@ -84,7 +84,10 @@ fn yaml_problem(text: &Text, error: &serde_saphyr::Error) -> Problem {
             }
             _ => Problem::TooManyAliases { line },
         },
-        Error::ExternalMessage { source, .. } if matches!(&**source, ExternalMessageSource::Parser(scan) if matches!(scan.kind(), ErrorKind::RecursionLimitExceeded)) => {
+        Error::ExternalMessage { source, .. }
+            if let ExternalMessageSource::Parser(scan) = &**source
+                && matches!(scan.kind(), ErrorKind::RecursionLimitExceeded) =>
+        {
             Problem::TooDeep { line }
         }
         Error::AliasError { .. }

@@ -101,7 +101,9 @@ impl Access {
     /// What to tell the user when the server answers 401.
     pub fn explain_rejection(&self, now: Time) -> String {
         if self.uses_oidc {
-            return "the server rejects our OIDC id-token (401); if it has expired, run any kubectl command to renew it".to_owned();
+            return "the server rejects our OIDC id-token (401); \
+                if it has expired, run any kubectl command to renew it"
+                .to_owned();
         }
         match self.client_certificate() {
             Some(certificate) if certificate.not_after < now => format!(

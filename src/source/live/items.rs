@@ -128,7 +128,11 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn any_chunking_gives_the_same_items(texts in prop::collection::vec(r#"[{}\[\]"\\a,:]{0,9}"#, 0..5), size in 1..40_usize, pretty: bool) {
+        fn any_chunking_gives_the_same_items(
+            texts in prop::collection::vec(r#"[{}\[\]"\\a,:]{0,9}"#, 0..5),
+            size in 1..40_usize,
+            pretty: bool,
+        ) {
             let items: Vec<_> = texts.iter().map(|text| json!({"a": text, "items": [{"b": [text]}]})).collect();
             let list = json!({"columns": [{"x": 1}], "items": items, "metadata": {"resourceVersion": "7"}});
             let bytes = if pretty { format!("{list:#}") } else { list.to_string() };

@@ -96,7 +96,8 @@ fn command(
         Some(ExecInteractiveMode::Never) => false,
         _ => has_terminal,
     };
-    let mut info = json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
+    let spec = json!({"interactive": is_interactive});
+    let mut info = json!({"apiVersion": api_version, "kind": "ExecCredential", "spec": spec});
     if exec.provide_cluster_info {
         let cluster = ExecAuthCluster::try_from(cluster)
             .map_err(|error| format!("cannot be told of the cluster: {error}"))?;

@@ -31,7 +31,8 @@ pub enum Error {
     #[error("ssh failed: {0}")]
     Ssh(String),
     #[error(
-        "sudo failed: {0}. Use root or a user whose sudo needs no password, or run `kubevitals node-script` there by hand"
+        "sudo failed: {0}. Use root or a user whose sudo needs no password, \
+         or run `kubevitals node-script` there by hand"
     )]
     Sudo(String),
     #[error("the script failed: {0}")]

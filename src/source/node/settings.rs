@@ -87,7 +87,8 @@ mod tests {
 
     #[test]
     fn flags_keys_and_list_items_keep_their_lines() {
-        let text = "ARGS=\"--v=2 --fail-swap-on\"\n# --old=1\ncgroupDriver: systemd\n  SystemdCgroup = true\nkubelet-arg:\n- \"v=2\"";
+        let text = "ARGS=\"--v=2 --fail-swap-on\"\n# --old=1\n\
+            cgroupDriver: systemd\n  SystemdCgroup = true\nkubelet-arg:\n- \"v=2\"";
         assert_eq!(
             lines(text),
             [
@@ -102,7 +103,8 @@ mod tests {
 
     #[test]
     fn credentials_are_not_kept() {
-        let text = "token: canary\netcd-s3-secret-key: canary\nauth = \"canary\"\ndatastore-endpoint: mysql://u:canary@db/k\nany: canary";
+        let text = "token: canary\netcd-s3-secret-key: canary\nauth = \"canary\"\n\
+            datastore-endpoint: mysql://u:canary@db/k\nany: canary";
         assert!(
             lines(text)
                 .iter()

@@ -17,7 +17,10 @@ pub use writer::Writer;
 pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("it is in format version {0}, and this kubevitals reads up to {known}; upgrade kubevitals", known = frame::VERSION)]
+    #[error(
+        "it is in format version {0}, and this kubevitals reads up to {known}; upgrade kubevitals",
+        known = frame::VERSION
+    )]
     Newer(u32),
     #[error("the recording holds no whole record")]
     Empty,

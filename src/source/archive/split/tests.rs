@@ -115,7 +115,9 @@ proptest! {
     }
 
     #[test]
-    fn an_edit_within_one_item_spares_those_before_it(edited in mutate::edited(vec![b"- a: [1, {b: \"c\"}]\n  d: |\n    e\n".to_vec()])) {
+    fn an_edit_within_one_item_spares_those_before_it(
+        edited in mutate::edited(vec![b"- a: [1, {b: \"c\"}]\n  d: |\n    e\n".to_vec()]),
+    ) {
         let text = b"items:\n- first: 1\n- second: 2\n- third: 3\n".chain(edited.as_slice());
         let outline = outline(text);
         prop_assert_eq!(&outline[..2], ["- first: 1\n", "- second: 2\n"]);

@@ -121,8 +121,12 @@ fn the_pods_of_whatever_the_cluster_marks_as_its_platform_are_read_unasked() {
 
 #[test]
 fn events_past_the_cap_are_counted_though_they_name_no_kind() {
-    let event = |at: usize| json!({"metadata": {"name": at.to_string()}, "involvedObject": {}, "lastTimestamp": ago(at as i64)});
-    let list = json!({"items": (0..MAX_EVENTS + 7).map(event).collect::<Vec<_>>(), "kind": "EventList", "apiVersion": "v1"});
+    let event = |at: usize| {
+        let name = at.to_string();
+        json!({"metadata": {"name": name}, "involvedObject": {}, "lastTimestamp": ago(at as i64)})
+    };
+    let items: Vec<_> = (0..MAX_EVENTS + 7).map(event).collect();
+    let list = json!({"items": items, "kind": "EventList", "apiVersion": "v1"});
     let state = from_bytes(list.to_string()).unwrap().state;
     assert!(
         state.find(&Kind::Event, "", "0").is_some()

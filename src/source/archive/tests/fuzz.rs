@@ -56,7 +56,9 @@ proptest! {
 
     #[test]
     fn extreme_values_are_diagnosed_and_are_no_damage(values in mutate::extremes_for(&SICK["items"])) {
-        let is_of_a_type = |(pointer, _): &(String, Value)| pointer.ends_with("/kind") || pointer.ends_with("/apiVersion");
+        let is_of_a_type = |(pointer, _): &(String, Value)| {
+            pointer.ends_with("/kind") || pointer.ends_with("/apiVersion")
+        };
         let values = values.into_iter().filter(|value| !is_of_a_type(value)).collect();
         let snapshot = from_bytes(mutate::with_values(&SICK["items"], values).to_string()).unwrap();
         prop_assert_eq!(snapshot.state.damaged_files().count(), 0);

@@ -184,7 +184,10 @@ fn a_saved_metrics_page_gives_vitals() {
         &|_| {},
     )
     .unwrap();
-    let is_the_size = |observation: &Observation| matches!(observation, Observation::Vitals(readings) if readings[0].value == 4096.0);
+    let is_the_size = |observation: &Observation| match observation {
+        Observation::Vitals(readings) => readings[0].value == 4096.0,
+        _ => false,
+    };
     assert!(capture.observations().iter().any(is_the_size));
 }
 

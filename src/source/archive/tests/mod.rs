@@ -111,7 +111,8 @@ fn must_gather() -> Files {
         ),
         (
             "monitoring/prometheus/rules.json",
-            r#"{"data": {"groups": [{"rules": [{"alerts": [{"state": "firing", "labels": {"alertname": "etcdMembersDown"}}]}]}]}}"#,
+            r#"{"data": {"groups": [{"rules": [{"alerts": [
+                {"state": "firing", "labels": {"alertname": "etcdMembersDown"}}]}]}]}}"#,
         ),
     ];
     let files = sick()
