@@ -12,7 +12,7 @@ use etcetera::BaseStrategy;
 use serde::Deserialize;
 
 use crate::{
-    diagnose::{Accepted, Settings, Thresholds, rules::Rule},
+    diagnose::{Accepted, Settings, Thresholds, id_matches, rules},
     model::health::HealthRule,
     source::{encoding, live::Probing},
     ui::{Notify, Palette},
@@ -28,7 +28,7 @@ pub struct Config {
     pub display: Display,
     probes: Probes,
     contexts: BTreeMap<String, Probes>,
-    runbooks: BTreeMap<FindingId, String>,
+    runbooks: BTreeMap<IdPattern, String>,
     pub health: Vec<HealthRule>,
     accepted: Vec<Acceptance>,
 }
@@ -56,6 +56,7 @@ struct Probes {
 struct Acceptance {
     id: FindingId,
     subject: Option<String>,
+    context: Option<String>,
     reason: String,
     until: Day,
 }
@@ -98,6 +99,7 @@ impl Config {
         let accepted = self.accepted.iter().map(|own| Accepted {
             id: own.id.0.clone(),
             subject: own.subject.clone(),
+            context: own.context.clone(),
             reason: own.reason.clone(),
             until: own.until.0,
         });
@@ -180,9 +182,21 @@ checked!(Version(u32) from "u32" as u32, |version| match version {
     _ => Err(format!("this kubevitals reads config version {VERSION}, not {version}")),
 });
 
-checked!(#[derive(Eq, PartialOrd, Ord)] FindingId(String) from "String" as String, |id| match Rule::find(&id) {
-    Some(_) => Ok(id),
-    None => Err(format!("no finding has the id {id:?}; `kubevitals explain` lists them")),
+/// Every finding id in the file, and every pattern of ids, is checked here.
+fn known_id(written: String) -> Result<String, String> {
+    if rules::ALL.iter().any(|rule| id_matches(&written, rule.id)) {
+        return Ok(written);
+    }
+    Err(format!(
+        "no finding has the id {written:?}; `kubevitals explain` lists them, and a `*` may stand only at the end"
+    ))
+}
+
+checked!(#[derive(Eq, PartialOrd, Ord)] IdPattern(String) from "String" as String, known_id);
+
+checked!(FindingId(String) from "String" as String, |id| match id.contains('*') {
+    true => Err(format!("{id:?} would accept faults that nobody has seen yet; name one id")),
+    false => known_id(id),
 });
 
 checked!(Interval(Duration) from "String" as String, |text| {
@@ -280,6 +294,16 @@ mod tests {
     }
 
     #[test]
+    fn the_most_specific_runbook_wins() {
+        let text = "[runbooks]\n'*' = 'any'\n'node.*' = 'area'\n'node.not-ready*' = 'start'\n'node.not-ready' = 'own'";
+        let settings = Config::parse(text).unwrap().settings();
+        assert_eq!(
+            ["etcd.quorum-lost", "node.pressure", "node.not-ready"].map(|id| settings.runbook(id)),
+            [Some("any"), Some("area"), Some("own")]
+        );
+    }
+
+    #[test]
     fn a_mistake_is_named_with_its_line() {
         for (text, expected) in [
             (
@@ -292,6 +316,15 @@ mod tests {
             ),
             ("[probes]\nbackends = ['a:b']", "is no HOST"),
             ("[runbooks]\n'node.gone' = 'x'", "no finding has the id"),
+            (
+                "[runbooks]\n'*' = 'x'\n'etdc.*' = 'x'",
+                "line 3 ('etdc.*' = 'x'): no finding has the id",
+            ),
+            ("[runbooks]\n'*.down' = 'x'", "only at the end"),
+            (
+                "[[accepted]]\nid = 'etcd.*'",
+                "line 2 (id = 'etcd.*'): \"etcd.*\" would accept",
+            ),
             ("version = 2", "reads config version 1"),
             (
                 "[[health]]\nkind = 'A.b.c'\nis = []\nhealth = 'healthy'",

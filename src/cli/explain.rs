@@ -22,8 +22,8 @@ pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
 fn explanation(context: &Context, name: &str) -> Result<Document> {
     if let Some(rule) = Rule::find(name) {
         let mut document = explain::rule(rule);
-        if let Some(url) = context.settings.runbooks.get(name) {
-            document.push(Block::Link("Your runbook", url.clone()));
+        if let Some(url) = context.settings.runbook(rule.id) {
+            document.push(Block::Link("Runbook", url.to_owned()));
         }
         return Ok(document);
     }

@@ -23,7 +23,7 @@ pub use facts::{
 };
 pub use facts::{distribution::Distribution, evidence::Evidence, flavor::Flavor};
 pub use finding::{Area, Confidence, Finding, Role, Severity};
-pub use settings::{Accepted, Settings, Thresholds};
+pub use settings::{Accepted, Settings, Thresholds, id_matches};
 
 #[cfg(test)]
 mod tests;

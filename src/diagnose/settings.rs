@@ -8,9 +8,28 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub thresholds: Thresholds,
-    /// The team's own runbook for a finding id.
+    /// The team's own runbook for each pattern of finding ids.
     pub runbooks: BTreeMap<String, String>,
     pub accepted: Vec<Accepted>,
+}
+
+impl Settings {
+    /// The id's own, or else that of the longest pattern that matches it.
+    pub fn runbook(&self, id: &str) -> Option<&str> {
+        let matching = self
+            .runbooks
+            .iter()
+            .filter(|(pattern, _)| id_matches(pattern, id));
+        let (_, link) = matching.max_by_key(|(pattern, _)| (*pattern == id, pattern.len()))?;
+        Some(link)
+    }
+}
+
+/// A pattern is a finding's id, or the start of one and then `*`.
+pub fn id_matches(pattern: &str, id: &str) -> bool {
+    pattern
+        .strip_suffix('*')
+        .map_or(pattern == id, |start| id.starts_with(start))
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -51,6 +70,8 @@ impl Default for Thresholds {
 pub struct Accepted {
     pub id: String,
     pub subject: Option<String>,
+    /// The only kubeconfig context in which it holds.
+    pub context: Option<String>,
     pub reason: String,
     /// The last day, in UTC, on which it is accepted.
     pub until: NaiveDate,

@@ -1,7 +1,10 @@
 //! About ten plain lines, to paste into a chat.
 
 use super::{episodes, summary};
-use crate::{diagnose::Snapshot, model::text};
+use crate::{
+    diagnose::{Snapshot, conclusions::verdict},
+    model::text,
+};
 
 const EPISODES_TOLD: usize = 4;
 
@@ -37,6 +40,8 @@ pub fn summary(snapshot: &Snapshot) -> String {
                     .map(|next| format!("Next: {}", next.command)),
             );
             lines.extend(root.advice.avoid.first().cloned());
+            lines.extend(root.runbook.iter().map(|link| format!("Runbook: {link}")));
+            lines.extend(verdict::acceptances(&diagnosis.findings));
         }
         None => lines.push(diagnosis.headline.clone()),
     }

@@ -29,6 +29,9 @@ pub fn answers(root: &Finding, impact: Option<&str>, now: Time) -> Document {
     if !root.advice.avoid.is_empty() {
         document.field("Caution", root.advice.avoid.join(" "));
     }
+    if let Some(runbook) = &root.runbook {
+        document.push(Block::Link("Runbook", runbook.clone()));
+    }
     if let Some(confidence) = root.confidence {
         document.field(
             "How sure",
@@ -120,11 +123,7 @@ fn procedure(root: &Finding) -> Vec<Block> {
         blocks.extend(escalation.collect.clone().map(Block::Command));
     }
     blocks.push(Block::Link("Documented at", advice.link.to_owned()));
-    blocks.extend(
-        root.runbook
-            .iter()
-            .map(|runbook| Block::Link("Your runbook", runbook.clone())),
-    );
+
     blocks
 }
 

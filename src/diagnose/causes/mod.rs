@@ -18,7 +18,7 @@ const FIRST_PROBES: Span = Span::seconds(3);
 /// Each root, worst first, followed by its symptoms.
 pub(super) fn explain(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings = run_rules(cluster);
-    accept::apply(cluster.settings, &mut findings, cluster.now);
+    accept::apply(cluster, &mut findings);
     await_the_machines(cluster, &mut findings);
     link::link(cluster, &mut findings);
     excuse_planned(&mut findings);

@@ -111,8 +111,11 @@ fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
     advise::attach(cluster, &mut findings);
     let steps = walkthrough::evaluate(cluster, &findings);
     let settled = readiness::is_settled(cluster, &findings, &wants);
-    let (verdict, banner, headline) =
+    let (verdict, banner, mut headline) =
         verdict::reach(cluster, &findings, &steps, settled, gap.as_ref());
+    if settled && let Some(accepted) = verdict::acceptances(&findings) {
+        headline = format!("{headline} {accepted}");
+    }
     let is_quiet = findings
         .iter()
         .all(|finding| !finding.is_alarm() && finding.pending_as != Some(Severity::Critical));

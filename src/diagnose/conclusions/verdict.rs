@@ -1,11 +1,14 @@
 //! From findings to one word and one sentence.
 
+use std::collections::BTreeSet;
+
 use super::{proof::Gap, status};
 use crate::diagnose::{
     Cluster, Finding, Severity,
     finding::worst,
     walkthrough::{Evaluated, StepState},
 };
+use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -99,6 +102,29 @@ pub(super) fn reach(
             }
         }
     }
+}
+
+/// What the config keeps out of the verdict, as a sentence.
+pub fn acceptances(findings: &[Finding]) -> Option<String> {
+    let is_accepted = |finding: &&Finding| finding.accepted.is_some();
+    let follows_one = |finding: &&Finding| {
+        finding
+            .caused_by
+            .is_some_and(|cause| is_accepted(&&findings[cause]))
+    };
+    let (symptoms, causes): (Vec<_>, Vec<_>) =
+        findings.iter().filter(is_accepted).partition(follows_one);
+    let ids: BTreeSet<_> = causes.iter().map(|cause| cause.rule.id).collect();
+    let mut what = text::some_of(ids, 3);
+    if causes
+        .iter()
+        .any(|cause| cause.tree_severity > Severity::Info)
+    {
+        what += ", but not all that follows from it";
+    } else if !symptoms.is_empty() {
+        what += &format!(", with {}", text::count(symptoms.len(), "symptom"));
+    }
+    (!causes.is_empty()).then(|| format!("Accepted in the config: {what}."))
 }
 
 fn sentence(text: &str) -> String {

@@ -114,6 +114,7 @@ fn an_accepted_finding_leaves_the_verdict_until_it_expires() {
         world.settings.accepted.push(Accepted {
             id: "operator.unmanaged".into(),
             subject: None,
+            context: None,
             reason: "repair".into(),
             until: ago(minutes_ago).date_naive(),
         });

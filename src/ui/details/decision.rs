@@ -75,6 +75,9 @@ impl Details {
         sheet
             .section(role(finding))
             .status(&groups::finding(finding));
+        if let Some(runbook) = &finding.runbook {
+            sheet.section("Runbook").text(runbook);
+        }
         why(sheet, scene, first);
         sheet.section("Do");
         if finding.caused_by.is_some() {
@@ -229,9 +232,7 @@ fn background(sheet: &mut Sheet, finding: &Finding) {
         sheet.section("Impact").text(impact);
     }
     sheet.section("Means").text(finding.rule.meaning);
-    if let Some(runbook) = &finding.runbook {
-        sheet.section("Runbook").text(runbook);
-    }
+
     sheet.section("Docs").text(finding.advice.link);
     sheet.note(format!("kubevitals explain {}", finding.rule.id));
 }

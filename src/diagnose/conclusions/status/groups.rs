@@ -21,6 +21,7 @@ pub fn fold(diagnosis: &Diagnosis, indices: impl IntoIterator<Item = usize>) -> 
             finding.rule.id,
             finding.is_alarm(),
             finding.is_pending(),
+            finding.accepted.is_some(),
             is_of_heartbeats,
         )
     };
@@ -50,7 +51,12 @@ pub fn symptoms(diagnosis: &Diagnosis, root: usize) -> Vec<usize> {
 pub fn finding(finding: &Finding) -> Status {
     let summary = &finding.summary;
     if let Some(why) = &finding.accepted {
-        return Level::Neutral.saying(format!("{summary} (accepted: {why})"));
+        return match severity(finding) {
+            Severity::Info => Level::Neutral.saying(format!("{summary} (accepted: {why})")),
+            worst => {
+                Level::from(worst).saying(format!("{summary} (accepted, but not all that follows)"))
+            }
+        };
     }
     if finding.is_planned() {
         return Level::from(severity(finding)).saying(format!("{summary} (expected)"));
@@ -95,6 +101,10 @@ impl Group {
             _ => None,
         };
         match plural {
+            _ if first.accepted.is_some() => level.saying(format!(
+                "{} (×{count}, accepted): {names}",
+                first.rule.title
+            )),
             Some(plural) if first.is_alarm() => {
                 level.saying(format!("{count} {plural} are unhealthy: {names}"))
             }

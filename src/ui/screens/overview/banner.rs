@@ -136,10 +136,12 @@ fn answers(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> 
             .map(|avoid| plain(after_dont(avoid))),
     );
 
-    let left = room.saturating_sub(cause.len() + command.len() + warning.len());
+    let runbook = field("Runbook", root.runbook.as_ref().map(plain));
+
+    let left = room.saturating_sub(cause.len() + command.len() + warning.len() + runbook.len());
     let impact = at_most(impact, left.max(1), width);
     Row {
-        lines: [cause, impact, command, warning].concat(),
+        lines: [cause, impact, command, warning, runbook].concat(),
         item: Some(Item::Finding(FindingRef::new(scene.diagnosis, 0))),
     }
 }
