@@ -8,9 +8,8 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use color_eyre::eyre::{Result, ensure};
-use crossterm::event::Event;
+use crossterm::{clipboard::CopyToClipboard, event::Event, execute};
 use futures_util::FutureExt;
 use tokio::{
     task::JoinHandle,
@@ -298,7 +297,7 @@ impl Dashboard {
         };
         let (path, written) = match effect {
             Effect::Copy(text) => {
-                return screen.send(&format!("\x1b]52;c;{}\x07", STANDARD.encode(text)));
+                return execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text));
             }
             Effect::Suspend => return screen.suspend(),
             Effect::Export => {

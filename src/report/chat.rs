@@ -1,6 +1,9 @@
 //! About ten plain lines, to paste into a chat.
 
-use super::{episodes, summary};
+use super::{
+    decision::{self, Topic},
+    episodes, summary,
+};
 use crate::{
     diagnose::{Snapshot, conclusions::verdict},
     model::text,
@@ -20,27 +23,14 @@ pub fn summary(snapshot: &Snapshot) -> String {
     )];
     match diagnosis.root() {
         Some(root) => {
-            let confidence = root
-                .confidence
-                .map(|confidence| format!(" ({})", confidence.word()));
-            lines.push(format!(
-                "Cause{}: {}",
-                confidence.unwrap_or_default(),
-                root.summary
-            ));
-            lines.extend(
-                diagnosis
-                    .impact
-                    .iter()
-                    .map(|impact| format!("Impact: {impact}")),
-            );
-            lines.extend(
-                root.next
-                    .first()
-                    .map(|next| format!("Next: {}", next.command)),
-            );
-            lines.extend(root.advice.avoid.first().cloned());
-            lines.extend(root.runbook.iter().map(|link| format!("Runbook: {link}")));
+            let sureness = decision::sureness(root).unwrap_or_default();
+            lines.push(format!("Cause: {} ({sureness})", root.summary));
+            for topic in Topic::ANSWERS {
+                if let Some(first) = topic.of(diagnosis, root).first() {
+                    let gist = first.command.unwrap_or(&first.text);
+                    lines.push(format!("{}: {gist}", topic.label()));
+                }
+            }
             lines.extend(verdict::acceptances(&diagnosis.findings));
         }
         None => lines.push(diagnosis.headline.clone()),

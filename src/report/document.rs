@@ -1,8 +1,9 @@
 //! Structured prose, free of any output format. Every string in it may come from the cluster.
 
+pub use crate::diagnose::conclusions::status::Tone;
 use crate::{
-    diagnose::{Command, Evidence, Severity, Verdict, walkthrough::StepState},
-    model::{Time, health::Health, probe::ServerState, text, transition::Trend},
+    diagnose::{Command, Evidence},
+    model::{Time, text},
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,30 +29,6 @@ pub enum Block {
     Command(Command),
     Link(&'static str, String),
     Table(Vec<&'static str>, Vec<Vec<String>>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tone {
-    Good,
-    Warning,
-    Critical,
-    Unknown,
-    /// Under way, or worth knowing.
-    Note,
-    Quiet,
-}
-
-impl Tone {
-    pub fn glyph(self) -> &'static str {
-        match self {
-            Self::Good => "✔",
-            Self::Warning => "▲",
-            Self::Critical => "✖",
-            Self::Unknown => "?",
-            Self::Note => "●",
-            Self::Quiet => "·",
-        }
-    }
 }
 
 impl Document {
@@ -86,9 +63,13 @@ impl Document {
 
 impl Block {
     pub fn status(tone: impl Into<Tone>, text: impl ToString) -> Self {
+        Self::nested(0, tone, text)
+    }
+
+    pub fn nested(depth: usize, tone: impl Into<Tone>, text: impl ToString) -> Self {
         Self::Status {
             tone: tone.into(),
-            depth: 0,
+            depth,
             text: text.to_string(),
         }
     }
@@ -106,32 +87,4 @@ impl Block {
             text: evidence.text.clone(),
         }
     }
-}
-
-macro_rules! tones {
-    ($($type:ty { $($pattern:pat => $tone:ident),* })*) => {$(
-        impl From<$type> for Tone {
-            fn from(value: $type) -> Self {
-                match value { $($pattern => Self::$tone),* }
-            }
-        }
-    )*};
-}
-
-tones! {
-    Severity { Severity::Info => Note, Severity::Warning => Warning, Severity::Critical => Critical }
-    Verdict { Verdict::Healthy => Good, Verdict::Warning => Warning, Verdict::Critical => Critical, Verdict::Unknown => Unknown }
-    StepState {
-        StepState::Ok => Good, StepState::Warning => Warning, StepState::Critical => Critical,
-        StepState::Unknown => Unknown, StepState::NotApplicable => Quiet
-    }
-    Health {
-        Health::Healthy => Good, Health::Degraded => Warning, Health::Progressing => Note,
-        Health::Suspended => Quiet, Health::Unknown => Unknown
-    }
-    ServerState {
-        ServerState::Ready => Good, ServerState::ShuttingDown => Note, ServerState::Unknown => Unknown,
-        ServerState::NotReachableFromHere => Quiet, _ => Critical
-    }
-    Trend { Trend::Better => Good, Trend::Worse => Warning, Trend::Neutral => Quiet, _ => Note }
 }

@@ -1,8 +1,8 @@
 //! Episodes, in words.
 
-use super::document::{Block, Tone};
+use super::document::Block;
 use crate::{
-    diagnose::Snapshot,
+    diagnose::conclusions::status::groups,
     model::{Span, Time, episode::Episode, text},
 };
 
@@ -30,22 +30,14 @@ pub fn clock_time(time: Time, now: Time) -> String {
     }
 }
 
-/// One line for each episode, oldest first.
-pub fn blocks(snapshot: &Snapshot) -> impl Iterator<Item = Block> {
-    snapshot
-        .episodes
-        .iter()
-        .map(|episode| block(episode, snapshot.at))
-}
-
 pub fn block(episode: &Episode, now: Time) -> Block {
-    let (tone, state) = match episode.ended {
-        Some(_) => (Tone::Good, "Over,"),
-        None if episode.is_critical => (Tone::Critical, "Ongoing"),
-        None => (Tone::Warning, "Ongoing"),
+    let state = if episode.is_ongoing() {
+        "Ongoing"
+    } else {
+        "Over,"
     };
     Block::status(
-        tone,
+        groups::episode(episode).tone,
         format!("{state} {}: {}", period(episode, now), episode.summary),
     )
 }

@@ -20,29 +20,19 @@ pub fn render(document: &Document) -> String {
         let _ = match block {
             Block::Title(title) => writeln!(out, "# {}", escape(title)),
             // Within a heading, "1." starts no list.
-            Block::Heading(heading) => {
-                writeln!(
-                    out,
-                    "## {}",
-                    escape(heading).replacen("\\. ", ". ", usize::from(is_numbered(heading)))
-                )
-            }
+            Block::Heading(heading) => match heading.split_once(". ") {
+                Some((number, rest)) if number.parse::<u8>().is_ok() => {
+                    writeln!(out, "## {number}. {}", escape(rest))
+                }
+                _ => writeln!(out, "## {}", escape(heading)),
+            },
             Block::Text(text) => writeln!(out, "{}", escape(text)),
-            Block::Status {
-                tone: Tone::Quiet,
-                depth,
-                text,
-            } => {
-                writeln!(out, "{}- {}", "  ".repeat(*depth), escape(text))
-            }
             Block::Status { tone, depth, text } => {
-                writeln!(
-                    out,
-                    "{}- {} {}",
-                    "  ".repeat(*depth),
-                    tone.glyph(),
-                    escape(text)
-                )
+                let indent = "  ".repeat(*depth);
+                match tone {
+                    Tone::Quiet => writeln!(out, "{indent}- {}", escape(text)),
+                    _ => writeln!(out, "{indent}- {} {}", tone.glyph(), escape(text)),
+                }
             }
             Block::Field(label, value) => writeln!(out, "- **{label}:** {}", escape(value)),
             Block::Bullet(text) => writeln!(out, "- {}", escape(text)),
@@ -88,12 +78,6 @@ pub fn escape(text: &str) -> String {
         escaped.push(c);
     }
     escaped
-}
-
-fn is_numbered(heading: &str) -> bool {
-    heading
-        .split_once(". ")
-        .is_some_and(|(number, _)| number.parse::<u8>().is_ok())
 }
 
 fn code(text: &str) -> String {
@@ -145,7 +129,9 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn no_text_changes_the_structure(text in "(#|-|1\\.|>|```|\\+|===)? ?([`*_|<>\\[\\]()!#~ \n\\\\-]|<b>|http://a){0,12}x") {
+        fn no_text_changes_the_structure(
+            text in "(#|-|1\\.|>|```|\\+|===)? ?([`*_|<>\\[\\]()!#~ \n\\\\-]|<b>|http://a){0,12}x"
+        ) {
             prop_assert_eq!(structure(&text), structure("plain"));
         }
     }

@@ -4,11 +4,13 @@
 //! cluster text harmless as it does.
 
 pub mod chat;
+pub mod decision;
 pub mod document;
 pub mod episodes;
 pub mod explain;
-pub mod finding;
+
 pub mod json;
+pub mod line;
 pub mod markdown;
 pub mod resources;
 pub mod review;

@@ -27,11 +27,8 @@ fn change_blocks(change: &Change) -> impl Iterator<Item = Block> {
     } else {
         Tone::Quiet
     };
-    std::iter::once(Block::status(tone, line)).chain(rejected.map(|text| Block::Status {
-        tone: Tone::Critical,
-        depth: 1,
-        text,
-    }))
+    std::iter::once(Block::status(tone, line))
+        .chain(rejected.map(|text| Block::nested(1, Tone::Critical, text)))
 }
 
 pub fn diff(diff: &Diff) -> Document {
@@ -64,11 +61,10 @@ fn check_blocks(check: &Check) -> impl Iterator<Item = Block> {
         Outcome::Failed => Tone::Critical,
         Outcome::NotVerified => Tone::Unknown,
     };
-    let details = check.evidence.iter().map(|text| Block::Status {
-        tone: Tone::Quiet,
-        depth: 1,
-        text: text.clone(),
-    });
+    let details = check
+        .evidence
+        .iter()
+        .map(|text| Block::nested(1, Tone::Quiet, text));
     std::iter::once(Block::status(
         tone,
         format!("{}: {}", check.title, check.outcome.word()),
@@ -77,21 +73,16 @@ fn check_blocks(check: &Check) -> impl Iterator<Item = Block> {
 }
 
 pub fn verification(verification: &Verification) -> Document {
-    let Verification {
-        group,
-        cluster,
-        as_of,
-        checks,
-        ..
-    } = verification;
+    let (group, cluster) = (&verification.group, &verification.cluster);
     let mut document = Document(vec![Block::Title(format!("Verification of {group}"))]);
     document.field(
         "Cluster",
-        format!("{cluster}, as of {}", text::timestamp(*as_of)),
+        format!("{cluster}, as of {}", text::timestamp(verification.as_of)),
     );
     document.field("Result", verification.outcome.word());
     let check = |id: &'static str| {
-        checks
+        verification
+            .checks
             .iter()
             .filter(move |check| check.id == id)
             .flat_map(check_blocks)
@@ -106,7 +97,6 @@ pub fn verification(verification: &Verification) -> Document {
             blocks
         }
     };
-    let bullets = |lines: &[String]| lines.iter().cloned().map(Block::Bullet).collect::<Vec<_>>();
 
     let baseline = verification.baseline.as_ref().map(|diff| {
         self::diff(diff).0.into_iter().map(|block| match block {
@@ -148,7 +138,8 @@ pub fn verification(verification: &Verification) -> Document {
             "no line of the controller's log names a resource",
         )),
     );
-    let exercise = bullets(verification.exercise.as_deref().unwrap_or_default());
+    let exercise = verification.exercise.iter().flatten().cloned();
+    let exercise = exercise.map(Block::Bullet).collect();
     document.section(
         "4. Failure exercise",
         or_not_verified(

@@ -1,148 +1,87 @@
-//! A root cause in a report: the four answers, then the reasons and the procedure. Each thing is said once.
+//! A root cause in a report: the answers, then the reasons and the repair. Each thing is said once.
 
 use super::{
+    decision::Topic,
     document::{Block, Document},
-    finding,
 };
 use crate::{
     diagnose::{
-        Command, Finding,
-        advice::{Action, command::Needs},
-        changes::Relation,
+        Command, Diagnosis, Finding, advice::command::Needs, changes::Relation,
+        conclusions::status::groups,
     },
     model::{Time, text},
 };
 
 /// What it means, what to do and what not to. The cause itself stands above them.
-pub fn answers(root: &Finding, impact: Option<&str>, now: Time) -> Document {
-    let mut document = Document::default();
-    if let Some(impact) = impact {
-        document.field("Impact", impact);
+pub fn answers(document: &mut Document, diagnosis: &Diagnosis, root: &Finding, now: Time) {
+    for topic in Topic::ANSWERS.into_iter().chain([Topic::HowSure]) {
+        document.append(Document(blocks(topic, diagnosis, root)));
     }
-    if let Some(next) = root.next.first() {
-        document.field("Check first", next.why);
-        document.push(Block::Command(Command {
-            why: "",
-            ..next.clone()
-        }));
+    let mut finding = root.rule.id.to_owned();
+    if let Some(since) = root.since {
+        let (time, age) = (text::timestamp(since), text::span(now - since));
+        finding += &format!(", since {time} ({age})");
     }
-    if !root.advice.avoid.is_empty() {
-        document.field("Caution", root.advice.avoid.join(" "));
-    }
-    if let Some(runbook) = &root.runbook {
-        document.push(Block::Link("Runbook", runbook.clone()));
-    }
-    if let Some(confidence) = root.confidence {
-        document.field(
-            "How sure",
-            format!("{}: {}", confidence.word(), confidence.meaning()),
-        );
-    }
-    let since = root.since.map(|since| {
-        format!(
-            ", since {} ({})",
-            text::timestamp(since),
-            text::span(now - since)
-        )
-    });
-    document.field(
-        "Finding",
-        format!("{}{}", root.rule.id, since.unwrap_or_default()),
-    );
-    document
+    document.field("Finding", finding);
 }
 
 /// `tree` is a root and its symptoms.
-pub fn reasons(tree: &[Finding], now: Time) -> Document {
-    let mut document = Document::default();
+pub fn reasons(document: &mut Document, diagnosis: &Diagnosis, tree: &[Finding], now: Time) {
     let Some((root, symptoms)) = tree.split_first() else {
-        return document;
+        return;
     };
-    document.section(
-        "What follows from it",
-        symptoms
-            .iter()
-            .map(|symptom| tree_row(symptom, symptom.depth - 1)),
-    );
-    document.section(
-        "Evidence",
-        root.evidence
-            .iter()
-            .map(|evidence| Block::quote(evidence, now)),
-    );
-    let implicated = root
-        .changes
+    let rows = symptoms
         .iter()
-        .filter(|change| change.relation == Relation::Implicated);
-    document.section(
-        "What changed just before",
-        implicated.map(|change| {
-            Block::Bullet(format!(
-                "{} {} at {}",
-                change.subject,
-                change.text,
-                text::timestamp(change.at)
-            ))
-        }),
-    );
-    document.section(
-        "Look further",
-        root.next.iter().skip(1).cloned().map(Block::Command),
-    );
-    document.section("Procedure", procedure(root));
-    document
+        .map(|symptom| tree_row(symptom, symptom.depth - 1));
+    document.section("What follows from it", rows);
+    let quotes = root.evidence.iter().map(|quote| Block::quote(quote, now));
+    document.section("Evidence", quotes);
+    let changes = groups::changes(root, Relation::Implicated)
+        .map(|(at, change)| Block::Bullet(format!("{change} at {}", text::timestamp(at))));
+    document.section("What changed just before", changes);
+    for topic in [Topic::LookAt, Topic::Repair] {
+        document.section(topic.label(), blocks(topic, diagnosis, root));
+    }
+    for topic in [Topic::FixedIf, Topic::Escalate, Topic::Docs] {
+        document.append(Document(blocks(topic, diagnosis, root)));
+    }
 }
 
 pub fn tree_row(finding: &Finding, depth: usize) -> Block {
-    let line = finding::line(finding);
+    let status = groups::finding(finding);
     let text = match &finding.because {
-        Some(because) => format!("{line} ({because})"),
-        None => format!("{line} [{}]", finding.rule.id),
+        Some(because) => format!("{} ({because})", status.text),
+        None => format!("{} [{}]", status.text, finding.rule.id),
     };
-    Block::Status {
-        tone: finding::tone(finding),
-        depth,
-        text,
-    }
+    Block::nested(depth, status.tone, text)
 }
 
-fn procedure(root: &Finding) -> Vec<Block> {
-    let advice = &root.advice;
-    let mut blocks: Vec<_> = advice.procedure.iter().flat_map(action).collect();
-    blocks.extend(
-        advice
-            .fixed_when
-            .iter()
-            .map(|sign| Block::Field("Fixed when", sign.clone())),
-    );
-    if let Some(escalation) = &advice.escalation {
-        blocks.push(Block::Field(
-            "Escalate",
-            marked(&escalation.when, escalation.mark()),
-        ));
-        blocks.extend(escalation.collect.clone().map(Block::Command));
-    }
-    blocks.push(Block::Link("Documented at", advice.link.to_owned()));
-
-    blocks
-}
-
-fn action(action: &Action) -> Vec<Block> {
-    let sentence = format!("{}: {}", action.when, action.action);
-    let mut blocks = vec![Block::Bullet(marked(&sentence, action.mark()))];
-    if let Some(command) = &action.command {
-        blocks.push(Block::Command(Command {
-            command: command.clone(),
-            why: "",
-            needs: Needs::Nothing,
-        }));
+fn blocks(topic: Topic, diagnosis: &Diagnosis, root: &Finding) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for statement in topic.of(diagnosis, root) {
+        let mut sentence = match statement.when {
+            Some(when) => format!("{when}: {}", statement.text),
+            None => statement.text,
+        };
+        if let Some(mark) = statement.mark {
+            sentence += &format!(" ({})", mark.to_uppercase());
+        }
+        let (label, mut why) = (topic.label(), statement.why);
+        match topic {
+            Topic::Runbook | Topic::Docs => blocks.push(Block::Link(label, sentence)),
+            Topic::Check => blocks.push(Block::Field(label, std::mem::take(&mut why).to_owned())),
+            Topic::Repair => blocks.push(Block::Bullet(sentence)),
+            Topic::LookAt => {}
+            _ => blocks.push(Block::Field(label, sentence)),
+        }
+        if let Some(command) = statement.command.map(str::to_owned) {
+            let needs = Needs::Nothing;
+            blocks.push(Block::Command(Command {
+                command,
+                why,
+                needs,
+            }));
+        }
     }
     blocks
-}
-
-fn marked(sentence: &str, mark: Option<&str>) -> String {
-    match mark {
-        Some(mark) => format!("{sentence} ({})", mark.to_uppercase()),
-        None => sentence.to_owned(),
-    }
 }

@@ -2,14 +2,15 @@
 
 use super::{
     document::{Block, Document, Tone},
-    episodes, finding, root_cause,
+    episodes, root_cause,
 };
 use crate::{
     diagnose::{
-        Banner, Cluster, Diagnosis, Finding, Severity, Snapshot,
+        Cluster, Diagnosis, Severity, Snapshot,
+        alerts::Placed,
         safety::{self, Answer},
         sources, timeline,
-        walkthrough::{Evaluated, StepState},
+        walkthrough::StepState,
     },
     model::{Span, text, transition::Trend},
 };
@@ -34,142 +35,87 @@ pub fn one_line(diagnosis: &Diagnosis) -> String {
     format!("{}  {}", diagnosis.banner().word(), diagnosis.headline)
 }
 
-pub fn banner_tone(diagnosis: &Diagnosis) -> Tone {
-    if diagnosis.banner() == Banner::Checking {
-        Tone::Note
-    } else {
-        diagnosis.verdict.into()
-    }
-}
-
-/// Each root with its symptoms, the worst first.
-fn trees(diagnosis: &Diagnosis) -> Vec<&[Finding]> {
-    diagnosis
-        .findings
-        .chunk_by(|_, next| next.caused_by.is_some())
-        .collect()
-}
-
-fn opening(snapshot: &Snapshot, cluster: &Cluster<'_>) -> Document {
+fn opening(document: &mut Document, snapshot: &Snapshot, cluster: &Cluster<'_>) {
     let diagnosis = &snapshot.diagnosis;
-    let mut document = Document::default();
-    document.status(banner_tone(diagnosis), one_line(diagnosis));
+    document.status(diagnosis.banner(), one_line(diagnosis));
     if let Some(root) = diagnosis.root() {
-        document.append(root_cause::answers(
-            root,
-            diagnosis.impact.as_deref(),
-            cluster.now,
-        ));
+        root_cause::answers(document, diagnosis, root, cluster.now);
     }
     let name = &snapshot.state.identity().name;
-    document.field(
-        "Cluster",
-        format!(
-            "{name}, {}, as of {}",
-            product(cluster),
-            text::timestamp(snapshot.at)
-        ),
-    );
+    let (product, time) = (product(cluster), text::timestamp(snapshot.at));
+    document.field("Cluster", format!("{name}, {product}, as of {time}"));
     if let Some(upgrade) = &diagnosis.upgrade {
-        document.field(
-            "Upgrade",
-            format!(
-                "{} → {} is {}. {}",
-                upgrade.from,
-                upgrade.to,
-                upgrade.progress(),
-                upgrade.answer(cluster.now)
-            ),
-        );
+        let (progress, answer) = (upgrade.progress(), upgrade.answer(cluster.now));
+        let story = format!("{} → {} is {progress}. {answer}", upgrade.from, upgrade.to);
+        document.field("Upgrade", story);
     }
     if diagnosis.reboot.answer != Answer::NotApplicable {
         document.field("Reboot a master", &diagnosis.reboot);
     }
-    document
 }
 
 /// The first `in_full` roots that are alarms with their reasons, and then every other finding as a row.
-fn findings(diagnosis: &Diagnosis, cluster: &Cluster<'_>, in_full: usize) -> Document {
-    let trees = trees(diagnosis);
-    let alarms = trees
-        .iter()
-        .take_while(|tree| tree[0].tree_severity > Severity::Info)
-        .count();
-    let (explained, others) = trees.split_at(alarms.min(in_full));
-    let mut document = Document::default();
-    for (at, tree) in explained.iter().enumerate() {
-        let root = &tree[0];
+fn findings(document: &mut Document, diagnosis: &Diagnosis, cluster: &Cluster<'_>, in_full: usize) {
+    let mut trees = diagnosis
+        .findings
+        .chunk_by(|_, next| next.caused_by.is_some())
+        .peekable();
+    let mut heading = "Notes";
+    for at in 0..in_full {
+        let Some(tree) = trees.next_if(|tree| tree[0].tree_severity > Severity::Info) else {
+            break;
+        };
         // The worst one's answers open the report.
         if at > 0 {
-            document.push(Block::Title(format!("Also wrong: {}", root.summary)));
-            document.append(root_cause::answers(
-                root,
-                root.impact.as_deref(),
-                cluster.now,
-            ));
+            document.push(Block::Title(format!("Also wrong: {}", tree[0].summary)));
+            root_cause::answers(document, diagnosis, &tree[0], cluster.now);
         }
-        document.append(root_cause::reasons(tree, cluster.now));
+        root_cause::reasons(document, diagnosis, tree, cluster.now);
+        heading = "Other findings";
     }
-    let heading = if explained.is_empty() {
-        "Notes"
-    } else {
-        "Other findings"
-    };
-    document.section(
-        heading,
-        others
-            .iter()
-            .copied()
-            .flatten()
-            .map(|finding| root_cause::tree_row(finding, finding.depth)),
-    );
-    let unexplained = diagnosis
-        .alerts
-        .iter()
-        .filter(|placed| placed.explained_by.is_none());
+    let rows = trees
+        .flatten()
+        .map(|finding| root_cause::tree_row(finding, finding.depth));
+    document.section(heading, rows);
+    let alerts = diagnosis.alerts.iter();
+    let unexplained = alerts.filter(|placed| placed.explained_by.is_none());
     document.section(
         "Alerts that no finding explains",
-        unexplained
-            .take(ALERTS_LISTED)
-            .map(|placed| Block::Bullet(finding::alert_line(placed))),
+        unexplained.take(ALERTS_LISTED).map(alert),
     );
-    document
+}
+
+fn alert(Placed { alert, .. }: &Placed) -> Block {
+    let mut line = format!("alert {} ({}", alert.name, alert.severity);
+    let keys = ["node", "name", "namespace"];
+    if let Some(about) = keys.iter().find_map(|key| alert.labels.get(*key)) {
+        line += &format!(", {about}");
+    }
+    line += &format!("): {}", alert.summary);
+    Block::Bullet(line.trim_end_matches([':', ' ']).to_owned())
 }
 
 /// A step with a fault has been told of as a finding, so only the others are left to say.
 fn steps(diagnosis: &Diagnosis) -> Vec<Block> {
-    let in_state = |state| {
-        diagnosis
-            .steps
-            .iter()
-            .filter(move |step| step.state == state)
-    };
-    let id = |step: &Evaluated| step.step.guide().id;
-    let mut blocks = Vec::new();
-    let fine: Vec<_> = in_state(StepState::Ok).map(id).collect();
-    if !fine.is_empty() {
-        blocks.push(Block::status(
-            Tone::Good,
-            format!("no fault: {}", fine.join(", ")),
-        ));
-    }
-    let mut by_reason = Vec::<(&str, Vec<&str>)>::new();
-    for step in in_state(StepState::Unknown) {
-        match by_reason
-            .iter_mut()
-            .find(|(reason, _)| *reason == step.summary)
-        {
-            Some((_, ids)) => ids.push(id(step)),
-            None => by_reason.push((&step.summary, vec![id(step)])),
+    let mut unknown = Vec::<(&str, Vec<&str>)>::new();
+    let mut fine = Vec::new();
+    for step in &diagnosis.steps {
+        let id = step.step.guide().id;
+        let alike = unknown.iter_mut().find(|(why, _)| *why == step.summary);
+        match (step.state, alike) {
+            (StepState::Ok, _) => fine.push(id),
+            (StepState::Unknown, Some((_, ids))) => ids.push(id),
+            (StepState::Unknown, None) => unknown.push((&step.summary, vec![id])),
+            _ => {}
         }
     }
-    for (reason, ids) in by_reason {
-        blocks.push(Block::status(
-            Tone::Unknown,
-            format!("{}: {}", ids.join(", "), text::brief(reason, 160)),
-        ));
-    }
-    blocks
+    let fine = (!fine.is_empty())
+        .then(|| Block::status(Tone::Good, format!("no fault: {}", fine.join(", "))));
+    let unknown = unknown.iter().map(|(why, ids)| {
+        let line = format!("{}: {}", ids.join(", "), text::brief(why, 160));
+        Block::status(Tone::Unknown, line)
+    });
+    fine.into_iter().chain(unknown).collect()
 }
 
 fn unknowns(cluster: &Cluster<'_>) -> Vec<Block> {
@@ -201,8 +147,9 @@ fn unknowns(cluster: &Cluster<'_>) -> Vec<Block> {
 /// For `check`.
 pub fn check(snapshot: &Snapshot) -> Document {
     let cluster = snapshot.cluster();
-    let mut document = opening(snapshot, &cluster);
-    document.append(findings(&snapshot.diagnosis, &cluster, 1));
+    let mut document = Document::default();
+    opening(&mut document, snapshot, &cluster);
+    findings(&mut document, &snapshot.diagnosis, &cluster, 1);
     let past = snapshot
         .episodes
         .iter()
@@ -223,10 +170,11 @@ pub fn handover(snapshot: &Snapshot) -> Document {
         "Handover: {}",
         snapshot.state.identity().name
     ))]);
-    document.section("Incidents", episodes::blocks(snapshot));
+    let incident = |episode| episodes::block(episode, snapshot.at);
+    document.section("Incidents", snapshot.episodes.iter().map(incident));
     document.push(Block::Heading("Now".to_owned()));
-    document.append(opening(snapshot, &cluster));
-    document.append(findings(&snapshot.diagnosis, &cluster, ROOTS_IN_FULL));
+    opening(&mut document, snapshot, &cluster);
+    findings(&mut document, &snapshot.diagnosis, &cluster, ROOTS_IN_FULL);
     document.section("Who loads the API server", [clients(&cluster)]);
     let usage = cluster
         .masters
@@ -266,7 +214,7 @@ fn timeline_rows(cluster: &Cluster<'_>) -> Vec<Block> {
     rows
 }
 
-pub fn clients(cluster: &Cluster<'_>) -> Block {
+fn clients(cluster: &Cluster<'_>) -> Block {
     let rows = cluster
         .clients()
         .iter()

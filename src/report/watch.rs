@@ -13,7 +13,7 @@ pub fn changes(before: Option<&Snapshot>, now: &Snapshot) -> Document {
     let mut document = Document::default();
     let time = episodes::clock_time(now.at, now.at);
     document.status(
-        summary::banner_tone(&now.diagnosis),
+        now.diagnosis.banner(),
         format!("{time} {}", summary::one_line(&now.diagnosis)),
     );
 
@@ -29,11 +29,7 @@ pub fn changes(before: Option<&Snapshot>, now: &Snapshot) -> Document {
         !earlier.is_pending() && new.iter().all(|finding| finding.key() != earlier.key())
     }) {
         let text = format!("cleared: {}", gone.summary);
-        document.push(Block::Status {
-            tone: Tone::Good,
-            depth: 1,
-            text,
-        });
+        document.push(Block::nested(1, Tone::Good, text));
     }
     document
 }

@@ -4,12 +4,10 @@ use ratatui::layout::Rect;
 
 use super::{
     App, Mode, Travel,
-    keys::{self, Action, Jump},
+    keys::{self, Intent, Jump},
     page::{Item, take_left},
     screens::{Scene, Screen},
-    widgets::{
-        self, Cell, Line, Tone, banner_tone, faint, joined, marked, plain, spaces, strong, toned,
-    },
+    widgets::{self, Cell, Line, Tone, faint, joined, marked, plain, spaces, strong, toned},
 };
 use crate::{
     diagnose::{Verdict, conclusions::status},
@@ -22,7 +20,7 @@ pub fn header(app: &App, scene: &Scene<'_, '_>, width: usize) -> Line {
     // The Overview has the verdict in its banner, unless a filter has taken that away.
     if app.screen != Screen::Overview || app.viewer.is_some() || !app.typed().is_empty() {
         let banner = diagnosis.banner();
-        right.extend([marked(banner_tone(banner), banner.word()), spaces(2)]);
+        right.extend([marked(banner, banner.word()), spaces(2)]);
     }
     match app.recording {
         Some(Ok(())) => right.push(toned(Tone::Note, "rec  ")),
@@ -84,14 +82,14 @@ fn clock(travel: &Travel, scene: &Scene<'_, '_>) -> Cell {
         }
         Mode::Live => {
             let connection = status::freshness::connection(scene.cluster);
-            toned(connection.level, format!("● {} {time}", connection.text))
+            toned(connection.tone, format!("● {} {time}", connection.text))
         }
     }
 }
 
 /// The tabs, and where the current one is within `area`.
-pub fn tabs(current: Screen, scene: &Scene<'_, '_>, mut area: Rect) -> (Line, Rect) {
-    let screens: Vec<_> = Screen::shown(scene.cluster).collect();
+pub fn tabs(app: &App, scene: &Scene<'_, '_>, mut area: Rect) -> (Line, Rect) {
+    let screens = &app.screens;
     let labels = |form: usize| -> Vec<_> {
         let label =
             |screen: &Screen| format!("{} {}", screen.number(), screen.titles(scene.cluster)[form]);
@@ -106,9 +104,9 @@ pub fn tabs(current: Screen, scene: &Scene<'_, '_>, mut area: Rect) -> (Line, Re
     });
     let mut line = Line::new();
     let mut highlight = Rect::ZERO;
-    for (screen, label) in screens.into_iter().zip(labels) {
+    for (screen, label) in screens.iter().zip(labels) {
         let place = take_left(&mut area, label.len() + 2);
-        if screen == current {
+        if *screen == app.screen {
             let width = u16::try_from(label.len() + 2).unwrap_or(0);
             highlight = Rect {
                 x: place.x.saturating_sub(1),
@@ -160,10 +158,10 @@ pub fn footer(app: &App, width: usize) -> Line {
         return vec![toned(Tone::Note, problem)];
     }
     let always = [
-        keys::hint(Action::Help, "help"),
+        keys::hint(Intent::Help, "help"),
         match app.viewer {
-            Some(_) => keys::hint(Action::Back, "close"),
-            None => keys::hint(Action::Quit, "quit"),
+            Some(_) => keys::hint(Intent::Back, "close"),
+            None => keys::hint(Intent::Quit, "quit"),
         },
     ];
     let always = joined(always, 2, width);
@@ -175,7 +173,7 @@ pub fn footer(app: &App, width: usize) -> Line {
     hints.extend(
         offered(app)
             .into_iter()
-            .map(|(action, what)| keys::hint(action, what)),
+            .map(|(intent, what)| keys::hint(intent, what)),
     );
     [
         widgets::fit(&joined(hints, 2, room), room),
@@ -186,27 +184,27 @@ pub fn footer(app: &App, width: usize) -> Line {
 }
 
 /// What does something now, the most useful first.
-fn offered(app: &App) -> Vec<(Action, &'static str)> {
+fn offered(app: &App) -> Vec<(Intent, &'static str)> {
     let mut offered = Vec::new();
-    let mut offer = |applies: bool, action, what| {
+    let mut offer = |applies: bool, intent, what| {
         if applies {
-            offered.push((action, what));
+            offered.push((intent, what));
         }
     };
     let travel = &app.travel;
     offer(
         travel.mode == Mode::Live && travel.position.is_some(),
-        Action::Travel(Jump::Now),
+        Intent::Travel(Jump::Now),
         "now",
     );
     if let Some(viewer) = &app.viewer {
         let is_a_log = viewer.log().is_some();
-        offer(viewer.has_choices(), Action::Tab(1), "next");
-        offer(true, Action::Search, "search");
-        offer(!viewer.search.is_empty(), Action::Match(1), "next match");
+        offer(viewer.has_choices(), Intent::Tab(1), "next");
+        offer(true, Intent::Search, "search");
+        offer(!viewer.search.is_empty(), Intent::Match(1), "next match");
         offer(
             is_a_log,
-            Action::ToggleErrorsOnly,
+            Intent::ToggleErrorsOnly,
             if viewer.style.errors_only {
                 "all lines"
             } else {
@@ -215,65 +213,65 @@ fn offered(app: &App) -> Vec<(Action, &'static str)> {
         );
         offer(
             viewer.can_unwrap(),
-            Action::ToggleWrap,
+            Intent::ToggleWrap,
             if viewer.style.wraps {
                 "no wrap"
             } else {
                 "wrap"
             },
         );
-        offer(!viewer.style.wraps, Action::Sideways(1), "scroll");
-        offer(!viewer.commands.is_empty(), Action::CopyCommand, "copy");
+        offer(!viewer.style.wraps, Intent::Sideways(1), "scroll");
+        offer(!viewer.commands.is_empty(), Intent::CopyCommand, "copy");
         offer(
             is_a_log,
-            Action::ToggleRaw,
+            Intent::ToggleRaw,
             if viewer.style.is_raw { "parsed" } else { "raw" },
         );
         offer(
             viewer.is_prose() && !app.details.logs.is_empty(),
-            Action::Logs,
+            Intent::Logs,
             "logs",
         );
         offer(
             viewer.is_prose() && !app.details.objects.is_empty(),
-            Action::Yaml,
+            Intent::Yaml,
             "YAML",
         );
         return offered;
     }
     let details = &app.details;
     let is_replay = travel.mode.is_recorded() || travel.position.is_some();
-    offer(app.selection.is_some(), Action::Open, opening(app));
+    offer(app.selection.is_some(), Intent::Open, opening(app));
     offer(
         is_replay,
-        Action::Travel(Jump::Pause),
+        Intent::Travel(Jump::Pause),
         if travel.is_playing { "pause" } else { "play" },
     );
     offer(
         !details.sheet.commands.is_empty(),
-        Action::CopyCommand,
+        Intent::CopyCommand,
         "copy",
     );
-    offer(!details.logs.is_empty(), Action::Logs, "logs");
-    offer(!details.objects.is_empty(), Action::Yaml, "YAML");
-    offer(true, Action::CopySummary, "summary");
-    offer(app.screen == Screen::Overview, Action::Vitals, "vitals");
-    offer(app.selection.is_some(), Action::Details, "details");
+    offer(!details.logs.is_empty(), Intent::Logs, "logs");
+    offer(!details.objects.is_empty(), Intent::Yaml, "YAML");
+    offer(true, Intent::CopySummary, "summary");
+    offer(app.screen == Screen::Overview, Intent::Vitals, "vitals");
+    offer(app.selection.is_some(), Intent::Details, "details");
     offer(
         travel.mode != Mode::Capture,
-        Action::Travel(Jump::Step(1)),
+        Intent::Travel(Jump::Step(1)),
         "time",
     );
-    offer(details.operand.is_some(), Action::RevisionDiff, "diff");
-    offer(true, Action::Search, "filter");
-    offer(true, Action::Export, "handover");
+    offer(details.operand.is_some(), Intent::RevisionDiff, "diff");
+    offer(true, Intent::Search, "filter");
+    offer(true, Intent::Export, "handover");
     offer(
         !details.findings.is_empty(),
-        Action::Acknowledge,
+        Intent::Acknowledge,
         "acknowledge",
     );
-    offer(is_replay, Action::Travel(Jump::Speed(1)), "speed");
-    offer(true, Action::Sources, "sources");
+    offer(is_replay, Intent::Travel(Jump::Speed(1)), "speed");
+    offer(true, Intent::Sources, "sources");
     offered
 }
 
@@ -293,22 +291,22 @@ pub fn demo_hint(app: &App) -> Line {
     let key = keys::label;
     let is_sick = snapshot.diagnosis.root().is_some();
     let hint = match app.screen {
-        _ if app.viewer.is_some() => format!("{} goes back.", key(Action::Back)),
+        _ if app.viewer.is_some() => format!("{} goes back.", key(Intent::Back)),
         Screen::Overview if is_sick => format!(
             "Press {} to see why we think so, and what to do.",
-            key(Action::Open)
+            key(Intent::Open)
         ),
         Screen::Walkthrough if is_sick => {
             format!(
                 "{} shows the evidence, and {} the logs. 1 goes back to the Overview.",
-                key(Action::Open),
-                key(Action::Logs)
+                key(Intent::Open),
+                key(Intent::Logs)
             )
         }
         Screen::Timeline => format!(
             "{} on an incident goes back to it. {} copies a summary.",
-            key(Action::Open),
-            key(Action::CopySummary)
+            key(Intent::Open),
+            key(Intent::CopySummary)
         ),
         _ if snapshot.episodes.is_empty() => {
             "All is well, for now. Keep watching, or press + to play faster.".to_owned()

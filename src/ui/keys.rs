@@ -8,7 +8,7 @@ use super::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Action {
+pub enum Intent {
     Show(Screen),
     /// To the next screen; in a viewer, to the next object, log or revision.
     Tab(isize),
@@ -66,17 +66,17 @@ struct Binding {
     /// How its keys are written.
     label: &'static str,
     help: &'static str,
-    keys: &'static [(Key, Action)],
+    keys: &'static [(Key, Intent)],
 }
 
-const fn bind(label: &'static str, help: &'static str, keys: &'static [(Key, Action)]) -> Binding {
+const fn bind(label: &'static str, help: &'static str, keys: &'static [(Key, Intent)]) -> Binding {
     Binding { label, help, keys }
 }
 
 /// Each group's title and bindings. On the help screen, the first half of the groups is the left column.
 #[rustfmt::skip]
 const GROUPS: [(&str, &[Binding]); 6] = {
-    use {Action::*, Key::{Control, Plain}, KeyCode as Code};
+    use {Intent::*, Key::{Control, Plain}, KeyCode as Code};
     [
         ("Move", &[
             bind("1-7", "go to a screen", &[
@@ -139,7 +139,7 @@ fn bindings() -> impl Iterator<Item = &'static Binding> {
     GROUPS.into_iter().flat_map(|(_, bindings)| bindings)
 }
 
-pub fn action(event: KeyEvent) -> Option<Action> {
+pub fn intent(event: KeyEvent) -> Option<Intent> {
     let pressed = match event.code {
         // AltGr, which some layouts need for brackets, arrives as Control and Alt together.
         KeyCode::Char(letter) if event.modifiers - KeyModifiers::SHIFT == KeyModifiers::CONTROL => {
@@ -149,18 +149,18 @@ pub fn action(event: KeyEvent) -> Option<Action> {
     };
     let mut keys = bindings().flat_map(|binding| binding.keys);
     keys.find(|(key, _)| *key == pressed)
-        .map(|(_, action)| *action)
+        .map(|(_, intent)| *intent)
 }
 
-/// How the key for `action` is written.
-pub fn label(action: Action) -> &'static str {
-    let binding = bindings().find(|binding| binding.keys.iter().any(|(_, bound)| *bound == action));
+/// How the key for `intent` is written.
+pub fn label(intent: Intent) -> &'static str {
+    let binding = bindings().find(|binding| binding.keys.iter().any(|(_, bound)| *bound == intent));
     binding.map_or("?", |binding| binding.label)
 }
 
-/// The key for `action`, and what it does here.
-pub fn hint(action: Action, what: &str) -> Line {
-    vec![strong(label(action)), faint(format!(" {what}"))]
+/// The key for `intent`, and what it does here.
+pub fn hint(intent: Intent, what: &str) -> Line {
+    vec![strong(label(intent)), faint(format!(" {what}"))]
 }
 
 pub fn help(width: usize) -> Vec<Line> {
@@ -220,7 +220,7 @@ mod tests {
                 let keys = binding
                     .keys
                     .iter()
-                    .filter(|(_, action)| *action != Action::Suspend);
+                    .filter(|(_, intent)| *intent != Intent::Suspend);
                 let names: Vec<_> = keys.map(|(key, _)| name(*key)).collect();
                 let help = binding.help.split("; also").next().unwrap();
                 page += &format!("| {} | {help} |\n", names.join(" "));

@@ -40,28 +40,24 @@ impl Acknowledged {
 }
 
 pub fn between(before: &Diagnosis, now: &Diagnosis, acknowledged: &Acknowledged) -> Option<String> {
-    fn roots(diagnosis: &Diagnosis) -> impl Iterator<Item = &Finding> {
-        diagnosis
-            .findings
-            .iter()
-            .filter(|finding| finding.caused_by.is_none() && finding.tree_severity > Severity::Info)
-    }
     if !before.settled {
         return None;
     }
     let is_known = |root: &Finding| {
         acknowledged.covers(root)
-            || roots(before)
+            || before
+                .roots()
                 .any(|old| old.key() == root.key() && old.tree_severity >= root.tree_severity)
     };
     // An acknowledged finding that comes and goes moves the verdict with it, and that is no news.
-    let is_its_doing = roots(before)
-        .chain(roots(now))
+    let is_its_doing = before
+        .roots()
+        .chain(now.roots())
         .all(|root| acknowledged.covers(root))
         && ![before.verdict, now.verdict].contains(&Verdict::Unknown);
     let state = |diagnosis: &Diagnosis| diagnosis.upgrade.as_ref().map(|upgrade| upgrade.state);
     match (
-        roots(now).find(|root| !is_known(root)),
+        now.roots().find(|root| !is_known(root)),
         state(before),
         state(now),
     ) {

@@ -3,7 +3,7 @@
 use ratatui::style::{Color, Style};
 use serde::Deserialize;
 
-use crate::report::{document::Tone, terminal::Emphasis};
+use crate::report::line::{Emphasis, Tone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

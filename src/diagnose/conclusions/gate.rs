@@ -3,9 +3,7 @@
 use std::str::FromStr;
 
 use super::{proof, verdict::Banner};
-use crate::diagnose::{
-    Cluster, Diagnosis, Flavor, Severity, extensions::custom_scope, upgrade::versions,
-};
+use crate::diagnose::{Cluster, Diagnosis, Flavor, extensions::custom_scope, upgrade::versions};
 use crate::model::{
     Kind, Object, Scope,
     health::{self, Health},
@@ -124,11 +122,7 @@ impl Goal {
 }
 
 fn root_causes(diagnosis: &Diagnosis) -> impl Iterator<Item = String> {
-    let roots = diagnosis
-        .findings
-        .iter()
-        .filter(|finding| finding.caused_by.is_none() && finding.tree_severity > Severity::Info);
-    roots.map(|root| root.summary.clone())
+    diagnosis.roots().map(|root| root.summary.clone())
 }
 
 fn release(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<String> {

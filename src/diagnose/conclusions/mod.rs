@@ -192,9 +192,14 @@ impl Diagnosis {
 
     /// The root cause of the worst trouble.
     pub fn root(&self) -> Option<&Finding> {
+        self.roots().next()
+    }
+
+    /// The cause of each incident, the worst first.
+    pub fn roots(&self) -> impl Iterator<Item = &Finding> {
         self.findings
-            .first()
-            .filter(|root| root.tree_severity > Severity::Info)
+            .iter()
+            .filter(|finding| finding.caused_by.is_none() && finding.tree_severity > Severity::Info)
     }
 
     /// Changes when the verdict does, or a finding's id, severity, subjects or cause; not when only ages or counts do.

@@ -1,8 +1,9 @@
 //! The broken path: the parts that an incident touches, from whoever suffers down to the fault.
 
-use crate::diagnose::members::Member;
+use super::status::{Tone, groups};
 use crate::diagnose::{
-    Cluster, Finding, Topology, facts::machine::RunState, map::Part, walkthrough::Step,
+    Cluster, Finding, Topology, facts::machine::RunState, map::Part, members::Member,
+    walkthrough::Step,
 };
 use crate::model::{machine::Program, probe::ServerState};
 
@@ -14,7 +15,7 @@ pub struct Hop {
     pub label: String,
     /// What it is: `node`, `operator`, `API servers`.
     pub kind: &'static str,
-    pub state: HopState,
+    pub tone: Tone,
     /// The findings about it, as indices of the diagnosis's.
     pub findings: Vec<usize>,
     pub is_cause: bool,
@@ -22,38 +23,27 @@ pub struct Hop {
     pub step: Option<Step>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HopState {
-    Well,
-    Broken,
-    Planned,
-    Unknown,
-}
-
-/// The stages that every request passes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
-    Endpoint,
-    ApiServers,
-    Etcd,
-}
-
-impl Stage {
-    fn step(self) -> Step {
-        match self {
-            Self::Endpoint => Step::Balancer,
-            Self::ApiServers => Step::ApiServers,
-            Self::Etcd => Step::Etcd,
+impl Hop {
+    /// One that no finding is about.
+    fn well(kind: &'static str, label: &str, step: Option<Step>) -> Self {
+        Self {
+            label: label.to_owned(),
+            kind,
+            tone: Tone::Good,
+            findings: Vec::new(),
+            is_cause: false,
+            step,
         }
     }
+}
 
-    fn of(finding: &Finding) -> Option<Self> {
-        match finding.parts().first()? {
-            Part::Endpoint => Some(Self::Endpoint),
-            Part::ApiServer(_) | Part::Api | Part::ApiCapacity => Some(Self::ApiServers),
-            Part::EtcdMember(_) | Part::Quorum | Part::Etcd => Some(Self::Etcd),
-            _ => None,
-        }
+/// Which of the stages that every request passes it is about.
+fn stage_of(finding: &Finding) -> Option<Step> {
+    match finding.parts().first()? {
+        Part::Endpoint => Some(Step::Balancer),
+        Part::ApiServer(_) | Part::Api | Part::ApiCapacity => Some(Step::ApiServers),
+        Part::EtcdMember(_) | Part::Quorum | Part::Etcd => Some(Step::Etcd),
+        _ => None,
     }
 }
 
@@ -61,7 +51,7 @@ impl Stage {
 pub(super) fn of(cluster: &Cluster<'_>, findings: &[Finding], root: usize) -> Vec<Hop> {
     let symptoms = (root + 1..findings.len()).take_while(|&at| findings[at].caused_by.is_some());
     let tree: Vec<_> = std::iter::once(root).chain(symptoms).collect();
-    let mut hops = if tree.iter().any(|&at| Stage::of(&findings[at]).is_some()) {
+    let mut hops = if tree.iter().any(|&at| stage_of(&findings[at]).is_some()) {
         of_a_request(cluster, findings, &tree)
     } else {
         of_the_longest_chain(cluster, findings, &tree)
@@ -104,89 +94,65 @@ fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usize]) -> 
         !member.is_known && !member.is_away() && cluster.is_node_down(&member.name)
     };
     let unseen = cluster.members().iter().filter(is_unseen).count();
+    let mut pods = servers.all.iter().filter_map(|server| server.pod);
+    let servers_are_known = a_server_answers || (is_current && pods.any(|pod| pod.is_ready()));
+    let all_are_seen = unseen == 0 && cluster.members().iter().any(|member| member.is_known);
+    let etcd_is_known = a_server_answers || (is_current && all_are_seen);
+    let serving = share(serving, servers.all.len());
+    let members = share(members_up.saturating_sub(unseen), members);
     let stages = [
-        (
-            Stage::Endpoint,
-            "endpoint",
-            endpoint.to_owned(),
-            endpoint_answers,
-        ),
-        (
-            Stage::ApiServers,
-            "API servers",
-            share(serving, servers.all.len()),
-            a_server_answers
-                || (is_current
-                    && servers
-                        .all
-                        .iter()
-                        .any(|server| server.pod.is_some_and(|pod| pod.is_ready()))),
-        ),
-        (
-            Stage::Etcd,
-            "etcd",
-            share(members_up.saturating_sub(unseen), members),
-            a_server_answers
-                || (is_current
-                    && cluster.members().iter().any(|member| member.is_known)
-                    && unseen == 0),
-        ),
+        (Step::Balancer, "endpoint", endpoint, endpoint_answers),
+        (Step::ApiServers, "API servers", &serving, servers_are_known),
+        (Step::Etcd, "etcd", &members, etcd_is_known),
     ];
-    let mut hops = vec![Hop {
-        label: "clients".to_owned(),
-        kind: "caller",
-        step: None,
-        state: HopState::Well,
-        findings: Vec::new(),
-        is_cause: false,
-    }];
+    let mut hops = vec![Hop::well("caller", "clients", None)];
     for (stage, kind, label, is_known) in stages {
         let about: Vec<_> = tree
             .iter()
             .copied()
-            .filter(|&at| Stage::of(&findings[at]) == Some(stage))
+            .filter(|&at| stage_of(&findings[at]) == Some(stage))
             .collect();
-        if stage == Stage::Etcd && about.is_empty() && cluster.topology() == Topology::Managed {
+        if stage == Step::Etcd && about.is_empty() && cluster.topology() == Topology::Managed {
             continue;
         }
         let (label, is_known) = match running_on_machines(cluster, stage) {
             Some((running, all)) if !is_known => (share(running, all), running == all),
-            None if !is_known && about.is_empty() && stage != Stage::Endpoint => {
+            None if !is_known && about.is_empty() && stage != Step::Balancer => {
                 ("not seen".to_owned(), false)
             }
-            _ => (label, is_known),
+            _ => (label.to_owned(), is_known),
         };
         // A capture holds no probe, and nothing else speaks for the endpoint.
-        if stage == Stage::Endpoint
+        if stage == Step::Balancer
             && about.is_empty()
             && servers.endpoint.is_none()
             && !cluster.is_live()
         {
             continue;
         }
-        let state = match about.first() {
-            Some(&at) => state_of(&findings[at]),
-            None if is_known => HopState::Well,
+        let tone = match tone_of(findings, &about) {
+            Some(tone) => tone,
+            None if is_known => Tone::Good,
             // Another incident's finding is about it.
-            None if stage == Stage::Endpoint
+            None if stage == Step::Balancer
                 && !tree.is_empty()
                 && servers.endpoint_fault(cluster).is_some() =>
             {
-                HopState::Broken
+                Tone::Critical
             }
-            None => HopState::Unknown,
+            None => Tone::Unknown,
         };
         hops.push(Hop {
             label,
             kind,
-            state,
+            tone,
             is_cause: tree.first().is_some_and(|root| about.contains(root)),
             findings: about,
-            step: Some(stage.step()),
+            step: Some(stage),
         });
     }
     if let Some(&root) = tree.first()
-        && Stage::of(&findings[root]).is_none()
+        && stage_of(&findings[root]).is_none()
     {
         hops.push(hop(findings, root));
     }
@@ -194,11 +160,11 @@ fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usize]) -> 
 }
 
 /// On how many of the machines at hand a stage runs, and how many have it.
-fn running_on_machines(cluster: &Cluster<'_>, stage: Stage) -> Option<(usize, usize)> {
+fn running_on_machines(cluster: &Cluster<'_>, stage: Step) -> Option<(usize, usize)> {
     let program = match stage {
-        Stage::Endpoint => return None,
-        Stage::ApiServers => Program::ApiServer,
-        Stage::Etcd => Program::Etcd,
+        Step::ApiServers => Program::ApiServer,
+        Step::Etcd => Program::Etcd,
+        _ => return None,
     };
     let states = cluster
         .hosts()
@@ -226,6 +192,7 @@ fn of_the_longest_chain(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usi
             Some(last) if (&last.label, last.kind) == (&next.label, next.kind) => {
                 last.findings.insert(0, at);
                 last.is_cause = next.is_cause;
+                last.tone = tone_of(findings, &last.findings).unwrap_or(next.tone);
             }
             _ => hops.push(next),
         }
@@ -236,14 +203,7 @@ fn of_the_longest_chain(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usi
         && cluster.node(name).is_some_and(|node| node.is_quiet())
         && hops.iter().all(|hop| hop.label != *name)
     {
-        hops.push(Hop {
-            label: name.clone(),
-            kind: "node",
-            step: Some(Step::Nodes),
-            state: HopState::Well,
-            findings: Vec::new(),
-            is_cause: false,
-        });
+        hops.push(Hop::well("node", name, Some(Step::Nodes)));
     }
     hops
 }
@@ -261,19 +221,17 @@ fn hop(findings: &[Finding], at: usize) -> Hop {
     Hop {
         label,
         kind,
-        state: state_of(finding),
+        tone: groups::severity(finding).into(),
         findings: vec![at],
         step: None,
         is_cause: finding.caused_by.is_none(),
     }
 }
 
-fn state_of(finding: &Finding) -> HopState {
-    if finding.is_planned() {
-        HopState::Planned
-    } else {
-        HopState::Broken
-    }
+/// That of the worst among these findings.
+fn tone_of(findings: &[Finding], indices: &[usize]) -> Option<Tone> {
+    let severities = indices.iter().map(|&at| groups::severity(&findings[at]));
+    severities.max().map(Tone::from)
 }
 
 fn name_of(part: &Part) -> (&'static str, String) {
@@ -309,14 +267,14 @@ fn name_of(part: &Part) -> (&'static str, String) {
 
 #[cfg(test)]
 mod tests {
-    use super::HopState;
+    use super::Tone;
     use crate::testing::*;
 
-    fn path(world: World) -> Vec<(&'static str, HopState, bool)> {
+    fn path(world: World) -> Vec<(&'static str, Tone, bool)> {
         let snapshot = world.snapshot();
         snapshot.diagnosis.paths[&0]
             .iter()
-            .map(|hop| (hop.kind, hop.state, hop.is_cause))
+            .map(|hop| (hop.kind, hop.tone, hop.is_cause))
             .collect()
     }
 
@@ -328,11 +286,11 @@ mod tests {
         assert_eq!(
             path(world),
             [
-                ("caller", HopState::Well, false),
-                ("endpoint", HopState::Well, false),
-                ("API servers", HopState::Broken, false),
-                ("etcd", HopState::Broken, false),
-                ("node", HopState::Broken, true)
+                ("caller", Tone::Good, false),
+                ("endpoint", Tone::Good, false),
+                ("API servers", Tone::Critical, false),
+                ("etcd", Tone::Critical, false),
+                ("node", Tone::Critical, true)
             ]
         );
     }
@@ -349,8 +307,8 @@ mod tests {
         assert_eq!(
             path(world),
             [
-                ("object", HopState::Broken, false),
-                ("API", HopState::Broken, true)
+                ("object", Tone::Warning, false),
+                ("API", Tone::Warning, true)
             ]
         );
     }

@@ -26,7 +26,7 @@ pub struct Entry {
 
 /// An entry that has not been put into words yet. Few of them ever are.
 #[derive(Clone, Copy)]
-enum Origin<'a> {
+enum Unworded<'a> {
     Witnessed(&'a Transition),
     Dated(&'a Object, Condition<'a>),
     Event(&'a Event<'a>),
@@ -36,9 +36,9 @@ enum Origin<'a> {
 pub fn entries<'a>(cluster: &'a Cluster<'_>) -> impl ExactSizeIterator<Item = Entry> + use<'a> {
     let state = cluster.state;
     let transitions = state.transitions();
-    let mut origins: Vec<_> = transitions
+    let mut all: Vec<_> = transitions
         .iter()
-        .map(|transition| (transition.at, Origin::Witnessed(transition)))
+        .map(|transition| (transition.at, Unworded::Witnessed(transition)))
         .collect();
     let told: HashSet<_> = transitions
         .iter()
@@ -67,24 +67,23 @@ pub fn entries<'a>(cluster: &'a Cluster<'_>) -> impl ExactSizeIterator<Item = En
             };
             let is_news = cluster.age(at) < HORIZON || Trend::of(condition) == Trend::Worse;
             if is_news && !told.contains(&(&object.id, condition.name())) {
-                origins.push((at, Origin::Dated(object, condition)));
+                all.push((at, Unworded::Dated(object, condition)));
             }
         }
     }
-    origins.extend(
+    all.extend(
         cluster
             .events()
             .iter()
-            .map(|event| (event.last, Origin::Event(event))),
+            .map(|event| (event.last, Unworded::Event(event))),
     );
-    origins.sort_by_key(|(at, _)| *at);
-    origins
-        .into_iter()
+    all.sort_by_key(|(at, _)| *at);
+    all.into_iter()
         .rev()
-        .map(|(at, origin)| origin.into_entry(at))
+        .map(|(at, entry)| entry.into_entry(at))
 }
 
-impl Origin<'_> {
+impl Unworded<'_> {
     fn into_entry(self, at: Time) -> Entry {
         let (subject, text, trend, object) = match self {
             Self::Witnessed(own) => (

@@ -2,15 +2,15 @@
 
 use ratatui::layout::Rect;
 
-use super::{App, Place};
+use super::{Anchor, App};
 use crate::ui::{
     Mode, bars,
     details::{self, Details},
     draw::View,
-    keys::{self, Action},
+    keys::{self, Intent},
     page::{Border, Item, Page, Pane, take_top},
     screens::{Scene, Screen},
-    widgets::{Line, Tone, banner_tone, faint, marked, strong, toned},
+    widgets::{Line, Tone, faint, marked, strong, toned},
 };
 
 const SMALLEST: (u16, u16) = (50, 12);
@@ -28,10 +28,7 @@ impl App {
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             let banner = snapshot.diagnosis.banner();
             let needs = faint(format!("too small; needs {}x{}", SMALLEST.0, SMALLEST.1));
-            let lines = vec![
-                vec![marked(banner_tone(banner), banner.word())],
-                vec![needs],
-            ];
+            let lines = vec![vec![marked(banner, banner.word())], vec![needs]];
             self.view.panes.push(Pane::of_lines(area, lines));
             return;
         }
@@ -56,10 +53,12 @@ impl App {
             asked_step: self.asked_step,
             depth: usize::MAX,
         };
+        self.flavor = scene.cluster.flavor;
+        self.screens = Screen::shown(scene.cluster).collect();
         let page = self.page(&scene);
         self.lay_out_body(&scene, page);
 
-        let (tab_line, current) = bars::tabs(self.screen, &scene, Border::None.inside(tabs));
+        let (tab_line, current) = bars::tabs(self, &scene, Border::None.inside(tabs));
         self.view.highlights.push(current);
         below.push(bars::footer(self, width));
         let header_line = bars::header(self, &scene, width);
@@ -113,20 +112,20 @@ impl App {
         // New rows may have pushed the selected one far down.
         let has_unbuilt = page.panes.iter().any(|pane| pane.unbuilt > 0);
         if has_unbuilt
-            && let Place::Row(key) = &cursor.place
+            && let Anchor::Row(key) = &cursor.anchor
             && position(&page, key, cursor.index).is_none()
         {
             page = build(usize::MAX);
         }
 
-        let index = match &cursor.place {
-            Place::Start => page
+        let index = match &cursor.anchor {
+            Anchor::Start => page
                 .start
                 .as_ref()
                 .and_then(|key| position(&page, key, 0))
                 .unwrap_or(0),
-            Place::Row(key) => position(&page, key, cursor.index).unwrap_or(cursor.index),
-            Place::Index => cursor.index,
+            Anchor::Row(key) => position(&page, key, cursor.index).unwrap_or(cursor.index),
+            Anchor::Index => cursor.index,
         };
         let index = index.min(page.choices().count().saturating_sub(1));
         let choice = page
@@ -140,8 +139,8 @@ impl App {
             self.page_rows = pane.room();
             self.cursor_mut().top = pane.top;
             // A row that was asked for by name may not have been read yet.
-            if cursor.place != Place::Start && scene.diagnosis.settled {
-                self.cursor_mut().place = Place::Row(item.key());
+            if cursor.anchor != Anchor::Start && scene.diagnosis.settled {
+                self.cursor_mut().anchor = Anchor::Row(item.key());
             }
             self.cursor_mut().index = index;
             self.selection = Some(item);
@@ -174,10 +173,10 @@ impl App {
                     area,
                     self.details.title.clone(),
                     &self.details.sheet.lines,
-                    Action::Details,
+                    Intent::Details,
                 )
             } else {
-                excerpt(area, vec![strong("Evidence")], &lines, Action::Details)
+                excerpt(area, vec![strong("Evidence")], &lines, Intent::Details)
             };
             self.view.panes.push(pane);
         }
@@ -190,7 +189,7 @@ impl App {
                 area,
                 self.details.title.clone(),
                 &lines[self.details_top..],
-                Action::ScrollDetails(3),
+                Intent::ScrollDetails(3),
             );
             self.view.panes.push(pane);
         }
@@ -207,7 +206,7 @@ fn position(page: &Page, key: &str, last: usize) -> Option<usize> {
 }
 
 /// As much of `lines` as fits, and the key that shows the rest.
-fn excerpt(area: Rect, title: Line, lines: &[Line], more: Action) -> Pane {
+fn excerpt(area: Rect, title: Line, lines: &[Line], more: Intent) -> Pane {
     let mut pane = Pane::of_lines(area, lines.to_vec()).bordered(Border::Top, title);
     let hidden = lines
         .len()

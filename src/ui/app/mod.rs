@@ -37,7 +37,7 @@ pub enum Effect {
 /// Where the user is on one screen.
 #[derive(Clone, Default)]
 struct Cursor {
-    place: Place,
+    anchor: Anchor,
     /// Among the rows that can be selected. It decides when the row itself is gone.
     index: usize,
     /// The first row that its pane shows.
@@ -46,7 +46,7 @@ struct Cursor {
 }
 
 #[derive(Clone, Default, PartialEq)]
-enum Place {
+enum Anchor {
     /// The user has not moved, so the cursor follows the root cause.
     #[default]
     Start,
@@ -83,6 +83,8 @@ pub struct App {
     area: Rect,
     /// False once a key has been handled, since the next key must act on what that one left.
     is_laid_out: bool,
+    flavor: Flavor,
+    pub(super) screens: Vec<Screen>,
     pub(super) view: View,
     pub(super) selection: Option<Item>,
     pub(super) details: Details,
@@ -110,6 +112,8 @@ impl App {
             acknowledged: Acknowledged::default(),
             area: Rect::new(0, 0, 80, 24),
             is_laid_out: false,
+            flavor: Flavor::Kubernetes,
+            screens: Screen::ALL.into(),
             view: View::default(),
             selection: None,
             details: Details::default(),
@@ -156,7 +160,7 @@ impl App {
             wants.add_logs([log.clone()], LogWant::Urgent);
         }
         if matches!(self.screen, Screen::Upgrade | Screen::ApiServers)
-            && self.latest.cluster().flavor == Flavor::OpenShift
+            && self.flavor == Flavor::OpenShift
         {
             wants.add([Scope::all(Kind::ApiRequestCount)], Want::POLLED_SELDOM);
         }
@@ -195,7 +199,7 @@ impl App {
         self.is_unfolded = false;
         self.asked_step = step;
         *self.cursor_mut() = Cursor {
-            place: step.map_or(Place::Start, |step| Place::Row(Item::Step(step).key())),
+            anchor: step.map_or(Anchor::Start, |step| Anchor::Row(Item::Step(step).key())),
             ..Cursor::default()
         };
     }

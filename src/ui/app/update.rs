@@ -2,15 +2,14 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
 
-use super::{App, Effect, Place};
-use crate::model::text;
+use super::{Anchor, App, Effect};
 use crate::{
     diagnose::Flavor,
-    model::{Span, view::Operand},
+    model::{Span, text, view::Operand},
     report::chat,
     ui::{
         Mode,
-        keys::{self, Action, Jump},
+        keys::{self, Intent, Jump},
         page::Item,
         screens::Screen,
         viewer::{Content, Viewer},
@@ -33,13 +32,13 @@ impl App {
         if !self.is_laid_out {
             self.lay_out(self.area);
         }
-        let action = match event {
+        let intent = match event {
             Event::Key(key) if key.kind == KeyEventKind::Release => return None,
             Event::Key(key) if self.is_typing && key.modifiers != KeyModifiers::CONTROL => {
                 self.type_key(*key);
                 return None;
             }
-            Event::Key(key) => keys::action(*key)?,
+            Event::Key(key) => keys::intent(*key)?,
             Event::Paste(text) if self.is_typing => {
                 let letters = text.chars().filter(|letter| !text::is_unsafe(*letter));
                 for letter in letters.take(MAX_PASTED) {
@@ -51,11 +50,11 @@ impl App {
                 self.say("The paste was ignored. To search for it, press / first.");
                 return None;
             }
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Action::Move(1),
-            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Action::Move(-1),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Intent::Move(1),
+            Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollUp => Intent::Move(-1),
             _ => return None,
         };
-        self.update(action)
+        self.update(intent)
     }
 
     fn type_key(&mut self, key: KeyEvent) {
@@ -79,85 +78,81 @@ impl App {
         }
     }
 
-    fn update(&mut self, action: Action) -> Option<Effect> {
+    fn update(&mut self, intent: Intent) -> Option<Effect> {
         self.is_laid_out = false;
         self.message = None;
-        if action != Action::CopyCommand {
+        if intent != Intent::CopyCommand {
             self.copies = 0;
         }
-        match action {
-            Action::Quit if self.viewer.is_none() => return Some(Effect::Quit),
-            Action::Suspend => return Some(Effect::Suspend),
-            Action::Export => return Some(Effect::Export),
-            Action::SaveHistory => return Some(Effect::SaveHistory),
-            Action::CopyCommand => return self.copy_command(),
-            Action::CopySummary => return Some(self.copy_summary()),
-            Action::Show(screen) => self.show(screen),
-            Action::Search => self.is_typing = true,
-            Action::Acknowledge => self.acknowledge(),
-            Action::Help => self.open_viewer(Content::Help),
-            Action::Sources => self.open_viewer(Content::Sources),
-            Action::Vitals => self.open_viewer(Content::Vitals),
-            Action::Details => match self.selection.clone() {
+        match intent {
+            Intent::Quit if self.viewer.is_none() => return Some(Effect::Quit),
+            Intent::Suspend => return Some(Effect::Suspend),
+            Intent::Export => return Some(Effect::Export),
+            Intent::SaveHistory => return Some(Effect::SaveHistory),
+            Intent::CopyCommand => return self.copy_command(),
+            Intent::CopySummary => return Some(self.copy_summary()),
+            Intent::Show(screen) => self.show(screen),
+            Intent::Search => self.is_typing = true,
+            Intent::Acknowledge => self.acknowledge(),
+            Intent::Help => self.open_viewer(Content::Help),
+            Intent::Sources => self.open_viewer(Content::Sources),
+            Intent::Vitals => self.open_viewer(Content::Vitals),
+            Intent::Details => match self.selection.clone() {
                 Some(item) => self.open_viewer(Content::Details(item)),
                 None => self.say("Nothing is selected."),
             },
-            Action::Yaml if self.details.objects.is_empty() => {
+            Intent::Yaml if self.details.objects.is_empty() => {
                 self.say("No object is known for this row.")
             }
-            Action::Yaml => self.open_viewer(Content::Objects(self.details.objects.clone())),
-            Action::Logs if self.details.logs.is_empty() => self.say("No log belongs to this row."),
-            Action::Logs => self.open_viewer(Content::Logs(self.details.logs.clone())),
-            Action::RevisionDiff if self.snapshot().cluster().flavor != Flavor::OpenShift => {
+            Intent::Yaml => self.open_viewer(Content::Objects(self.details.objects.clone())),
+            Intent::Logs if self.details.logs.is_empty() => self.say("No log belongs to this row."),
+            Intent::Logs => self.open_viewer(Content::Logs(self.details.logs.clone())),
+            Intent::RevisionDiff if self.flavor != Flavor::OpenShift => {
                 self.say("Only OpenShift keeps revisions of its static pods.");
             }
-            Action::RevisionDiff => {
+            Intent::RevisionDiff => {
                 self.open_viewer(Content::Revisions(
                     self.details.operand.unwrap_or(Operand::API_SERVER),
                 ));
             }
-            Action::Travel(jump) => self.travel(jump),
-            Action::Back | Action::Quit | Action::Open if self.viewer.is_some() => {
+            Intent::Travel(jump) => self.travel(jump),
+            Intent::Back | Intent::Quit | Intent::Open if self.viewer.is_some() => {
                 self.viewer = None
             }
             _ => match &mut self.viewer {
-                Some(viewer) => self.message = viewer.update(action),
-                None => self.update_page(action),
+                Some(viewer) => self.message = viewer.update(intent),
+                None => self.update_page(intent),
             },
         }
         None
     }
 
-    fn update_page(&mut self, action: Action) {
-        match action {
-            Action::Tab(by) | Action::Sideways(by) => self.switch_to(self.neighbour(by)),
-            Action::Move(by) => self.move_by(by),
-            Action::Page(by) if self.screen == Screen::Walkthrough => {
-                self.update_page(Action::ScrollDetails(by * 12))
+    fn update_page(&mut self, intent: Intent) {
+        match intent {
+            Intent::Tab(by) | Intent::Sideways(by) => self.switch_to(self.neighbour(by)),
+            Intent::Move(by) => self.move_by(by),
+            Intent::Page(by) if self.screen == Screen::Walkthrough => {
+                self.update_page(Intent::ScrollDetails(by * 12))
             }
-            Action::Page(by) => self.move_by(by * self.page_rows.cast_signed()),
+            Intent::Page(by) => self.move_by(by * self.page_rows.cast_signed()),
             // At the top of the timeline, the cursor stays on the newest entry.
-            Action::First if self.screen == Screen::Timeline => {
-                self.cursor_mut().place = Place::Start
+            Intent::First if self.screen == Screen::Timeline => {
+                self.cursor_mut().anchor = Anchor::Start
             }
-            Action::First => self.move_by(isize::MIN),
-            Action::Last => self.move_by(isize::MAX),
-            Action::ScrollDetails(by) => {
+            Intent::First => self.move_by(isize::MIN),
+            Intent::Last => self.move_by(isize::MAX),
+            Intent::ScrollDetails(by) => {
                 self.details_top = self.details_top.saturating_add_signed(by)
             }
-            Action::Open => self.open(),
-            Action::Back if self.cursor().filter.is_empty() => self.switch_to(Screen::Overview),
-            Action::Back => self.cursor_mut().filter.clear(),
+            Intent::Open => self.open(),
+            Intent::Back if self.cursor().filter.is_empty() => self.switch_to(Screen::Overview),
+            Intent::Back => self.cursor_mut().filter.clear(),
             _ => {}
         }
     }
 
-    fn shown_screens(&self) -> Vec<Screen> {
-        Screen::shown(&self.snapshot().cluster()).collect()
-    }
-
     fn show(&mut self, screen: Screen) {
-        if self.shown_screens().contains(&screen) {
+        if self.screens.contains(&screen) {
             self.switch_to(screen);
         } else {
             self.say("This cluster has nothing to show on that screen.");
@@ -165,7 +160,7 @@ impl App {
     }
 
     fn neighbour(&self, by: isize) -> Screen {
-        let screens = self.shown_screens();
+        let screens = &self.screens;
         let here = screens
             .iter()
             .position(|screen| *screen == self.screen)
@@ -176,7 +171,7 @@ impl App {
     fn move_by(&mut self, by: isize) {
         let cursor = self.cursor_mut();
         cursor.index = cursor.index.saturating_add_signed(by);
-        cursor.place = Place::Index;
+        cursor.anchor = Anchor::Index;
         self.details_top = 0;
     }
 
@@ -190,7 +185,7 @@ impl App {
                 self.travel.is_playing = false;
                 self.travel.go_to(episode.diagnosed_at);
                 self.switch_to(Screen::Overview);
-                self.cursor_mut().place = Place::Start;
+                self.cursor_mut().anchor = Anchor::Start;
             }
             (Item::Sources, _) => self.open_viewer(Content::Sources),
             (Item::Steps(_), Screen::Walkthrough) => self.is_unfolded = true,
@@ -227,7 +222,7 @@ impl App {
         if viewer.is_of_the_selection()
             && let Some(item) = &self.selection
         {
-            self.cursor_mut().place = Place::Row(item.key());
+            self.cursor_mut().anchor = Anchor::Row(item.key());
         }
         self.viewer = Some(viewer);
     }

@@ -3,27 +3,22 @@
 use super::{Details, add_new};
 use crate::{
     diagnose::{
-        Confidence, Finding,
-        advice::Action,
+        Finding,
         changes::Relation,
         conclusions::status::{freshness::StaleObjects, groups},
         walkthrough::Step,
     },
     model::{text, view::Operand},
+    report::decision::{self, Topic},
     ui::{
         page::FindingRef,
         screens::Scene,
-        widgets::{Cell, Sheet, Tone, faint, marked, plain, spaces, strong, toned},
+        widgets::{Sheet, Tone, faint, marked, plain, spaces, strong, toned},
     },
 };
 
 /// In bytes: about two lines of a small screen.
 const BRIEF_QUOTATION: usize = 130;
-
-/// A warning as it reads under the label "Don't".
-pub fn after_dont(warning: &str) -> &str {
-    warning.strip_prefix("Do not ").unwrap_or(warning)
-}
 
 impl Details {
     pub(super) fn step(&mut self, scene: &Scene<'_, '_>, step: Step) {
@@ -65,40 +60,37 @@ impl Details {
         let finding = &diagnosis.findings[first];
         self.title = vec![strong(finding.rule.title)];
         if let Some(since) = finding.since {
-            self.title.push(faint(format!(
-                ", for {}",
-                text::span(scene.cluster.age(since))
-            )));
+            let age = text::span(scene.cluster.age(since));
+            self.title.push(faint(format!(", for {age}")));
         }
 
         let sheet = &mut self.sheet;
+        let tell = |sheet: &mut Sheet, topics: &[Topic]| {
+            for topic in topics {
+                sheet
+                    .section(topic.label())
+                    .statements(&topic.of(diagnosis, finding));
+            }
+        };
+        let status = groups::finding(finding);
+        let sureness = decision::sureness(finding).map(|sure| format!(" ({sure})"));
+        let summary = [plain(status.text), faint(sureness.unwrap_or_default())];
         sheet
-            .section(role(finding))
-            .status(&groups::finding(finding));
-        if let Some(runbook) = &finding.runbook {
-            sheet.section("Runbook").text(runbook);
-        }
-        why(sheet, scene, first);
-        sheet.section("Do");
-        if finding.caused_by.is_some() {
-            sheet.text("Repair its cause first. To look at this one:");
-        }
-        if let Some(command) = finding.next.first() {
-            sheet.command(command);
-        }
-        sheet.section("Don't");
-        for warning in &finding.advice.avoid {
-            sheet.hanging(faint("- "), &[plain(after_dont(warning))]);
-        }
-        if let Some(fixed) = &finding.advice.fixed_when {
-            sheet.section("Fixed").text(fixed);
-        }
-        procedure(sheet, finding);
+            .section(decision::standing(finding))
+            .hanging(marked(status.tone, ""), &summary);
+        tell(sheet, &[Topic::Runbook]);
+        why(sheet, scene, finding);
+        tell(sheet, &[Topic::Check, Topic::Caution, Topic::FixedIf]);
+        tell(sheet, &[Topic::Repair, Topic::LookAt, Topic::Escalate]);
         sheet.section("Also");
         for &index in others {
             sheet.status(&groups::finding(&diagnosis.findings[index]));
         }
-        background(sheet, finding);
+        tell(
+            sheet,
+            &[Topic::Impact, Topic::HowSure, Topic::Means, Topic::Docs],
+        );
+        sheet.note(format!("kubevitals explain {}", finding.rule.id));
 
         self.findings = FindingRef::all(diagnosis, indices);
         // A cause such as a node has no log of its own, but its symptoms have.
@@ -120,20 +112,8 @@ impl Details {
     }
 }
 
-fn role(finding: &Finding) -> &'static str {
-    match finding.confidence {
-        _ if finding.caused_by.is_some() => "Symptom",
-        _ if finding.is_pending() => "Suspect",
-        _ if !groups::finding(finding).level.is_fault() => "Note",
-        Some(Confidence::Possible) => "Possibly",
-        Some(Confidence::Likely) => "Likely",
-        Some(Confidence::Certain) | None => "Cause",
-    }
-}
-
-fn why(sheet: &mut Sheet, scene: &Scene<'_, '_>, index: usize) {
+fn why(sheet: &mut Sheet, scene: &Scene<'_, '_>, finding: &Finding) {
     let findings = &scene.diagnosis.findings;
-    let finding = &findings[index];
     sheet.section("Why");
     if let Some(cause) = finding.caused_by {
         sheet.line(&[faint("It follows from: "), plain(&findings[cause].summary)]);
@@ -150,89 +130,11 @@ fn why(sheet: &mut Sheet, scene: &Scene<'_, '_>, index: usize) {
     if let Some(first) = short.or(finding.evidence.first()) {
         let is_stale = StaleObjects::of(scene.cluster).age_of(first).is_some();
         let staleness = toned(Tone::Unknown, if is_stale { "(stale) " } else { "" });
-        sheet.clipped(
-            spaces(0),
-            &[
-                staleness,
-                faint(format!("{}: ", first.source)),
-                plain(&first.text),
-            ],
-            3,
-        );
+        let source = faint(format!("{}: ", first.source));
+        sheet.clipped(spaces(0), &[staleness, source, plain(&first.text)], 3);
     }
-    for change in finding
-        .changes
-        .iter()
-        .filter(|change| change.relation == Relation::Implicated)
-        .take(2)
-    {
-        let when = format!("Changed {}: ", scene.cluster.ago(change.at));
-        sheet.clipped(
-            spaces(0),
-            &[
-                faint(when),
-                plain(format!("{} {}", change.subject, change.text)),
-            ],
-            2,
-        );
+    for (at, change) in groups::changes(finding, Relation::Implicated).take(2) {
+        let when = format!("Changed {}: ", scene.cluster.ago(at));
+        sheet.clipped(spaces(0), &[faint(when), plain(change)], 2);
     }
-    if finding.confidence == Some(Confidence::Possible) && finding.is_alarm() {
-        sheet.note(format!(
-            "Not confirmed: {}.",
-            Confidence::Possible.meaning()
-        ));
-    }
-}
-
-fn procedure(sheet: &mut Sheet, finding: &Finding) {
-    sheet.section("Then");
-    if finding.advice.procedure.is_empty() {
-        sheet.section("Repair").text(finding.advice.recovery);
-    }
-    for (number, action) in (1..).zip(&finding.advice.procedure) {
-        step_of_procedure(sheet, number, action);
-    }
-    sheet.section("Look at");
-    for command in finding.next.iter().skip(1) {
-        sheet.command(command);
-    }
-    if let Some(escalation) = &finding.advice.escalation {
-        sheet.section("Escalate").text(&escalation.when);
-        if let Some(collect) = &escalation.collect {
-            sheet.offer(0, &collect.command, escalation.mark());
-            sheet.hanging(
-                spaces(2),
-                &[faint(collect.why), mutation_mark(escalation.mark())],
-            );
-        }
-    }
-}
-
-fn step_of_procedure(sheet: &mut Sheet, number: usize, action: &Action) {
-    let line = [
-        strong(format!("{}: ", action.when)),
-        plain(&action.action),
-        mutation_mark(action.mark()),
-    ];
-    sheet.hanging(faint(format!("{number} ")), &line);
-    if let Some(command) = &action.command {
-        sheet.offer(2, command, action.mark());
-    }
-}
-
-fn mutation_mark(mark: Option<&str>) -> Cell {
-    toned(
-        Tone::Warning,
-        mark.map(|mark| format!(" [{mark}]")).unwrap_or_default(),
-    )
-}
-
-fn background(sheet: &mut Sheet, finding: &Finding) {
-    if let Some(impact) = &finding.impact {
-        sheet.section("Impact").text(impact);
-    }
-    sheet.section("Means").text(finding.rule.meaning);
-
-    sheet.section("Docs").text(finding.advice.link);
-    sheet.note(format!("kubevitals explain {}", finding.rule.id));
 }

@@ -120,15 +120,8 @@ fn consequences(sheet: &mut Sheet, scene: &Scene<'_, '_>, cause: usize) {
 
 fn changes(sheet: &mut Sheet, finding: &Finding, relation: Relation) {
     let Some(onset) = finding.since else { return };
-    for change in finding
-        .changes
-        .iter()
-        .filter(|change| change.relation == relation)
-    {
-        let lead = faint(format!("{:>5} before  ", text::span(onset - change.at)));
-        sheet.hanging(
-            lead,
-            &[plain(format!("{} {}", change.subject, change.text))],
-        );
+    for (at, change) in groups::changes(finding, relation) {
+        let lead = faint(format!("{:>5} before  ", text::span(onset - at)));
+        sheet.hanging(lead, &[plain(change)]);
     }
 }

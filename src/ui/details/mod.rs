@@ -4,7 +4,6 @@ mod decision;
 mod evidence;
 mod parts;
 
-pub use decision::after_dont;
 pub use evidence::evidence;
 use ratatui::layout::Rect;
 
@@ -124,7 +123,7 @@ impl Details {
         self.title = vec![strong("Incident")];
         self.sheet.section("Cause").status(
             &status::groups::episode(episode)
-                .level
+                .tone
                 .saying(&episode.summary),
         );
         self.sheet

@@ -4,7 +4,7 @@ use super::Details;
 use crate::{
     diagnose::{
         Cluster,
-        conclusions::status::{self, Level},
+        conclusions::status::{self, Tone},
         extensions::gitops_note,
         operators, revisions,
     },
@@ -32,7 +32,7 @@ impl Details {
             && let Some(assessment) = &object.assessment
         {
             let health = assessment.health;
-            sheet.status(&Level::from(health).saying(format!(
+            sheet.status(&Tone::from(health).saying(format!(
                 "{}: {}",
                 health.word(),
                 assessment.reason
@@ -40,8 +40,8 @@ impl Details {
         }
         let mut conditions: Vec<_> = object.conditions().collect();
         conditions.sort_by_key(|each| {
-            let level = status::platform::condition(*each);
-            (!level.is_fault(), level != Level::UnderWay)
+            let tone = status::platform::condition(*each);
+            (!tone.is_fault(), tone != Tone::Note)
         });
         for each in conditions {
             condition(sheet, cluster, object, each);
@@ -143,7 +143,7 @@ impl Details {
             if let Some((stage, since)) = node.stage {
                 sentence += &format!(": {stage}{}", cluster.for_how_long(since));
             }
-            sheet.status(&position.level.saying(sentence));
+            sheet.status(&position.tone.saying(sentence));
             if let Some(failure) = &node.failure {
                 let times = text::count(failure.count.try_into().unwrap_or(0), "time");
                 sheet.hanging(
@@ -213,7 +213,7 @@ impl Details {
             );
             sheet.status(
                 &status::platform::workload(findings, workload)
-                    .level
+                    .tone
                     .saying(with_gitops(workload.0, sentence)),
             );
             self.objects.push(workload.0.id.clone());

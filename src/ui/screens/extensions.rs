@@ -43,7 +43,7 @@ fn extensions(scene: &Scene<'_, '_>) -> Vec<Row> {
         .collect();
     extensions.sort_by_key(|(extension, chain)| {
         (
-            !chain.iter().any(|link| link.level.is_fault()),
+            !chain.iter().any(|link| link.tone.is_fault()),
             extension.is_platform(),
         )
     });

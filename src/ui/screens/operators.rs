@@ -4,7 +4,7 @@ use super::Scene;
 use crate::{
     diagnose::{
         Evidence,
-        conclusions::status::{Level, platform},
+        conclusions::status::platform,
         operators::{ControllerCondition, Operator},
     },
     model::{Kind, Scope, text, view::Operand},
@@ -45,8 +45,8 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
             faint(version.unwrap_or_default()),
         ];
         for condition in platform::operator_conditions(cluster, operator) {
-            cells.push(match condition.level {
-                Level::Neutral => faint(format!("  {}", condition.text)),
+            cells.push(match condition.tone {
+                Tone::Quiet => faint(format!("  {}", condition.text)),
                 _ => badge(&condition),
             });
         }

@@ -63,7 +63,7 @@ fn workloads(scene: &Scene<'_, '_>) -> Vec<Row> {
             )
         })
         .collect();
-    workloads.sort_by_key(|(_, status)| !status.level.is_fault());
+    workloads.sort_by_key(|(_, status)| !status.tone.is_fault());
     let mut table = Table::new(["kube-system", "available", ""]);
     for (workload, status) in workloads {
         let id = &workload.0.id;

@@ -6,7 +6,7 @@ use super::{Scene, masters};
 use crate::{
     diagnose::{
         Cluster,
-        conclusions::status::{self, Level, Status},
+        conclusions::status::{self, Status, Tone},
         facts::vitals,
     },
     model::{
@@ -130,7 +130,7 @@ fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
     }
     let others = |history: &ProbeHistory| {
         let passed = latest_checks(history)?.passed.iter();
-        Some(Level::Good.saying(passed.filter(|check| !listed.contains(check)).count()))
+        Some(Tone::Good.saying(passed.filter(|check| !listed.contains(check)).count()))
     };
     table.push(row("other checks", &others), None);
     table.push(row("/livez", &status::masters::livez), None);

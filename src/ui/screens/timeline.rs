@@ -94,7 +94,7 @@ fn incident(episode: &Episode, now: Time) -> Line {
     }
     vec![
         time(episode.began, now),
-        marked(state.level, length),
+        marked(state.tone, length),
         plain(format!("  {}", episode.summary)),
     ]
 }

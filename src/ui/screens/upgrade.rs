@@ -4,7 +4,7 @@ use super::{Scene, servers::revisions};
 use crate::{
     diagnose::{
         Cluster, Evidence,
-        conclusions::status::{self, Level},
+        conclusions::status::{self, Tone},
         upgrade::{
             OperatorProgress, Progress, Stage, Upgrade,
             pools::{Phase, Pool},
@@ -153,7 +153,7 @@ fn operators(scene: &Scene<'_, '_>, upgrade: &Upgrade) -> Vec<Row> {
             cells.push(faint(format!("{at_most}{}", text::span(to - from))));
             if columns > 0 {
                 let bar = "━".repeat(column(to).saturating_sub(column(from)) + 1);
-                cells.push(toned(stage.level, " ".repeat(column(from)) + &bar));
+                cells.push(toned(stage.tone, " ".repeat(column(from)) + &bar));
             }
         }
         table.push(
@@ -206,7 +206,7 @@ fn pool(pool: &Pool, width: usize) -> Vec<Row> {
         let phase = status::upgrade::phase(*phase);
         let line = vec![
             spaces(2),
-            marked(phase.level, format!("{:<12}", phase.text)),
+            marked(phase.tone, format!("{:<12}", phase.text)),
             plain(name),
         ];
         rows.push(Row::new(line, Item::Object(ObjectId::node(name))));
@@ -243,7 +243,7 @@ pub fn obstacles(cluster: &Cluster<'_>) -> Vec<Row> {
     let mut table = Table::new(["before the next upgrade", ""]);
     for obstacle in readiness::obstacles(cluster) {
         let cells = vec![
-            marked(Level::Warning, obstacle.what),
+            marked(Tone::Warning, obstacle.what),
             plain(format!("{}: {}", obstacle.object, obstacle.text)),
         ];
         let item = Item::Quotes {

@@ -3,7 +3,7 @@
 use super::{Scene, upgrade::obstacles};
 use crate::{
     diagnose::{
-        conclusions::status::{self, Level},
+        conclusions::status::{self, Tone},
         upgrade::versions,
         walkthrough::Step,
     },
@@ -23,12 +23,8 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
             Vec::new(),
         );
     };
-    let level = if done == all {
-        Level::Good
-    } else {
-        Level::UnderWay
-    };
-    let mut bar = chart::progress(level, done, all, scene.width() / 4);
+    let tone = if done == all { Tone::Good } else { Tone::Note };
+    let mut bar = chart::progress(tone, done, all, scene.width() / 4);
     bar.push(plain(format!(
         " {done} of {all} components and kubelets run {newest}"
     )));

@@ -93,7 +93,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
 fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row)> {
     let findings = &scene.diagnosis.findings;
     let is_a_cause = |index: &usize| {
-        findings[*index].caused_by.is_none() && groups::finding(&findings[*index]).level.is_fault()
+        findings[*index].caused_by.is_none() && groups::finding(&findings[*index]).tone.is_fault()
     };
     let row = |tone: Tone, summary: &str, index: Option<usize>, item| {
         let title = format!("{:<TITLE_WIDTH$}", step.step.guide().title);
@@ -115,12 +115,7 @@ fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row
     let mut rows = vec![match first.filter(is_a_cause) {
         Some(cause) => {
             let status = groups::finding(&findings[cause]);
-            row(
-                status.level.into(),
-                &status.text,
-                first,
-                Item::Step(step.step),
-            )
+            row(status.tone, &status.text, first, Item::Step(step.step))
         }
         None => row(
             step.state.into(),
@@ -135,12 +130,7 @@ fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row
     ) {
         let status = group.status(scene.diagnosis);
         let item = Item::Findings(FindingRef::all(scene.diagnosis, &group.0));
-        rows.push(row(
-            status.level.into(),
-            &status.text,
-            Some(group.0[0]),
-            item,
-        ));
+        rows.push(row(status.tone, &status.text, Some(group.0[0]), item));
     }
     rows
 }

@@ -5,7 +5,6 @@ use crate::model::{
     probe::{Probe, Target},
     text,
 };
-use crate::ui::details::after_dont;
 
 #[track_caller]
 fn assert_shows(screen: &str, text: &str) {
@@ -58,7 +57,7 @@ fn a_long_cause_its_command_and_its_warning_are_wrapped_and_never_cut() {
     let screen = squeezed(&screen_at(&mut open(snapshot), 80, 24));
     assert_shows(&screen, &squeezed(&root.summary));
     assert_shows(&screen, &squeezed(&root.next[0].command));
-    assert_shows(&screen, &squeezed(after_dont(&root.advice.avoid[0])));
+    assert_shows(&screen, &squeezed(&root.advice.avoid[0]));
 }
 
 #[test]
@@ -123,9 +122,33 @@ fn enter_on_a_part_of_the_path_opens_its_evidence() {
 #[test]
 fn the_walkthrough_has_its_four_answers_on_the_first_screen() {
     let screen = screen(sick(), "\n");
-    let rows = [" Why  ", " Do  ", " Don't  ", " Fixed  "].map(|label| row_of(&screen, label));
+    let rows =
+        [" Why  ", " Check  ", " Caution  ", " Fixed if "].map(|label| row_of(&screen, label));
     assert!(rows.is_sorted(), "{screen}");
     assert_shows(&screen, "steps are fine");
+}
+
+#[test]
+fn the_sites_runbook_stands_beside_the_cause_in_every_output() {
+    use crate::report::{chat, markdown, summary};
+    let link = "https://wiki.test/nodes";
+    let world = || {
+        let mut world = sick();
+        world.settings.runbooks.insert("node.*".into(), link.into());
+        world
+    };
+    let snapshot = world().snapshot();
+    for output in [
+        screen(world(), ""),
+        screen(world(), "2"),
+        chat::summary(&snapshot),
+        markdown::render(&summary::check(&snapshot)),
+        markdown::render(&summary::handover(&snapshot)),
+    ] {
+        for words in [link, "Runbook", "Check", "Caution", "Do not restart"] {
+            assert_shows(&output, words);
+        }
+    }
 }
 
 #[test]

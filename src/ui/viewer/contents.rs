@@ -112,7 +112,7 @@ pub fn sources(cluster: &Cluster<'_>, width: usize) -> Sheet {
             None,
         );
     }
-    for line in table.lines() {
+    for line in table.rows().into_iter().flat_map(|row| row.lines) {
         // Each of the first two columns is a cell and its padding.
         let (lead, source) = line.split_at(4.min(line.len()));
         sheet.lines.extend(wrap(

@@ -8,7 +8,7 @@ use ratatui::layout::Rect;
 use super::{
     details::{self, Details},
     draw::View,
-    keys::{self, Action},
+    keys::{self, Intent},
     page::{Border, Item, Pane, take_top},
     screens::Scene,
     widgets::{self, Emphasis, Line, Offer, Sheet, faint, strong, text_of, vitals::Vitals},
@@ -108,29 +108,29 @@ impl Viewer {
     }
 
     /// Returns what to tell the user, if anything.
-    pub fn update(&mut self, action: Action) -> Option<String> {
-        match action {
-            Action::Move(by) | Action::ScrollDetails(by) => self.scroll(by),
-            Action::Page(by) => self.scroll(by * self.height.cast_signed()),
-            Action::First => self.top = 0,
-            Action::Last => self.top = usize::MAX,
-            Action::Match(by) if !self.find(by) => return Some("No match; / searches.".to_owned()),
-            Action::Sideways(by) if !self.style.wraps => {
+    pub fn update(&mut self, intent: Intent) -> Option<String> {
+        match intent {
+            Intent::Move(by) | Intent::ScrollDetails(by) => self.scroll(by),
+            Intent::Page(by) => self.scroll(by * self.height.cast_signed()),
+            Intent::First => self.top = 0,
+            Intent::Last => self.top = usize::MAX,
+            Intent::Match(by) if !self.find(by) => return Some("No match; / searches.".to_owned()),
+            Intent::Sideways(by) if !self.style.wraps => {
                 self.left = self.left.saturating_add_signed(by * SIDEWAYS_STEP)
             }
-            Action::Tab(by) | Action::Sideways(by) => {
+            Intent::Tab(by) | Intent::Sideways(by) => {
                 self.choice = (self.choice + self.choices).saturating_add_signed(by) % self.choices;
                 self.rewind();
             }
-            Action::ToggleWrap if self.can_unwrap() => {
+            Intent::ToggleWrap if self.can_unwrap() => {
                 self.style.wraps = !self.style.wraps;
                 self.rewind();
             }
-            Action::ToggleErrorsOnly if self.log().is_some() => {
+            Intent::ToggleErrorsOnly if self.log().is_some() => {
                 self.style.errors_only = !self.style.errors_only;
                 self.rewind();
             }
-            Action::ToggleRaw if self.log().is_some() => {
+            Intent::ToggleRaw if self.log().is_some() => {
                 self.style.is_raw = !self.style.is_raw;
                 self.rewind();
             }

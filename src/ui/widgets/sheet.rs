@@ -8,6 +8,7 @@ use super::{
 use crate::{
     diagnose::{Command, Evidence, conclusions::status::Status},
     model::{Span, Time, text},
+    report::decision::Statement,
 };
 
 const LABEL_WIDTH: usize = 9;
@@ -153,18 +154,35 @@ impl Sheet {
     }
 
     pub fn command(&mut self, command: &Command) {
-        self.offer(0, &command.command, None);
-        self.hanging(spaces(2), &[faint(command.why)]);
+        self.statements(&[command.into()]);
     }
 
-    pub fn offer(&mut self, indent: usize, command: &str, mark: Option<&'static str>) {
-        self.hanging(
-            faint(format!("{:indent$}$ ", "")),
-            &[styled(Emphasis::Command, command)],
-        );
-        self.commands.push(Offer {
-            command: command.to_owned(),
-            mark,
-        });
+    /// Those that depend on what the engineer sees are numbered.
+    pub fn statements(&mut self, statements: &[Statement<'_>]) {
+        for (number, statement) in (1..).zip(statements) {
+            let Statement { text, mark, .. } = statement;
+            let (lead, when) = match statement.when {
+                Some(when) => (format!("{number} "), format!("{when}: ")),
+                None if statements.len() > 1 => ("- ".to_owned(), String::new()),
+                None => Default::default(),
+            };
+            let indent = if when.is_empty() { 0 } else { 2 };
+            if !text.is_empty() {
+                let warning = mark.map(|mark| format!(" [{mark}]")).unwrap_or_default();
+                let sentence = [strong(when), plain(text), toned(Tone::Warning, warning)];
+                self.hanging(faint(lead), &sentence);
+            }
+            if let Some(command) = statement.command.map(str::to_owned) {
+                let prompt = faint(format!("{:indent$}$ ", ""));
+                self.hanging(prompt, &[styled(Emphasis::Command, &command)]);
+                self.commands.push(Offer {
+                    command,
+                    mark: *mark,
+                });
+            }
+            if !statement.why.is_empty() {
+                self.hanging(spaces(2), &[faint(statement.why)]);
+            }
+        }
     }
 }

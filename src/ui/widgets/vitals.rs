@@ -96,7 +96,7 @@ pub fn value(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Cell {
     let text = gauge_of(vital)
         .map_or(Unit::Count, |gauge| gauge.unit)
         .format(value);
-    match status::vitals::level(cluster, vital, value).into() {
+    match status::vitals::tone(cluster, vital, value) {
         Tone::Good => plain(text),
         tone => toned(tone, text),
     }
@@ -351,7 +351,7 @@ impl<'s, 'a> Vitals<'s, 'a> {
     }
 
     fn tone(&self, gauge: &Gauge, value: f64) -> Tone {
-        status::vitals::level(self.cluster, gauge.vital, value).into()
+        status::vitals::tone(self.cluster, gauge.vital, value)
     }
 
     fn quota(&self, gauge: &Gauge) -> Option<f64> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Level, Status};
+use super::{Status, Tone};
 use crate::{
     diagnose::{Cluster, Evidence, advice::ApiAccess, conclusions::proof},
     model::{Kind, Scope, Span, Time, probe::Target, sync_state::SyncState, text, view::Operand},
@@ -17,11 +17,11 @@ pub fn connection(cluster: &Cluster<'_>) -> Status {
             .filter_map(|machine| machine.received)
             .min()
         {
-            Some(read) => Level::Unknown.saying(format!(
+            Some(read) => Tone::Unknown.saying(format!(
                 "no API · read {} ago",
                 text::span(cluster.clock - read)
             )),
-            None => Level::Unknown.saying("no API"),
+            None => Tone::Unknown.saying("no API"),
         };
     }
     let nodes = Scope::all(Kind::Node);
@@ -32,17 +32,17 @@ pub fn connection(cluster: &Cluster<'_>) -> Status {
         .map(|source| text::span(cluster.clock - source.as_of.unwrap_or(source.since)));
     let is_down = cluster.api_access() == ApiAccess::Down;
     match (age, cluster.state.failed_over_to()) {
-        (Some(age), _) if is_down => Level::Critical.saying(format!("API down · data {age} old")),
-        (None, _) if is_down => Level::Critical.saying("API down"),
-        (Some(age), _) => Level::Warning.saying(format!("data {age} old")),
+        (Some(age), _) if is_down => Tone::Critical.saying(format!("API down · data {age} old")),
+        (None, _) if is_down => Tone::Critical.saying("API down"),
+        (Some(age), _) => Tone::Warning.saying(format!("data {age} old")),
         (None, Some(address)) => {
             let server = cluster.state.target_name(&Target::Backend(address.into()));
-            Level::Warning.saying(format!("live via {server}"))
+            Tone::Warning.saying(format!("live via {server}"))
         }
         _ if !cluster.state.has_facts(&nodes) && cluster.masters.is_empty() => {
-            Level::Unknown.saying("no data")
+            Tone::Unknown.saying("no data")
         }
-        _ => Level::Good.saying("live"),
+        _ => Tone::Good.saying("live"),
     }
 }
 
@@ -51,18 +51,18 @@ pub fn caveat(cluster: &Cluster<'_>, scope: &Scope) -> Option<Status> {
     if cluster.state.is_fresh(scope) {
         return None;
     }
-    Some(Level::Unknown.saying(proof::why_unread(cluster, scope)))
+    Some(Tone::Unknown.saying(proof::why_unread(cluster, scope)))
 }
 
 pub fn source(state: SyncState) -> Status {
     match state {
-        SyncState::Fresh => Level::Good.saying("current"),
-        SyncState::Loading => Level::UnderWay.saying("loading"),
-        SyncState::Failed => Level::Unknown.saying("unreadable"),
-        SyncState::Stale => Level::Unknown.saying("stale"),
-        SyncState::Forbidden => Level::Unknown.saying("forbidden"),
-        SyncState::NotServed => Level::Neutral.saying("no such API"),
-        SyncState::NotCaptured => Level::Neutral.saying("not in the file"),
+        SyncState::Fresh => Tone::Good.saying("current"),
+        SyncState::Loading => Tone::Note.saying("loading"),
+        SyncState::Failed => Tone::Unknown.saying("unreadable"),
+        SyncState::Stale => Tone::Unknown.saying("stale"),
+        SyncState::Forbidden => Tone::Unknown.saying("forbidden"),
+        SyncState::NotServed => Tone::Quiet.saying("no such API"),
+        SyncState::NotCaptured => Tone::Quiet.saying("not in the file"),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::{Level, Status};
+use super::{Status, Tone};
 use crate::{
-    diagnose::{Diagnosis, Finding, Severity, map::Part},
-    model::{episode::Episode, text},
+    diagnose::{Diagnosis, Finding, Severity, changes::Relation, map::Part},
+    model::{Time, episode::Episode, text},
 };
 
 /// Indices of the diagnosis's findings. There is at least one.
@@ -52,24 +52,33 @@ pub fn finding(finding: &Finding) -> Status {
     let summary = &finding.summary;
     if let Some(why) = &finding.accepted {
         return match severity(finding) {
-            Severity::Info => Level::Neutral.saying(format!("{summary} (accepted: {why})")),
+            Severity::Info => Tone::Quiet.saying(format!("{summary} (accepted: {why})")),
             worst => {
-                Level::from(worst).saying(format!("{summary} (accepted, but not all that follows)"))
+                Tone::from(worst).saying(format!("{summary} (accepted, but not all that follows)"))
             }
         };
     }
     if finding.is_planned() {
-        return Level::from(severity(finding)).saying(format!("{summary} (expected)"));
+        return Tone::from(severity(finding)).saying(format!("{summary} (expected)"));
     }
-    Level::from(severity(finding)).saying(summary)
+    Tone::from(severity(finding)).saying(summary)
+}
+
+/// When each change in this relation to the finding was made, and what it was.
+pub fn changes(finding: &Finding, relation: Relation) -> impl Iterator<Item = (Time, String)> {
+    let related = finding
+        .changes
+        .iter()
+        .filter(move |change| change.relation == relation);
+    related.map(|change| (change.at, format!("{} {}", change.subject, change.text)))
 }
 
 /// Its text goes before the episode's length.
 pub fn episode(episode: &Episode) -> Status {
     match episode.ended {
-        Some(_) => Level::Good.saying("over after"),
-        None if episode.is_critical => Level::Critical.saying("ongoing for"),
-        None => Level::Warning.saying("ongoing for"),
+        Some(_) => Tone::Good.saying("over after"),
+        None if episode.is_critical => Tone::Critical.saying("ongoing for"),
+        None => Tone::Warning.saying("ongoing for"),
     }
 }
 
@@ -89,7 +98,7 @@ impl Group {
             return finding(first);
         }
         let members = || self.0.iter().map(|&index| &diagnosis.findings[index]);
-        let level = Level::from(members().map(severity).fold(Severity::Info, Ord::max));
+        let tone = Tone::from(members().map(severity).fold(Severity::Info, Ord::max));
         let names = members()
             .filter_map(|member| member.subjects.first())
             .filter_map(|subject| subject.rsplit('/').next());
@@ -101,17 +110,17 @@ impl Group {
             _ => None,
         };
         match plural {
-            _ if first.accepted.is_some() => level.saying(format!(
+            _ if first.accepted.is_some() => tone.saying(format!(
                 "{} (×{count}, accepted): {names}",
                 first.rule.title
             )),
             Some(plural) if first.is_alarm() => {
-                level.saying(format!("{count} {plural} are unhealthy: {names}"))
+                tone.saying(format!("{count} {plural} are unhealthy: {names}"))
             }
             _ if first.parts().contains(&Part::Heartbeats) => {
-                level.saying(format!("{count} nodes do not renew their Leases: {names}"))
+                tone.saying(format!("{count} nodes do not renew their Leases: {names}"))
             }
-            _ => level.saying(format!("{} (×{count}): {names}", first.rule.title)),
+            _ => tone.saying(format!("{} (×{count}): {names}", first.rule.title)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The API's endpoint, and each master's node, API server and etcd member.
 
-use super::{Level, Status};
+use super::{Status, Tone};
 use crate::{
     diagnose::{Area, Cluster, Finding, members::Member, servers::Server},
     model::{
@@ -12,24 +12,24 @@ use crate::{
 
 pub fn node(cluster: &Cluster<'_>, node: Node<'_>) -> Status {
     let status = if let Some(ready) = node.not_ready() {
-        let level = if cluster.planned_work(node).is_some() {
-            Level::UnderWay
+        let tone = if cluster.planned_work(node).is_some() {
+            Tone::Note
         } else if node.is_master() {
-            Level::Critical
+            Tone::Critical
         } else {
-            Level::Warning
+            Tone::Warning
         };
-        level.saying(if ready.is_false() {
+        tone.saying(if ready.is_false() {
             "NotReady"
         } else {
             "Unknown"
         })
     } else if let Some(pressure) = node.pressures().next() {
-        Level::Warning.saying(pressure.name())
+        Tone::Warning.saying(pressure.name())
     } else if node.is_cordoned() {
-        Level::UnderWay.saying("cordoned")
+        Tone::Note.saying("cordoned")
     } else {
-        Level::Good.saying("Ready")
+        Tone::Good.saying("Ready")
     };
     status.unless_stale(cluster.are_masters_current())
 }
@@ -37,18 +37,18 @@ pub fn node(cluster: &Cluster<'_>, node: Node<'_>) -> Status {
 /// A balancer needs some seconds to eject a server that restarts, and that is no fault.
 pub fn endpoint(cluster: &Cluster<'_>, findings: &[Finding], history: &ProbeHistory) -> Status {
     let status = probed(history.state(), Some(history));
-    if status.level.is_fault()
+    if status.tone.is_fault()
         && cluster.servers().has_a_planned_restart(cluster)
         && !findings.iter().any(Finding::is_alarm)
     {
-        return Level::UnderWay.saying(status.text);
+        return Tone::Note.saying(status.text);
     }
     status
 }
 
 pub fn api_server(cluster: &Cluster<'_>, server: &Server<'_>) -> Status {
     if server.planned.is_some() {
-        return Level::UnderWay.saying("restarting");
+        return Tone::Note.saying("restarting");
     }
     let is_crashing = cluster
         .crashing(Operand::API_SERVER)
@@ -58,13 +58,13 @@ pub fn api_server(cluster: &Cluster<'_>, server: &Server<'_>) -> Status {
         ServerState::Unknown | ServerState::NotReachableFromHere
     );
     let from_its_pod = match server.pod {
-        _ if is_crashing => Level::Critical.saying("crashing"),
+        _ if is_crashing => Tone::Critical.saying("crashing"),
         // A pod's status is frozen while its kubelet is silent.
         Some(pod) if !is_probed && cluster.is_node_silent(pod.node()) => {
-            Level::Unknown.saying("unknown")
+            Tone::Unknown.saying("unknown")
         }
-        Some(pod) if !is_probed && pod.is_ready() => Level::Good.saying("pod ready"),
-        Some(_) if !is_probed => Level::Critical.saying("pod not ready"),
+        Some(pod) if !is_probed && pod.is_ready() => Tone::Good.saying("pod ready"),
+        Some(_) if !is_probed => Tone::Critical.saying("pod not ready"),
         _ => return probed(server.state, server.history),
     };
     from_its_pod.unless_stale(cluster.are_masters_current())
@@ -75,31 +75,29 @@ fn probed(state: ServerState, history: Option<&ProbeHistory>) -> Status {
         .and_then(|history| history.latest.as_ref()?.outcome.failure())
         .is_some_and(|failure| failure.fault == FailureKind::Refused);
     match state {
-        ServerState::Ready => Level::Good.saying("ready"),
-        ServerState::ShuttingDown => Level::UnderWay.saying("stopping"),
-        ServerState::Unready => Level::Critical.saying("not ready"),
-        ServerState::Hung => Level::Critical.saying("hung"),
-        ServerState::Unreachable if is_refused => Level::Critical.saying("refused"),
-        ServerState::Unreachable => Level::Critical.saying("no answer"),
-        ServerState::BadCertificate => Level::Critical.saying("bad cert"),
-        ServerState::NotReachableFromHere | ServerState::Unknown => {
-            Level::Unknown.saying("unknown")
-        }
+        ServerState::Ready => Tone::Good.saying("ready"),
+        ServerState::ShuttingDown => Tone::Note.saying("stopping"),
+        ServerState::Unready => Tone::Critical.saying("not ready"),
+        ServerState::Hung => Tone::Critical.saying("hung"),
+        ServerState::Unreachable if is_refused => Tone::Critical.saying("refused"),
+        ServerState::Unreachable => Tone::Critical.saying("no answer"),
+        ServerState::BadCertificate => Tone::Critical.saying("bad cert"),
+        ServerState::NotReachableFromHere | ServerState::Unknown => Tone::Unknown.saying("unknown"),
     }
 }
 
 pub fn etcd_member(cluster: &Cluster<'_>, findings: &[Finding], member: &Member) -> Status {
     if member.is_away() {
         return match member.planned {
-            Some(_) => Level::UnderWay.saying("restarting"),
-            None => Level::Critical.saying("down"),
+            Some(_) => Tone::Note.saying("restarting"),
+            None => Tone::Critical.saying("down"),
         };
     }
     if cluster.has_lost_quorum() {
-        return Level::Warning.saying("no quorum");
+        return Tone::Warning.saying("no quorum");
     }
     if !member.is_known {
-        return Level::Unknown.saying("unknown");
+        return Tone::Unknown.saying("unknown");
     }
     // A member can be up while the database is full, or its disk is slow.
     let names = |finding: &Finding, name: &str| {
@@ -120,8 +118,8 @@ pub fn etcd_member(cluster: &Cluster<'_>, findings: &[Finding], member: &Member)
         .map(|finding| finding.severity)
         .max();
     match trouble {
-        Some(severity) => Level::from(severity).saying("degraded"),
-        None => Level::Good
+        Some(severity) => Tone::from(severity).saying("degraded"),
+        None => Tone::Good
             .saying("up")
             .unless_stale(cluster.are_masters_current()),
     }
@@ -130,10 +128,10 @@ pub fn etcd_member(cluster: &Cluster<'_>, findings: &[Finding], member: &Member)
 /// One of /readyz's checks. `None` if this server does not have it.
 pub fn check(checks: &Checks, name: &str) -> Option<Status> {
     if checks.failed.iter().any(|check| check == name) {
-        return Some(Level::Critical.saying("fails"));
+        return Some(Tone::Critical.saying("fails"));
     }
     let passes = checks.passed.iter().any(|check| check == name);
-    passes.then(|| Level::Good.saying("ok"))
+    passes.then(|| Tone::Good.saying("ok"))
 }
 
 pub fn livez(history: &ProbeHistory) -> Option<Status> {
@@ -146,8 +144,8 @@ pub fn livez(history: &ProbeHistory) -> Option<Status> {
         return None;
     }
     Some(match probe.outcome.state() {
-        ServerState::Ready => Level::Good.saying("ok"),
-        state if state.is_fault() => Level::Critical.saying("fails"),
+        ServerState::Ready => Tone::Good.saying("ok"),
+        state if state.is_fault() => Tone::Critical.saying("fails"),
         state => probed(state, None),
     })
 }

@@ -7,37 +7,51 @@ pub mod platform;
 pub mod upgrade;
 pub mod vitals;
 
-use crate::{diagnose::Severity, model::health::Health};
+use crate::{
+    diagnose::{Banner, Severity, Verdict, walkthrough::StepState},
+    model::{health::Health, transition::Trend},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
+pub enum Tone {
     Good,
     Warning,
     Critical,
     Unknown,
-    /// Planned work that is going on.
-    UnderWay,
+    /// Under way, or worth knowing.
+    Note,
     /// Neither good nor bad: waiting, paused, or not there.
-    Neutral,
+    Quiet,
 }
 
-/// A level, and a word or two for it.
+/// A tone, and a word or two for it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Status {
-    pub level: Level,
+    pub tone: Tone,
     pub text: String,
 }
 
-impl Level {
+impl Tone {
     pub fn saying(self, text: impl ToString) -> Status {
         Status {
-            level: self,
+            tone: self,
             text: text.to_string(),
         }
     }
 
     pub fn is_fault(self) -> bool {
         matches!(self, Self::Warning | Self::Critical)
+    }
+
+    pub fn glyph(self) -> &'static str {
+        match self {
+            Self::Good => "✔",
+            Self::Warning => "▲",
+            Self::Critical => "✖",
+            Self::Unknown => "?",
+            Self::Note => "●",
+            Self::Quiet => "·",
+        }
     }
 }
 
@@ -47,29 +61,31 @@ impl Status {
         if is_current {
             self
         } else {
-            Level::Unknown.saying(self.text)
+            Tone::Unknown.saying(self.text)
         }
     }
 }
 
-impl From<Severity> for Level {
-    fn from(severity: Severity) -> Self {
-        match severity {
-            Severity::Info => Self::UnderWay,
-            Severity::Warning => Self::Warning,
-            Severity::Critical => Self::Critical,
-        }
+impl From<Verdict> for Tone {
+    fn from(verdict: Verdict) -> Self {
+        Banner::from(verdict).into()
     }
 }
 
-impl From<Health> for Level {
-    fn from(health: Health) -> Self {
-        match health {
-            Health::Healthy => Self::Good,
-            Health::Degraded => Self::Warning,
-            Health::Progressing => Self::UnderWay,
-            Health::Suspended => Self::Neutral,
-            Health::Unknown => Self::Unknown,
+macro_rules! tones {
+    ($($type:ident { $($variant:ident => $tone:ident),* })*) => {$(
+        impl From<$type> for Tone {
+            fn from(value: $type) -> Self {
+                match value { $($type::$variant => Self::$tone),* }
+            }
         }
-    }
+    )*};
+}
+
+tones! {
+    Severity { Info => Note, Warning => Warning, Critical => Critical }
+    Banner { Healthy => Good, Checking => Note, Warning => Warning, Critical => Critical, Unknown => Unknown }
+    StepState { Ok => Good, Warning => Warning, Critical => Critical, Unknown => Unknown, NotApplicable => Quiet }
+    Health { Healthy => Good, Degraded => Warning, Progressing => Note, Suspended => Quiet, Unknown => Unknown }
+    Trend { Better => Good, Worse => Warning, Neutral => Quiet, Created => Note, Deleted => Note, Edited => Note }
 }

@@ -1,6 +1,6 @@
 //! Operators, the system's pods and workloads, and extensions.
 
-use super::{Level, Status, freshness};
+use super::{Status, Tone, freshness};
 use crate::{
     diagnose::{
         Cluster, Finding, extensions::Extension, extensions::custom_scope, operators::Operator,
@@ -18,13 +18,13 @@ use crate::{
 pub fn operator_conditions(cluster: &Cluster<'_>, operator: &Operator<'_>) -> [Status; 3] {
     let is_current = cluster.state.is_fresh(&Scope::all(Kind::ClusterOperator));
     let conditions = [
-        ("Available", true, Level::Critical),
-        ("Progressing", false, Level::UnderWay),
-        ("Degraded", false, Level::Warning),
+        ("Available", true, Tone::Critical),
+        ("Progressing", false, Tone::Note),
+        ("Degraded", false, Tone::Warning),
     ];
     conditions.map(|(name, usual, otherwise)| {
         let Some(value) = operator.is(name) else {
-            return Level::Unknown.saying("unknown");
+            return Tone::Unknown.saying("unknown");
         };
         let word = if value { "yes" } else { "no" };
         if value != usual {
@@ -32,9 +32,9 @@ pub fn operator_conditions(cluster: &Cluster<'_>, operator: &Operator<'_>) -> [S
             return otherwise.saying(format!("{word}{}", cluster.for_how_long(since)));
         }
         if value {
-            Level::Good.saying(word).unless_stale(is_current)
+            Tone::Good.saying(word).unless_stale(is_current)
         } else {
-            Level::Neutral.saying(word)
+            Tone::Quiet.saying(word)
         }
     })
 }
@@ -50,84 +50,85 @@ pub fn operators(cluster: &Cluster<'_>) -> Option<Status> {
         .iter()
         .filter(|operator| operator.is_well())
         .count();
-    let level = if well == all {
-        Level::Good
+    let tone = if well == all {
+        Tone::Good
     } else {
-        Level::Warning
+        Tone::Warning
     };
     let is_current = cluster.state.is_fresh(&Scope::all(Kind::ClusterOperator));
     Some(
-        level
-            .saying(format!("{well} of {all} operators healthy"))
+        tone.saying(format!("{well} of {all} operators healthy"))
             .unless_stale(is_current),
     )
 }
 
-/// How many nodes are Ready. `None` if none is known.
-pub fn nodes(cluster: &Cluster<'_>) -> Option<Status> {
+/// How many nodes are Ready, and how many there are.
+pub fn ready_nodes(cluster: &Cluster<'_>) -> (usize, usize) {
     let all = cluster.nodes().count();
+    let down = cluster.unquiet_nodes().filter_map(|node| node.not_ready());
+    (all - down.count(), all)
+}
+
+/// `None` if no node is known.
+pub fn nodes(cluster: &Cluster<'_>) -> Option<Status> {
+    let (ready, all) = ready_nodes(cluster);
     if all == 0 {
         return None;
     }
-    let down = cluster
-        .unquiet_nodes()
-        .filter(|node| node.not_ready().is_some())
-        .count();
-    let level = if down == 0 {
-        Level::Good
+    let tone = if ready == all {
+        Tone::Good
     } else {
-        Level::Warning
+        Tone::Warning
     };
     let is_current = cluster.state.is_fresh(&Scope::all(Kind::Node));
     Some(
-        level
-            .saying(format!("{} of {all} nodes Ready", all - down))
+        tone.saying(format!("{ready} of {all} nodes Ready"))
             .unless_stale(is_current),
     )
 }
 
-pub fn condition(condition: Condition<'_>) -> Level {
+pub fn condition(condition: Condition<'_>) -> Tone {
     match condition.is_good() {
-        Some(true) => Level::Good,
-        Some(false) => Level::Warning,
-        None if condition.is_true() && condition.name() == "Progressing" => Level::UnderWay,
-        None => Level::Neutral,
+        Some(true) => Tone::Good,
+        Some(false) => Tone::Warning,
+        None if condition.is_true() && condition.name() == "Progressing" => Tone::Note,
+        None => Tone::Quiet,
     }
 }
 
 pub fn static_pod(cluster: &Cluster<'_>, pod: Pod<'_>) -> Status {
     if cluster.is_node_silent(pod.node()) {
-        return Level::Unknown.saying("its node is silent");
+        return Tone::Unknown.saying("its node is silent");
     }
     let status = match pod.not_ready() {
         Some(ready) => {
-            Level::Critical.saying(format!("not ready{}", cluster.for_how_long(ready.since())))
+            Tone::Critical.saying(format!("not ready{}", cluster.for_how_long(ready.since())))
         }
-        None => Level::Good.saying("ready"),
+        None => Tone::Good.saying("ready"),
     };
     status.unless_stale(cluster.are_masters_current())
 }
 
 pub fn workload(findings: &[Finding], workload: Workload<'_>) -> Status {
-    let level = if is_blamed(findings, &workload.0.id) {
-        Level::Warning
+    let tone = if is_blamed(findings, &workload.0.id) {
+        Tone::Warning
     } else if workload.wanted() == 0 {
-        Level::Neutral
+        Tone::Quiet
     } else if workload.is_down() {
-        Level::Warning
+        Tone::Warning
     } else if workload.is_short() {
-        Level::UnderWay
+        Tone::Note
     } else {
-        Level::Good
+        Tone::Good
     };
-    level.saying(format!("{}/{}", workload.available(), workload.wanted()))
+    tone.saying(format!("{}/{}", workload.available(), workload.wanted()))
 }
 
-pub fn crd(findings: &[Finding], crd: Crd<'_>) -> Level {
+pub fn crd(findings: &[Finding], crd: Crd<'_>) -> Tone {
     if crd.is_established() && !is_blamed(findings, &crd.0.id) {
-        Level::Good
+        Tone::Good
     } else {
-        Level::Warning
+        Tone::Warning
     }
 }
 
@@ -154,12 +155,12 @@ fn crds(findings: &[Finding], extension: &Extension<'_>) -> Status {
     let sound = extension
         .crds
         .iter()
-        .filter(|each| crd(findings, **each) == Level::Good)
+        .filter(|each| crd(findings, **each) == Tone::Good)
         .count();
     match extension.crds.len() {
-        0 => Level::Unknown.saying("none read"),
-        all if all == sound => Level::Good.saying(all),
-        all => Level::Warning.saying(format!("{sound} of {all}")),
+        0 => Tone::Unknown.saying("none read"),
+        all if all == sound => Tone::Good.saying(all),
+        all => Tone::Warning.saying(format!("{sound} of {all}")),
     }
 }
 
@@ -173,15 +174,15 @@ fn controller(findings: &[Finding], extension: &Extension<'_>) -> Status {
                 workload(findings, controller.workload),
             )
         })
-        .max_by_key(|(_, status)| status.level.is_fault());
+        .max_by_key(|(_, status)| status.tone.is_fault());
     match worst {
         Some((name, status)) => {
             status
-                .level
+                .tone
                 .saying(format!("{} {}", text::brief(name, 32), status.text))
         }
-        None if extension.is_platform() => Level::Neutral.saying("the platform"),
-        None => Level::Unknown.saying("not found"),
+        None if extension.is_platform() => Tone::Quiet.saying("the platform"),
+        None => Tone::Unknown.saying("not found"),
     }
 }
 
@@ -202,7 +203,7 @@ fn resources(cluster: &Cluster<'_>, extension: &Extension<'_>) -> Status {
     if let Some(source) = gap {
         let gap = freshness::source(source.state);
         parts.insert(0, gap.text);
-        return gap.level.saying(parts.join(", "));
+        return gap.tone.saying(parts.join(", "));
     }
     // A resource without a status is no alarm, so it does not colour the rest.
     let worst = present
@@ -210,7 +211,7 @@ fn resources(cluster: &Cluster<'_>, extension: &Extension<'_>) -> Status {
         .find(|health| **health != Health::Unknown)
         .or(present.first());
     match worst {
-        Some(worst) => Level::from(*worst).saying(parts.join(", ")),
-        None => Level::Neutral.saying("none"),
+        Some(worst) => Tone::from(*worst).saying(parts.join(", ")),
+        None => Tone::Quiet.saying("none"),
     }
 }

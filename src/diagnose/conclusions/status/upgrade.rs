@@ -1,6 +1,6 @@
 //! Upgrades, rollouts and versions.
 
-use super::{Level, Status};
+use super::{Status, Tone};
 use crate::{
     diagnose::{
         Area, Diagnosis, Verdict,
@@ -15,18 +15,18 @@ use crate::{
 
 pub fn upgrade(upgrade: &Upgrade) -> Status {
     match upgrade.state {
-        _ if upgrade.blocked.is_some() => Level::Warning.saying("blocked"),
-        State::Slow | State::Stalled => Level::Warning.saying(upgrade.state.word()),
-        State::Progressing | State::Workers => Level::UnderWay.saying(upgrade.state.word()),
+        _ if upgrade.blocked.is_some() => Tone::Warning.saying("blocked"),
+        State::Slow | State::Stalled => Tone::Warning.saying(upgrade.state.word()),
+        State::Progressing | State::Workers => Tone::Note.saying(upgrade.state.word()),
     }
 }
 
 /// Of the control plane's part of `whole`, or the workers'.
-pub fn part(whole: &Upgrade, progress: Progress) -> Level {
+pub fn part(whole: &Upgrade, progress: Progress) -> Tone {
     if progress.done == progress.all {
-        Level::Good
+        Tone::Good
     } else {
-        upgrade(whole).level
+        upgrade(whole).tone
     }
 }
 
@@ -46,73 +46,73 @@ pub fn findings(diagnosis: &Diagnosis) -> impl Iterator<Item = usize> {
 pub fn without_obstacles(diagnosis: &Diagnosis) -> Status {
     match diagnosis.verdict {
         Verdict::Healthy => {
-            Level::Good.saying("Nothing that was read stands in the way of the next upgrade.")
+            Tone::Good.saying("Nothing that was read stands in the way of the next upgrade.")
         }
         Verdict::Unknown => {
-            Level::Unknown.saying("Too little is known to say whether it is safe to upgrade.")
+            Tone::Unknown.saying("Too little is known to say whether it is safe to upgrade.")
         }
         Verdict::Warning | Verdict::Critical => {
-            Level::Warning.saying("Repair what the Overview shows before the next upgrade.")
+            Tone::Warning.saying("Repair what the Overview shows before the next upgrade.")
         }
     }
 }
 
 pub fn stage(stage: Stage) -> Status {
     match stage {
-        Stage::Updated => Level::Good.saying("updated"),
-        Stage::Updating => Level::UnderWay.saying("updating"),
-        Stage::Waiting => Level::Neutral.saying("waiting"),
+        Stage::Updated => Tone::Good.saying("updated"),
+        Stage::Updating => Tone::Note.saying("updating"),
+        Stage::Waiting => Tone::Quiet.saying("waiting"),
     }
 }
 
-pub fn pool(pool: &Pool) -> Level {
+pub fn pool(pool: &Pool) -> Tone {
     if pool.count(Phase::Degraded) > 0 {
-        Level::Warning
+        Tone::Warning
     } else if pool.left() == 0 {
-        Level::Good
+        Tone::Good
     } else {
-        Level::UnderWay
+        Tone::Note
     }
 }
 
 pub fn phase(phase: Phase) -> Status {
-    let level = match phase {
-        Phase::Degraded | Phase::Unavailable => Level::Warning,
-        Phase::Draining | Phase::Updating | Phase::Rebooting => Level::UnderWay,
-        Phase::Paused | Phase::Pending => Level::Neutral,
-        Phase::Updated => Level::Good,
+    let tone = match phase {
+        Phase::Degraded | Phase::Unavailable => Tone::Warning,
+        Phase::Draining | Phase::Updating | Phase::Rebooting => Tone::Note,
+        Phase::Paused | Phase::Pending => Tone::Quiet,
+        Phase::Updated => Tone::Good,
     };
-    level.saying(phase.word())
+    tone.saying(phase.word())
 }
 
 pub fn history_entry(entry: &HistoryEntry<'_>) -> Status {
     match entry.ended {
-        _ if entry.is_completed => Level::Good.saying("completed"),
-        None => Level::UnderWay.saying("under way"),
-        Some(_) => Level::Warning.saying("partial"),
+        _ if entry.is_completed => Tone::Good.saying("completed"),
+        None => Tone::Note.saying("under way"),
+        Some(_) => Tone::Warning.saying("partial"),
     }
 }
 
 pub fn revision(rollout: &Rollout<'_>, node: &NodeRevision<'_>) -> Status {
-    let level = if node.failure.is_some() {
-        Level::Warning
+    let tone = if node.failure.is_some() {
+        Tone::Warning
     } else if node.target.is_some() {
-        Level::UnderWay
+        Tone::Note
     } else if node.current >= rollout.latest {
-        Level::Good
+        Tone::Good
     } else {
-        Level::Neutral
+        Tone::Quiet
     };
-    level.saying(node.position())
+    tone.saying(node.position())
 }
 
 /// `newest` is the newest version that is within the supported skew.
 pub fn version(version: Version, newest: Version, is_skewed: bool) -> Status {
     if is_skewed {
-        Level::Warning.saying(version)
+        Tone::Warning.saying(version)
     } else if version == newest {
-        Level::Good.saying(version)
+        Tone::Good.saying(version)
     } else {
-        Level::Neutral.saying(version)
+        Tone::Quiet.saying(version)
     }
 }

@@ -1,6 +1,6 @@
 //! Which of the vitals deserve a second look, and which certificate expires next.
 
-use super::Level;
+use super::Tone;
 use crate::model::machine::file_name;
 use crate::{
     diagnose::{Cluster, cluster::BLIP, facts::vitals::etcd_quota},
@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// It only colours a chart. Findings have their own thresholds, and wait for a figure to stay high.
-pub fn level(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Level {
+pub fn tone(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Tone {
     let limit = match vital {
         Vital::ApiLatency | Vital::ApiErrors | Vital::ApiRejections => Some(1.0),
         Vital::EtcdLatency | Vital::EtcdDiskSync => Some(0.5),
@@ -17,9 +17,9 @@ pub fn level(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Level {
         Vital::ApiRequests | Vital::ApiInFlight | Vital::EtcdQuota | Vital::EtcdLeader => None,
     };
     if limit.is_some_and(|limit| value >= limit) {
-        Level::Warning
+        Tone::Warning
     } else {
-        Level::Good
+        Tone::Good
     }
 }
 
@@ -38,7 +38,7 @@ pub fn strain(cluster: &Cluster<'_>) -> Option<&'static str> {
             .of(vital)
             .filter_map(|(_, points)| points.back());
         latest.any(|point| {
-            cluster.clock - point.at < BLIP && level(cluster, vital, point.value) == Level::Warning
+            cluster.clock - point.at < BLIP && tone(cluster, vital, point.value) == Tone::Warning
         })
     };
     figures

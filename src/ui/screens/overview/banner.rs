@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::{
     diagnose::{
-        Banner, Confidence, Evidence, Finding, Topology,
+        Banner, Evidence, Finding, Topology,
         alerts::Placed,
         conclusions::status::{self, groups},
         walkthrough::{Evaluated, StepState},
@@ -13,13 +13,13 @@ use crate::{
         sync_state::{SourceId, SyncState},
         text,
     },
+    report::decision::{self, Topic},
     ui::{
-        details::after_dont,
         page::{Border, FindingRef, Item, Pane, Row, lines_in, take_top},
         screens::Scene,
         widgets::{
-            Cell, Emphasis, Line, Tone, at_most, banner_tone, faint, marked, plain, sentence,
-            side_by_side, strong, styled, wrap,
+            Cell, Emphasis, Line, Tone, at_most, faint, marked, plain, sentence, side_by_side,
+            strong, styled, wrap,
         },
     },
 };
@@ -49,19 +49,14 @@ pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
     let height = room.max(lines_in(&rows[..rows.len().min(2)])) + 2;
 
     let banner = diagnosis.banner();
-    let tone = banner_tone(banner);
+    let tone = Tone::from(banner);
     let mut title = vec![marked(tone, banner.word())];
     if let Some(root) = root {
         title.push(plain(scene.cluster.for_how_long(root.since)));
     }
     let mut pane = Pane::of_rows(take_top(area, height), rows)
         .bordered(Border::Box(Emphasis::Tone(tone)), title);
-    pane.note = match root.and_then(|root| root.confidence) {
-        Some(Confidence::Certain) => vec![faint("the cause is confirmed")],
-        Some(Confidence::Likely) => vec![plain("likely cause")],
-        Some(Confidence::Possible) => vec![plain("possible cause, not confirmed")],
-        None => Line::new(),
-    };
+    pane.note = Line::from_iter(root.and_then(decision::sureness).map(plain));
     pane
 }
 
@@ -81,7 +76,7 @@ fn of_an_incident(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usi
     let diagnosis = scene.diagnosis;
     let (alarms, notes): (Vec<_>, Vec<_>) = (1..diagnosis.findings.len())
         .filter(|&index| diagnosis.findings[index].caused_by.is_none())
-        .partition(|&index| groups::finding(&diagnosis.findings[index]).level.is_fault());
+        .partition(|&index| groups::finding(&diagnosis.findings[index]).tone.is_fault());
     let mut rest = labelled("Also", scene.finding_rows(alarms));
     rest.extend(upgrade(scene));
     let kept_for_the_rest = 1 + usize::from(!rest.is_empty());
@@ -102,56 +97,43 @@ fn of_an_incident(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usi
     rows
 }
 
-/// The cause, the command and the warning are whole. The impact has what is left of `room`.
+/// The impact has what is left of `room`. All else is whole.
 fn answers(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> Row {
-    let field = |name: &str, value: Option<Cell>| match value {
-        Some(value) => wrap(&[label(name)], &[value], width),
-        None => Vec::new(),
+    let field = |name: &str, value: Cell| wrap(&[label(name)], &[value], width);
+    let answer = |topic: Topic| {
+        let Some(first) = topic.of(scene.diagnosis, root).into_iter().next() else {
+            return Vec::new();
+        };
+        let Some(command) = first.command else {
+            return field(topic.label(), plain(first.text));
+        };
+        let mut lines = field(topic.label(), styled(Emphasis::Command, command));
+        if scene.is_tall() {
+            lines.extend(field("", faint(first.why)));
+        }
+        lines
     };
-    let summary = groups::finding(root).text;
-    let is_acknowledged = scene.acknowledged.covers(root);
-    let cause = field(
-        "Cause",
-        Some(if is_acknowledged {
-            faint(summary)
-        } else {
-            strong(summary)
-        }),
-    );
-    let mut command = field(
-        "Do",
-        root.next
-            .first()
-            .map(|next| styled(Emphasis::Command, &next.command)),
-    );
-    if scene.is_tall() {
-        command.extend(field("", root.next.first().map(|next| faint(next.why))));
-    }
-    let impact = field("Impact", scene.diagnosis.impact.as_ref().map(plain));
-    let warning = field(
-        "Don't",
-        root.advice
-            .avoid
-            .first()
-            .map(|avoid| plain(after_dont(avoid))),
-    );
-
-    let runbook = field("Runbook", root.runbook.as_ref().map(plain));
-
-    let left = room.saturating_sub(cause.len() + command.len() + warning.len() + runbook.len());
-    let impact = at_most(impact, left.max(1), width);
+    let emphasis = match scene.acknowledged.covers(root) {
+        true => Emphasis::Faint,
+        false => Emphasis::Strong,
+    };
+    let summary = styled(emphasis, groups::finding(root).text);
+    let cause = field(decision::standing(root), summary);
+    let [impact, advice @ ..] = Topic::ANSWERS.map(answer);
+    let advice = advice.concat();
+    let left = room.saturating_sub(cause.len() + advice.len());
     Row {
-        lines: [cause, impact, command, warning, runbook].concat(),
+        lines: [cause, at_most(impact, left.max(1), width), advice].concat(),
         item: Some(Item::Finding(FindingRef::new(scene.diagnosis, 0))),
     }
 }
 
 fn upgrade(scene: &Scene<'_, '_>) -> Option<Row> {
     let upgrade = scene.diagnosis.upgrade.as_ref()?;
-    let level = status::upgrade::upgrade(upgrade).level;
+    let tone = status::upgrade::upgrade(upgrade).tone;
     Some(Row::fixed(vec![
         label("Upgrade"),
-        marked(level, ""),
+        marked(tone, ""),
         plain(upgrade.progress()),
     ]))
 }
@@ -289,6 +271,6 @@ fn unreadable(scene: &Scene<'_, '_>) -> Option<Row> {
     if names.is_empty() {
         return None;
     }
-    let gap = status::Level::Unknown.saying(format!("could not read {names}"));
+    let gap = Tone::Unknown.saying(format!("could not read {names}"));
     Some(Row::new(sentence(&gap), Item::Sources))
 }

@@ -3,10 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::{
-    diagnose::conclusions::{
-        path::{self, Hop, HopState},
-        status::groups,
-    },
+    diagnose::conclusions::path::{self, Hop},
     ui::{
         page::{Border, FindingRef, Item, Pane, Row, take_left, take_top},
         screens::Scene,
@@ -22,12 +19,10 @@ pub fn panes(scene: &Scene<'_, '_>, area: &mut Rect) -> Vec<Pane> {
         Some(hops) if scene.diagnosis.settled => hops.clone(),
         _ => path::usual(scene.cluster),
     };
+    let is_unseen = |hop: &Hop| hop.tone == Tone::Unknown;
     if !scene.cluster.is_live()
-        && hops
-            .iter()
-            .skip(1)
-            .all(|hop| hop.state == HopState::Unknown)
         && hops.iter().all(|hop| hop.findings.is_empty())
+        && hops.iter().skip(1).all(is_unseen)
     {
         return Vec::new();
     }
@@ -62,7 +57,7 @@ pub fn panes(scene: &Scene<'_, '_>, area: &mut Rect) -> Vec<Pane> {
         );
         if is_boxed {
             pane.border = Border::Box(if hop.is_cause {
-                Emphasis::Tone(tone(scene, hop))
+                Emphasis::Tone(hop.tone)
             } else {
                 Emphasis::Faint
             });
@@ -72,29 +67,14 @@ pub fn panes(scene: &Scene<'_, '_>, area: &mut Rect) -> Vec<Pane> {
     panes
 }
 
-fn tone(scene: &Scene<'_, '_>, hop: &Hop) -> Tone {
-    match hop.state {
-        HopState::Well => Tone::Good,
-        HopState::Planned => Tone::Note,
-        HopState::Unknown => Tone::Unknown,
-        HopState::Broken => {
-            let severities = hop
-                .findings
-                .iter()
-                .map(|&index| groups::severity(&scene.diagnosis.findings[index]));
-            severities.max().map_or(Tone::Critical, Tone::from)
-        }
-    }
-}
-
 fn lines(scene: &Scene<'_, '_>, hop: &Hop) -> Vec<Line> {
     if hop.findings.is_empty() && hop.step.is_none() {
         return vec![vec![faint(&hop.label)]];
     }
-    let tone = tone(scene, hop);
-    let mut title = vec![marked(tone, hop.kind)];
-    if hop.is_cause && hop.state == HopState::Broken {
-        title.push(toned(tone, " ◀ cause"));
+
+    let mut title = vec![marked(hop.tone, hop.kind)];
+    if hop.is_cause && hop.tone.is_fault() {
+        title.push(toned(hop.tone, " ◀ cause"));
     }
     let is_a_node = scene.cluster.node(&hop.label).is_some();
     vec![

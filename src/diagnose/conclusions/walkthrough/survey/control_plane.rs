@@ -2,7 +2,10 @@
 
 use super::{RUNS_ELSEWHERE, StepState, Survey};
 use crate::{
-    diagnose::{Cluster, Evidence, Flavor, Topology, reading::standing, servers::probe_evidence},
+    diagnose::{
+        Cluster, Evidence, Flavor, Topology, conclusions::status, reading::standing,
+        servers::probe_evidence,
+    },
     model::{
         Kind, Object, Scope,
         probe::{Probe, ServerState},
@@ -77,12 +80,8 @@ pub fn api_servers(cluster: &Cluster<'_>) -> Survey {
 }
 
 pub fn nodes(cluster: &Cluster<'_>) -> Survey {
-    let all = cluster.nodes().count();
-    let down = cluster
-        .unquiet_nodes()
-        .filter(|node| node.not_ready().is_some())
-        .count();
-    Survey::ok(format!("{} of {all} nodes are Ready", all - down))
+    let (ready, all) = status::platform::ready_nodes(cluster);
+    Survey::ok(format!("{ready} of {all} nodes are Ready"))
         .evidence(
             cluster
                 .masters

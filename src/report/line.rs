@@ -4,43 +4,25 @@ use std::fmt::Display;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-pub use crate::report::{
-    document::Tone,
-    terminal::{Emphasis, Line},
-};
-use crate::{
-    diagnose::{
-        Banner,
-        conclusions::status::{Level, Status},
-    },
-    model::text,
-};
+pub use super::document::Tone;
+use crate::{diagnose::conclusions::status::Status, model::text};
+
+const COLUMN_GAP: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Emphasis {
+    Plain,
+    Strong,
+    Faint,
+    Command,
+    Tone(Tone),
+}
 
 /// A piece of a line, in one style.
 pub type Cell = (Emphasis, String);
 
-impl From<Level> for Tone {
-    fn from(level: Level) -> Self {
-        match level {
-            Level::Good => Self::Good,
-            Level::Warning => Self::Warning,
-            Level::Critical => Self::Critical,
-            Level::Unknown => Self::Unknown,
-            Level::UnderWay => Self::Note,
-            Level::Neutral => Self::Quiet,
-        }
-    }
-}
-
-pub fn banner_tone(banner: Banner) -> Tone {
-    match banner {
-        Banner::Healthy => Tone::Good,
-        Banner::Checking => Tone::Note,
-        Banner::Warning => Tone::Warning,
-        Banner::Critical => Tone::Critical,
-        Banner::Unknown => Tone::Unknown,
-    }
-}
+/// Pieces of text that are safe to print.
+pub type Line = Vec<Cell>;
 
 /// Control characters are spelt out here, so that a cell's width is what it will take on screen.
 pub fn styled(emphasis: Emphasis, text: impl Display) -> Cell {
@@ -74,12 +56,12 @@ pub fn marked(tone: impl Into<Tone>, word: impl Display) -> Cell {
 }
 
 pub fn badge(status: &Status) -> Cell {
-    marked(status.level, &status.text)
+    marked(status.tone, &status.text)
 }
 
 /// For a status that is a whole sentence: only its glyph is coloured.
 pub fn sentence(status: &Status) -> Line {
-    vec![marked(status.level, ""), plain(&status.text)]
+    vec![marked(status.tone, ""), plain(&status.text)]
 }
 
 pub fn width(line: &[Cell]) -> usize {
@@ -158,6 +140,26 @@ pub fn side_by_side(blocks: &[Vec<Line>], room: usize, gap: usize) -> Vec<Line> 
     lines
 }
 
+/// Pads each cell to the widest of its column. A column without any text takes no room.
+pub fn align(mut rows: Vec<&mut Line>) {
+    let columns = rows.iter().map(|row| row.len()).max().unwrap_or(0);
+    let widest = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column..=column))
+            .map(width)
+            .max()
+    };
+    let widths: Vec<_> = (0..columns).filter_map(widest).collect();
+    for row in &mut rows {
+        let cells = row.drain(..).zip(&widths).filter(|(_, room)| **room > 0);
+        let padded = cells.flat_map(|(cell, room)| {
+            let padding = spaces(room + COLUMN_GAP - cell.1.width());
+            [cell, padding]
+        });
+        **row = padded.collect();
+    }
+}
+
 /// Breaks `body` at spaces. The first line starts with `lead`, and the others hang under its end.
 pub fn wrap(lead: &[Cell], body: &[Cell], room: usize) -> Vec<Line> {
     let indent = width(lead);
@@ -226,7 +228,11 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn wrapping_loses_nothing_but_spaces(first in "[a-c 漢é]{0,60}", second in "[x-z ]{0,60}", room in 12..50_usize) {
+        fn wrapping_loses_nothing_but_spaces(
+            first in "[a-c 漢é]{0,60}",
+            second in "[x-z ]{0,60}",
+            room in 12..50_usize,
+        ) {
             let lines = wrap(&[spaces(2)], &[plain(&first), faint(&second)], room);
             let shown: String = lines.iter().map(|line| text_of(line)).collect();
             prop_assert_eq!(shown.replace(' ', ""), format!("{first}{second}").replace(' ', ""));
