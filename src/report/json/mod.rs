@@ -1,7 +1,23 @@
 //! The JSON contract, which docs/formats.md describes.
 //!
-//! Only the types in this folder are serialised, so a rename elsewhere cannot change the output. Fields may be added;
-//! none is ever renamed or removed.
+//! Every key and every fixed word is spelt out in this folder, so a rename elsewhere cannot change the output. Fields
+//! may be added; none is ever renamed or removed.
+
+#![expect(
+    non_camel_case_types,
+    reason = "`object!` names the type of each value after its key"
+)]
+
+/// A JSON object whose keys stay in this order, which those of `serde_json::json!` do not.
+macro_rules! object {
+    ($($(#[$attribute:meta])* $key:ident: $value:expr,)*) => {{
+        #[derive(serde::Serialize)]
+        struct Object<$($key),*> {
+            $($(#[$attribute])* $key: $key,)*
+        }
+        Object { $($key: $value,)* }
+    }};
+}
 
 mod cluster;
 mod finding;
@@ -24,6 +40,10 @@ const SCHEMA: u32 = 1;
 pub enum Layout {
     Indented,
     OneLine,
+}
+
+fn array<T, J: Serialize>(items: impl IntoIterator<Item = T>, json: impl Fn(T) -> J) -> Vec<J> {
+    items.into_iter().map(json).collect()
 }
 
 /// Also escapes C1 controls and direction marks: JSON allows them, but it is often read on a terminal.

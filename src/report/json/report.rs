@@ -1,211 +1,118 @@
 //! What `check` and `watch` print.
 
-use std::collections::BTreeMap;
-
 use serde::Serialize;
 
-use super::{
-    Layout, SCHEMA,
-    cluster::{self, Backend, Client, ClusterInfo, Operator, Revisions, Upgrade, Usage},
-    finding::{self, Finding},
-};
+use super::{Layout, SCHEMA, array, cluster, finding};
 use crate::{
     diagnose::{
         Severity, Snapshot, Verdict,
         alerts::Placed,
-        safety::{Answer, RebootAdvice},
+        safety::{self, Answer, RebootAdvice},
         sources::{self, SourceRow},
         walkthrough::{Evaluated, StepState},
     },
     model::{Time, episode::Episode, sync_state::SyncState},
 };
 
-#[derive(Serialize)]
-struct Report<'a> {
-    schema: u32,
-    verdict: &'static str,
-    headline: &'a str,
-    as_of: Time,
-    cluster: ClusterInfo<'a>,
-    findings: Vec<Finding<'a>>,
-    incidents: Vec<Incident<'a>>,
-    steps: Vec<Step<'a>>,
-    sources: Vec<Source>,
-    operators: Vec<Operator<'a>>,
-    revisions: Vec<Revisions<'a>>,
-    backends: Vec<Backend<'a>>,
-    upgrade: Option<Upgrade<'a>>,
-    master_reboot: Reboot<'a>,
-    master_usage: Vec<Usage>,
-    clients: Vec<Client<'a>>,
-    alerts: Vec<Alert<'a>>,
-    notices: Vec<&'a String>,
-}
-
 pub fn diagnosis(snapshot: &Snapshot, layout: Layout) -> String {
     let cluster = snapshot.cluster();
     let diagnosis = &snapshot.diagnosis;
-    let report = Report {
+    let masters = cluster.masters.iter();
+    let usage = masters.filter_map(|node| safety::usage(&cluster, *node));
+    let report = object! {
         schema: SCHEMA,
-        verdict: verdict(diagnosis.verdict),
+        verdict: match diagnosis.verdict {
+            Verdict::Healthy => "healthy",
+            Verdict::Warning => "warning",
+            Verdict::Critical => "critical",
+            Verdict::Unknown => "unknown",
+        },
         headline: &diagnosis.headline,
         as_of: snapshot.at,
-        cluster: ClusterInfo::new(&cluster),
-        findings: finding::all(diagnosis),
-        incidents: snapshot
-            .episodes
-            .iter()
-            .map(|episode| Incident::new(episode, snapshot.at))
-            .collect(),
-        steps: diagnosis.steps.iter().map(Step::new).collect(),
-        sources: sources::rows(&cluster)
-            .into_iter()
-            .map(Source::new)
-            .collect(),
-        operators: cluster::operators(&cluster),
-        revisions: cluster::revisions(&cluster),
-        backends: cluster::backends(&cluster),
-        upgrade: diagnosis.upgrade.as_ref().map(Upgrade::new),
-        master_reboot: Reboot::new(&diagnosis.reboot),
-        master_usage: cluster::master_usage(&cluster),
-        clients: cluster.clients().iter().map(Client::new).collect(),
-        alerts: diagnosis.alerts.iter().map(Alert::new).collect(),
-        notices: snapshot.state.notices().iter().collect(),
+        cluster: cluster::identity(&cluster),
+        findings: array(&diagnosis.findings, finding::finding),
+        incidents: array(&snapshot.episodes, |episode| incident(episode, snapshot.at)),
+        steps: array(&diagnosis.steps, step),
+        sources: array(sources::rows(&cluster), source),
+        operators: array(cluster.operators(), cluster::operator),
+        revisions: array(cluster.rollouts(), cluster::revisions),
+        backends: Vec::from_iter(cluster.servers().all.iter().filter_map(cluster::backend)),
+        upgrade: diagnosis.upgrade.as_ref().map(cluster::upgrade),
+        master_reboot: reboot(&diagnosis.reboot),
+        master_usage: array(usage, cluster::usage),
+        clients: array(cluster.clients(), cluster::client),
+        alerts: array(&diagnosis.alerts, alert),
+        notices: snapshot.state.notices(),
     };
     super::render(&report, layout)
 }
 
-fn verdict(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Healthy => "healthy",
-        Verdict::Warning => "warning",
-        Verdict::Critical => "critical",
-        Verdict::Unknown => "unknown",
+fn incident(episode: &Episode, now: Time) -> impl Serialize {
+    object! {
+        id: &episode.id,
+        summary: &episode.summary,
+        severity: finding::severity(Severity::critical_if(episode.is_critical)),
+        subjects: &episode.subjects,
+        began: episode.began,
+        diagnosed_at: episode.diagnosed_at,
+        ended: episode.ended,
+        api_down_seconds: episode.api_downtime(now).num_seconds(),
     }
 }
 
-#[derive(Serialize)]
-struct Incident<'a> {
-    id: &'a str,
-    summary: &'a str,
-    severity: &'static str,
-    subjects: &'a [String],
-    began: Time,
-    diagnosed_at: Time,
-    ended: Option<Time>,
-    api_down_seconds: i64,
-}
-
-impl<'a> Incident<'a> {
-    fn new(episode: &'a Episode, now: Time) -> Self {
-        Self {
-            id: &episode.id,
-            summary: &episode.summary,
-            severity: finding::severity(Severity::critical_if(episode.is_critical)),
-            subjects: &episode.subjects,
-            began: episode.began,
-            diagnosed_at: episode.diagnosed_at,
-            ended: episode.ended,
-            api_down_seconds: episode.api_downtime(now).num_seconds(),
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct Step<'a> {
-    id: &'static str,
-    state: &'static str,
-    summary: &'a str,
-}
-
-impl<'a> Step<'a> {
-    fn new(step: &'a Evaluated) -> Self {
-        let state = match step.state {
+fn step(step: &Evaluated) -> impl Serialize {
+    object! {
+        id: step.step.guide().id,
+        state: match step.state {
             StepState::Ok => "ok",
             StepState::Warning => "warning",
             StepState::Critical => "critical",
             StepState::Unknown => "unknown",
             StepState::NotApplicable => "not-applicable",
-        };
-        Self {
-            id: step.step.guide().id,
-            state,
-            summary: &step.summary,
-        }
+        },
+        summary: &step.summary,
     }
 }
 
-#[derive(Serialize)]
-struct Source {
-    name: String,
-    state: &'static str,
-    age_seconds: i64,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    detail: String,
-}
-
-impl Source {
-    fn new(row: SourceRow) -> Self {
-        let state = match row.state {
+fn source(row: SourceRow) -> impl Serialize {
+    object! {
+        name: row.name,
+        state: match row.state {
             SyncState::Loading | SyncState::Failed => "unsynced",
             SyncState::Fresh => "fresh",
             SyncState::Stale => "stale",
             SyncState::Forbidden => "forbidden",
             SyncState::NotServed => "not-served",
             SyncState::NotCaptured => "not-captured",
-        };
-        Self {
-            name: row.name,
-            state,
-            age_seconds: row.age_seconds,
-            detail: row.detail,
-        }
+        },
+        age_seconds: row.age_seconds,
+        // Left out when it is empty.
+        #[serde(flatten)]
+        detail: (!row.detail.is_empty()).then_some(object! { detail: row.detail, }),
     }
 }
 
-#[derive(Serialize)]
-struct Reboot<'a> {
-    answer: &'static str,
-    why: &'a str,
-}
-
-impl<'a> Reboot<'a> {
-    fn new(advice: &'a RebootAdvice) -> Self {
-        let answer = match advice.answer {
+fn reboot(advice: &RebootAdvice) -> impl Serialize {
+    object! {
+        answer: match advice.answer {
             Answer::Yes => "yes",
             Answer::No => "no",
             Answer::Unknown => "unknown",
             Answer::NotApplicable => "not-applicable",
-        };
-        Self {
-            answer,
-            why: &advice.why,
-        }
+        },
+        why: &advice.why,
     }
 }
 
-#[derive(Serialize)]
-struct Alert<'a> {
-    name: &'a str,
-    severity: &'a str,
-    summary: &'a str,
-    since: Option<Time>,
-    labels: &'a BTreeMap<String, String>,
-    step: Option<&'static str>,
-    explained_by: Option<usize>,
-}
-
-impl<'a> Alert<'a> {
-    fn new(placed: &'a Placed) -> Self {
-        let alert = &placed.alert;
-        Self {
-            name: &alert.name,
-            severity: &alert.severity,
-            summary: &alert.summary,
-            since: alert.since,
-            labels: &alert.labels,
-            step: placed.step.map(|step| step.guide().id),
-            explained_by: placed.explained_by,
-        }
+fn alert(placed: &Placed) -> impl Serialize {
+    let alert = &placed.alert;
+    object! {
+        name: &alert.name,
+        severity: &alert.severity,
+        summary: &alert.summary,
+        since: alert.since,
+        labels: &alert.labels,
+        step: placed.step.map(|step| step.guide().id),
+        explained_by: placed.explained_by,
     }
 }

@@ -1,4 +1,4 @@
-//! The causes and the steps that need a look, over the decision for the selected one. Steps that are fine are folded away.
+//! The causes and the steps that need a look, over the decision for the selected one. The other steps are folded away.
 
 use super::Scene;
 use crate::{
