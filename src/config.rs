@@ -210,7 +210,8 @@ checked!(Url(http::Uri) from "String" as String, |text| {
 });
 
 checked!(Day(chrono::NaiveDate) from "toml::Value" as toml::Value, |value| {
-    let text = value.as_str().map_or_else(|| value.as_datetime().map(ToString::to_string).unwrap_or_default(), str::to_owned);
+    let date = value.as_datetime().map(ToString::to_string);
+    let text = value.as_str().or(date.as_deref()).unwrap_or_default();
     text.parse().map_err(|_| "it must be a day, such as 2027-01-31".to_owned())
 });
 

@@ -98,7 +98,8 @@ pub enum Command {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// Read a must-gather, an Insights archive, an sos report, a dump, YAML or JSON, a snapshot or a recording; - is standard input
+    /// Read a must-gather, an Insights archive, an sos report, a dump, YAML or JSON, a snapshot or a recording; - is
+    /// standard input
     #[arg(long, global = true, value_name = "PATH", conflicts_with = "record")]
     pub from: Option<PathBuf>,
     /// With --from: the moment to diagnose, in RFC 3339

@@ -206,7 +206,9 @@ impl Dashboard {
                     self.app.travel.advance(last_frame.elapsed());
                     last_frame = Instant::now();
                 }
-                () = sleep_until(self.last_notice + MESSAGE_TIME), if self.app.message.is_some() => self.app.message = None,
+                () = sleep_until(self.last_notice + MESSAGE_TIME), if self.app.message.is_some() => {
+                    self.app.message = None;
+                }
             }
         }
     }

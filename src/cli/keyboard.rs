@@ -303,7 +303,9 @@ mod tests {
         #![proptest_config(crate::testing::seeded())]
 
         #[test]
-        fn nothing_swallows_ctrl_c(noise in prop::collection::vec(prop::sample::select(&b"\x1b[]PO<?;120~M\xe6\xbc\xffj"[..]), 0..12)) {
+        fn nothing_swallows_ctrl_c(
+            noise in prop::collection::vec(prop::sample::select(&b"\x1b[]PO<?;120~M\xe6\xbc\xffj"[..]), 0..12),
+        ) {
             let last = |key: u8| decode(&mut [&noise[..], &[key]].concat()).pop();
             prop_assert!(last(3).is_some_and(|event| App::is_interrupt(&event)));
         }

@@ -23,7 +23,8 @@ const UNITS: &str = "/sos_commands/systemd/systemctl_list-units_--all";
 const CONTAINERS: &str = "/sos_commands/crio/crictl_ps_-a";
 
 /// What the API server exits on when etcd does not answer.
-pub const NO_STORAGE: &str = "F0601 11:59:00.000000 1 instance.go:226] Error creating leases: error creating storage factory: context deadline exceeded";
+pub const NO_STORAGE: &str = "F0601 11:59:00.000000 1 instance.go:226] Error creating leases: \
+    error creating storage factory: context deadline exceeded";
 
 #[derive(Clone)]
 pub struct Master {
@@ -32,12 +33,20 @@ pub struct Master {
 
 impl Master {
     fn new(units: &[&str]) -> Self {
-        let mut master = Self { files: BTreeMap::new() }
-            .file("/etc/hostname", "master-0")
-            .file("/proc/uptime", "864000.00 1.00")
-            .file("/sos_commands/date/date_--utc", "Mon Jun  1 12:00:00 UTC 2026")
-            .file(ADDRESSES, "2: eth0 inet 192.0.2.11/24 scope global eth0")
-            .file(DISKS, "Filesystem 1024-blocks Used Available Capacity Mounted on\n/dev/sda1 40000000 16000000 24000000 40% /");
+        let mut master = Self {
+            files: BTreeMap::new(),
+        }
+        .file("/etc/hostname", "master-0")
+        .file("/proc/uptime", "864000.00 1.00")
+        .file(
+            "/sos_commands/date/date_--utc",
+            "Mon Jun  1 12:00:00 UTC 2026",
+        )
+        .file(ADDRESSES, "2: eth0 inet 192.0.2.11/24 scope global eth0")
+        .file(
+            DISKS,
+            "Filesystem 1024-blocks Used Available Capacity Mounted on\n/dev/sda1 40000000 16000000 24000000 40% /",
+        );
         for unit in units {
             master = master
                 .append(UNITS, &format!("{unit}.service loaded active running"))
@@ -55,9 +64,18 @@ impl Master {
             "--tls-cert-file=/etc/kubernetes/pki/apiserver.crt",
         ];
         Self::new(&["kubelet", "containerd"])
-            .file(KUBELET_CONFIG, "kind: KubeletConfiguration\ncgroupDriver: systemd\nstaticPodPath: /etc/kubernetes/manifests")
-            .file("/etc/kubernetes/kubelet.conf", "    server: https://192.0.2.11:6443")
-            .file("/etc/containerd/config.toml", "version = 2\nSystemdCgroup = true")
+            .file(
+                KUBELET_CONFIG,
+                "kind: KubeletConfiguration\ncgroupDriver: systemd\nstaticPodPath: /etc/kubernetes/manifests",
+            )
+            .file(
+                "/etc/kubernetes/kubelet.conf",
+                "    server: https://192.0.2.11:6443",
+            )
+            .file(
+                "/etc/containerd/config.toml",
+                "version = 2\nSystemdCgroup = true",
+            )
             .static_pods("/etc/kubernetes/manifests", &api_flags)
     }
 
@@ -120,7 +138,8 @@ impl Master {
                 .flat_map(|flag| ["    - ", flag, "\n"])
                 .collect();
             let manifest = format!(
-                "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}, namespace: kube-system}}\nspec:\n  containers:\n  \
+                "apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}, namespace: kube-system}}\nspec:\n  \
+                 containers:\n  \
                  - name: {name}\n    image: registry.test/{name}:v1\n    command:\n    - {name}\n{flags}    \
                  volumeMounts: [{{name: pki, mountPath: /etc/kubernetes/pki}}]\n  \
                  volumes: [{{name: pki, hostPath: {{path: /etc/kubernetes/pki}}}}]"
@@ -304,7 +323,8 @@ impl Master {
     /// The kubelet cannot start a static pod.
     pub fn cannot_start(self, name: &str, error: &str) -> Self {
         let line = format!(
-            "E0601 11:59:30.000000 7 pod_workers.go:1301] \"Error syncing pod, skipping\" err={error:?} pod=\"kube-system/{name}-master-0\""
+            "E0601 11:59:30.000000 7 pod_workers.go:1301] \"Error syncing pod, \
+             skipping\" err={error:?} pod=\"kube-system/{name}-master-0\""
         );
         self.says("kubelet", &line).stopped(name)
     }

@@ -99,7 +99,10 @@ impl World {
 
     pub fn unschedulable(self, path: &str, message: &str) -> Self {
         let pod = format!("{path}-1");
-        let pending = json!({"spec": {"nodeName": null}, "status": {"phase": "Pending", "conditions": [], "containerStatuses": []}});
+        let pending = json!({
+            "spec": {"nodeName": null},
+            "status": {"phase": "Pending", "conditions": [], "containerStatuses": []},
+        });
         self.unavailable(path)
             .patch(Kind::Pod, &pod, pending)
             .condition(Kind::Pod, &pod, "PodScheduled=False", message, 20)

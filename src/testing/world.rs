@@ -39,11 +39,23 @@ fn condition(stated: &str, reason: &str, message: &str, minutes: i64) -> Value {
 }
 
 pub(super) fn running_pod(node: &str, container: &str, labels: Value) -> Value {
-    let status = json!({"name": container, "ready": true, "image": "registry.test/app:1", "state": {"running": {"startedAt": ago(LONG_AGO)}}});
+    let status = json!({
+        "name": container,
+        "ready": true,
+        "image": "registry.test/app:1",
+        "state": {"running": {"startedAt": ago(LONG_AGO)}},
+    });
     json!({
         "metadata": {"labels": labels},
-        "spec": {"nodeName": node, "containers": [{"name": container, "image": format!("registry.test/{container}:v1.31.4")}]},
-        "status": {"phase": "Running", "conditions": [condition("Ready=True", "", "", LONG_AGO)], "containerStatuses": [status]},
+        "spec": {
+            "nodeName": node,
+            "containers": [{"name": container, "image": format!("registry.test/{container}:v1.31.4")}],
+        },
+        "status": {
+            "phase": "Running",
+            "conditions": [condition("Ready=True", "", "", LONG_AGO)],
+            "containerStatuses": [status],
+        },
     })
 }
 
@@ -66,7 +78,12 @@ impl World {
     }
 
     pub fn openshift() -> Self {
-        let history = json!([{"state": "Completed", "version": "4.18.1", "startedTime": ago(LONG_AGO + 60), "completionTime": ago(LONG_AGO)}]);
+        let history = json!([{
+            "state": "Completed",
+            "version": "4.18.1",
+            "startedTime": ago(LONG_AGO + 60),
+            "completionTime": ago(LONG_AGO),
+        }]);
         let mut world = Self::new(true)
             .add(
                 Kind::ClusterVersion,
@@ -126,7 +143,10 @@ impl World {
             skew_seconds: 0,
         };
         for (at, name) in MASTERS.into_iter().chain(["worker-0"]).enumerate() {
-            let configs = json!({"machineconfiguration.openshift.io/currentConfig": "old", "machineconfiguration.openshift.io/desiredConfig": "old"});
+            let configs = json!({
+                "machineconfiguration.openshift.io/currentConfig": "old",
+                "machineconfiguration.openshift.io/desiredConfig": "old",
+            });
             let status = json!({
                 "conditions": [condition("Ready=True", "KubeletReady", "", LONG_AGO)],
                 "addresses": [{"type": "InternalIP", "address": format!("127.0.0.1{at}")}],
@@ -388,7 +408,10 @@ impl World {
     }
 
     pub fn updating(self, name: &str, state: &str) -> Self {
-        let annotations = json!({"machineconfiguration.openshift.io/desiredConfig": "new", "machineconfiguration.openshift.io/state": state});
+        let annotations = json!({
+            "machineconfiguration.openshift.io/desiredConfig": "new",
+            "machineconfiguration.openshift.io/state": state,
+        });
         self.patch(
             Kind::Node,
             name,
@@ -410,7 +433,8 @@ impl World {
     pub(super) fn stop(self, pod: &str, container: &str, waiting: &str, exit: &str) -> Self {
         let last = json!({"terminated": {"reason": exit, "exitCode": 1, "finishedAt": ago(1)}});
         let has_run = waiting == "CrashLoopBackOff";
-        let status = json!({"name": container, "image": "registry.test/app:1", "restartCount": if has_run { 9 } else { 0 },
+        let status = json!({"name": container, "image": "registry.test/app:1",
+            "restartCount": if has_run { 9 } else { 0 },
                             "state": {"waiting": {"reason": waiting}}, "lastState": has_run.then_some(last)});
         self.patch(
             Kind::Pod,
@@ -484,7 +508,10 @@ impl World {
     }
 
     pub fn revision(self, number: i64, minutes: i64, config: Value) -> Self {
-        let status = json!({"metadata": {"creationTimestamp": ago(minutes)}, "data": {"reason": "required configmap/config has changed"}});
+        let status = json!({
+            "metadata": {"creationTimestamp": ago(minutes)},
+            "data": {"reason": "required configmap/config has changed"},
+        });
         let world = self.add(
             Kind::ConfigMap,
             &format!("openshift-kube-apiserver/revision-status-{number}"),
@@ -502,7 +529,11 @@ impl World {
         let statuses = MASTERS.map(
             |own| json!({"nodeName": own, "currentRevision": 7, "targetRevision": if own == node { 8 } else { 0 }}),
         );
-        let installer = json!({"metadata": {"creationTimestamp": ago(minutes)}, "spec": {"nodeName": node}, "status": {"phase": "Succeeded"}});
+        let installer = json!({
+            "metadata": {"creationTimestamp": ago(minutes)},
+            "spec": {"nodeName": node},
+            "status": {"phase": "Succeeded"},
+        });
         let world = self.patch(
             Kind::KubeApiServer,
             "cluster",
@@ -557,7 +588,10 @@ impl World {
 
     pub fn certificate(self, name: &str, age_days: i64, life_days: i64) -> Self {
         let issued = ago(0) - Span::days(age_days);
-        let annotations = json!({"auth.openshift.io/certificate-not-before": issued, "auth.openshift.io/certificate-not-after": issued + Span::days(life_days)});
+        let annotations = json!({
+            "auth.openshift.io/certificate-not-before": issued,
+            "auth.openshift.io/certificate-not-after": issued + Span::days(life_days),
+        });
         self.add(
             Kind::Secret,
             &format!("openshift-kube-apiserver/{name}"),
@@ -566,7 +600,10 @@ impl World {
     }
 
     pub fn connectivity(self, target: &str, endpoint: &str, reason: &str, minutes: i64) -> Self {
-        let check = json!({"spec": {"targetEndpoint": endpoint}, "status": {"conditions": [condition("Reachable=False", reason, "it failed", minutes)]}});
+        let check = json!({
+            "spec": {"targetEndpoint": endpoint},
+            "status": {"conditions": [condition("Reachable=False", reason, "it failed", minutes)]},
+        });
         self.add(
             Kind::ConnectivityCheck,
             &format!("openshift-network-diagnostics/source-to-{target}"),
@@ -580,7 +617,10 @@ impl World {
     /// A Deployment with one pod, `NAME-1`.
     pub fn workload(self, path: &str) -> Self {
         let name = path.split_once('/').unwrap().1;
-        let template = json!({"metadata": {"labels": {"app": name}}, "spec": {"serviceAccountName": name, "containers": [{"image": "registry.test/app:1"}]}});
+        let template = json!({
+            "metadata": {"labels": {"app": name}},
+            "spec": {"serviceAccountName": name, "containers": [{"image": "registry.test/app:1"}]},
+        });
         let spec = json!({"replicas": 1, "selector": {"matchLabels": {"app": name}}, "template": template});
         let mut pod = running_pod("worker-0", "main", json!({"app": name}));
         pod["metadata"]["ownerReferences"] = json!([{"kind": "ReplicaSet"}]);
@@ -609,7 +649,11 @@ impl World {
     /// The CRD of `Widget`, with its controller in the namespace `shop`.
     pub fn extension(self) -> Self {
         let names = json!({"kind": "Widget", "plural": "widgets"});
-        let spec = json!({"group": "shop.test", "names": names, "versions": [{"name": "v1", "served": true, "storage": true, "subresources": {"status": {}}}]});
+        let spec = json!({
+            "group": "shop.test",
+            "names": names,
+            "versions": [{"name": "v1", "served": true, "storage": true, "subresources": {"status": {}}}],
+        });
         let rules = json!([{"apiGroups": ["shop.test"], "resources": ["widgets/status"], "verbs": ["update"]}]);
         let subjects =
             json!([{"kind": "ServiceAccount", "namespace": "shop", "name": "widget-operator"}]);
@@ -645,10 +689,22 @@ impl World {
 
     /// A webhook on pods outside kube-system, whose Service does not exist.
     pub fn pod_webhook(self, policy: &str) -> Self {
-        let exempt = json!({"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system"]}]});
+        let exempt = json!({
+            "matchExpressions": [{
+                "key": "kubernetes.io/metadata.name",
+                "operator": "NotIn",
+                "values": ["kube-system"],
+            }],
+        });
         let rules = json!([{"operations": ["CREATE"], "apiGroups": [""], "resources": ["pods"]}]);
         let client = json!({"service": {"namespace": "mesh", "name": "hook"}});
-        let webhook = json!({"name": "inject.mesh.test", "failurePolicy": policy, "namespaceSelector": exempt, "rules": rules, "clientConfig": client});
+        let webhook = json!({
+            "name": "inject.mesh.test",
+            "failurePolicy": policy,
+            "namespaceSelector": exempt,
+            "rules": rules,
+            "clientConfig": client,
+        });
         self.add(
             Kind::MutatingWebhooks,
             "injector",

@@ -124,12 +124,17 @@ const GROUPS: [(&str, &[Binding]); 6] = {
             bind("s", "save the recording", &[(key('s'), SaveHistory)]),
         ]),
         ("Time", &[
-            bind("[ ]", "previous or next change", &[(key('['), Travel(Jump::Step(-1))), (key(']'), Travel(Jump::Step(1)))]),
-            bind("< >", "a minute back or forward", &[(key('<'), Travel(Jump::Minute(-1))), (key('>'), Travel(Jump::Minute(1)))]),
+            bind("[ ]", "previous or next change", &[
+                (key('['), Travel(Jump::Step(-1))), (key(']'), Travel(Jump::Step(1))),
+            ]),
+            bind("< >", "a minute back or forward", &[
+                (key('<'), Travel(Jump::Minute(-1))), (key('>'), Travel(Jump::Minute(1))),
+            ]),
             bind("0", "back to now", &[(key('0'), Travel(Jump::Now))]),
             bind("Space", "pause or play", &[(key(' '), Travel(Jump::Pause))]),
             bind("+ -", "faster or slower", &[
-                (key('+'), Travel(Jump::Speed(1))), (key('='), Travel(Jump::Speed(1))), (key('-'), Travel(Jump::Speed(-1))),
+                (key('+'), Travel(Jump::Speed(1))), (key('='), Travel(Jump::Speed(1))),
+                (key('-'), Travel(Jump::Speed(-1))),
             ]),
         ]),
     ]

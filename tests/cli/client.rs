@@ -25,7 +25,10 @@ fn user_of(mock: &Mock) -> User {
 }
 
 fn master(name: &str, ready: &str) -> Value {
-    json!({"metadata": {"name": name, "labels": {"node-role.kubernetes.io/master": ""}}, "status": {"conditions": [condition(ready, "", "", 60)]}})
+    json!({
+        "metadata": {"name": name, "labels": {"node-role.kubernetes.io/master": ""}},
+        "status": {"conditions": [condition(ready, "", "", 60)]},
+    })
 }
 
 fn is_for_nodes(head: &str) -> bool {
@@ -292,7 +295,10 @@ fn a_kind_that_is_served_a_moment_after_its_crd_is_unknown_until_it_is_read() {
         "spec": {"group": "shop.test", "names": {"kind": "Widget", "plural": "widgets"}, "versions": versions},
         "status": {"conditions": [condition("Established=True", "", "", 60)]},
     });
-    let widget = json!({"metadata": {"name": "a"}, "status": {"conditions": [condition("Degraded=True", "Failed", "", 3600)]}});
+    let widget = json!({
+        "metadata": {"name": "a"},
+        "status": {"conditions": [condition("Degraded=True", "Failed", "", 3600)]},
+    });
     let mock = Mock::start(move |head, earlier| match head {
         _ if head.contains("watch=true") => Reply::Usual,
         _ if head.contains("/customresourcedefinitions") => list(json!([crd])),

@@ -13,7 +13,8 @@ impl Terminal {
     fn demo_through(launcher: &str) -> Self {
         let terminal = Self(User::new());
         let script = format!(
-            "stty -g > before; {launcher} sh -c 'echo $$ > pid; exec \"$0\" demo' '{BINARY}'; stty -g > after; echo ended; sleep 100"
+            "stty -g > before; {launcher} sh -c 'echo $$ > pid; exec \"$0\" demo' '{BINARY}'; stty -g > after; \
+             echo ended; sleep 100"
         );
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", &script]);
         terminal.shows("demo, not your cluster");

@@ -134,7 +134,13 @@ pub fn ago(seconds: i64) -> String {
 
 pub fn condition(stated: &str, reason: &str, message: &str, seconds_ago: i64) -> Value {
     let (name, status) = stated.split_once('=').unwrap();
-    json!({"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": ago(seconds_ago)})
+    json!({
+        "type": name,
+        "status": status,
+        "reason": reason,
+        "message": message,
+        "lastTransitionTime": ago(seconds_ago),
+    })
 }
 
 /// Waits until `is_so`, or fails the test.

@@ -36,9 +36,12 @@ impl Issuer {
         files.write("server.pem", authority.server(&["127.0.0.1"]).pem());
         files.run_tool("openssl", "genrsa -out signing.key 2048");
         let accounts = json!([
-            {"model": "auth.user", "pk": 1, "fields": {"username": "me", "password": PASSWORD_HASH, "last_login": "2020-01-01T00:00:00Z"}},
+            {"model": "auth.user", "pk": 1, "fields": {
+                "username": "me", "password": PASSWORD_HASH, "last_login": "2020-01-01T00:00:00Z",
+            }},
             {"model": "oauth2_provider.application", "pk": 1, "fields": {
-                "client_id": "kubernetes", "client_secret": "secret", "hash_client_secret": false, "client_type": "confidential",
+                "client_id": "kubernetes", "client_secret": "secret",
+                "hash_client_secret": false, "client_type": "confidential",
                 "authorization_grant_type": "password", "algorithm": "RS256",
                 "created": "2020-01-01T00:00:00Z", "updated": "2020-01-01T00:00:00Z",
             }},
@@ -48,8 +51,16 @@ impl Issuer {
         files.run_tool("django-admin", &format!("loaddata accounts.json {DJANGO}"));
 
         let servers = [
-            files.serve("django-admin", &format!("runserver --noreload {PLAIN_ADDRESS} {DJANGO}")),
-            files.serve("socat", &format!("OPENSSL-LISTEN:5556,fork,reuseaddr,verify=0,cert=server.pem TCP:{PLAIN_ADDRESS}")),
+            files.serve(
+                "django-admin",
+                &format!("runserver --noreload {PLAIN_ADDRESS} {DJANGO}"),
+            ),
+            files.serve(
+                "socat",
+                &format!(
+                    "OPENSSL-LISTEN:5556,fork,reuseaddr,verify=0,cert=server.pem TCP:{PLAIN_ADDRESS}"
+                ),
+            ),
         ];
         wait_until("the issuer", || TcpStream::connect(PLAIN_ADDRESS).is_ok());
         Self {
@@ -71,7 +82,8 @@ impl Issuer {
 
     /// Logs in, and gives a kubeconfig's user that holds a refresh token, but no id-token yet.
     pub fn log_in(&self) -> Value {
-        let form = "grant_type=password&username=me&password=password&scope=openid&client_id=kubernetes&client_secret=secret";
+        let form = "grant_type=password&username=me&password=password&scope=openid\
+            &client_id=kubernetes&client_secret=secret";
         let mut stream = TcpStream::connect(PLAIN_ADDRESS).unwrap();
         let head = "POST /token/ HTTP/1.0\r\nContent-Type: application/x-www-form-urlencoded";
         write!(

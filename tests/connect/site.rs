@@ -130,7 +130,10 @@ impl Site {
             &format!("TCP4-LISTEN:{},{options} {server}", port::API_IPV4_ONLY),
         );
 
-        let cluster = json!({"server": format!("https://{IPV4}:{}", port::API), "certificate-authority": self.rig.files.path("ca.crt")});
+        let cluster = json!({
+            "server": format!("https://{IPV4}:{}", port::API),
+            "certificate-authority": self.rig.files.path("ca.crt"),
+        });
         self.files.log_in(cluster, json!({"token": "oncall-token"}));
         wait_until("the server's new certificate", || {
             self.files
@@ -207,7 +210,11 @@ impl Site {
     }
 
     fn service_account_token(&self) -> String {
-        let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {"expirationSeconds": 7200}});
+        let request = json!({
+            "apiVersion": "authentication.k8s.io/v1",
+            "kind": "TokenRequest",
+            "spec": {"expirationSeconds": 7200},
+        });
         let answer = self.rig.request(
             "POST",
             "/api/v1/namespaces/default/serviceaccounts/reader/token",

@@ -100,7 +100,8 @@ fn the_procedure_lifts_an_orphaned_webhook() {
         json!({"webhooks": [webhook]}),
     );
     let refusal = json!({
-        "type": "Warning", "reason": "FailedCreate", "count": 9, "message": "failed calling webhook \"pods.guard.test\"",
+        "type": "Warning", "reason": "FailedCreate", "count": 9,
+        "message": "failed calling webhook \"pods.guard.test\"",
         "involvedObject": {"kind": "ReplicaSet", "namespace": "default", "name": "cart"},
     });
     rig.create(
@@ -159,7 +160,11 @@ fn the_commands_for_a_platform_workload_that_admission_refuses_work() {
         "pods \"a\" is forbidden: violates PodSecurity \"restricted:latest\": privileged",
         900,
     );
-    let status = json!({"availableReplicas": 0, "readyReplicas": 0, "conditions": [condition("Available=False", "", "", 900), refused]});
+    let status = json!({
+        "availableReplicas": 0,
+        "readyReplicas": 0,
+        "conditions": [condition("Available=False", "", "", 900), refused],
+    });
     rig.set_status(
         "/apis/apps/v1/namespaces/kube-system/deployments/coredns",
         status,

@@ -100,7 +100,12 @@ fn an_exercise_of_the_extension_becomes_evidence() {
     set_widget(&rig, "Ready=True", "Done");
     watch.until_healthy();
 
-    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "minimum"}, "rules": controller_rules()});
+    let role = json!({
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": "ClusterRole",
+        "metadata": {"name": "minimum"},
+        "rules": controller_rules(),
+    });
     user.write("minimum.json", role.to_string());
     let (code, evidence) = user.run(
         "verify shop.test --baseline before.kvr --rbac minimum.json --exercise run.kvr -o markdown",
@@ -156,7 +161,8 @@ fn a_webhook_that_an_uninstall_left_behind_is_named_until_it_is_deleted() {
         json!({"webhooks": [webhook]}),
     );
     let refusal = json!({
-        "type": "Warning", "reason": "FailedCreate", "count": 9, "message": "failed calling webhook \"inject.shop.test\"",
+        "type": "Warning", "reason": "FailedCreate", "count": 9,
+        "message": "failed calling webhook \"inject.shop.test\"",
         "involvedObject": {"kind": "ReplicaSet", "namespace": "shop", "name": "cart"},
     });
     rig.create(

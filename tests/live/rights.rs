@@ -63,7 +63,12 @@ fn start_thanos(rig: &Rig, files: &User) -> [Process; 2] {
 
     rig.operator("monitoring", "4.18.1", None);
     let names = json!({"kind": "Route", "plural": "routes"});
-    let spec = json!({"group": "route.openshift.io", "scope": "Namespaced", "names": names, "versions": versions(json!({}))});
+    let spec = json!({
+        "group": "route.openshift.io",
+        "scope": "Namespaced",
+        "names": names,
+        "versions": versions(json!({})),
+    });
     rig.create(
         CRDS,
         "CustomResourceDefinition",
@@ -168,7 +173,13 @@ fn the_shipped_roles_allow_the_reads_that_the_rig_cannot_bring_about() {
         json!({"verb": "list", "group": "metrics.k8s.io", "resource": "nodes"}),
         // What Thanos asks, up to OpenShift 4.14 and after it.
         json!({"verb": "get", "resource": "namespaces"}),
-        json!({"verb": "get", "group": "monitoring.coreos.com", "resource": "prometheuses", "subresource": "api", "name": "k8s"}),
+        json!({
+            "verb": "get",
+            "group": "monitoring.coreos.com",
+            "resource": "prometheuses",
+            "subresource": "api",
+            "name": "k8s",
+        }),
     ] {
         review(json!({"resourceAttributes": attributes}));
     }

@@ -60,7 +60,8 @@ const CONFIGURATION: &[(&str, &str)] = &[
     (
         "/etc/containerd/config.toml",
         "version = 2\ndisabled_plugins = [\"cri\"]\n[plugins.\"io.containerd.grpc.v1.cri\".registry]\n\
-         \tauth=\"«canary7»\"\n  # password = \"canary7\"\n  header = { x = [\"«canary7»\"] }\n  SystemdCgroup = true\n",
+         \tauth=\"«canary7»\"\n  # password = \"canary7\"\n  header = { x = [\"«canary7»\"] }\n  \
+         SystemdCgroup = true\n",
     ),
     (
         "/etc/k0s/k0s.yaml",
@@ -72,7 +73,8 @@ const CONFIGURATION: &[(&str, &str)] = &[
     ),
     (
         "/etc/default/kubelet",
-        "KUBELET_EXTRA_ARGS=\"--v=2 --pin «canary7» \\\n--cgroup-driver=systemd --any=«canary7»\"\nexport PIN=«canary7»\n",
+        "KUBELET_EXTRA_ARGS=\"--v=2 --pin «canary7» \\\n--cgroup-driver=systemd --any=«canary7»\"\n\
+         export PIN=«canary7»\n",
     ),
     (
         "/etc/kubernetes/manifests/kube-vip.yaml",
@@ -175,7 +177,12 @@ fn and_to_the_messages_of_a_cluster() {
         .iter()
         .map(|row| json!({"message": format!("error: {}", with_secrets(row))}))
         .collect();
-    let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a"}, "status": {"conditions": conditions}});
+    let node = json!({
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": "a"},
+        "status": {"conditions": conditions},
+    });
     tree.user.write("node.json", node.to_string());
     assert_eq!(tree.run("snapshot node.kvr --from node.json").0, 0);
     assert_stores_each_line_redacted(&stored(&tree, "node.kvr"));

@@ -18,7 +18,8 @@ const API_SERVER: &str = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 fn kubeadm() -> Tree {
     let tree = Tree::master();
     let config = format!(
-        "apiVersion: kubeadm.k8s.io/v1beta3\nkind: InitConfiguration\nlocalAPIEndpoint: {{advertiseAddress: 192.0.2.11}}\n\
+        "apiVersion: kubeadm.k8s.io/v1beta3\nkind: InitConfiguration\nlocalAPIEndpoint: {{advertiseAddress: \
+         192.0.2.11}}\n\
          nodeRegistration: {{name: cp-1, criSocket: 'unix://{}'}}\n---\n\
          apiVersion: kubeadm.k8s.io/v1beta3\nkind: ClusterConfiguration\nkubernetesVersion: {}\n",
         tree.path("/none.sock").display(),

@@ -11,7 +11,8 @@ use crate::{
 };
 
 const CANARY: &str = "CANARY";
-const KEY: &str = "-----BEGIN EC PRIVATE KEY-----\nCANARYaaaaaaaaaaaaaaaaaaaaaaaaaa\nCANARY==\n-----END EC PRIVATE KEY-----\n";
+const KEY: &str = "-----BEGIN EC PRIVATE KEY-----\nCANARYaaaaaaaaaaaaaaaaaaaaaaaaaa\nCANARY==\n\
+    -----END EC PRIVATE KEY-----\n";
 
 /// The text of each file, by its path on the machine.
 pub fn unpack(output: &Output) -> BTreeMap<String, String> {
@@ -67,7 +68,8 @@ fn master_with_canaries() -> Tree {
     );
     let kubeconfig = format!(
         "clusters:\n- cluster:\n    server: https://admin:CANARY@192.0.2.11:6443\nusers:\n- name: admin\n  user:\n    \
-         client-certificate-data: {}\n    client-key-data: {}\n    token: CANARY\n    password: CANARY\n    exec:\n      \
+         client-certificate-data: {}\n    client-key-data: {}\n    token: CANARY\n    password: CANARY\n    \
+         exec:\n      \
          args: [CANARY]\n",
         STANDARD.encode(format!("{certificate}{KEY}")),
         STANDARD.encode(KEY),
@@ -95,14 +97,18 @@ fn master_with_canaries() -> Tree {
     tree.write("/etc/kubernetes/tokens.csv", "CANARY,admin,1\n");
     tree.write(
         "/etc/kubernetes/manifests/kms.yaml",
-        "kind: Pod\nspec:\n  containers:\n  - args:\n    - --client-secret=CANARY\n    - --vault-token\n    - CANARY\n    \
+        "kind: Pod\nspec:\n  containers:\n  - args:\n    - --client-secret=CANARY\n    - --vault-token\n    \
+         - CANARY\n    \
          - --token-auth-file=/etc/kubernetes/tokens.csv\n    \
-         - --encryption-provider-config=/etc/kubernetes/encryption.yaml\n    env:\n    - name: A\n      value: CANARY\n    \
-         - name: B\n      value: |\n        CANARY\n    - {name: C, value: CANARY}\n    - name: D\n      value: \"folded\n        CANARY\"\n    name: kms\n",
+         - --encryption-provider-config=/etc/kubernetes/encryption.yaml\n    env:\n    - name: A\n      \
+         value: CANARY\n    \
+         - name: B\n      value: |\n        CANARY\n    - {name: C, value: CANARY}\n    - name: D\n      \
+         value: \"folded\n        CANARY\"\n    name: kms\n",
     );
     tree.write(
         "/etc/kubernetes/manifests/one-line.yaml",
-        r#"{"kind":"Pod","spec":{"containers":[{"args":["--password","CANARY"],"env":[{"name":"A","value":"a\"CANARY"}]}]}}"#,
+        "{\"kind\":\"Pod\",\"spec\":{\"containers\":[{\"args\":[\"--password\",\"CANARY\"],\"env\":[{\"name\":\"A\",\
+         \"value\":\"a\\\"CANARY\"}]}]}}",
     );
     tree.write(
         "/etc/fstab",

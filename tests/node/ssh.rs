@@ -62,7 +62,8 @@ fn serve(machine: &Tree, laptop: &Tree, alias: &str) -> Process {
     sshd
 }
 
-/// Run by root, sshd needs an account and a folder of its own. So it runs as `tester`, whom only its own namespace knows.
+/// Run by root, sshd needs an account and a folder of its own. So it runs as `tester`, whom only its own namespace
+/// knows.
 fn as_an_ordinary_user(machine: &Tree) -> Command {
     let home = machine.user.path("");
     machine.user.write(
@@ -84,7 +85,8 @@ fn as_an_ordinary_user(machine: &Tree) -> Command {
 fn know(laptop: &Tree, alias: &str, port: u16, key: &str) {
     let folder = laptop.user.path("ssh");
     let host = format!(
-        "Host {alias}\nHostName 127.0.0.1\nUser tester\nPort {port}\nIdentityFile {key}\nIdentitiesOnly yes\nIdentityAgent none\n\
+        "Host {alias}\nHostName 127.0.0.1\nUser tester\nPort {port}\nIdentityFile {key}\nIdentitiesOnly yes\n\
+         IdentityAgent none\n\
          UserKnownHostsFile {}/known\nStrictHostKeyChecking accept-new\n",
         folder.display()
     );

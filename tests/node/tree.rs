@@ -40,7 +40,8 @@ impl Tree {
         let tree = Self::empty();
         for name in CONTAINERS {
             let pod = format!(
-                "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\nspec:\n  containers:\n  - name: {name}\n    image: {name}:1\n"
+                "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {name}\nspec:\n  containers:\n  - name: {name}\n    \
+                 image: {name}:1\n"
             );
             tree.write(&format!("/etc/kubernetes/manifests/{name}.yaml"), pod);
         }

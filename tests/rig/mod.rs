@@ -94,11 +94,14 @@ impl Rig {
         let etcd = self.servers[at].to_etcd.port;
         // No endpoints are advertised, so that no address but loopback can be learned from this server.
         let flags = format!(
-            "--bind-address=127.0.0.1 --secure-port={port} --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
+            "--bind-address=127.0.0.1 --secure-port={port} --advertise-address=127.0.0.1 \
+             --endpoint-reconciler-type=none \
              --etcd-servers=http://127.0.0.1:{etcd} --service-cluster-ip-range=192.0.2.0/24 --cert-dir=. \
-             --tls-cert-file={at}.pem --tls-private-key-file={at}.pem --client-ca-file=ca.crt --token-auth-file=tokens.csv \
+             --tls-cert-file={at}.pem --tls-private-key-file={at}.pem --client-ca-file=ca.crt \
+             --token-auth-file=tokens.csv \
              --authorization-mode=RBAC --disable-admission-plugins=ServiceAccount --shutdown-delay-duration=5s \
-             --service-account-key-file=sa.key --service-account-signing-key-file=sa.key --service-account-issuer=https://{API_NAME} \
+             --service-account-key-file=sa.key --service-account-signing-key-file=sa.key \
+             --service-account-issuer=https://{API_NAME} \
              --enable-aggregator-routing --audit-policy-file=audit.json --audit-log-path={at}.audit {}",
             self.extra_flags
         );
@@ -272,7 +275,8 @@ pub fn start_etcd(files: &User, port: u16) -> Process {
     let client = format!("http://127.0.0.1:{port}");
     let peer = format!("http://127.0.0.1:{}", free_port());
     let flags = format!(
-        "--data-dir=etcd --max-txn-ops=4096 --listen-client-urls={client} --advertise-client-urls={client} --listen-peer-urls={peer}"
+        "--data-dir=etcd --max-txn-ops=4096 --listen-client-urls={client} --advertise-client-urls={client} \
+         --listen-peer-urls={peer}"
     );
     files.serve("etcd", &flags)
 }

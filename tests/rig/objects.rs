@@ -1,4 +1,5 @@
-//! Objects for the rig. No controller runs there, so statuses are written too. No fixture holds an address but loopback.
+//! Objects for the rig. No controller runs there, so statuses are written too. No fixture holds an address but
+//! loopback.
 
 use serde_json::{Value, json};
 
@@ -119,7 +120,9 @@ impl Rig {
 
     /// Its container has no status, so its log is never asked for: no kubelet runs.
     pub fn static_pod(&self, namespace: &str, name: &str, at: usize, labels: Value) {
-        let annotations = json!({"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": format!("127.0.0.1:{}", self.servers[at].port)});
+        let endpoint = format!("127.0.0.1:{}", self.servers[at].port);
+        let annotations =
+            json!({"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": endpoint});
         let container = json!({"name": name, "image": name, "env": [{"name": "SETTING", "value": "canary-value"}]});
         let pod = json!({
             "metadata": {"labels": labels, "annotations": annotations},
@@ -135,7 +138,10 @@ impl Rig {
     }
 
     pub fn deployment(&self, namespace: &str, name: &str) {
-        let template = json!({"metadata": {"labels": {"app": name}}, "spec": {"serviceAccountName": name, "containers": [{"name": "main", "image": "app@sha256:00"}]}});
+        let template = json!({
+            "metadata": {"labels": {"app": name}},
+            "spec": {"serviceAccountName": name, "containers": [{"name": "main", "image": "app@sha256:00"}]},
+        });
         let spec = json!({"selector": {"matchLabels": {"app": name}}, "template": template});
         self.create(
             &format!("/apis/apps/v1/namespaces/{namespace}/deployments"),
@@ -157,7 +163,13 @@ impl Rig {
             "",
             600,
         );
-        let status = json!({"observedGeneration": 1, "replicas": 1, "readyReplicas": replicas, "availableReplicas": replicas, "conditions": [available]});
+        let status = json!({
+            "observedGeneration": 1,
+            "replicas": 1,
+            "readyReplicas": replicas,
+            "availableReplicas": replicas,
+            "conditions": [available],
+        });
         self.set_status(
             &format!("/apis/apps/v1/namespaces/{namespace}/deployments/{name}"),
             status,
@@ -168,7 +180,8 @@ impl Rig {
     pub fn define(&self, kind: &str, group: &str) {
         let plural = format!("{}s", kind.to_lowercase());
         self.create(CRDS, "CustomResourceDefinition", &format!("{plural}.{group}"), json!({"spec": {
-            "group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": versions(json!({})),
+            "group": group, "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": versions(json!({
+            })),
         }}));
     }
 }
@@ -178,5 +191,11 @@ pub fn versions(mut spec: Value) -> Value {
     spec["type"] = json!("object");
     spec["x-kubernetes-preserve-unknown-fields"] = json!(true);
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {"spec": spec}});
-    json!([{"name": "v1", "served": true, "storage": true, "subresources": {"status": {}}, "schema": {"openAPIV3Schema": schema}}])
+    json!([{
+        "name": "v1",
+        "served": true,
+        "storage": true,
+        "subresources": {"status": {}},
+        "schema": {"openAPIV3Schema": schema},
+    }])
 }

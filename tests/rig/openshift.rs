@@ -26,7 +26,12 @@ pub const OPERATORS: [&str; 10] = [
 ];
 
 fn installed() -> Value {
-    json!({"state": "Completed", "version": "4.18.1", "startedTime": ago(9 * DAY), "completionTime": ago(9 * DAY - 3600)})
+    json!({
+        "state": "Completed",
+        "version": "4.18.1",
+        "startedTime": ago(9 * DAY),
+        "completionTime": ago(9 * DAY - 3600),
+    })
 }
 
 fn operator_status(
@@ -39,7 +44,10 @@ fn operator_status(
         || condition("Degraded=False", "AsExpected", "", DAY),
         |why| condition("Degraded=True", "", why, seconds_ago),
     );
-    json!({"conditions": [condition("Available=True", "AsExpected", "", DAY), progressing, degraded], "versions": [{"name": "operator", "version": version}]})
+    json!({
+        "conditions": [condition("Available=True", "AsExpected", "", DAY), progressing, degraded],
+        "versions": [{"name": "operator", "version": version}],
+    })
 }
 
 impl Rig {
@@ -139,13 +147,28 @@ impl Rig {
             } else {
                 latest - 1
             };
-            json!({"nodeName": format!("master-{at}"), "currentRevision": current, "targetRevision": if active == Some(at) { latest } else { 0 }})
+            json!({
+                "nodeName": format!("master-{at}"),
+                "currentRevision": current,
+                "targetRevision": if active == Some(at) { latest } else { 0 },
+            })
         };
-        self.set_status(KUBE_API_SERVER, json!({"latestAvailableRevision": latest, "nodeStatuses": (0..self.servers.len()).map(status).collect::<Vec<_>>()}));
+        self.set_status(
+            KUBE_API_SERVER,
+            json!({
+                "latestAvailableRevision": latest,
+                "nodeStatuses": (0..self.servers.len()).map(status).collect::<Vec<_>>(),
+            }),
+        );
     }
 
     pub fn set_update(&self, to: &str, started: i64, is_done: bool) {
-        let entry = json!({"state": if is_done { "Completed" } else { "Partial" }, "version": to, "startedTime": ago(started), "completionTime": is_done.then(|| ago(0))});
+        let entry = json!({
+            "state": if is_done { "Completed" } else { "Partial" },
+            "version": to,
+            "startedTime": ago(started),
+            "completionTime": is_done.then(|| ago(0)),
+        });
         let progressing = condition(
             if is_done {
                 "Progressing=False"

@@ -77,7 +77,8 @@ proptest! {
         ];
         for (at, world) in worlds.into_iter().enumerate() {
             let shown = load(world.probed(ready(), [ready(), refused(), ready()]), seed);
-            prop_assert!(!shown.is_empty() && shown.iter().all(|(verdict, _)| *verdict == Verdict::Healthy), "{at}: {shown:?}");
+            let is_steady = shown.iter().all(|(verdict, _)| *verdict == Verdict::Healthy);
+            prop_assert!(!shown.is_empty() && is_steady, "{at}: {shown:?}");
             prop_assert!(shown[0].1.contains(&Scope::all(Kind::Node)));
         }
     }
@@ -97,7 +98,12 @@ proptest! {
     fn a_webhook_without_its_service_is_never_healthy_on_the_way(seed: u64) {
         let rules = json!([{"apiGroups": [""], "resources": ["pods"], "operations": ["CREATE"]}]);
         let service = json!({"namespace": "policy", "name": "gone"});
-        let webhook = json!({"name": "a.test", "failurePolicy": "Fail", "rules": rules, "clientConfig": {"service": service}});
+        let webhook = json!({
+            "name": "a.test",
+            "failurePolicy": "Fail",
+            "rules": rules,
+            "clientConfig": {"service": service},
+        });
         let world = World::kubeadm().add(Kind::ValidatingWebhooks, "gate", json!({"webhooks": [webhook]}));
         let shown = load(world.probed(ready(), [ready(), ready(), ready()]), seed);
         prop_assert!(!shown.is_empty() && shown.iter().all(|(verdict, _)| *verdict != Verdict::Healthy), "{shown:?}");
@@ -107,14 +113,16 @@ proptest! {
     fn a_worker_that_is_not_ready_is_never_healthy_on_the_way(seed: u64) {
         for world in [World::kubeadm(), World::openshift()] {
             let shown = load(world.node_down("worker-0", 30).probed(ready(), [ready(), ready(), ready()]), seed);
-            prop_assert!(!shown.is_empty() && shown.iter().all(|(verdict, _)| *verdict == Verdict::Warning), "{shown:?}");
+            let is_steady = shown.iter().all(|(verdict, _)| *verdict == Verdict::Warning);
+            prop_assert!(!shown.is_empty() && is_steady, "{shown:?}");
         }
     }
 
     #[test]
     fn a_lost_master_is_told_before_the_workers_and_the_events_are_read(seed: u64) {
         for world in [World::kubeadm(), World::openshift()] {
-            let (verdict, listed) = load(world.node_down("master-1", 14).probed(ready(), [ready(), ready(), ready()]), seed).swap_remove(0);
+            let world = world.node_down("master-1", 14).probed(ready(), [ready(), ready(), ready()]);
+            let (verdict, listed) = load(world, seed).swap_remove(0);
             prop_assert_eq!(verdict, Verdict::Critical);
             prop_assert!(listed.iter().all(|scope| *scope != Scope::all(Kind::Node) && scope.kind != Kind::Event));
         }

@@ -5,7 +5,8 @@ use crate::testing::*;
 /// kubernetes/website#9760
 #[test]
 fn an_audit_policy_that_is_not_mounted() {
-    let line = "Error: loading audit policy file: failed to read file path \"/etc/audit.yaml\": no such file or directory";
+    let line = "Error: loading audit policy file: failed to read file path \"/etc/audit.yaml\": \
+        no such file or directory";
     World::kubeadm()
         .crash(API_SERVER, "master-0", line)
         .assert_root("config.invalid-flag", "/etc/audit.yaml");
@@ -130,7 +131,8 @@ fn a_dead_metrics_server_holds_a_namespace() {
 /// cloudnative-pg/cloudnative-pg#8781
 #[test]
 fn a_service_account_that_was_made_anew() {
-    let rejection = r#""Unable to authenticate the request" err="[invalid bearer token, service account UID (a1) does not match claim (b2)]""#;
+    let rejection = "\"Unable to authenticate the request\" err=\"[invalid bearer token, \
+        service account UID (a1) does not match claim (b2)]\"";
     World::kubeadm()
         .extension()
         .lagging_widget(30)
@@ -146,8 +148,11 @@ fn a_service_account_that_was_made_anew() {
 /// openshift/cluster-cloud-controller-manager-operator#81
 #[test]
 fn a_cloud_controller_that_may_not_make_tokens() {
-    let refusal = r#"W0601 get token failed: serviceaccounts "node-controller" is forbidden: User "system:serviceaccount:kube-system:ccm" cannot create resource "serviceaccounts/token" in API group "" in the namespace "kube-system""#;
-    let taint = "0/4 nodes are available: 4 node(s) had untolerated taint {node.cloudprovider.kubernetes.io/uninitialized: true}.";
+    let refusal = "W0601 get token failed: serviceaccounts \"node-controller\" is forbidden: \
+        User \"system:serviceaccount:kube-system:ccm\" cannot create resource \"serviceaccounts/token\" in API group \
+        \"\" in the namespace \"kube-system\"";
+    let taint = "0/4 nodes are available: 4 node(s) had untolerated taint \
+        {node.cloudprovider.kubernetes.io/uninitialized: true}.";
     World::kubeadm()
         .workload("kube-system/cloud-controller-manager")
         .workload("kube-system/coredns")
@@ -159,8 +164,12 @@ fn a_cloud_controller_that_may_not_make_tokens() {
 /// projectcalico/calico#7220
 #[test]
 fn a_network_plugin_that_may_not_renew_its_token() {
-    let refusal = r#"[ERROR] Unable to create token for CNI kubeconfig error=serviceaccounts "calico-node" is forbidden: User "system:serviceaccount:kube-system:calico-node" cannot create resource "serviceaccounts/token" in API group "" in the namespace "kube-system""#;
-    let sandbox = "Failed to create pod sandbox: failed to setup network for sandbox \"a\": plugin type=\"calico\" failed (add): error getting ClusterInformation: connection is unauthorized: Unauthorized";
+    let refusal = "[ERROR] Unable to create token for CNI kubeconfig error=serviceaccounts \"calico-node\" is \
+        forbidden: User \"system:serviceaccount:kube-system:calico-node\" cannot create resource \
+        \"serviceaccounts/token\" in API group \"\" in the namespace \"kube-system\"";
+    let sandbox = "Failed to create pod sandbox: failed to setup network for sandbox \"a\": \
+        plugin type=\"calico\" failed (add): error getting ClusterInformation: connection is unauthorized: \
+        Unauthorized";
     World::kubeadm()
         .daemon_set("kube-system/calico-node")
         .workload("kube-system/coredns")
@@ -172,7 +181,8 @@ fn a_network_plugin_that_may_not_renew_its_token() {
 /// kubernetes/kubernetes#26457
 #[test]
 fn a_service_account_that_is_gone() {
-    let refusal = "pods \"coredns-1\" is forbidden: error looking up service account kube-system/coredns: serviceaccount \"coredns\" not found";
+    let refusal = "pods \"coredns-1\" is forbidden: error looking up service account kube-system/coredns: \
+        serviceaccount \"coredns\" not found";
     World::kubeadm()
         .workload("kube-system/coredns")
         .not_created("kube-system/coredns", refusal)
@@ -182,7 +192,8 @@ fn a_service_account_that_is_gone() {
 /// aws/amazon-vpc-cni-k8s#1831
 #[test]
 fn a_network_plugin_whose_token_has_expired() {
-    let sandbox = "Failed to create pod sandbox: failed to set up sandbox container \"a\" network for pod \"metrics-server-1\": networkPlugin cni failed to set up pod network: add cmd: Unauthorized";
+    let sandbox = "Failed to create pod sandbox: failed to set up sandbox container \"a\" network for pod \
+        \"metrics-server-1\": networkPlugin cni failed to set up pod network: add cmd: Unauthorized";
     World::kubeadm()
         .daemon_set("kube-system/aws-node")
         .workload("kube-system/metrics-server")
@@ -198,7 +209,10 @@ fn a_network_plugin_whose_token_has_expired() {
 #[test]
 fn a_route_whose_ca_is_not_trusted() {
     World::openshift()
-        .operator_says("authentication", "RouteHealthDegraded: failed to GET route: x509: certificate signed by unknown authority")
+        .operator_says(
+            "authentication",
+            "RouteHealthDegraded: failed to GET route: x509: certificate signed by unknown authority",
+        )
         .assert_root("certificate.not-accepted", "ingress");
 }
 
@@ -207,23 +221,41 @@ fn a_route_whose_ca_is_not_trusted() {
 fn an_overlay_that_drops_packets_between_all_nodes() {
     let no_answer = |address: &str| {
         format!(
-            "failing or missing response from https://{address}:8443/apis/apps.test/v1: Get \"https://{address}:8443/apis/apps.test/v1\": context deadline exceeded"
+            "failing or missing response from https://{address}:8443/apis/apps.test/v1: \
+             Get \"https://{address}:8443/apis/apps.test/v1\": context deadline exceeded"
         )
     };
-    World::openshift().workload("apps/api").service("apps/api")
-        .endpoints("apps/api", &[("10.128.0.5", "master-0"), ("10.129.0.5", "master-1"), ("10.130.0.5", "master-2")])
-        .api_service("v1.apps.test", "FailedDiscoveryCheck", &no_answer("10.129.0.5"))
+    World::openshift()
+        .workload("apps/api")
+        .service("apps/api")
+        .endpoints(
+            "apps/api",
+            &[
+                ("10.128.0.5", "master-0"),
+                ("10.129.0.5", "master-1"),
+                ("10.130.0.5", "master-2"),
+            ],
+        )
+        .api_service(
+            "v1.apps.test",
+            "FailedDiscoveryCheck",
+            &no_answer("10.129.0.5"),
+        )
         .log(API_SERVER, "master-0", &no_answer("10.129.0.5"), 9)
         .log(API_SERVER, "master-1", &no_answer("10.130.0.5"), 9)
         .log(API_SERVER, "master-2", &no_answer("10.128.0.5"), 9)
-        .operator_says("authentication", "APIServicesDegraded: \"apps.test.v1\" is not ready: an attempt failed with statusCode = 503")
+        .operator_says(
+            "authentication",
+            "APIServicesDegraded: \"apps.test.v1\" is not ready: an attempt failed with statusCode = 503",
+        )
         .assert_root("network.path-blocked", "packets are lost");
 }
 
 /// openshift/cluster-kube-apiserver-operator#1964
 #[test]
 fn a_signer_that_was_rotated_before_its_clients_knew() {
-    let error = "Get \"https://172.30.0.1:443/api/v1/namespaces\": tls: failed to verify certificate: x509: certificate signed by unknown authority";
+    let error = "Get \"https://172.30.0.1:443/api/v1/namespaces\": tls: failed to verify certificate: x509: \
+        certificate signed by unknown authority";
     World::openshift()
         .workload("openshift-console/console")
         .crashing("openshift-console/console", error)
@@ -261,7 +293,9 @@ fn agents_that_wait_for_their_operator() {
 /// okd-project/okd#58
 #[test]
 fn an_operator_that_a_registry_turns_away() {
-    let error = "Samples installed, with image import failures for these imagestreams: Internal error occurred: registry.test/ubi8/php:latest: Get https://registry.test/v2/ubi8/php/manifests/latest: unauthorized: Please login";
+    let error = "Samples installed, with image import failures for these imagestreams: Internal error occurred: \
+        registry.test/ubi8/php:latest: Get https://registry.test/v2/ubi8/php/manifests/latest: unauthorized: \
+        Please login";
     World::openshift()
         .operator_says("openshift-samples", error)
         .assert_root("image.registry-refuses", "registry.test");
@@ -287,7 +321,8 @@ fn an_upstream_resolver_that_is_dead() {
 /// coredns/coredns#5072
 #[test]
 fn a_new_node_whose_pods_reach_no_service() {
-    let error = "E0601 Failed to list *v1.Service: Get https://10.233.0.1:443/api/v1/services?limit=500: dial tcp 10.233.0.1:443: i/o timeout";
+    let error = "E0601 Failed to list *v1.Service: Get https://10.233.0.1:443/api/v1/services?limit=500: \
+        dial tcp 10.233.0.1:443: i/o timeout";
     World::kubeadm()
         .daemon_set("kube-system/kube-proxy")
         .workload("kube-system/coredns")
@@ -298,7 +333,10 @@ fn a_new_node_whose_pods_reach_no_service() {
 /// kubernetes/kubeadm#2789
 #[test]
 fn a_balancer_that_the_controller_manager_cannot_get_through() {
-    let error = "E0601 error retrieving resource lock kube-system/kube-scheduler: Get \"https://192.0.2.205:10443/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler?timeout=5s\": net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)";
+    let error = "E0601 error retrieving resource lock kube-system/kube-scheduler: \
+        Get \"https://192.0.2.205:10443/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/\
+        kube-scheduler?timeout=5s\": net/http: request canceled while waiting for connection (Client.Timeout exceeded \
+        while awaiting headers)";
     World::kubeadm()
         .log(SCHEDULER, "master-0", error, 9)
         .log(SCHEDULER, "master-1", error, 9)
@@ -337,7 +375,8 @@ fn a_leader_that_hangs_after_one_failed_write() {
 /// openshift/origin#8297
 #[test]
 fn a_constraint_that_was_narrowed() {
-    let refusal = "pods \"console-1-\" is forbidden: unable to validate against any security context constraint: [spec.volumes[0]: Invalid value: \"projected\": projected volumes are not allowed to be used]";
+    let refusal = "pods \"console-1-\" is forbidden: unable to validate against any security context constraint: \
+        [spec.volumes[0]: Invalid value: \"projected\": projected volumes are not allowed to be used]";
     World::openshift()
         .workload("openshift-console/console")
         .not_created("openshift-console/console", refusal)
@@ -352,17 +391,26 @@ fn a_constraint_that_was_narrowed() {
 #[test]
 fn a_claim_that_a_dead_driver_does_not_bind() {
     let unbound = "0/4 nodes are available: 4 pod has unbound immediate PersistentVolumeClaims.";
-    World::openshift().workload("openshift-storage/csi-provisioner").workload("openshift-monitoring/prometheus-k8s")
-        .crashing("openshift-storage/csi-provisioner", "Error: failed to connect to the monitors")
+    World::openshift()
+        .workload("openshift-storage/csi-provisioner")
+        .workload("openshift-monitoring/prometheus-k8s")
+        .crashing(
+            "openshift-storage/csi-provisioner",
+            "Error: failed to connect to the monitors",
+        )
         .unschedulable("openshift-monitoring/prometheus-k8s", unbound)
-        .operator_says("monitoring", "UpdatingPrometheus: waiting for Prometheus: expected 2 replicas, got 0 updated replicas")
+        .operator_says(
+            "monitoring",
+            "UpdatingPrometheus: waiting for Prometheus: expected 2 replicas, got 0 updated replicas",
+        )
         .assert_root("controller.add-on-down", "csi-provisioner");
 }
 
 /// kubernetes/kubernetes#106951
 #[test]
 fn nodes_whose_own_resolver_does_not_answer() {
-    let error = "Failed to pull image \"registry.test/app:1\": Head \"https://registry.test/v2/app/manifests/1\": dial tcp: lookup registry.test on 192.0.2.2:53: read udp 127.0.0.13:4100->192.0.2.2:53: i/o timeout";
+    let error = "Failed to pull image \"registry.test/app:1\": Head \"https://registry.test/v2/app/manifests/1\": \
+        dial tcp: lookup registry.test on 192.0.2.2:53: read udp 127.0.0.13:4100->192.0.2.2:53: i/o timeout";
     World::kubeadm()
         .workload("kube-system/metrics-server")
         .workload_down("kube-system/metrics-server", "ImagePullBackOff", error)
@@ -372,7 +420,8 @@ fn nodes_whose_own_resolver_does_not_answer() {
 /// kubernetes/kubernetes#41120
 #[test]
 fn a_balancer_that_cuts_connections_off() {
-    let error = "E0601 error retrieving resource lock: Put \"https://api.test:6443/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler\": EOF";
+    let error = "E0601 error retrieving resource lock: Put \
+        \"https://api.test:6443/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler\": EOF";
     World::kubeadm()
         .log(SCHEDULER, "master-0", error, 9)
         .log(SCHEDULER, "master-1", error, 9)
@@ -423,7 +472,8 @@ fn metrics_server() -> World {
 /// kubernetes-sigs/metrics-server#543
 #[test]
 fn an_api_server_that_sends_cluster_traffic_to_a_proxy() {
-    let message = "failing or missing response from https://10.254.0.226:443/apis/metrics.k8s.io/v1beta1: Get https://10.254.0.226:443/apis/metrics.k8s.io/v1beta1: Forbidden";
+    let message = "failing or missing response from https://10.254.0.226:443/apis/metrics.k8s.io/v1beta1: \
+        Get https://10.254.0.226:443/apis/metrics.k8s.io/v1beta1: Forbidden";
     metrics_server()
         .api_service("v1beta1.metrics.k8s.io", "FailedDiscoveryCheck", message)
         .assert_root("config.proxy-failing", "proxy");
@@ -432,7 +482,8 @@ fn an_api_server_that_sends_cluster_traffic_to_a_proxy() {
 /// kubernetes-sigs/metrics-server#1010
 #[test]
 fn a_security_group_without_the_backends_port() {
-    let message = "failing or missing response from https://10.244.3.5:4443/apis/metrics.k8s.io/v1beta1: Get \"https://10.244.3.5:4443/apis/metrics.k8s.io/v1beta1\": dial tcp 10.244.3.5:4443: i/o timeout";
+    let message = "failing or missing response from https://10.244.3.5:4443/apis/metrics.k8s.io/v1beta1: \
+        Get \"https://10.244.3.5:4443/apis/metrics.k8s.io/v1beta1\": dial tcp 10.244.3.5:4443: i/o timeout";
     metrics_server()
         .api_service("v1beta1.metrics.k8s.io", "FailedDiscoveryCheck", message)
         .assert_root("network.path-blocked", "API servers");
@@ -441,7 +492,9 @@ fn a_security_group_without_the_backends_port() {
 /// kubernetes-sigs/metrics-server#1025
 #[test]
 fn kubelets_with_self_signed_certificates() {
-    let error = r#"E0601 11:58:00.0 1 scraper.go:140] "Failed to scrape node" err="Get \"https://127.0.0.13:10250/metrics/resource\": x509: cannot validate certificate for 127.0.0.13 because it doesn't contain any IP SANs""#;
+    let error = "E0601 11:58:00.0 1 scraper.go:140] \"Failed to scrape node\" err=\"Get \
+        \\\"https://127.0.0.13:10250/metrics/resource\\\": x509: cannot validate certificate for 127.0.0.13 because \
+        it doesn't contain any IP SANs\"";
     World::kubeadm()
         .workload("kube-system/metrics-server")
         .unready("kube-system/metrics-server", error)
@@ -451,7 +504,8 @@ fn kubelets_with_self_signed_certificates() {
 /// okd-project/okd#1106
 #[test]
 fn a_replaced_ingress_certificate_without_its_chain() {
-    let message = "RouterCertsDegraded: secret/router-certs.spec.data[apps.test] -n openshift-authentication: certificate could not validate route hostname oauth.apps.test: x509: certificate signed by unknown authority";
+    let message = "RouterCertsDegraded: secret/router-certs.spec.data[apps.test] -n openshift-authentication: \
+        certificate could not validate route hostname oauth.apps.test: x509: certificate signed by unknown authority";
     World::openshift()
         .operator_says("authentication", message)
         .assert_root("certificate.not-accepted", "oauth.apps.test");
@@ -460,7 +514,8 @@ fn a_replaced_ingress_certificate_without_its_chain() {
 /// okd-project/okd#1090
 #[test]
 fn a_wildcard_record_that_points_at_the_api() {
-    let message = "Get \"https://oauth.apps.test/healthz\": x509: certificate is valid for api-int.test, not oauth.apps.test";
+    let message = "Get \"https://oauth.apps.test/healthz\": x509: certificate is valid for api-int.test, \
+        not oauth.apps.test";
     World::openshift()
         .operator_says("authentication", message)
         .assert_root("certificate.not-accepted", "api-int.test");
@@ -472,15 +527,22 @@ fn a_rendered_config_that_is_gone() {
     let reason = "machineconfig.machineconfiguration.openshift.io \"rendered-master-8b\" not found";
     let annotations =
         json!({"metadata": {"annotations": {"machineconfiguration.openshift.io/reason": reason}}});
-    World::openshift().updating("master-1", "Degraded").patch(Kind::Node, "master-1", annotations)
-        .operator_says("machine-config", "Failed to resync: timed out waiting for the condition during syncRequiredMachineConfigPools: pool master has not progressed")
+    World::openshift()
+        .updating("master-1", "Degraded")
+        .patch(Kind::Node, "master-1", annotations)
+        .operator_says(
+            "machine-config",
+            "Failed to resync: timed out waiting for the condition during \
+             syncRequiredMachineConfigPools: pool master has not progressed",
+        )
         .assert_root("upgrade.pool-degraded", "rendered-master-8b");
 }
 
 /// openshift/cluster-authentication-operator#566
 #[test]
 fn an_ingress_domain_that_is_no_host_name() {
-    let message = "CustomRouteControllerDegraded: Ingress.config.openshift.io \"cluster\" is invalid: status.componentRoutes.currentHostnames: Invalid value: \"oauth.apps.okd.lab1\": must be of type hostname";
+    let message = "CustomRouteControllerDegraded: Ingress.config.openshift.io \"cluster\" is invalid: \
+        status.componentRoutes.currentHostnames: Invalid value: \"oauth.apps.okd.lab1\": must be of type hostname";
     World::openshift()
         .add(
             Kind::IngressConfig,
@@ -495,8 +557,15 @@ fn an_ingress_domain_that_is_no_host_name() {
 #[test]
 fn a_balancer_with_no_routers_in_its_pool() {
     World::openshift()
-        .operator_says("authentication", "Get \"https://oauth.apps.test/healthz\": EOF")
-        .operator_says("console", "RouteHealthDegraded: failed to GET route (https://console.apps.test): Get \"https://console.apps.test\": EOF")
+        .operator_says(
+            "authentication",
+            "Get \"https://oauth.apps.test/healthz\": EOF",
+        )
+        .operator_says(
+            "console",
+            "RouteHealthDegraded: failed to GET route (https://console.apps.test): \
+             Get \"https://console.apps.test\": EOF",
+        )
         .assert_root("endpoint.routes-unreachable", "closes connections");
 }
 
@@ -504,13 +573,20 @@ fn a_balancer_with_no_routers_in_its_pool() {
 #[test]
 fn a_network_plugin_that_crashes_on_every_node() {
     let nodes = ["master-0", "master-1", "master-2", "worker-0"];
-    let sandbox = "Failed to create pod sandbox: failed to setup network for sandbox \"a\": plugin type=\"flannel\" failed (add): open /run/flannel/subnet.env: no such file or directory";
+    let sandbox = "Failed to create pod sandbox: failed to setup network for sandbox \"a\": \
+        plugin type=\"flannel\" failed (add): open /run/flannel/subnet.env: no such file or directory";
     let world = World::kubeadm()
         .daemon_set("kube-system/kube-flannel")
         .workload("kube-system/coredns")
         .not_started("kube-system/coredns", "FailedCreatePodSandBox", sandbox);
     nodes
         .iter()
-        .fold(world, |world, node| world.crashing(&format!("kube-system/kube-flannel-{node}"), "E0601 11:58:00.0 1 main.go:332] Error registering network: failed to acquire lease: pod cidr not assigned"))
+        .fold(world, |world, node| {
+            world.crashing(
+                &format!("kube-system/kube-flannel-{node}"),
+                "E0601 11:58:00.0 1 \
+                 main.go:332] Error registering network: failed to acquire lease: pod cidr not assigned",
+            )
+        })
         .assert_root("network.component-down", "pod cidr not assigned");
 }

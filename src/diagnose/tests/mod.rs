@@ -128,7 +128,12 @@ fn an_accepted_finding_leaves_the_verdict_until_it_expires() {
 
 #[test]
 fn a_change_is_implicated_only_when_the_evidence_names_it() {
-    let edited = |minutes, spec| json!({"metadata": {"managedFields": [{"manager": "kubectl-edit", "time": ago(minutes)}]}, "spec": spec});
+    let edited = |minutes, spec| {
+        json!({
+            "metadata": {"managedFields": [{"manager": "kubectl-edit", "time": ago(minutes)}]},
+            "spec": spec,
+        })
+    };
     let world = World::openshift().add(
         Kind::AuthenticationConfig,
         "cluster",
@@ -165,7 +170,16 @@ fn a_change_is_implicated_only_when_the_evidence_names_it() {
 fn alerts_hang_under_what_explains_them_and_leave_the_verdict_alone() {
     let alert =
         |name, node| json!({"state": "firing", "labels": {"alertname": name, "node": node}});
-    let response = json!({"data": {"alerts": [alert("TenantSlow", "x"), alert("KubeNodeNotReady", "master-1"), alert("KubeNodeNotReady", "worker-9"), alert("Watchdog", "")]}});
+    let response = json!({
+        "data": {
+            "alerts": [
+                alert("TenantSlow", "x"),
+                alert("KubeNodeNotReady", "master-1"),
+                alert("KubeNodeNotReady", "worker-9"),
+                alert("Watchdog", ""),
+            ],
+        },
+    });
     let firing = || Observation::Alerts(Alert::firing_in(&response).unwrap());
     World::kubeadm().observe(firing()).assert_healthy();
     let placed = World::kubeadm()

@@ -46,7 +46,8 @@ const COMPLAINTS: [(&str, i64, &str); 4] = [
     (
         "console",
         4,
-        "OAuthClientSyncDegraded: the server was unable to return a response in the time allotted, but may still be processing the request",
+        "OAuthClientSyncDegraded: the server was unable to return a response in the time allotted, \
+         but may still be processing the request",
     ),
     (
         "monitoring",

@@ -60,7 +60,10 @@ pub fn add(table: &mut Table) {
     }
     table.case("inline", |client| {
         let issued = client.site.rig.authority.client(READER);
-        client.user = json!({"client-certificate-data": base64(&issued.certificate), "client-key-data": base64(&issued.key)});
+        client.user = json!({
+            "client-certificate-data": base64(&issued.certificate),
+            "client-key-data": base64(&issued.key),
+        });
         client.both_connect();
     });
     table.case(

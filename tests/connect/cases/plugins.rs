@@ -20,12 +20,18 @@ const V1_BETA_1: &str = "client.authentication.k8s.io/v1beta1";
 fn use_plugin(client: &mut Client, script: &str) {
     let script =
         format!("printf '%s\\n' \"$KUBERNETES_EXEC_INFO\" >>runs\n{script}\ncat credential");
-    client.user = json!({"exec": {"apiVersion": V1, "command": "sh", "args": ["-c", script], "interactiveMode": "IfAvailable"}});
+    client.user = json!({
+        "exec": {"apiVersion": V1, "command": "sh", "args": ["-c", script], "interactiveMode": "IfAvailable"},
+    });
     set_status(client, json!({"token": "oncall-token"}));
 }
 
 fn set_status(client: &Client, status: Value) {
-    let credential = json!({"apiVersion": client.user["exec"]["apiVersion"], "kind": "ExecCredential", "status": status});
+    let credential = json!({
+        "apiVersion": client.user["exec"]["apiVersion"],
+        "kind": "ExecCredential",
+        "status": status,
+    });
     client.home.write("next", credential.to_string());
     fs::rename(client.home.path("next"), client.home.path("credential")).unwrap();
 }

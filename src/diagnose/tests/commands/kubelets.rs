@@ -41,7 +41,11 @@ impl Kubelets {
             json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": socket}}});
         let selections =
             ["cluster", "controlplane"].map(|name| json!({"name": name, "connection": connection}));
-        let egress = json!({"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration", "egressSelections": selections});
+        let egress = json!({
+            "apiVersion": "apiserver.k8s.io/v1beta1",
+            "kind": "EgressSelectorConfiguration",
+            "egressSelections": selections,
+        });
         files.write("egress.json", egress.to_string());
 
         let listener = UnixListener::bind(socket).unwrap();
@@ -109,7 +113,8 @@ impl Running {
         let length = body.len();
         write!(
             stream,
-            "HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
+            "HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nContent-Length: {length}\r\nConnection: close\r\n\
+             \r\n{body}"
         )?;
         stream.flush()
     }

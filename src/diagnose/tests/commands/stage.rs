@@ -18,7 +18,8 @@ use crate::{model::Kind, testing::incident::Incident};
 
 /// Caches and these plugins learn of a change a moment late, and would answer from the incident before.
 const WITHOUT_CACHES: &str = "--watch-cache=false \
-    --disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,ValidatingAdmissionPolicy,NamespaceLifecycle,ResourceQuota";
+    --disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,ValidatingAdmissionPolicy,\
+    NamespaceLifecycle,ResourceQuota";
 
 pub struct Stage {
     rig: Rig,
