@@ -101,17 +101,17 @@ impl Context {
             );
         }
         let state_folder = config::state_folder();
+        let (follow, detail) = match run {
+            Run::Once(detail) => (false, detail),
+            Run::Follow | Run::Dashboard => (true, Detail::Lean),
+        };
         let options = live::Options {
             kubeconfig: global.kubeconfig.clone(),
             context: global.context.clone(),
             impersonate: global.impersonate.clone(),
             request_timeout: self.request_timeout(),
-            follow: !matches!(run, Run::Once(_)),
-            decoder: self.decoder(if let Run::Once(detail) = run {
-                detail
-            } else {
-                Detail::Lean
-            }),
+            follow,
+            decoder: self.decoder(detail),
             state_folder: state_folder.clone(),
         };
         let cluster = match Live::open(options).await {
@@ -133,7 +133,7 @@ impl Context {
         Ok(Session::start(Setup {
             cluster,
             machines,
-            follow: !matches!(run, Run::Once(_)),
+            follow,
             settings: self.settings.clone(),
             recorder,
             add_wants: Box::new(add_wants),
@@ -186,16 +186,11 @@ impl<W: io::Write> io::Write for Redacting<W> {
 fn start_log(folder: &Path) {
     let files = tracing_appender::rolling::Builder::new()
         .rotation(tracing_appender::rolling::Rotation::HOURLY)
-        .max_log_files(24);
-    if let Ok(file) = std::fs::create_dir_all(folder)
-        .map_err(drop)
-        .and_then(|()| {
-            files
-                .filename_prefix("kubevitals")
-                .filename_suffix("log")
-                .build(folder)
-                .map_err(drop)
-        })
+        .max_log_files(24)
+        .filename_prefix("kubevitals")
+        .filename_suffix("log");
+    if std::fs::create_dir_all(folder).is_ok()
+        && let Ok(file) = files.build(folder)
     {
         let layer = tracing_subscriber::fmt::layer()
             .with_writer(Mutex::new(Redacting(file)))

@@ -47,7 +47,7 @@ pub async fn run(context: Context, options: Verify) -> Result<Exit> {
     let verification = verify::verify(&snapshot, &options.group, &references);
     let cluster = snapshot.cluster();
     let groups = || cluster.extensions().iter().map(|extension| extension.group);
-    let mut is_a_typo = false;
+
     if groups().all(|group| group != options.group)
         && let Some(meant) = text::closest(&options.group, groups())
     {
@@ -55,10 +55,9 @@ pub async fn run(context: Context, options: Verify) -> Result<Exit> {
             "kubevitals: this cluster has no API group {:?}; did you mean {meant}?",
             options.group
         ));
-        is_a_typo = true;
-    }
-    if is_a_typo && options.output == Format::Text {
-        return Ok(exit_code(verification.outcome));
+        if options.output == Format::Text {
+            return Ok(exit_code(verification.outcome));
+        }
     }
     context.show(
         options.output,

@@ -30,19 +30,12 @@ pub fn header(app: &App, scene: &Scene<'_, '_>, width: usize) -> Line {
     right.push(clock(&app.travel, scene));
 
     let name = strong(&scene.snapshot.state.identity().name);
-    let mut product = String::new();
-    if let Some(version) = scene.cluster.version() {
-        product = format!(" · {} {version}", diagnosis.distribution.name());
-    }
-    if let Some(upgrade) = &diagnosis.upgrade {
-        product = format!(
-            " · {} {} → {}",
-            diagnosis.distribution.name(),
-            upgrade.from,
-            upgrade.to
-        );
-    }
-    let product = faint(product);
+    let distribution = format!(" · {}", diagnosis.distribution.name());
+    let product = faint(match (&diagnosis.upgrade, scene.cluster.version()) {
+        (Some(upgrade), _) => format!("{distribution} {} → {}", upgrade.from, upgrade.to),
+        (None, Some(version)) => format!("{distribution} {version}"),
+        (None, None) => String::new(),
+    });
     // The cluster's name is the last thing to give way.
     let forms = [
         vec![
@@ -52,10 +45,7 @@ pub fn header(app: &App, scene: &Scene<'_, '_>, width: usize) -> Line {
             faint(" · read-only"),
         ],
         vec![name.clone(), product],
-        vec![
-            name.clone(),
-            faint(format!(" · {}", diagnosis.distribution.name())),
-        ],
+        vec![name.clone(), faint(distribution)],
     ];
     let room = width.saturating_sub(widgets::width(&right));
     let left = forms.into_iter().find(|form| widgets::width(form) <= room);
@@ -170,11 +160,11 @@ pub fn footer(app: &App, width: usize) -> Line {
     if !typed.is_empty() {
         hints.push(vec![toned(Tone::Note, format!("/{typed}"))]);
     }
-    hints.extend(
-        offered(app)
-            .into_iter()
-            .map(|(intent, what)| keys::hint(intent, what)),
-    );
+    for (applies, intent, what) in offered(app) {
+        if applies {
+            hints.push(keys::hint(intent, what));
+        }
+    }
     [
         widgets::fit(&joined(hints, 2, room), room),
         vec![spaces(2)],
@@ -183,103 +173,65 @@ pub fn footer(app: &App, width: usize) -> Line {
     .concat()
 }
 
-/// What does something now, the most useful first.
-fn offered(app: &App) -> Vec<(Intent, &'static str)> {
-    let mut offered = Vec::new();
-    let mut offer = |applies: bool, intent, what| {
-        if applies {
-            offered.push((intent, what));
-        }
-    };
-    let travel = &app.travel;
-    offer(
-        travel.mode == Mode::Live && travel.position.is_some(),
-        Intent::Travel(Jump::Now),
-        "now",
-    );
+/// Each hint, the most useful first, with whether its key does something now.
+fn offered(app: &App) -> Vec<(bool, Intent, &'static str)> {
+    let (travel, details) = (&app.travel, &app.details);
+    let is_in_the_past = travel.mode == Mode::Live && travel.position.is_some();
+    let (has_logs, has_objects) = (!details.logs.is_empty(), !details.objects.is_empty());
     if let Some(viewer) = &app.viewer {
-        let is_a_log = viewer.log().is_some();
-        offer(viewer.has_choices(), Intent::Tab(1), "next");
-        offer(true, Intent::Search, "search");
-        offer(!viewer.search.is_empty(), Intent::Match(1), "next match");
-        offer(
-            is_a_log,
-            Intent::ToggleErrorsOnly,
-            if viewer.style.errors_only {
-                "all lines"
-            } else {
-                "errors only"
-            },
-        );
-        offer(
-            viewer.can_unwrap(),
-            Intent::ToggleWrap,
-            if viewer.style.wraps {
-                "no wrap"
-            } else {
-                "wrap"
-            },
-        );
-        offer(!viewer.style.wraps, Intent::Sideways(1), "scroll");
-        offer(!viewer.commands.is_empty(), Intent::CopyCommand, "copy");
-        offer(
-            is_a_log,
-            Intent::ToggleRaw,
-            if viewer.style.is_raw { "parsed" } else { "raw" },
-        );
-        offer(
-            viewer.is_prose() && !app.details.logs.is_empty(),
-            Intent::Logs,
-            "logs",
-        );
-        offer(
-            viewer.is_prose() && !app.details.objects.is_empty(),
-            Intent::Yaml,
-            "YAML",
-        );
-        return offered;
+        let (is_a_log, style) = (viewer.log().is_some(), viewer.style);
+        let lines = if style.errors_only {
+            "all lines"
+        } else {
+            "errors only"
+        };
+        let wrap = if style.wraps { "no wrap" } else { "wrap" };
+        let raw = if style.is_raw { "parsed" } else { "raw" };
+        return vec![
+            (is_in_the_past, Intent::Travel(Jump::Now), "now"),
+            (viewer.has_choices(), Intent::Tab(1), "next"),
+            (true, Intent::Search, "search"),
+            (!viewer.search.is_empty(), Intent::Match(1), "next match"),
+            (is_a_log, Intent::ToggleErrorsOnly, lines),
+            (viewer.can_unwrap(), Intent::ToggleWrap, wrap),
+            (!style.wraps, Intent::Sideways(1), "scroll"),
+            (!viewer.commands.is_empty(), Intent::CopyCommand, "copy"),
+            (is_a_log, Intent::ToggleRaw, raw),
+            (viewer.is_prose() && has_logs, Intent::Logs, "logs"),
+            (viewer.is_prose() && has_objects, Intent::Yaml, "YAML"),
+        ];
     }
-    let details = &app.details;
-    let is_replay = travel.mode.is_recorded() || travel.position.is_some();
-    offer(app.selection.is_some(), Intent::Open, opening(app));
-    offer(
-        is_replay,
-        Intent::Travel(Jump::Pause),
-        if travel.is_playing { "pause" } else { "play" },
-    );
-    offer(
-        !details.sheet.commands.is_empty(),
-        Intent::CopyCommand,
-        "copy",
-    );
-    offer(!details.logs.is_empty(), Intent::Logs, "logs");
-    offer(!details.objects.is_empty(), Intent::Yaml, "YAML");
-    offer(true, Intent::CopySummary, "summary");
-    offer(app.screen == Screen::Overview, Intent::Vitals, "vitals");
-    offer(app.selection.is_some(), Intent::Details, "details");
-    offer(
-        travel.mode != Mode::Capture,
-        Intent::Travel(Jump::Step(1)),
-        "time",
-    );
-    offer(details.operand.is_some(), Intent::RevisionDiff, "diff");
-    offer(true, Intent::Search, "filter");
-    offer(true, Intent::Export, "handover");
-    offer(
-        !details.findings.is_empty(),
-        Intent::Acknowledge,
-        "acknowledge",
-    );
-    offer(is_replay, Intent::Travel(Jump::Speed(1)), "speed");
-    offer(true, Intent::Sources, "sources");
-    offered
+    let is_replay = travel.mode.is_recorded() || is_in_the_past;
+    let has_a_history = travel.mode != Mode::Capture;
+    let has_commands = !details.sheet.commands.is_empty();
+    let has_findings = !details.findings.is_empty();
+    let pause = if travel.is_playing { "pause" } else { "play" };
+    vec![
+        (is_in_the_past, Intent::Travel(Jump::Now), "now"),
+        (app.selection.is_some(), Intent::Open, opening(app)),
+        (is_replay, Intent::Travel(Jump::Pause), pause),
+        (has_commands, Intent::CopyCommand, "copy"),
+        (has_logs, Intent::Logs, "logs"),
+        (has_objects, Intent::Yaml, "YAML"),
+        (true, Intent::CopySummary, "summary"),
+        (app.screen == Screen::Overview, Intent::Vitals, "vitals"),
+        (app.selection.is_some(), Intent::Details, "details"),
+        (has_a_history, Intent::Travel(Jump::Step(1)), "time"),
+        (details.operand.is_some(), Intent::RevisionDiff, "diff"),
+        (true, Intent::Search, "filter"),
+        (true, Intent::Export, "handover"),
+        (has_findings, Intent::Acknowledge, "acknowledge"),
+        (is_replay, Intent::Travel(Jump::Speed(1)), "speed"),
+        (true, Intent::Sources, "sources"),
+    ]
 }
 
 fn opening(app: &App) -> &'static str {
     match (&app.selection, app.screen) {
         (Some(Item::Episode(_)), _) => "go back to it",
         (Some(Item::Steps(_)), Screen::Walkthrough) => "unfold",
-        (Some(Item::Finding(_) | Item::Step(_) | Item::Steps(_)), Screen::Overview) => "diagnose",
+        (Some(Item::Findings(findings)), Screen::Overview) if findings.len() == 1 => "diagnose",
+        (Some(Item::Step(_) | Item::Steps(_)), Screen::Overview) => "diagnose",
         (Some(Item::Part { .. }), _) | (_, Screen::Walkthrough) => "evidence",
         _ => "open",
     }

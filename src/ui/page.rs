@@ -1,10 +1,12 @@
 //! What a screen consists of: panes, each with fixed lines over rows that can be selected.
 
+use std::fmt::Display;
+
 use ratatui::layout::{Margin, Rect};
 
-use super::widgets::{Emphasis, Line, text_of};
+use super::widgets::{Emphasis, Line, faint, strong, text_of};
 use crate::{
-    diagnose::{Command, Diagnosis, Evidence, timeline::Entry, walkthrough::Step},
+    diagnose::{Command, Diagnosis, Evidence, Finding, timeline::Entry, walkthrough::Step},
     model::{ObjectId, episode::Episode, probe::Target, view::Operand},
 };
 
@@ -57,8 +59,7 @@ pub struct Row {
 /// What a row stands for. It stays valid from one snapshot to the next.
 #[derive(Clone)]
 pub enum Item {
-    Finding(FindingRef),
-    /// Like findings, folded into one row.
+    /// A finding, or like ones that are folded into one row.
     Findings(Vec<FindingRef>),
     /// A part on the broken path, with the findings about it and the step that looks at it.
     Part {
@@ -76,11 +77,8 @@ pub enum Item {
     Entry(Box<Entry>),
     Episode(Box<Episode>),
     Sources,
-    Quotes {
-        key: String,
-        evidence: Vec<Evidence>,
-        command: Option<Command>,
-    },
+    /// A key, quotations, and the command that shows more.
+    Quotes(String, Vec<Evidence>, Option<Command>),
 }
 
 /// A finding, whose index changes when a worse one arrives.
@@ -91,40 +89,35 @@ pub struct FindingRef {
 }
 
 impl FindingRef {
-    pub fn new(diagnosis: &Diagnosis, index: usize) -> Self {
-        Self {
-            key: diagnosis.findings[index].key(),
-            index,
-        }
-    }
-
     pub fn all(diagnosis: &Diagnosis, indices: &[usize]) -> Vec<Self> {
+        let key = |index: usize| diagnosis.findings[index].key();
         indices
             .iter()
-            .map(|&index| Self::new(diagnosis, index))
+            .map(|&index| Self {
+                key: key(index),
+                index,
+            })
             .collect()
     }
 
     /// `None` once it has cleared.
     pub fn index_in(&self, diagnosis: &Diagnosis) -> Option<usize> {
-        let findings = &diagnosis.findings;
-        if findings
-            .get(self.index)
-            .is_some_and(|finding| finding.key() == self.key)
-        {
-            return Some(self.index);
+        let is_it = |finding: &Finding| finding.key() == self.key;
+        match diagnosis.findings.get(self.index) {
+            Some(finding) if is_it(finding) => Some(self.index),
+            _ => diagnosis.findings.iter().position(is_it),
         }
-        findings
-            .iter()
-            .position(|finding| finding.key() == self.key)
     }
 }
 
 impl Item {
+    pub fn findings(diagnosis: &Diagnosis, indices: &[usize]) -> Self {
+        Self::Findings(FindingRef::all(diagnosis, indices))
+    }
+
     /// By this the cursor stays on its row while the rows around it change.
     pub fn key(&self) -> String {
         match self {
-            Self::Finding(finding) => finding.key.clone(),
             Self::Findings(findings) => findings
                 .first()
                 .map(|first| first.key.clone())
@@ -146,7 +139,7 @@ impl Item {
             },
             Self::Episode(episode) => format!("incident {} {}", episode.noticed, episode.id),
             Self::Sources => "sources".to_owned(),
-            Self::Quotes { key, .. } => key.clone(),
+            Self::Quotes(key, ..) => key.clone(),
         }
     }
 }
@@ -164,6 +157,10 @@ impl Row {
             lines: vec![line],
             item: None,
         }
+    }
+
+    pub fn note(text: impl Display) -> Self {
+        Self::fixed(vec![faint(text)])
     }
 
     fn matches(&self, lowercase: &str) -> bool {
@@ -246,6 +243,10 @@ impl Pane {
             title,
             ..self
         }
+    }
+
+    pub fn titled(self, title: &str) -> Self {
+        self.bordered(Border::Top, vec![strong(title)])
     }
 
     /// How many lines its rows can take.

@@ -3,7 +3,7 @@
 pub use crate::diagnose::finding::{Change, Relation};
 use crate::diagnose::{Cluster, Finding, Severity, revisions::revisions};
 use crate::model::{
-    Kind, Object, Span, Time, text,
+    Kind, Object, ObjectId, Span, Time, text,
     transition::Trend,
     view::{Operand, Workload, operator, upgrade::ClusterVersion},
 };
@@ -13,6 +13,19 @@ const BEFORE: Span = Span::hours(3);
 const AFTER: Span = Span::minutes(1);
 const INSTALLATION: Span = Span::hours(1);
 const MOST: usize = 6;
+const AUTOMANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
+const EXTENSIONS: &[Kind] = &[
+    Kind::ValidatingWebhooks,
+    Kind::MutatingWebhooks,
+    Kind::ApiService,
+    Kind::Crd,
+];
+const WORKLOADS: &[Kind] = &[
+    Kind::Deployment,
+    Kind::DaemonSet,
+    Kind::DeploymentMetadata,
+    Kind::DaemonSetMetadata,
+];
 
 pub(in crate::diagnose) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
     let roots = findings
@@ -61,92 +74,65 @@ pub(in crate::diagnose) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding
     }
 }
 
-fn known(cluster: &Cluster<'_>) -> Vec<Change> {
-    let state = cluster.state;
-    let change = |object: &Object, at: Time, text: String, likelihood| Change {
+fn change(id: &ObjectId, at: Time, text: impl ToString, likelihood: u8) -> Change {
+    Change {
         at,
-        subject: object.id.to_string(),
-        text,
+        subject: id.to_string(),
+        text: text.to_string(),
         relation: Relation::Coincident,
         likelihood,
+        is_creation: false,
+        name: id.name.to_string(),
+    }
+}
+
+fn change_of(object: &Object, at: Time, text: impl ToString, likelihood: u8) -> Change {
+    Change {
         is_creation: object.created() == Some(at),
-        name: object.name().to_owned(),
+        ..change(&object.id, at, text, likelihood)
+    }
+}
+
+/// Its last edit, or else its creation.
+fn written(object: &Object, likelihood: u8) -> Option<Change> {
+    let is_later = |at: Time| {
+        object
+            .created()
+            .is_none_or(|created| at - created > Span::seconds(1))
     };
-    let written = |object: &Object, likelihood| match (object.last_edit(), object.created()) {
-        (Some(edit), created)
-            if created.is_none_or(|created| edit.at - created > Span::seconds(1)) =>
-        {
-            Some(change(
-                object,
-                edit.at,
-                format!("edited by {}", edit.manager),
-                likelihood,
-            ))
-        }
-        (edit, created) => {
-            let writer = edit
-                .map(|edit| format!(" by {}", edit.manager))
-                .unwrap_or_default();
-            Some(change(
-                object,
-                created?,
-                format!("created{writer}"),
-                likelihood,
-            ))
-        }
+    let (at, text) = match object.last_edit() {
+        Some(edit) if is_later(edit.at) => (edit.at, format!("edited by {}", edit.manager)),
+        Some(edit) => (object.created()?, format!("created by {}", edit.manager)),
+        None => (object.created()?, "created".to_owned()),
     };
-    let of_kinds = |kinds: &[Kind]| {
-        kinds
-            .iter()
-            .flat_map(|kind| state.all(kind))
-            .collect::<Vec<_>>()
-    };
+    Some(change_of(object, at, text, likelihood))
+}
+
+fn known(cluster: &Cluster<'_>) -> Vec<Change> {
+    let state = cluster.state;
     let mut changes = Vec::new();
-    let operands = Operand::ALL.map(|operand| operand.kind.clone());
-    let by_people = |object: &&Object| {
-        object
-            .last_edit()
-            .is_none_or(|edit| !edit.manager.ends_with("-operator"))
-    };
-    changes.extend(
-        of_kinds(Kind::CONFIGURATION)
-            .into_iter()
-            .chain(of_kinds(&operands).into_iter().filter(by_people))
-            .filter_map(|o| written(o, 0)),
-    );
-    let extensions = of_kinds(&[
-        Kind::ValidatingWebhooks,
-        Kind::MutatingWebhooks,
-        Kind::ApiService,
-        Kind::Crd,
-    ]);
-    let is_automatic = |object: &&Object| {
-        object
-            .label("kube-aggregator.kubernetes.io/automanaged")
-            .is_some()
-    };
-    changes.extend(
-        extensions
-            .into_iter()
-            .filter(|object| !is_automatic(object))
-            .filter_map(|object| written(object, 2)),
-    );
+    for object in Kind::CONFIGURATION.iter().flat_map(|kind| state.all(kind)) {
+        changes.extend(written(object, 0));
+    }
+    for object in EXTENSIONS.iter().flat_map(|kind| state.all(kind)) {
+        if object.label(AUTOMANAGED).is_none() {
+            changes.extend(written(object, 2));
+        }
+    }
     for operand in Operand::ALL {
-        changes.extend(
-            revisions(cluster, operand)
-                .into_iter()
-                .filter_map(|(number, status)| {
-                    let text = format!(
-                        "revision {number} of {}: {}",
-                        operand.name,
-                        operator::revision_reason(status)
-                    );
-                    Some(Change {
-                        name: format!("revision {number}"),
-                        ..change(status, status.created()?, text, 1)
-                    })
-                }),
-        );
+        for object in state.all(&operand.kind) {
+            let edit = object.last_edit();
+            if edit.is_none_or(|edit| !edit.manager.ends_with("-operator")) {
+                changes.extend(written(object, 0));
+            }
+        }
+        for (number, status) in revisions(cluster, operand) {
+            let name = format!("revision {number}");
+            let reason = operator::revision_reason(status);
+            let text = format!("{name} of {}: {reason}", operand.name);
+            let made = status.created().map(|at| change_of(status, at, text, 1));
+            changes.extend(made.map(|made| Change { name, ..made }));
+        }
     }
     if let Some(version) = ClusterVersion::of(state)
         && let Some(latest) = version.history().first()
@@ -155,53 +141,32 @@ fn known(cluster: &Cluster<'_>) -> Vec<Change> {
         let text = format!("the update to {} began", latest.version);
         changes.push(Change {
             name: latest.version.to_owned(),
-            ..change(version.object, started, text, 0)
+            ..change_of(version.object, started, text, 0)
         });
     }
-    let reboots = cluster
-        .events()
-        .iter()
-        .filter(|event| event.reason == "Rebooted");
-    changes.extend(reboots.filter_map(|event| {
-        Some(change(
-            cluster.node(event.about("name"))?.0,
-            event.last,
-            "rebooted".into(),
-            1,
-        ))
-    }));
-    for workload in of_kinds(&[
-        Kind::Deployment,
-        Kind::DaemonSet,
-        Kind::DeploymentMetadata,
-        Kind::DaemonSetMetadata,
-    ]) {
-        match Workload(workload).rolled_out() {
-            Some(at) if workload.last_edit().is_none() => {
-                changes.push(change(workload, at, "rolled out".into(), 3))
-            }
-            _ => changes.extend(written(workload, 3)),
+    for event in cluster.events() {
+        if event.reason == "Rebooted"
+            && let Some(node) = cluster.node(event.about("name"))
+        {
+            changes.push(change_of(node.0, event.last, "rebooted", 1));
         }
     }
-    let deletions = state
-        .transitions()
-        .iter()
-        .filter(|transition| transition.trend == Trend::Deleted);
-    changes.extend(deletions.filter_map(|transition| {
-        let (subject, name) = (
-            transition.subject.clone(),
-            transition.object.as_ref()?.name.to_string(),
-        );
-        Some(Change {
-            at: transition.at,
-            subject,
-            text: "deleted".into(),
-            relation: Relation::Coincident,
-            likelihood: 2,
-            is_creation: false,
-            name,
-        })
-    }));
+    for workload in WORKLOADS.iter().flat_map(|kind| state.all(kind)) {
+        changes.extend(match Workload(workload).rolled_out() {
+            Some(at) if workload.last_edit().is_none() => {
+                Some(change_of(workload, at, "rolled out", 3))
+            }
+            _ => written(workload, 3),
+        });
+    }
+    for transition in state.transitions() {
+        if let (Trend::Deleted, Some(id)) = (transition.trend, &transition.object) {
+            changes.push(Change {
+                subject: transition.subject.clone(),
+                ..change(id, transition.at, "deleted", 2)
+            });
+        }
+    }
     // What the installer made is not a change.
     let founding = cluster
         .state

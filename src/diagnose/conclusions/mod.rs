@@ -148,14 +148,11 @@ fn paths(cluster: &Cluster<'_>, findings: &[Finding]) -> BTreeMap<usize, Vec<pat
 
 /// That of the first of the worst findings in the worst tree, which is often a symptom.
 fn impact(findings: &[Finding]) -> Option<String> {
-    let root = findings
-        .first()
-        .filter(|root| root.tree_severity > Severity::Info)?;
-    let symptoms = findings[1..]
-        .iter()
-        .take_while(|finding| finding.caused_by.is_some());
-    std::iter::once(root)
-        .chain(symptoms)
+    if findings.first()?.tree_severity == Severity::Info {
+        return None;
+    }
+    status::groups::tree(findings, 0)
+        .map(|at| &findings[at])
         .filter(|finding| finding.impact.is_some())
         .min_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.is_impact_minor))?
         .impact

@@ -49,8 +49,7 @@ fn stage_of(finding: &Finding) -> Option<Step> {
 
 /// The caller comes first. `root` is an index of `findings`, which are ranked.
 pub(super) fn of(cluster: &Cluster<'_>, findings: &[Finding], root: usize) -> Vec<Hop> {
-    let symptoms = (root + 1..findings.len()).take_while(|&at| findings[at].caused_by.is_some());
-    let tree: Vec<_> = std::iter::once(root).chain(symptoms).collect();
+    let tree: Vec<_> = groups::tree(findings, root).collect();
     let mut hops = if tree.iter().any(|&at| stage_of(&findings[at]).is_some()) {
         of_a_request(cluster, findings, &tree)
     } else {

@@ -85,21 +85,23 @@ pub fn entries<'a>(cluster: &'a Cluster<'_>) -> impl ExactSizeIterator<Item = En
 
 impl Unworded<'_> {
     fn into_entry(self, at: Time) -> Entry {
-        let (subject, text, trend, object) = match self {
-            Self::Witnessed(own) => (
-                own.subject.clone(),
-                own.text.clone(),
-                own.trend,
-                own.object.clone(),
-            ),
-            Self::Dated(object, condition) => {
+        let entry = |subject, text, trend, object: Option<&ObjectId>| Entry {
+            at,
+            subject,
+            text,
+            trend,
+            object: object.cloned(),
+            is_event: false,
+            is_about_the_platform: true,
+        };
+        match self {
+            Self::Witnessed(own) => {
+                let (subject, text) = (own.subject.clone(), own.text.clone());
+                entry(subject, text, own.trend, own.object.as_ref())
+            }
+            Self::Dated(Object { id, .. }, condition) => {
                 let text = text::brief(&condition.to_string(), 300);
-                (
-                    object.id.to_string(),
-                    text,
-                    Trend::of(condition),
-                    Some(object.id.clone()),
-                )
+                entry(id.to_string(), text, Trend::of(condition), Some(id))
             }
             Self::Event(event) => {
                 let trend = if event.is_warning() {
@@ -107,27 +109,14 @@ impl Unworded<'_> {
                 } else {
                     Trend::Neutral
                 };
-                (
-                    event.subject(),
-                    event.to_string(),
-                    trend,
-                    Some(event.object.id.clone()),
-                )
-            }
-        };
-        Entry {
-            at,
-            subject,
-            text,
-            trend,
-            object,
-            is_event: matches!(self, Self::Event(_)),
-            is_about_the_platform: match self {
-                Self::Event(event) => {
-                    event.about("kind") == "Node" || is_system_namespace(event.about("namespace"))
+                let id = Some(&event.object.id);
+                Entry {
+                    is_event: true,
+                    is_about_the_platform: event.about("kind") == "Node"
+                        || is_system_namespace(event.about("namespace")),
+                    ..entry(event.subject(), event.to_string(), trend, id)
                 }
-                Self::Witnessed(_) | Self::Dated(..) => true,
-            },
+            }
         }
     }
 }

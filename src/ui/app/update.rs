@@ -180,6 +180,7 @@ impl App {
             return;
         };
         let snapshot = self.snapshot().clone();
+        let diagnosis = &snapshot.diagnosis;
         match (item, self.screen) {
             (Item::Episode(episode), _) => {
                 self.travel.is_playing = false;
@@ -194,19 +195,14 @@ impl App {
                 self.is_unfolded = true;
             }
             (Item::Step(step), Screen::Overview) => self.walk_to(Some(step)),
-            (Item::Finding(finding), Screen::Overview) => {
-                let Some(index) = finding.index_in(&snapshot.diagnosis) else {
-                    return;
-                };
+            (Item::Findings(findings), Screen::Overview) => {
                 // The walkthrough shows the first finding of each step. Any other is opened as it is.
-                match snapshot
-                    .diagnosis
-                    .steps
-                    .iter()
-                    .find(|step| step.findings.first() == Some(&index))
+                let index = findings.first().and_then(|first| first.index_in(diagnosis));
+                let mut steps = diagnosis.steps.iter();
+                match steps.find(|step| index.is_some() && step.findings.first().copied() == index)
                 {
-                    Some(step) => self.walk_to(Some(step.step)),
-                    None => self.open_viewer(Content::Details(Item::Finding(finding))),
+                    Some(step) if findings.len() == 1 => self.walk_to(Some(step.step)),
+                    _ => self.open_viewer(Content::Details(Item::Findings(findings))),
                 }
             }
             (item @ Item::Part { .. }, _) | (item, Screen::Walkthrough) => {

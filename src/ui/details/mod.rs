@@ -47,15 +47,14 @@ impl Details {
             ..Self::default()
         };
         match item {
-            Item::Finding(_) | Item::Findings(_) => {
-                details.findings(scene, &findings_of(scene, item))
-            }
             Item::Part {
                 step: Some(step),
                 findings,
                 ..
             } if findings.is_empty() => details.step(scene, *step),
-            Item::Part { .. } => details.findings(scene, &findings_of(scene, item)),
+            Item::Findings(_) | Item::Part { .. } => {
+                details.findings(scene, &findings_of(scene, item))
+            }
             Item::Step(step) => details.step(scene, *step),
             Item::Steps(steps) => details.steps(scene, steps),
             Item::Object(id) => details.object(cluster, id),
@@ -67,9 +66,7 @@ impl Details {
             Item::Sources => details
                 .sheet
                 .note("Enter lists every source, with its state and its age."),
-            Item::Quotes {
-                evidence, command, ..
-            } => {
+            Item::Quotes(_, evidence, command) => {
                 for quote in evidence {
                     details.sheet.quote(quote, cluster.now, None);
                 }
@@ -150,8 +147,7 @@ fn sheet_for(area: Rect) -> Sheet {
 /// The indices of the findings that `item` stands for, and that have not cleared.
 fn findings_of(scene: &Scene<'_, '_>, item: &Item) -> Vec<usize> {
     let findings = match item {
-        Item::Finding(finding) => std::slice::from_ref(finding),
-        Item::Findings(findings) | Item::Part { findings, .. } => findings,
+        Item::Findings(findings) | Item::Part { findings, .. } => findings.as_slice(),
         Item::Step(step) => {
             return scene
                 .step(*step)

@@ -24,7 +24,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     let mut rows = sections([scene.finding_rows(about_extensions), extensions(scene)]);
     let caveat = scene.caveat(&Scope::all(Kind::Crd));
     if rows.is_empty() && caveat.is_empty() {
-        rows.push(Row::fixed(vec![faint("This cluster has no CRDs.")]));
+        rows.push(Row::note("This cluster has no CRDs."));
     }
     Page::list(scene.area, caveat, rows)
 }

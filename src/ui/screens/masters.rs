@@ -2,11 +2,7 @@
 
 use super::Scene;
 use crate::{
-    diagnose::{
-        conclusions::status::{self, masters},
-        safety,
-        servers::Server,
-    },
+    diagnose::{conclusions::status::masters, safety, servers::Server},
     model::{
         probe::{ProbeHistory, ServerState, Target},
         view::{Node, Operand},
@@ -16,7 +12,7 @@ use crate::{
         widgets::{
             self, Cell, Table, badge,
             chart::{self, Axis},
-            faint, plain, short_name,
+            faint, plain,
         },
     },
 };
@@ -69,7 +65,7 @@ fn cells(scene: &Scene<'_, '_>, server: &Server<'_>) -> Vec<Cell> {
         .and_then(|rollout| rollout.node(server.name));
     let usage = node.and_then(|node| safety::usage(cluster, node));
     let cells = [
-        Some(plain(name(scene, server.name))),
+        Some(scene.node_name(server.name)),
         node.map(|node| badge(&masters::node(cluster, node))),
         Some(badge(&masters::api_server(cluster, server))),
         member.map(|member| {
@@ -91,14 +87,6 @@ fn cells(scene: &Scene<'_, '_>, server: &Server<'_>) -> Vec<Cell> {
         .into_iter()
         .map(|cell| cell.unwrap_or_else(|| plain("")))
         .collect()
-}
-
-fn name<'a>(scene: &Scene<'_, '_>, name: &'a str) -> &'a str {
-    if scene.is_wide() {
-        name
-    } else {
-        short_name(name)
-    }
 }
 
 /// Each target's probes, on one time axis and one scale. `rows` starts with the titles.
@@ -167,8 +155,8 @@ pub fn nodes(scene: &Scene<'_, '_>, most: usize) -> Vec<Row> {
     let mut table = Table::new(["nodes", "", "kubelet", ""]);
     for node in nodes.into_iter().take(most) {
         let cells = vec![
-            plain(name(scene, node.name())),
-            badge(&status::masters::node(scene.cluster, node)),
+            scene.node_name(node.name()),
+            badge(&masters::node(scene.cluster, node)),
             faint(node.kubelet_version()),
             faint(if node.is_master() { "master" } else { "" }),
         ];

@@ -16,8 +16,8 @@ use ratatui::layout::Rect;
 use super::{
     Mode,
     news::Acknowledged,
-    page::{FindingRef, Item, Page, Row},
-    widgets::{Line, badge, faint, sentence, text_of},
+    page::{Item, Page, Row},
+    widgets::{Cell, Line, badge, faint, plain, sentence, short_name, text_of},
 };
 use crate::{
     diagnose::{
@@ -127,6 +127,15 @@ impl<'a> Scene<'_, 'a> {
         self.area.height >= 34
     }
 
+    /// Without its domain, unless there is room for that.
+    fn node_name(&self, name: &str) -> Cell {
+        plain(if self.is_wide() {
+            name
+        } else {
+            short_name(name)
+        })
+    }
+
     pub fn step(&self, step: Step) -> Option<&'a Evaluated> {
         self.diagnosis
             .steps
@@ -167,10 +176,6 @@ impl<'a> Scene<'_, 'a> {
         {
             line = vec![faint(text_of(&line))];
         }
-        let item = match group.0[..] {
-            [only] => Item::Finding(FindingRef::new(self.diagnosis, only)),
-            _ => Item::Findings(FindingRef::all(self.diagnosis, &group.0)),
-        };
-        Row::new(line, item)
+        Row::new(line, Item::findings(self.diagnosis, &group.0))
     }
 }

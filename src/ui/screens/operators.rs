@@ -80,10 +80,8 @@ fn condition_row(scene: &Scene<'_, '_>, condition: &ControllerCondition<'_>) -> 
         ),
         ..condition.evidence()
     };
-    let item = Item::Quotes {
-        key: format!("{} {}", condition.operator, condition.name),
-        evidence: vec![whole],
-        command: Some(scene.cluster.show(&condition.holder.id)),
-    };
+    let key = format!("{} {}", condition.operator, condition.name);
+    let show = scene.cluster.show(&condition.holder.id);
+    let item = Item::Quotes(key, vec![whole], Some(show));
     Row::new(line, item)
 }

@@ -16,7 +16,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     let mut nodes = masters::nodes(scene, NODES_SHOWN);
     let more = scene.cluster.nodes().count().saturating_sub(NODES_SHOWN);
     if more > 0 {
-        nodes.push(Row::fixed(vec![faint(format!("and {more} more"))]));
+        nodes.push(Row::note(format!("and {more} more")));
     }
     let rows = sections([steps(scene), static_pods(scene), workloads(scene), nodes]);
     Page::list(scene.area, Vec::new(), rows)

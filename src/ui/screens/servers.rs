@@ -33,7 +33,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         clients(cluster),
     ]);
     if rows.is_empty() {
-        rows.push(Row::fixed(vec![faint("No API server has answered yet.")]));
+        rows.push(Row::note("No API server has answered yet."));
     }
     Page::list(scene.area, Vec::new(), rows)
 }
@@ -119,14 +119,7 @@ fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
         let cells = row(name, &|history| {
             status::masters::check(latest_checks(history)?, name)
         });
-        table.push(
-            cells,
-            Item::Quotes {
-                key: path,
-                evidence: Vec::new(),
-                command: Some(command),
-            },
-        );
+        table.push(cells, Item::Quotes(path, Vec::new(), Some(command)));
     }
     let others = |history: &ProbeHistory| {
         let passed = latest_checks(history)?.passed.iter();
@@ -157,7 +150,7 @@ fn metrics(cluster: &Cluster<'_>) -> Vec<Row> {
     if nodes.is_empty()
         && let Err(why) = &charts[0]
     {
-        return vec![Row::fixed(vec![faint(format!("/metrics: {why}"))])];
+        return vec![Row::note(format!("/metrics: {why}"))];
     }
     let titles = shown.map(widgets::vitals::title);
     let mut table = Table::new(std::iter::once("/metrics").chain(titles));
@@ -180,14 +173,7 @@ fn metrics(cluster: &Cluster<'_>) -> Vec<Row> {
             &[],
             "Every metric, of whichever server answers.",
         );
-        table.push(
-            cells,
-            Item::Quotes {
-                key,
-                evidence: Vec::new(),
-                command: Some(command),
-            },
-        );
+        table.push(cells, Item::Quotes(key, Vec::new(), Some(command)));
     }
     table.rows()
 }
@@ -195,15 +181,9 @@ fn metrics(cluster: &Cluster<'_>) -> Vec<Row> {
 fn clients(cluster: &Cluster<'_>) -> Vec<Row> {
     let mut table = Table::new(["load", "heaviest clients"]);
     for client in cluster.clients().iter().take(5) {
-        let item = Item::Quotes {
-            key: format!("client {}", client.name()),
-            evidence: client.evidence.clone(),
-            command: None,
-        };
-        table.push(
-            vec![plain(client.load()), plain(text::brief(client.name(), 200))],
-            item,
-        );
+        let key = format!("client {}", client.name());
+        let cells = vec![plain(client.load()), plain(text::brief(client.name(), 200))];
+        table.push(cells, Item::Quotes(key, client.evidence.clone(), None));
     }
     table.rows()
 }

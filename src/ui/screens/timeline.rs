@@ -10,7 +10,7 @@ use crate::{
     model::{Span, Time, episode::Episode, text},
     ui::{
         Mode,
-        page::{Border, Item, Page, Pane, Row, take_top},
+        page::{Item, Page, Pane, Row, take_top},
         widgets::{Cell, Line, faint, marked, plain, strong},
     },
 };
@@ -34,7 +34,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         })
         .collect();
     if rows.is_empty() {
-        rows.push(Row::fixed(vec![faint("No event or change has been seen.")]));
+        rows.push(Row::note("No event or change has been seen."));
     }
 
     let mut area = scene.area;
@@ -46,7 +46,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
             &mut area,
             rows.len().min(usize::from(scene.area.height) / 4) + 1,
         );
-        panes.push(Pane::of_rows(place, rows).bordered(Border::Top, vec![strong("Incidents")]));
+        panes.push(Pane::of_rows(place, rows).titled("Incidents"));
     }
     let height = usize::from(area.height);
     let place = take_top(
@@ -61,7 +61,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         unbuilt: all.len(),
         ..Pane::of_rows(place, rows)
     };
-    panes.push(changes.bordered(Border::Top, vec![strong("Changes and events")]));
+    panes.push(changes.titled("Changes and events"));
     Page {
         panes,
         details: (!area.is_empty()).then_some(area),
@@ -73,7 +73,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
 pub fn incidents(snapshot: &Snapshot) -> Vec<Row> {
     let mut episodes: Vec<_> = snapshot.episodes.iter().rev().collect();
     if episodes.is_empty() {
-        return vec![Row::fixed(vec![faint("No incident so far.")])];
+        return vec![Row::note("No incident so far.")];
     }
     episodes.sort_by_key(|episode| !episode.is_ongoing());
     let row = |episode: &Episode| {

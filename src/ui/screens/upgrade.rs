@@ -212,10 +212,10 @@ fn pool(pool: &Pool, width: usize) -> Vec<Row> {
         rows.push(Row::new(line, Item::Object(ObjectId::node(name))));
     }
     if pool.left() > NODES_SHOWN {
-        rows.push(Row::fixed(vec![faint(format!(
+        rows.push(Row::note(format!(
             "  and {} more",
             pool.left() - NODES_SHOWN
-        ))]));
+        )));
     }
     rows
 }
@@ -246,12 +246,10 @@ pub fn obstacles(cluster: &Cluster<'_>) -> Vec<Row> {
             marked(Tone::Warning, obstacle.what),
             plain(format!("{}: {}", obstacle.object, obstacle.text)),
         ];
-        let item = Item::Quotes {
-            key: format!("{} {}", obstacle.what, obstacle.object),
-            evidence: vec![Evidence::new(&obstacle.object, &obstacle.text, None)],
-            command: Some(cluster.show(&obstacle.object)),
-        };
-        table.push(cells, item);
+        let key = format!("{} {}", obstacle.what, obstacle.object);
+        let evidence = vec![Evidence::new(&obstacle.object, &obstacle.text, None)];
+        let show = cluster.show(&obstacle.object);
+        table.push(cells, Item::Quotes(key, evidence, Some(show)));
     }
     table.rows()
 }

@@ -10,7 +10,7 @@ use crate::{
     model::ObjectId,
     ui::{
         page::{Item, Page, sections},
-        widgets::{Table, badge, chart, faint, marked, plain, short_name},
+        widgets::{Table, badge, chart, faint, marked, plain},
     },
 };
 
@@ -40,11 +40,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     let skews = versions::skews(&nodes);
     let mut table = Table::new(["node", "API server", "controllers", "scheduler", "kubelet"]);
     for node in &nodes {
-        let mut cells = vec![plain(if scene.is_wide() {
-            node.node
-        } else {
-            short_name(node.node)
-        })];
+        let mut cells = vec![scene.node_name(node.node)];
         for (component, version) in node.named() {
             let is_skewed = skews
                 .iter()

@@ -8,7 +8,7 @@ use crate::{
     },
     model::text,
     ui::{
-        page::{FindingRef, Item, Page, Pane, Row, take_left, take_top},
+        page::{Item, Page, Pane, Row, take_left, take_top},
         widgets::{Tone, faint, fit, marked, plain, strong},
     },
 };
@@ -129,7 +129,7 @@ fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row
         step.findings.iter().copied().skip(1).filter(is_a_cause),
     ) {
         let status = group.status(scene.diagnosis);
-        let item = Item::Findings(FindingRef::all(scene.diagnosis, &group.0));
+        let item = Item::findings(scene.diagnosis, &group.0);
         rows.push(row(status.tone, &status.text, Some(group.0[0]), item));
     }
     rows

@@ -260,14 +260,11 @@ impl Viewer {
                 );
                 titled(&title, sheet)
             }
-            Content::Vitals => titled(
-                &"Vitals",
-                Sheet::of_lines(
-                    Vitals::of(cluster)
-                        .with_all_history()
-                        .in_full(width, area.height.into()),
-                ),
-            ),
+            Content::Vitals => {
+                let vitals = Vitals::of(cluster).with_all_history();
+                let lines = vitals.in_full(width, area.height.into());
+                titled(&"Vitals", Sheet::of_lines(lines))
+            }
             Content::Sources => titled(&"Sources", contents::sources(cluster, width)),
             Content::Help => titled(&"Keys", Sheet::of_lines(keys::help(width))),
         }

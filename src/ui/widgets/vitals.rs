@@ -102,9 +102,11 @@ pub fn value(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Cell {
     }
 }
 
+type Measured = (&'static Gauge, Series);
+
 pub struct Vitals<'s, 'a> {
     cluster: &'s Cluster<'a>,
-    measured: Vec<(&'static Gauge, Series)>,
+    measured: Vec<Measured>,
     /// The titles of what cannot be read, by the reason.
     missing: Vec<(Unavailable, Vec<&'static str>)>,
     leader: Option<Line>,
@@ -221,22 +223,21 @@ impl<'s, 'a> Vitals<'s, 'a> {
         if chart_height < SMALLEST_CHART.1 {
             return None;
         }
+        let rows = self.measured.chunks(columns);
+        let charts = rows.flat_map(|row| self.row(row, columns, width, chart_height));
+        Some(charts.chain(notes).collect())
+    }
+
+    /// Charts side by side, in a row that has room for `columns` of them.
+    fn row(&self, row: &[Measured], columns: usize, width: usize, height: usize) -> Vec<Line> {
         let axis = self.axis((width + GAP) / columns - GAP);
-        let mut lines = Vec::new();
-        for row in self.measured.chunks(columns) {
-            let charts: Vec<_> = row
-                .iter()
-                .map(|(gauge, series)| self.chart(gauge, series, axis, chart_height))
-                .collect();
-            lines.extend(side_by_side(&charts, axis.columns, GAP));
-        }
-        lines.extend(notes);
-        Some(lines)
+        let chart = |(gauge, series): &Measured| self.chart(gauge, series, axis, height);
+        side_by_side(&Vec::from_iter(row.iter().map(chart)), axis.columns, GAP)
     }
 
     /// As many of the key figures as fit side by side, over a line with the others.
     fn one_row_of_charts(&self, width: usize, height: usize) -> Option<Vec<Line>> {
-        let mut ranked: Vec<_> = self.measured.iter().collect();
+        let mut ranked = self.measured.clone();
         ranked.sort_by_key(|(gauge, _)| {
             KEY_VITALS
                 .iter()
@@ -248,16 +249,11 @@ impl<'s, 'a> Vitals<'s, 'a> {
             return None;
         }
         let (charted, others) = ranked.split_at(columns);
-        let axis = self.axis((width + GAP) / columns - GAP);
-        let chart_height = (height - 1).min(TALLEST_CHART);
-        let charts: Vec<_> = charted
-            .iter()
-            .map(|(gauge, series)| self.chart(gauge, series, axis, chart_height))
-            .collect();
+
         let figures = others
             .iter()
             .map(|(gauge, series)| self.figure(gauge, series));
-        let mut lines = side_by_side(&charts, axis.columns, GAP);
+        let mut lines = self.row(charted, columns, width, (height - 1).min(TALLEST_CHART));
         lines.push(joined(
             std::iter::once(self.certificate(false)).chain(figures),
             2,
@@ -282,9 +278,8 @@ impl<'s, 'a> Vitals<'s, 'a> {
             None => vec![faint(format!("↑{}", gauge.unit.format(ceiling)))],
         };
         let mut lines = vec![spread(&self.figure(gauge, series), &scale, axis.columns)];
-        lines.extend(chart::bars(&values, ceiling, height - 2, |value| {
-            self.tone(gauge, value)
-        }));
+        let tone = |value| status::vitals::tone(self.cluster, gauge.vital, value);
+        lines.extend(chart::bars(&values, ceiling, height - 2, tone));
         lines.push(axis.labels(""));
         lines
     }
@@ -297,13 +292,9 @@ impl<'s, 'a> Vitals<'s, 'a> {
             let mut figure = self.figure(gauge, series);
             if self.has_history() && self.quota(gauge).is_none() {
                 let values = axis.sample(series);
+                let tone = |value| status::vitals::tone(self.cluster, gauge.vital, value);
                 figure.push(spaces(1));
-                figure.extend(
-                    chart::bars(&values, self.ceiling(gauge, &values), 1, |value| {
-                        self.tone(gauge, value)
-                    })
-                    .concat(),
-                );
+                figure.extend(chart::bars(&values, self.ceiling(gauge, &values), 1, tone).concat());
             }
             match gauge.vital {
                 Vital::EtcdLatency | Vital::EtcdSize | Vital::EtcdDiskSync => others.push(figure),
@@ -348,10 +339,6 @@ impl<'s, 'a> Vitals<'s, 'a> {
             )));
         }
         line
-    }
-
-    fn tone(&self, gauge: &Gauge, value: f64) -> Tone {
-        status::vitals::tone(self.cluster, gauge.vital, value)
     }
 
     fn quota(&self, gauge: &Gauge) -> Option<f64> {

@@ -38,12 +38,15 @@ pub fn fold(diagnosis: &Diagnosis, indices: impl IntoIterator<Item = usize>) -> 
     groups
 }
 
+/// The indices of a root and its symptoms, which stand right after it.
+pub fn tree(findings: &[Finding], root: usize) -> impl Iterator<Item = usize> {
+    (root..findings.len()).take_while(move |&at| at == root || findings[at].caused_by.is_some())
+}
+
 /// All that follows from the root at `root`, however indirectly, the worst first.
 pub fn symptoms(diagnosis: &Diagnosis, root: usize) -> Vec<usize> {
     let findings = &diagnosis.findings;
-    let mut symptoms: Vec<_> = (root + 1..findings.len())
-        .take_while(|&index| findings[index].caused_by.is_some())
-        .collect();
+    let mut symptoms: Vec<_> = tree(findings, root).skip(1).collect();
     symptoms.sort_by_key(|&index| Reverse(findings[index].severity));
     symptoms
 }

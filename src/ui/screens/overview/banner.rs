@@ -15,7 +15,7 @@ use crate::{
     },
     report::decision::{self, Topic},
     ui::{
-        page::{Border, FindingRef, Item, Pane, Row, lines_in, take_top},
+        page::{Border, Item, Pane, Row, lines_in, take_top},
         screens::Scene,
         widgets::{
             Cell, Emphasis, Line, Tone, at_most, faint, marked, plain, sentence, side_by_side,
@@ -124,7 +124,7 @@ fn answers(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> 
     let left = room.saturating_sub(cause.len() + advice.len());
     Row {
         lines: [cause, at_most(impact, left.max(1), width), advice].concat(),
-        item: Some(Item::Finding(FindingRef::new(scene.diagnosis, 0))),
+        item: Some(Item::findings(scene.diagnosis, &[0])),
     }
 }
 
@@ -156,7 +156,7 @@ fn without_an_incident(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<
         _ => None,
     };
     if let Some(index) = pending {
-        headline.item = Some(Item::Finding(FindingRef::new(diagnosis, index)));
+        headline.item = Some(Item::findings(diagnosis, &[index]));
     }
     let roots = (0..diagnosis.findings.len())
         .filter(|&index| diagnosis.findings[index].caused_by.is_none() && Some(index) != pending);
@@ -246,11 +246,7 @@ fn alerts(scene: &Scene<'_, '_>, what: &str, is_wanted: fn(&Placed) -> bool) -> 
             None,
         )
     });
-    let item = Item::Quotes {
-        key: what.to_owned(),
-        evidence: evidence.collect(),
-        command: None,
-    };
+    let item = Item::Quotes(what.to_owned(), evidence.collect(), None);
     Some(Row::new(
         vec![marked(Tone::Note, ""), plain(format!("{what}: {names}"))],
         item,

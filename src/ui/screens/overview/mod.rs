@@ -12,8 +12,8 @@ use crate::{
     diagnose::{self, Topology, conclusions::status::platform, safety::Answer, walkthrough::Step},
     ui::{
         Mode,
-        page::{Border, Page, Pane, lines_in, take_left, take_top},
-        widgets::{Line, badge, faint, joined, plain, spread, strong, vitals::Vitals},
+        page::{Page, Pane, lines_in, take_left, take_top},
+        widgets::{Line, badge, faint, joined, plain, spread, vitals::Vitals},
     },
 };
 
@@ -65,7 +65,7 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     let place = take_top(&mut area, wanted);
     let lines = vitals.lines(scene.width(), wanted - 1);
     page.panes
-        .push(Pane::of_lines(place, lines).bordered(Border::Top, vec![strong("Vitals")]));
+        .push(Pane::of_lines(place, lines).titled("Vitals"));
     if scene.mode == Mode::Capture && scene.diagnosis.root().is_some() {
         page.evidence = Some(area);
         return page;
@@ -76,12 +76,11 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
             take_left(&mut area, columns),
             timeline::incidents(scene.snapshot),
         );
-        page.panes
-            .push(incidents.bordered(Border::Top, vec![strong("Incidents")]));
+        page.panes.push(incidents.titled("Incidents"));
     }
     let changes = latest_changes(scene, area.height.into());
     page.panes
-        .push(Pane::of_lines(area, changes).bordered(Border::Top, vec![strong("Latest changes")]));
+        .push(Pane::of_lines(area, changes).titled("Latest changes"));
     page
 }
 
