@@ -1,7 +1,7 @@
 //! Firing alerts, each hung under the finding that explains it. They never change the verdict.
 
 use crate::diagnose::{
-    Area, Cluster, Finding,
+    Cluster, Finding, id_matches,
     rules::{self, Rule},
     walkthrough::Step,
 };
@@ -15,128 +15,82 @@ pub struct Placed {
     pub explained_by: Option<usize>,
 }
 
-/// The findings that would explain an alert.
-#[derive(Clone, Copy)]
-enum By {
-    Area(Area),
-    Rule(&'static str),
-}
+const ELECTED: &[&str] = &["apiserver.no-leader", "apiserver.component-failing"];
 
-impl By {
-    fn covers(self, rule: &Rule) -> bool {
-        match self {
-            Self::Area(area) => rule.area == area,
-            Self::Rule(id) => rule.id == id,
-        }
-    }
-}
-
-const QUOTA: By = By::Rule("etcd.quota-exceeded");
-const QUORUM: By = By::Rule("etcd.quorum-lost");
-const PRESSURE: By = By::Rule("node.pressure");
-const ELECTED: &[By] = &[
-    By::Rule("apiserver.no-leader"),
-    By::Rule("apiserver.component-failing"),
-];
-
-/// By a part of the alert's name, first match wins: its step, and the findings that would explain it.
-const KNOWN: &[(&str, Step, &[By])] = &[
-    (
-        "etcdsigner",
-        Step::Certificates,
-        &[By::Area(Area::Certificate)],
-    ),
-    ("etcddatabase", Step::Etcd, &[QUOTA]),
-    ("etcdexcessive", Step::Etcd, &[QUOTA]),
+/// By a part of the alert's name, first match wins: its step, and the ids of the findings that would explain it.
+const KNOWN: &[(&str, Step, &[&str])] = &[
+    ("etcdsigner", Step::Certificates, &["certificate.*"]),
+    ("etcddatabase", Step::Etcd, &["etcd.quota-exceeded"]),
+    ("etcdexcessive", Step::Etcd, &["etcd.quota-exceeded"]),
     (
         "etcdmembersdown",
         Step::Etcd,
         &[
-            By::Rule("etcd.member-unhealthy"),
-            QUORUM,
-            By::Rule("node.restarting"),
+            "etcd.member-unhealthy",
+            "etcd.quorum-lost",
+            "node.restarting",
         ],
     ),
-    (
-        "etcd",
-        Step::Etcd,
-        &[By::Area(Area::Etcd), By::Area(Area::Overload)],
-    ),
-    (
-        "certificate",
-        Step::Certificates,
-        &[By::Area(Area::Certificate)],
-    ),
-    (
-        "kubeaggregatedapi",
-        Step::Admission,
-        &[By::Area(Area::ApiService)],
-    ),
-    ("webhook", Step::Admission, &[By::Area(Area::Webhook)]),
-    (
-        "kubeapiterminated",
-        Step::Admission,
-        &[By::Area(Area::Overload)],
-    ),
+    ("etcd", Step::Etcd, &["etcd.*", "overload.*"]),
+    ("certificate", Step::Certificates, &["certificate.*"]),
+    ("kubeaggregatedapi", Step::Admission, &["apiservice.*"]),
+    ("webhook", Step::Admission, &["webhook.*"]),
+    ("kubeapiterminated", Step::Admission, &["overload.*"]),
     (
         "kubeapierrorbudget",
         Step::ApiServers,
         &[
-            By::Area(Area::Overload),
-            By::Area(Area::Etcd),
-            By::Area(Area::Webhook),
-            By::Area(Area::ApiServer),
-            By::Area(Area::ApiService),
+            "overload.*",
+            "etcd.*",
+            "webhook.*",
+            "apiserver.*",
+            "apiservice.*",
         ],
     ),
     (
         "kubeapi",
         Step::ApiServers,
-        &[By::Area(Area::ApiServer), By::Area(Area::Endpoint), QUORUM],
+        &["apiserver.*", "endpoint.*", "etcd.quorum-lost"],
     ),
-    ("auditlog", Step::ApiServers, &[PRESSURE]),
+    ("auditlog", Step::ApiServers, &["node.pressure"]),
     ("kubecontrollermanager", Step::ApiServers, ELECTED),
     ("kubescheduler", Step::ApiServers, ELECTED),
     (
         "controlplane",
         Step::Nodes,
-        &[By::Area(Area::Overload), PRESSURE],
+        &["overload.*", "node.pressure"],
     ),
-    ("kubenode", Step::Nodes, &[By::Area(Area::Node)]),
-    ("kubelet", Step::Nodes, &[By::Area(Area::Node)]),
-    ("nodeclock", Step::Nodes, &[By::Rule("node.clock-drift")]),
+    ("kubenode", Step::Nodes, &["node.*"]),
+    ("kubelet", Step::Nodes, &["node.*"]),
+    ("nodeclock", Step::Nodes, &["node.clock-drift"]),
     (
         "clusterversionoperator",
         Step::OperatorPod,
-        &[By::Rule("operator.down")],
+        &["operator.down"],
     ),
     (
         "clusteroperator",
         Step::Operators,
-        &[By::Area(Area::Operator), By::Area(Area::Upgrade)],
+        &["operator.*", "upgrade.*"],
     ),
-    (
-        "clusterrelease",
-        Step::Operators,
-        &[By::Area(Area::Upgrade)],
-    ),
+    ("clusterrelease", Step::Operators, &["upgrade.*"]),
     ("clusternotupgradeable", Step::Operators, &[]),
     ("apiremoved", Step::Operators, &[]),
     (
         "kubeversionmismatch",
         Step::Operators,
-        &[By::Rule("upgrade.version-skew")],
+        &["upgrade.version-skew"],
     ),
-    ("drain", Step::Operators, &[By::Area(Area::Upgrade)]),
+    ("drain", Step::Operators, &["upgrade.*"]),
     (
         "poddisruptionbudget",
         Step::Operators,
-        &[By::Rule("upgrade.drain-blocked")],
+        &["upgrade.drain-blocked"],
     ),
-    ("haproxy", Step::Balancer, &[By::Area(Area::Endpoint)]),
+    ("haproxy", Step::Balancer, &["endpoint.*"]),
 ];
 
-fn entry(name: &str) -> Option<&'static (&'static str, Step, &'static [By])> {
+fn entry(name: &str) -> Option<&'static (&'static str, Step, &'static [&'static str])> {
     let name = name.to_lowercase();
     KNOWN.iter().find(|(part, ..)| name.contains(part))
 }
@@ -152,7 +106,7 @@ pub fn rules_for(name: &str) -> Vec<&'static Rule> {
     rules::ALL
         .iter()
         .copied()
-        .filter(|rule| explanations.iter().any(|by| by.covers(rule)))
+        .filter(|rule| explanations.iter().any(|by| id_matches(by, rule.id)))
         .collect()
 }
 
@@ -169,7 +123,8 @@ pub(in crate::diagnose) fn place(cluster: &Cluster<'_>, findings: &[Finding]) ->
             let is_about = |name: &str| finding.objects.iter().any(|id| &*id.name == name);
             match known {
                 Some((.., by)) => {
-                    by.iter().any(|by| by.covers(finding.rule)) && about.is_none_or(is_about)
+                    by.iter().any(|by| id_matches(by, finding.rule.id))
+                        && about.is_none_or(is_about)
                 }
                 None => about.or(label("pod")).is_some_and(is_about),
             }
@@ -194,14 +149,14 @@ pub(in crate::diagnose) fn place(cluster: &Cluster<'_>, findings: &[Finding]) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::diagnose::rules::Rule;
 
     #[test]
     fn the_rules_that_the_table_names_exist() {
         for by in KNOWN.iter().flat_map(|(.., by)| *by) {
-            if let By::Rule(id) = by {
-                assert!(Rule::find(id).is_some(), "{id}");
-            }
+            assert!(
+                rules::ALL.iter().any(|rule| id_matches(by, rule.id)),
+                "{by}"
+            );
         }
     }
 }
