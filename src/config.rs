@@ -10,9 +10,10 @@ use std::{
 use color_eyre::eyre::{Result, WrapErr, eyre};
 use etcetera::BaseStrategy;
 use serde::Deserialize;
+use toml::Spanned;
 
 use crate::{
-    diagnose::{Accepted, Settings, Thresholds, id_matches, rules},
+    diagnose::{Accepted, Rule, Settings, Thresholds, catalogue, id_matches},
     model::health::HealthRule,
     source::{encoding, live::Probing},
     ui::{Notify, Palette},
@@ -28,9 +29,10 @@ pub struct Config {
     pub display: Display,
     probes: Probes,
     contexts: BTreeMap<String, Probes>,
-    runbooks: BTreeMap<IdPattern, String>,
+    runbooks: BTreeMap<Spanned<String>, String>,
     pub health: Vec<HealthRule>,
     accepted: Vec<Acceptance>,
+    fault: Vec<SiteRule>,
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
@@ -54,7 +56,7 @@ struct Probes {
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Acceptance {
-    id: FindingId,
+    id: Spanned<String>,
     subject: Option<String>,
     context: Option<String>,
     reason: String,
@@ -83,35 +85,72 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        toml::from_str(text).map_err(|error| {
-            let start = error.span().map_or(0, |span| span.start);
+        let at = |start: usize, message: &str| {
             let line = text.get(..start).unwrap_or_default().matches('\n').count();
             eyre!(
-                "line {} ({}): {}",
+                "line {} ({}): {message}",
                 line + 1,
-                text.lines().nth(line).unwrap_or_default().trim(),
-                error.message()
+                text.lines().nth(line).unwrap_or_default().trim()
             )
-        })
+        };
+        let config: Self = toml::from_str(text)
+            .map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
+        let accepted = config.accepted.iter().map(|own| &own.id);
+        if let Some(id) = accepted.clone().find(|id| id.get_ref().contains('*')) {
+            return Err(at(
+                id.span().start,
+                "a `*` would accept faults that nobody has seen yet; name one id",
+            ));
+        }
+        let settings = config.settings();
+        let is_known = |id: &str| {
+            current_ids(id)
+                .iter()
+                .all(|id| settings.rules().any(|rule| id_matches(id, rule.id)))
+        };
+        if let Some(id) = accepted
+            .chain(config.runbooks.keys())
+            .find(|id| !is_known(id.get_ref()))
+        {
+            let hint = "`kubevitals explain` lists them, and a `*` may stand only at the end";
+            return Err(at(
+                id.span().start,
+                &format!("no finding has the id {:?}; {hint}", id.get_ref()),
+            ));
+        }
+        Ok(config)
     }
 
     pub fn settings(&self) -> Settings {
-        let accepted = self.accepted.iter().map(|own| Accepted {
-            id: own.id.0.clone(),
-            subject: own.subject.clone(),
-            context: own.context.clone(),
-            reason: own.reason.clone(),
-            until: own.until.0,
-        });
-        let runbooks = self
-            .runbooks
-            .iter()
-            .map(|(id, url)| (id.0.clone(), url.clone()));
-        Settings {
+        let mut settings = Settings {
             thresholds: self.thresholds.clone(),
-            runbooks: runbooks.collect(),
-            accepted: accepted.collect(),
+            faults: self.fault.iter().map(|row| row.0).collect(),
+            ..Settings::default()
+        };
+        for own in &self.accepted {
+            settings
+                .accepted
+                .extend(
+                    current_ids(own.id.get_ref())
+                        .into_iter()
+                        .map(|id| Accepted {
+                            id,
+                            subject: own.subject.clone(),
+                            context: own.context.clone(),
+                            reason: own.reason.clone(),
+                            until: own.until.0,
+                        }),
+                );
         }
+        for (written, url) in &self.runbooks {
+            for id in current_ids(written.get_ref()) {
+                // A link of its own goes before one that it inherits.
+                if id == *written.get_ref() || !settings.runbooks.contains_key(&id) {
+                    settings.runbooks.insert(id, url.clone());
+                }
+            }
+        }
+        settings
     }
 
     /// A context's own keys go over the general ones.
@@ -182,22 +221,15 @@ checked!(Version(u32) from "u32" as u32, |version| match version {
     _ => Err(format!("this kubevitals reads config version {VERSION}, not {version}")),
 });
 
-/// Every finding id in the file, and every pattern of ids, is checked here.
-fn known_id(written: String) -> Result<String, String> {
-    if rules::ALL.iter().any(|rule| id_matches(&written, rule.id)) {
-        return Ok(written);
+/// An id that an earlier release gave stands for its successors.
+fn current_ids(written: &str) -> Vec<String> {
+    match catalogue::successors(written) {
+        [] => vec![written.to_owned()],
+        successors => successors.to_vec(),
     }
-    Err(format!(
-        "no finding has the id {written:?}; `kubevitals explain` lists them, and a `*` may stand only at the end"
-    ))
 }
 
-checked!(#[derive(Eq, PartialOrd, Ord)] IdPattern(String) from "String" as String, known_id);
-
-checked!(FindingId(String) from "String" as String, |id| match id.contains('*') {
-    true => Err(format!("{id:?} would accept faults that nobody has seen yet; name one id")),
-    false => known_id(id),
-});
+checked!(SiteRule(&'static Rule) from "Rule" as Rule, Rule::admit_the_sites);
 
 checked!(Interval(Duration) from "String" as String, |text| {
     let interval = humantime::parse_duration(&text).ok().filter(|interval| (1..=60).contains(&interval.as_secs()));
@@ -323,8 +355,8 @@ mod tests {
             ),
             ("[runbooks]\n'*.down' = 'x'", "only at the end"),
             (
-                "[[accepted]]\nid = 'etcd.*'",
-                "line 2 (id = 'etcd.*'): \"etcd.*\" would accept",
+                "[[accepted]]\nid = 'etcd.*'\nreason = 'a'\nuntil = 2027-01-31",
+                "line 2 (id = 'etcd.*'): a `*` would accept",
             ),
             ("version = 2", "reads config version 1"),
             (
@@ -334,6 +366,62 @@ mod tests {
         ] {
             let error = Config::parse(text).unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_retired_id_stands_for_its_successors() {
+        let text = "[runbooks]\n'etcd.space-alarm' = 'old'\n'etcd.no-majority' = 'old'\n'etcd.quorum-lost' = 'own'\n\
+            [[accepted]]\nid = 'certificate.rejected'\nreason = 'known'\nuntil = 2027-01-31";
+        let settings = Config::parse(text).unwrap().settings();
+        assert_eq!(
+            ["etcd.quota-exceeded", "etcd.quorum-lost"].map(|id| settings.runbook(id)),
+            [Some("old"), Some("own")]
+        );
+        let accepted: Vec<_> = settings
+            .accepted
+            .iter()
+            .map(|own| own.id.as_str())
+            .collect();
+        assert_eq!(
+            accepted,
+            ["certificate.expired", "certificate.other-authority"]
+        );
+    }
+
+    #[test]
+    fn a_bad_row_is_refused_with_its_line() {
+        let good = "[runbooks]\n'etcd.ours' = 'a'\n[[fault]]\nid = 'etcd.ours'\nstep = 'etcd'\ntitle = 'T'\nmeaning = 'M.'\n\
+            recovery = 'R.'\nwhen.log.words = ['full']\nsummary = '{process}'\nfires = ['it is full']";
+        assert_eq!(
+            Config::parse(good).unwrap().settings().faults[0].id,
+            "etcd.ours"
+        );
+        for (old, new, error) in [
+            ("when.log.words", "when.log.word", "line 9 "),
+            ("step = 'etcd'", "step = 'etc'", "line 5 "),
+            (
+                "{process}",
+                "{who}",
+                "line 3 ([[fault]]): it needs a summary, with no blanks but {process}",
+            ),
+            (
+                "it is full",
+                "it is empty",
+                "line 3 ([[fault]]): its words are not in its own example",
+            ),
+            (
+                "id = 'etcd.ours'",
+                "id = 'site.ours'",
+                "an id starts with its area",
+            ),
+            ("id = 'etcd.ours'", "id = 'etcd.slow-disk'", "is built in"),
+            ("when.log.words = ['full']", "", "`when`"),
+        ] {
+            let said = Config::parse(&good.replace(old, new))
+                .unwrap_err()
+                .to_string();
+            assert!(said.contains(error), "{said}");
         }
     }
 }

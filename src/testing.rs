@@ -125,8 +125,11 @@ impl World {
 
 /// Whether the diagnosis, apart from its tests, has these words anywhere.
 fn is_in_some_advice(text: &str) -> bool {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/src/diagnose");
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten();
+    let folder = env!("CARGO_MANIFEST_DIR");
+    let files = ["src/diagnose", "assets/catalogue"]
+        .into_iter()
+        .flat_map(|within| walkdir::WalkDir::new(format!("{folder}/{within}")))
+        .flatten();
     let mut sources = files
         .filter(|file| {
             !file
@@ -163,6 +166,10 @@ impl Diagnosed {
             "there is another root:\n{tree}"
         );
         diagnosed
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.0.findings.iter().any(|finding| finding.rule.id == id)
     }
 
     pub fn first(&self) -> &Finding {
@@ -269,10 +276,7 @@ impl Diagnosed {
 
     #[track_caller]
     pub fn assert_none(self, id: &'static str) -> Self {
-        assert!(
-            crate::diagnose::rules::Rule::find(id).is_some(),
-            "no rule is {id}"
-        );
+        assert!(crate::diagnose::Rule::find(id).is_some(), "no rule is {id}");
         assert!(
             self.0.findings.iter().all(|finding| finding.rule.id != id),
             "{}",

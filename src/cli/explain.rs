@@ -2,7 +2,7 @@ use color_eyre::eyre::{Result, bail};
 
 use super::{context::Context, exit::Exit, output};
 use crate::{
-    diagnose::{alerts, rules::Rule},
+    diagnose::alerts,
     model::text,
     report::{
         document::{Block, Document},
@@ -13,14 +13,14 @@ use crate::{
 pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
     let document = match name {
         Some(name) => explanation(context, name)?,
-        None => explain::index(),
+        None => explain::index(&context.settings),
     };
     output::print(&context.text(&document))?;
     Ok(Exit::Success)
 }
 
 fn explanation(context: &Context, name: &str) -> Result<Document> {
-    if let Some(rule) = Rule::find(name) {
+    if let Some(rule) = context.settings.rules().find(|rule| rule.id == name) {
         let mut document = explain::rule(rule);
         if let Some(url) = context.settings.runbook(rule.id) {
             document.push(Block::Link("Runbook", url.to_owned()));
@@ -32,7 +32,11 @@ fn explanation(context: &Context, name: &str) -> Result<Document> {
     if may_be_an_alert && let Some(step) = alerts::step_of(name) {
         return Ok(explain::alert(name, step, &alerts::rules_for(name)));
     }
-    let ids = || explain::sorted().into_iter().map(|rule| rule.id);
+    let ids = || {
+        explain::sorted(&context.settings)
+            .into_iter()
+            .map(|rule| rule.id)
+    };
     if let Some(meant) = text::closest(name, ids()) {
         bail!("no finding has the id {name:?}; did you mean {meant}?");
     }

@@ -5,12 +5,16 @@ use std::{collections::BTreeMap, time::Duration};
 use chrono::NaiveDate;
 use serde::Deserialize;
 
+use super::catalogue::{self, Rule};
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub thresholds: Thresholds,
     /// The team's own runbook for each pattern of finding ids.
     pub runbooks: BTreeMap<String, String>,
     pub accepted: Vec<Accepted>,
+    /// The site's own rows of the catalogue.
+    pub faults: Vec<&'static Rule>,
 }
 
 impl Settings {
@@ -75,4 +79,11 @@ pub struct Accepted {
     pub reason: String,
     /// The last day, in UTC, on which it is accepted.
     pub until: NaiveDate,
+}
+
+impl Settings {
+    /// The site's rows come first, so that they can take a case away from a built-in one.
+    pub fn rules(&self) -> impl Iterator<Item = &'static Rule> {
+        self.faults.iter().chain(catalogue::ALL.iter()).copied()
+    }
 }

@@ -3,7 +3,7 @@
 //! Nothing here does I/O or reads a clock.
 //!
 //! What derives `Serialize` is stored in recordings, so its names are the file format. A renamed field or variant keeps
-//! its stored name with `#[serde(rename)]`, and a new field needs a default. `records-v2.jsonl` pins the names.
+//! its stored name with `#[serde(rename)]`, and a new field needs a default. `records-v3.jsonl` pins the names.
 
 pub mod address;
 pub mod alert;
@@ -28,7 +28,6 @@ mod prune;
 mod scope;
 pub mod secrets;
 mod shape;
-pub mod signature;
 mod state;
 mod stored;
 pub mod sync_state;

@@ -8,7 +8,7 @@ use super::{
     Address, Object, ObjectId, Scope, Time,
     alert::Alert,
     episode::Episode,
-    log::LogDigest,
+    log::PodLog,
     metrics::{EtcdMember, MetricsSample},
     probe::{Backend, Probe},
     sync_state::{SourceId, SourceProblem, SyncState},
@@ -52,7 +52,7 @@ pub enum Observation {
     /// Why the credentials do not work, or `None` once they do.
     Credentials(Option<String>),
     ServerVersion(String),
-    Log(Arc<LogDigest>),
+    Log(Arc<PodLog>),
     Metrics(Box<MetricsSample>),
     EtcdMembers(Vec<EtcdMember>),
     /// Figures from Prometheus or from a file.

@@ -10,7 +10,7 @@ use super::{
     alert::Alert,
     episode::Episode,
     health::Tally,
-    log::{LogDigest, LogId},
+    log::{LogId, PodLog},
     machine::Machine,
     metrics::{EtcdMember, MetricsHistory},
     probe::{Backend, ProbeHistory, Target},
@@ -44,7 +44,7 @@ pub struct OtherFacts {
     pub failed_over_to: Option<Address>,
     pub credentials_problem: Option<String>,
     #[serde(with = "stored::pairs")]
-    pub logs: OrdMap<LogId, Arc<LogDigest>>,
+    pub logs: OrdMap<LogId, Arc<PodLog>>,
     pub metrics: OrdMap<String, Arc<MetricsHistory>>,
     pub etcd_members: Vec<EtcdMember>,
     pub alerts: Arc<Vec<Alert>>,
@@ -116,7 +116,7 @@ impl ClusterState {
         &self.other_facts.known_addresses
     }
 
-    pub fn logs(&self) -> &OrdMap<LogId, Arc<LogDigest>> {
+    pub fn logs(&self) -> &OrdMap<LogId, Arc<PodLog>> {
         &self.other_facts.logs
     }
 

@@ -1,32 +1,38 @@
 //! What a finding means, from its rule's own text.
 
 use super::document::{Block, Document};
-use crate::diagnose::{
-    Command,
-    rules::{self, Rule},
-    walkthrough::Step,
-};
+use crate::diagnose::{Command, Rule, Settings, catalogue, walkthrough::Step};
 
-pub fn rule(rule: &Rule) -> Document {
+pub fn rule(rule: &'static Rule) -> Document {
     let mut document = Document(vec![
         Block::Heading(format!("{}: {}", rule.id, rule.title)),
         Block::Text(rule.meaning.to_owned()),
     ]);
     document.field("Step", rule.step.guide().id);
     document.field("Recovery", rule.recovery);
-    for decision in rule.decisions {
-        let when = match decision.setup {
-            Some(setup) => format!("{} ({})", decision.when, setup.words()),
-            None => decision.when.to_owned(),
-        };
-        document.push(Block::Bullet(format!("{when}: {}", decision.action)));
+    for decision in &rule.decisions {
+        let setup = decision
+            .on
+            .map(|setup| format!(" ({})", setup.words()))
+            .unwrap_or_default();
+        document.push(Block::Bullet(format!(
+            "{}{setup}: {}",
+            decision.when,
+            decision.action()
+        )));
     }
-    if let Some(sign) = rule.fixed_when {
+    if let Some(sign) = &rule.fixed_when {
         document.field("Fixed when", sign);
     }
-    document.push(Block::Link("Documented at", rule.link.to_owned()));
-    for mistake in rule.avoid {
-        document.push(Block::Bullet(mistake.warning.to_owned()));
+    if let Some(contact) = &rule.contact {
+        document.field("Contact", contact);
+    }
+    document.push(Block::Link(
+        "Documented at",
+        catalogue::pages::url(&rule.link, &[]).to_owned(),
+    ));
+    for mistake in &rule.mistakes {
+        document.push(Block::Bullet(mistake.warning.clone()));
     }
     document
 }
@@ -53,16 +59,16 @@ pub fn alert(name: &str, step: Step, rules: &[&Rule]) -> Document {
     document
 }
 
-pub fn sorted() -> Vec<&'static Rule> {
-    let mut all = rules::ALL.to_vec();
+pub fn sorted(settings: &Settings) -> Vec<&'static Rule> {
+    let mut all: Vec<_> = settings.rules().collect();
     all.sort_by_key(|rule| rule.id);
     all
 }
 
-pub fn index() -> Document {
+pub fn index(settings: &Settings) -> Document {
     Document(vec![Block::Table(
         vec!["ID", "MEANING"],
-        sorted()
+        sorted(settings)
             .iter()
             .map(|rule| vec![rule.id.to_owned(), rule.title.to_owned()])
             .collect(),
@@ -76,14 +82,21 @@ mod tests {
 
     #[test]
     fn the_findings_page_is_the_rules_own_text() {
-        let mut page = Document(vec![Block::Title("Findings".into())]);
-        page.push(Block::Text(
-            "Generated from the rules; `kubevitals explain ID` prints the same. An id never changes.".into(),
-        ));
-        sorted().into_iter().for_each(|own| page.append(rule(own)));
+        let all = sorted(&Settings::default());
+        let mut page = "# Findings\n\nGenerated from the catalogue; `kubevitals explain ID` prints the same.\n\n\
+            | Id | Means |\n|---|---|\n".to_owned();
+        for own in &all {
+            let heading = format!("{} {}", own.id, own.title)
+                .to_lowercase()
+                .replace(' ', "-");
+            let anchor = heading.replace(|c: char| !c.is_alphanumeric() && c != '-', "");
+            page += &format!("| [{}](#{anchor}) | {} |\n", own.id, own.title);
+        }
+        let mut entries = Document(Vec::new());
+        all.into_iter().for_each(|own| entries.append(rule(own)));
         crate::testing::assert_generated(
             "docs/findings.md",
-            &markdown::render(&page).replace("\\`", "`"),
+            &format!("{page}\n{}", markdown::render(&entries).replace("\\`", "`")),
         );
     }
 }

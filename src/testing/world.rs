@@ -14,7 +14,7 @@ use crate::{
     diagnose::{Settings, Snapshot},
     model::{
         ClusterIdentity, ClusterState, Json, Observed, Span, Time,
-        log::{Digester, LogId},
+        log::{LogId, PodLogReader},
         view::Operand,
     },
 };
@@ -212,9 +212,9 @@ impl World {
                 as_of: None,
             });
         let logs = self.logs.into_iter().map(|(id, lines)| {
-            let mut digester = Digester::new(id, 100);
-            lines.iter().for_each(|line| digester.read_line(line));
-            Observation::Log(Arc::new(digester.finish()))
+            let mut reader = PodLogReader::new(id, 100);
+            lines.iter().for_each(|line| reader.read_line(line));
+            Observation::Log(Arc::new(reader.finish()))
         });
         let first = [Observation::Identity(identity)]
             .into_iter()
@@ -251,7 +251,7 @@ pub fn answer_logs(state: &mut ClusterState, wants: &Wants) -> bool {
     let mut unread: Vec<_> = wants.logs.keys().cloned().collect();
     unread.retain(|log| !state.sources().contains_key(&SourceId::Log(log.clone())));
     for log in &unread {
-        let what = Observation::Log(Arc::new(Digester::new(log.clone(), 1).finish()));
+        let what = Observation::Log(Arc::new(PodLogReader::new(log.clone(), 1).finish()));
         state.apply(Observed { at: ago(0), what });
     }
     !unread.is_empty()

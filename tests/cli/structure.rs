@@ -40,7 +40,8 @@ const RESTRICTED: [(&str, &[&str]); 11] = [
 ];
 
 /// The stages of `diagnose`. Each may use only those before it.
-const STAGES: [&str; 9] = [
+const STAGES: [&str; 10] = [
+    "catalogue",
     "settings",
     "facts",
     "map",

@@ -312,5 +312,5 @@ fn a_write_ahead_log_with_a_damaged_record() {
     bytes[name] = b'x';
     fs::write(wal, bytes).unwrap();
     run_until_it_exits(&tree, "etcd", &ports);
-    assert_root(&tree.check("--this-node"), "etcd.data-unusable", "cp-1");
+    assert_root(&tree.check("--this-node"), "etcd.data-corrupt", "cp-1");
 }

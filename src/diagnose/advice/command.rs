@@ -64,7 +64,7 @@ impl Cluster<'_> {
     }
 
     /// `arguments` are already quoted. The flags come first, since what follows `--` or `|` is not kubectl's.
-    pub(super) fn kubectl_with(&self, arguments: &str, why: &'static str) -> Command {
+    pub(in crate::diagnose) fn kubectl_with(&self, arguments: &str, why: &'static str) -> Command {
         self.kubectl_at(self.api_access(), self.kubeconfig_flags(), arguments, why)
     }
 

@@ -2,11 +2,12 @@
 
 pub use super::runbook::restores_quorum;
 use super::{
-    Action, Command, Setup,
+    Action, Command,
     command::fill,
     runbook::{GONE, Run, Runbook, Step},
     tools::Etcdctl,
 };
+use crate::diagnose::catalogue::Setup;
 use crate::{
     diagnose::{
         Cluster, Distribution, Topology,
@@ -160,11 +161,17 @@ pub fn restore_backup(cluster: &Cluster<'_>, node: &str, when: &str) -> Action {
 }
 
 pub fn free_space(cluster: &Cluster<'_>) -> Vec<Action> {
-    let distribution = cluster.distribution();
-    let member = healthy_member(cluster, None).unwrap_or(ANY_MEMBER);
+    let host = cluster
+        .hosts()
+        .first()
+        .filter(|_| cluster.masters.is_empty());
+    let distribution = host.map_or_else(|| cluster.distribution(), Host::distribution);
+    let member = healthy_member(cluster, None)
+        .or(host.map(Host::name))
+        .unwrap_or(ANY_MEMBER);
     let run = |for_etcdctl, for_talosctl| match distribution {
         Distribution::Talos => Some(cluster.talosctl(member, for_talosctl, "")),
-        _ => etcdctl(cluster, member, for_etcdctl),
+        _ => etcdctl_of(cluster, distribution, member, for_etcdctl),
     };
     let mut compare =
         "On each member, compare the database's size with what is in use, and note the leader."
@@ -190,8 +197,9 @@ pub fn free_space(cluster: &Cluster<'_>) -> Vec<Action> {
             Action::change(
                 "Then, in any case",
                 "Drop the history, up to the revision that the status shows by then.",
-                etcdctl(
+                etcdctl_of(
                     cluster,
+                    distribution,
                     member,
                     "--command-timeout 60s compact REVISION --physical",
                 ),
@@ -234,6 +242,19 @@ pub fn leave_to_the_provider(cluster: &Cluster<'_>) -> Option<Vec<Action>> {
             ),
         ]
     })
+}
+
+impl Cluster<'_> {
+    /// Where a master keeps etcd's data on its machine.
+    pub fn etcd_data_folder(&self, node: &str) -> String {
+        Site {
+            cluster: self,
+            node,
+            peer: node,
+        }
+        .data_folder(node)
+        .1
+    }
 }
 
 /// Where a procedure is carried out: on the master that it is about, and on a healthy one.
@@ -375,12 +396,8 @@ impl Site<'_, '_> {
 fn status_of(cluster: &Cluster<'_>, member: &str) -> Option<Command> {
     match cluster.distribution() {
         Distribution::Talos => Some(cluster.talosctl(member, "etcd status", "")),
-        _ => etcdctl(cluster, member, "endpoint status -w table"),
+        distribution => etcdctl_of(cluster, distribution, member, "endpoint status -w table"),
     }
-}
-
-fn etcdctl(cluster: &Cluster<'_>, member: &str, arguments: &str) -> Option<Command> {
-    etcdctl_of(cluster, cluster.distribution(), member, arguments)
 }
 
 /// Through the API while that reaches the member's pod, and else over ssh.

@@ -3,11 +3,17 @@
 use super::{
     Action,
     command::{Command, Needs, fill},
-    tools::{self, Etcdctl},
+    tools,
 };
 use crate::{
     diagnose::{Distribution, facts::machine::Host},
     model::machine::{Layout, LogOrigin, Origin, Program, Setting},
+};
+
+use crate::diagnose::{
+    Cluster,
+    catalogue::Setup,
+    facts::said::{Said, Speaker},
 };
 
 impl Action {
@@ -182,22 +188,6 @@ impl Host<'_> {
         ]
     }
 
-    /// Shows the size of this machine's own member, and its alarms.
-    pub fn etcd_status(&self) -> Command {
-        Command {
-            command: self.etcdctl("endpoint status -w table"),
-            why: "The size of its database, and its alarms.",
-            needs: Needs::Nothing,
-        }
-    }
-
-    /// A command line for this machine's own member.
-    pub fn etcdctl(&self, arguments: &'static str) -> String {
-        let distribution = self.distribution();
-        let etcdctl = Etcdctl::of(distribution).unwrap_or(Etcdctl::ANY);
-        self.there(&etcdctl.on_the_machine(distribution, arguments))
-    }
-
     /// With kubeadm's layout, an etcd that is a service is Kubespray's or the user's own.
     pub(super) fn distribution(&self) -> Distribution {
         if self.layout() != Layout::Kubeadm || self.unit(Program::Etcd).is_none() {
@@ -213,7 +203,7 @@ impl Host<'_> {
 
     /// The unit that must be restarted for a program, unless it is a static pod.
     fn service_of(&self, program: Program) -> Option<&str> {
-        let is_static_pod = program >= Program::Etcd && self.layout().manifest_folder().is_some();
+        let is_static_pod = program.is_a_static_pod() && self.layout().manifest_folder().is_some();
         match self.unit(program) {
             Some((unit, _)) => Some(unit),
             None if is_static_pod => None,
@@ -223,5 +213,34 @@ impl Host<'_> {
 
     fn crictl(&self) -> String {
         format!("sudo {}", tools::crictl(self.distribution()))
+    }
+}
+
+impl Cluster<'_> {
+    /// `line` as root on a node, by the user's own way to it if that is known. It must hold no text from the cluster.
+    pub fn as_root_on(&self, node: &str, line: &str, why: &'static str) -> Option<Command> {
+        let has_a_shell = self.distribution() != Distribution::Talos && !Setup::Managed.fits(self);
+        match self.host(node) {
+            Some(host) => Some(host.run(&format!("sudo {line}"), why)),
+            None => has_a_shell.then(|| self.on_node(node, line, why)),
+        }
+    }
+
+    /// The command that shows a line in its log.
+    pub fn show_said(&self, said: &Said<'_>) -> Option<Command> {
+        match said.source {
+            Speaker::Pod(log) => Some(self.show_log(log)),
+            Speaker::Machine(name, log) => Some(self.host(name)?.show_log(log.program)),
+            Speaker::Status(pod) => Some(self.describe(pod)),
+        }
+    }
+
+    pub fn reboot(&self, when: &str, node: &str) -> Action {
+        let action = if self.masters.len() > 1 || self.host(node).is_some_and(Host::has_peers) {
+            "See that the other etcd members are healthy, then reboot this machine alone."
+        } else {
+            "Reboot this machine alone."
+        };
+        Action::change(when, action, self.as_root_on(node, "systemctl reboot", ""))
     }
 }

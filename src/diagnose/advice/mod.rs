@@ -1,6 +1,5 @@
 //! What to do about a finding: in this incident, on this machine and on this distribution.
 
-pub mod avoid;
 pub mod command;
 pub mod etcd;
 mod host;
@@ -14,8 +13,8 @@ mod tools;
 pub mod vendor;
 
 use self::command::{Command, Needs};
+pub use self::reach::ApiAccess;
 pub(super) use self::reach::{make_usable, usable};
-pub use self::{reach::ApiAccess, setup::Setup};
 
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
@@ -115,51 +114,5 @@ impl Action {
     /// A change for which there is no one command.
     pub fn manual(when: impl Into<String>, action: impl Into<String>) -> Self {
         Self::change(when, action, None)
-    }
-}
-
-/// An action that is the same in every incident of a rule.
-#[derive(Debug)]
-pub struct Decision {
-    pub when: &'static str,
-    pub action: &'static str,
-    /// `None` if it holds on every cluster.
-    pub setup: Option<Setup>,
-    mutates: bool,
-}
-
-impl Decision {
-    pub const fn look(when: &'static str, action: &'static str) -> Self {
-        Self {
-            when,
-            action,
-            setup: None,
-            mutates: false,
-        }
-    }
-
-    pub const fn change(when: &'static str, action: &'static str) -> Self {
-        Self {
-            when,
-            action,
-            setup: None,
-            mutates: true,
-        }
-    }
-
-    pub const fn only(self, setup: Setup) -> Self {
-        Self {
-            setup: Some(setup),
-            ..self
-        }
-    }
-}
-
-impl From<&Decision> for Action {
-    fn from(decision: &Decision) -> Self {
-        Self {
-            mutates: decision.mutates,
-            ..Self::look(decision.when, decision.action, None)
-        }
     }
 }

@@ -221,15 +221,6 @@ fn openshift_defragments_one_member_and_not_all() {
         &procedure(World::openshift(), etcd::free_space),
         &["compact", &defrag, "alarm disarm"],
     );
-
-    let snapshot = World::openshift()
-        .with_machine(Master::openshift())
-        .snapshot();
-    assert!(
-        snapshot.cluster().hosts()[0]
-            .etcdctl("defrag")
-            .contains(pinned)
-    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What each distribution's support asks for, and how it renews certificates.
 
-use super::{Action, ApiAccess, Command, Setup};
+use super::{Action, ApiAccess, Command};
+use crate::diagnose::catalogue::Setup;
 use crate::diagnose::{Cluster, Distribution};
 
 /// toolbox needs a terminal, and not every version of it runs its arguments.

@@ -106,7 +106,7 @@ fn share(cluster: &Cluster<'_>, cause: &Finding, symptom: &Finding) -> Share {
 mod tests {
     use super::*;
     use crate::{
-        diagnose::{Settings, facts::witnesses::Origin, map::Need, rules::Rule},
+        diagnose::{Rule, Settings, facts::witnesses::Origin, map::Need},
         testing::*,
     };
 

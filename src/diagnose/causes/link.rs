@@ -10,7 +10,7 @@ use crate::diagnose::{
 use crate::model::Span;
 
 /// A symptom may be noticed this long before its cause is: conditions and Leases lag by different amounts.
-const SLACK: Span = Span::minutes(10);
+pub(super) const SLACK: Span = Span::minutes(10);
 
 /// Why one finding would explain another, the best reason first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +25,8 @@ enum Support {
     /// The part lies on the way of the symptom's failing calls.
     OnTheWay,
     Need,
+    /// The cause is a fault of the same node, and both began together.
+    SameNode,
     /// Only for a messenger, which has no cause of its own: it began just after the cause did.
     SameOnset,
 }
@@ -167,6 +169,7 @@ impl<'f> Symptom<'f> {
             .or_else(|| self.mention(cause))
             .or_else(|| self.complaint(cause, false))
             .or_else(|| self.need(cause))
+            .or_else(|| self.same_node(cause))
             .or_else(|| self.same_onset(cause))
     }
 
@@ -177,7 +180,7 @@ impl<'f> Symptom<'f> {
     }
 
     fn same_part(&self, cause: &Finding) -> Option<Reason> {
-        let height = |finding: &Finding| (finding.role, !finding.links.is_first_hand);
+        let height = |finding: &Finding| (finding.role, !finding.links.is_first_hand());
         let is_deeper = height(cause) < height(self.finding);
         let part = self.finding.parts().iter().find(|part| {
             let is_among = |parts: &[Part]| parts.iter().any(|other| other.overlaps(part));
@@ -277,6 +280,27 @@ impl<'f> Symptom<'f> {
             0,
             part.clone(),
             format!("its message names {part}"),
+        ))
+    }
+
+    fn same_node(&self, cause: &Finding) -> Option<Reason> {
+        let node = cause
+            .links
+            .node()
+            .filter(|node| self.finding.links.node() == Some(node))?;
+        let is_together = (self.finding.since? - cause.since?).abs() <= SLACK;
+        if self.finding.role != Role::Down
+            || cause.role != Role::Fault
+            || !cause.is_alarm()
+            || !is_together
+        {
+            return None;
+        }
+        Some((
+            Support::SameNode,
+            0,
+            cause.parts().first()?.clone(),
+            format!("it began with the cause, on {node}"),
         ))
     }
 

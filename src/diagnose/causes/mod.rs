@@ -4,13 +4,18 @@
 mod accept;
 mod confidence;
 mod link;
+mod merge;
 mod rank;
+mod shared;
 #[cfg(test)]
 mod tests;
 
 use super::{Cluster, Finding, Role, Severity, rules};
 use crate::{diagnose::facts::machine::Host, model::Span};
 
+use std::cmp::Reverse;
+
+const MAX_FINDINGS: usize = 25;
 const TIME_FOR_A_READING: Span = Span::seconds(20);
 /// What fails this soon after the start was failing before it.
 const FIRST_PROBES: Span = Span::seconds(3);
@@ -22,34 +27,60 @@ pub(super) fn explain(cluster: &Cluster<'_>) -> Vec<Finding> {
     await_the_machines(cluster, &mut findings);
     link::link(cluster, &mut findings);
     excuse_planned(&mut findings);
+    shared::by_reason(&mut findings);
+    shared::by_node(cluster, &mut findings);
+    shared::compare_with_twins(cluster, &mut findings);
     let mut findings = rank::into_trees(findings);
     confidence::judge(cluster, &mut findings);
     findings
 }
 
 fn run_rules(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let run = |suspects: bool| {
-        let rules = rules::ALL
+    let mut all: Vec<_> = rules::CHECKS
+        .iter()
+        .flat_map(|check| check(cluster))
+        .collect();
+    if all.iter().any(Finding::is_alarm) {
+        let mut suspects: Vec<_> = rules::SUSPECTS
             .iter()
-            .enumerate()
-            .filter(move |(_, rule)| (rule.role == Role::Suspect) == suspects);
-        rules.flat_map(|(order, rule)| {
-            rule.run(cluster)
-                .into_iter()
-                .map(move |finding| (order, finding))
-        })
-    };
-    let mut found: Vec<_> = run(false).collect();
-    // Suspects only ever explain an alarm, so a healthy cluster is spared the search for them.
-    if found.iter().any(|(_, finding)| finding.is_alarm()) {
-        found.extend(run(true));
+            .flat_map(|check| check(cluster))
+            .collect();
+        suspects.retain(|suspect| !is_a_needless_suspect(suspect, &all));
+        all.append(&mut suspects);
+    } else if !all.iter().any(Finding::is_planned) {
+        all.extend(rules::left_over(cluster));
     }
-    found.sort_by_key(|(order, _)| *order);
-    let all: Vec<_> = found.into_iter().map(|(_, finding)| finding).collect();
-    all.iter()
-        .filter(|finding| !is_a_needless_suspect(finding, &all))
-        .cloned()
-        .collect()
+    for finding in all
+        .iter_mut()
+        .filter(|finding| finding.is_alarm() && finding.impact.is_none())
+    {
+        finding.impact.clone_from(&finding.rule.impact);
+    }
+    all.sort_by_key(|finding| (finding.rule.rank, Reverse(finding.severity)));
+    let mut all = merge::twins(without_floods(all));
+    // What was seen on a machine comes first, the deepest first.
+    all.sort_by_key(|finding| {
+        (
+            !finding.links.is_first_hand(),
+            finding.links.is_first_hand().then_some(finding.role),
+        )
+    });
+    all
+}
+
+/// No rule's findings may crowd out the others'. Those of one rule stand together, the worst first.
+fn without_floods(all: Vec<Finding>) -> Vec<Finding> {
+    let mut kept = Vec::new();
+    for of_one_rule in all.chunk_by(|a, b| a.rule.id == b.rule.id) {
+        kept.extend(of_one_rule.iter().take(MAX_FINDINGS).cloned());
+        if let (Some(last), dropped @ 1..) = (
+            kept.last_mut(),
+            of_one_rule.len().saturating_sub(MAX_FINDINGS),
+        ) {
+            last.summary += &format!(" (and {dropped} more of this kind, not listed)");
+        }
+    }
+    kept
 }
 
 /// A part that shows its own trouble needs no witnesses against it.

@@ -4,15 +4,14 @@ use proptest::prelude::*;
 
 use super::{link, rank};
 use crate::diagnose::{
-    Cluster, Finding, Role, Settings, Severity,
+    Cluster, Finding, Role, Settings, Severity, catalogue,
     facts::witnesses::Origin,
     map::{Need, Part},
-    rules,
 };
 use crate::testing::*;
 
 fn down(name: &str) -> Finding {
-    rules::ALL[0]
+    catalogue::ALL[0]
         .critical(name.to_owned())
         .role(Role::Down)
         .outage_of(thing(name))
@@ -47,7 +46,11 @@ fn a_complaint_outweighs_a_bare_need() {
 
 #[test]
 fn a_bare_need_links_to_an_outage_and_not_to_a_warning() {
-    let slow = || rules::ALL[0].warning("slow".to_owned()).part(thing("slow"));
+    let slow = || {
+        catalogue::ALL[0]
+            .warning("slow".to_owned())
+            .part(thing("slow"))
+    };
     let caller = |need| down("caller").needs(need);
     assert_eq!(
         tree(vec![slow(), caller(Need::out(thing("slow")))]),
@@ -99,7 +102,7 @@ fn a_messenger_stands_after_a_root_whose_cause_is_known() {
 #[test]
 fn a_suspect_is_told_of_only_as_the_root_of_an_alarm() {
     let suspect = || {
-        rules::ALL[0]
+        catalogue::ALL[0]
             .finding(Severity::Info, "suspect".to_owned())
             .role(Role::Suspect)
             .outage_of(thing("suspect"))

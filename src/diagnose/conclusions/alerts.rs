@@ -2,7 +2,7 @@
 
 use crate::diagnose::{
     Cluster, Finding, id_matches,
-    rules::{self, Rule},
+    Rule, catalogue,
     walkthrough::Step,
 };
 use crate::model::alert::Alert;
@@ -62,7 +62,7 @@ const KNOWN: &[(&str, Step, &[&str])] = &[
     ),
     ("kubenode", Step::Nodes, &["node.*"]),
     ("kubelet", Step::Nodes, &["node.*"]),
-    ("nodeclock", Step::Nodes, &["node.clock-drift"]),
+    ("nodeclock", Step::Nodes, &["node.clock-wrong"]),
     (
         "clusterversionoperator",
         Step::OperatorPod,
@@ -103,7 +103,7 @@ pub fn step_of(name: &str) -> Option<Step> {
 /// The rules whose findings would explain an alert of this name.
 pub fn rules_for(name: &str) -> Vec<&'static Rule> {
     let explanations = entry(name).map_or(&[][..], |(.., by)| by);
-    rules::ALL
+    catalogue::ALL
         .iter()
         .copied()
         .filter(|rule| explanations.iter().any(|by| id_matches(by, rule.id)))
@@ -154,7 +154,7 @@ mod tests {
     fn the_rules_that_the_table_names_exist() {
         for by in KNOWN.iter().flat_map(|(.., by)| *by) {
             assert!(
-                rules::ALL.iter().any(|rule| id_matches(by, rule.id)),
+                catalogue::ALL.iter().any(|rule| id_matches(by, rule.id)),
                 "{by}"
             );
         }

@@ -3,8 +3,7 @@
 use crate::diagnose::finding;
 use crate::{
     diagnose::{
-        Cluster, Evidence, Finding, Severity,
-        rules::Rule,
+        Cluster, Evidence, Finding, Rule, Severity,
         servers::{is_silence, probe_evidence},
     },
     model::{
@@ -41,7 +40,13 @@ fn just_cleared(cluster: &Cluster<'_>) -> Option<Finding> {
     };
     let episode = cluster.state.episodes().iter().rfind(is_recent)?;
     let summary = format!("this has only just cleared: {}", episode.summary);
-    let finding = pending(&episode.id, Severity::Info, summary)?
+    let rule = cluster
+        .settings
+        .rules()
+        .find(|rule| rule.id == episode.id)?;
+    let finding = rule
+        .info(summary)
+        .pending()
         .each(&episode.subjects, Finding::subject)
         .evidence([Evidence::new(
             "the last incident",

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::{Diagnosis, verdict::Verdict};
 use crate::diagnose::Area;
 use crate::{
-    diagnose::{Cluster, Finding, Severity},
+    diagnose::{Cluster, Finding, Severity, catalogue},
     model::{Span, Time, episode::Episode},
 };
 
@@ -22,7 +22,12 @@ const MAX_FINDINGS: usize = 200;
 
 /// The state's episodes, brought up to date with this diagnosis. Oldest first.
 pub(super) fn follow(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<Episode> {
-    let known = cluster.state.episodes().to_vec();
+    let known: Vec<_> = cluster
+        .state
+        .episodes()
+        .iter()
+        .map(with_current_ids)
+        .collect();
     if !diagnosis.settled {
         return known;
     }
@@ -312,3 +317,17 @@ fn merge_those_joined_by(tree: &Tree, episodes: &mut Vec<Episode>) {
 
 #[cfg(test)]
 mod tests;
+
+/// An earlier release may have recorded it under ids that have since been retired.
+fn with_current_ids(episode: &Episode) -> Episode {
+    let current = |id: &String| catalogue::successors(id).first().unwrap_or(id).clone();
+    Episode {
+        id: current(&episode.id),
+        findings: episode
+            .findings
+            .iter()
+            .map(|(id, subject)| (current(id), subject.clone()))
+            .collect(),
+        ..episode.clone()
+    }
+}

@@ -209,13 +209,11 @@ fn of_the_longest_chain(cluster: &Cluster<'_>, findings: &[Finding], tree: &[usi
 
 fn hop(findings: &[Finding], at: usize) -> Hop {
     let finding = &findings[at];
+    let area = finding.rule.id.split('.').next().unwrap_or_default();
     let (kind, label) = match finding.parts().first() {
-        Some(Part::Other(name)) => (finding.area().word(), name.clone()),
+        Some(Part::Other(name)) => (area, name.clone()),
         Some(part) => name_of(part),
-        None => (
-            finding.area().word(),
-            finding.subjects.first().cloned().unwrap_or_default(),
-        ),
+        None => (area, finding.subjects.first().cloned().unwrap_or_default()),
     };
     Hop {
         label,

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use crate::diagnose::{Cluster, Evidence, cluster::RECENT};
 use crate::model::{
     Kind, Object, Time,
-    signature::Signature,
-    view::{Operand, Workload, operator},
+    complaint::Sign,
+    machine::Program,
+    text,
+    view::{Workload, operator},
 };
 
 const MAX_CLIENTS: usize = 10;
@@ -66,22 +68,24 @@ impl Client {
                 ));
             }
         }
-        for (log, hit) in cluster
-            .hits_in(Operand::API_SERVER, Signature::SlowList, RECENT)
-            .filter(|(_, hit)| !hit.key.is_empty())
-        {
+        for said in cluster.said_by(Program::ApiServer, Sign::SlowList, RECENT) {
+            let agent = text::between(said.line, "user-agent:", ",")
+                .and_then(|agent| agent.split(['/', ' ']).next());
+            let Some(agent) = agent.filter(|agent| !agent.is_empty()) else {
+                continue;
+            };
             let counted = clients
                 .iter()
-                .filter(|(_, client)| client.user_agent.as_ref() == Some(&hit.key));
+                .filter(|(_, client)| client.user_agent.as_deref() == Some(agent));
             let key = counted
                 .max_by_key(|(_, client)| client.requests)
-                .map_or(&hit.key, |(key, _)| key)
-                .clone();
+                .map_or(agent, |(key, _)| key)
+                .to_owned();
             let client = clients.entry(key).or_default();
-            client.user_agent = Some(hit.key.clone());
-            client.slow_lists += u64::from(hit.count);
-            client.since = client.since.into_iter().chain(hit.first).min();
-            client.evidence.push(Evidence::hit((log, hit)));
+            client.user_agent = Some(agent.to_owned());
+            client.slow_lists += u64::from(said.count);
+            client.since = client.since.into_iter().chain(said.first).min();
+            client.evidence.push(said.evidence());
         }
         let mut clients: Vec<_> = clients.into_values().collect();
         clients.sort_by_key(|client| {

@@ -18,10 +18,8 @@ use crate::model::complaint::Address;
 use crate::model::{
     ClusterState, Kind, Object, Scope, Span, Time,
     address::host_of,
-    log::{self, Hit, LogId},
     probe::{ProbeHistory, Target},
-    signature::{Signature, signatures},
-    sync_state::{SourceId, SyncState},
+    sync_state::SyncState,
     text,
     view::{
         Container, Crd, Event, Lease, Node, Operand, Pod, Version, settings,
@@ -33,8 +31,6 @@ use crate::model::{
 pub const RECENT: Span = Span::minutes(15);
 /// What has lasted less than this may be an ordinary restart.
 pub const BLIP: Span = Span::minutes(2);
-/// For this long after an outage, the requests that it held up are still timing out.
-const AFTERMATH: Span = Span::seconds(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
@@ -298,7 +294,11 @@ impl Cluster<'_> {
             .state
             .all(&Kind::Lease)
             .filter(|lease| !lease.name().starts_with("apiserver-"));
-        leases.filter_map(|lease| Lease(lease).renewed()).max()
+        let heartbeats = self.masters.iter().filter_map(|node| node.last_heartbeat());
+        leases
+            .filter_map(|lease| Lease(lease).renewed())
+            .max()
+            .or_else(|| heartbeats.max())
     }
 
     /// Allows for the difference between two machines' clocks.
@@ -413,15 +413,13 @@ impl<'a> Cluster<'a> {
         self.static_pods(operand).find(|pod| pod.node() == node)
     }
 
-    /// Each static pod whose main container keeps crashing.
+    /// Each static pod whose main or init container keeps crashing.
     pub fn crashing(
         &self,
         operand: &'static Operand,
     ) -> impl Iterator<Item = (Pod<'a>, Container<'a>)> {
-        let containers = self
-            .static_pods(operand)
-            .filter_map(|pod| Some((pod, pod.container(operand.name)?)));
-        containers.filter(|(_, container)| container.is_crash_looping(self.now))
+        self.static_pods(operand)
+            .filter_map(|pod| Some((pod, pod.crashing_container(operand.name, self.now)?)))
     }
 
     /// From image tags, so only where those are versions, as with kubeadm.
@@ -463,68 +461,6 @@ impl<'a> Cluster<'a> {
         ))
     }
 
-    /// The last error in the log of a container that runs, but is not ready.
-    pub fn last_logged_error(&self, pod: Pod<'_>) -> Option<Evidence> {
-        let id = pod.log(pod.unready_container(), false);
-        let line = self.state.logs().get(&id)?.last_error.as_deref()?;
-        Some(Evidence::new(id, log::gist(line), None))
-    }
-
-    /// Recent lines with a signature, in any log.
-    pub fn hits(
-        &self,
-        signature: Signature,
-        window: Span,
-    ) -> impl Iterator<Item = (&'a LogId, &'a Hit)> + use<'a> {
-        let since = self.now - window;
-        let all = self
-            .state
-            .logs()
-            .iter()
-            .flat_map(|(id, log)| log.hits.iter().map(move |hit| (id, hit)));
-        all.filter(move |(_, hit)| {
-            hit.signature == signature && hit.last.is_some_and(|last| last >= since)
-        })
-    }
-
-    /// Recent lines with a signature, in the logs of one of the four static pods.
-    pub fn hits_in(
-        &self,
-        operand: &'static Operand,
-        signature: Signature,
-        window: Span,
-    ) -> impl Iterator<Item = (&'a LogId, &'a Hit)> + use<'a> {
-        let is_its_own = |log: &LogId| {
-            log.container == operand.name && Operand::is_control_plane_namespace(&log.namespace)
-        };
-        self.hits(signature, window)
-            .filter(move |(log, _)| is_its_own(log))
-    }
-
-    /// The same, less the lines that have stopped, or that ended when a lost server or member came back.
-    pub fn ongoing_hits_in(
-        &self,
-        operand: &'static Operand,
-        signature: Signature,
-        window: Span,
-    ) -> impl Iterator<Item = (&'a LogId, &'a Hit)> + use<'a> {
-        let (state, skew, is_live) = (self.state, self.skew(), self.is_live());
-        let settled = self.last_recovery().map(|at| at + AFTERMATH);
-        self.hits_in(operand, signature, window)
-            .filter(move |(log, hit)| {
-                // A capture takes minutes to collect, so its logs end at no known time.
-                let source = state
-                    .sources()
-                    .get(&SourceId::Log((*log).clone()))
-                    .filter(|_| is_live);
-                let read_at = source.and_then(|source| source.as_of);
-                hit.last > settled
-                    && !read_at.is_some_and(|at| {
-                        log::has_stopped(hit.count, hit.first, hit.last, at + skew)
-                    })
-            })
-    }
-
     /// When an API server or an etcd member was last away, of those that are not lost now.
     pub fn last_recovery(&self) -> Option<Time> {
         let pods = [Operand::API_SERVER, Operand::ETCD]
@@ -540,54 +476,6 @@ impl<'a> Cluster<'a> {
         let histories = found.filter_map(|server| server.history).chain(endpoint);
         let faults = histories.filter_map(ProbeHistory::last_failed);
         ready.chain(faults.map(|at| at + self.skew())).max()
-    }
-
-    pub fn node_of(&self, log: &LogId) -> Option<&'a str> {
-        Pod(self.state.get(&log.pod_id())?).scheduled_to()
-    }
-
-    /// The telltale lines of a crashing container, from its logs and its termination message.
-    pub fn crash_signs(
-        &self,
-        pod: Pod<'_>,
-        container: Container<'_>,
-    ) -> Vec<(Signature, Evidence)> {
-        let logs = [true, false]
-            .map(|previous| self.state.logs().get(&pod.log(container.name(), previous)));
-        let hits = logs
-            .into_iter()
-            .flatten()
-            .flat_map(|log| log.hits.iter().map(move |hit| (&log.id, hit)));
-        let message = container.exit_message().lines().flat_map(|line| {
-            signatures(line)
-                .into_iter()
-                .map(move |(signature, _)| (signature, Evidence::fact(pod.0, line)))
-        });
-        let of_this_crash =
-            hits.filter(|(_, hit)| hit.last.is_none_or(|last| self.age(last) <= RECENT));
-        of_this_crash
-            .map(|(log, hit)| (hit.signature, Evidence::hit((log, hit))))
-            .chain(message)
-            .collect()
-    }
-
-    /// The last error that a container logged before it ended.
-    pub fn last_words(&self, pod: Pod<'_>, container: Container<'_>) -> Option<Evidence> {
-        // Until it is started again, its current log is that of the run which ended.
-        let runs = [true]
-            .into_iter()
-            .chain(container.started().is_none().then_some(false));
-        let mut logs =
-            runs.filter_map(|previous| self.state.logs().get(&pod.log(container.name(), previous)));
-        if let Some((id, line)) = logs.find_map(|log| Some((&log.id, log.last_error.as_ref()?))) {
-            return Some(Evidence::new(id, log::gist(line), container.exited_at()));
-        }
-        let line = container.exit_message().trim().lines().last()?;
-        Some(Evidence::new(
-            &pod.0.id,
-            log::gist(line),
-            container.exited_at(),
-        ))
     }
 }
 

@@ -1,9 +1,7 @@
 //! One fact, with its source and its time.
 
 use crate::model::{
-    Object, Time,
-    log::{Hit, LogId, LogSample},
-    text,
+    Object, Time, text,
     view::{Condition, Event, Lease},
 };
 
@@ -52,22 +50,5 @@ impl Evidence {
             event,
             Some(event.last),
         )
-    }
-
-    pub fn hit((log, hit): (&LogId, &Hit)) -> Self {
-        Self::logged(log, &hit.sample, hit.count, hit.last)
-    }
-
-    pub fn sample(log: &LogId, sample: &LogSample) -> Self {
-        Self::logged(log, &sample.line, sample.count, sample.last)
-    }
-
-    fn logged(log: &LogId, line: &str, count: u32, last: Option<Time>) -> Self {
-        let times = if count > 1 {
-            format!("(×{count}) ")
-        } else {
-            String::new()
-        };
-        Self::new(log, format!("{times}{line}"), last)
     }
 }

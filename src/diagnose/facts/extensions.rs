@@ -11,6 +11,8 @@ use crate::model::{
     view::{Crd, Lease, ServiceRef, Webhook, Workload, olm_labels, rbac},
 };
 
+use super::evidence::Evidence;
+
 pub struct Extension<'a> {
     pub group: &'a str,
     pub crds: Vec<Crd<'a>>,
@@ -236,6 +238,13 @@ fn status_writers(state: &ClusterState) -> Writers<'_> {
 }
 
 impl<'a> Controller<'a> {
+    pub fn evidence(&self) -> Evidence {
+        Evidence::fact(
+            self.workload.0,
+            format!("taken for the controller because {}", self.found_by),
+        )
+    }
+
     /// The leader Lease that one of its pods holds, or held last.
     pub fn lease(&self, state: &'a ClusterState) -> Option<&'a Object> {
         let workload = self.workload.0;

@@ -1,62 +1,26 @@
 //! Whether an etcd member is lost beyond doubt. Only then may a step remove it, or discard data.
 
 use super::{
-    machine::{Host, Said},
-    servers::is_silence,
+    cluster::Cluster, evidence::Evidence, machine::Host, process::Process, servers::is_silence,
 };
-use crate::{
-    diagnose::{Cluster, Evidence},
-    model::{
-        machine::Program,
-        signature::Signature,
-        sync_state::SourceId,
-        text,
-        view::{Container, Operand, Pod},
-    },
-};
-
-impl<'a> Host<'a> {
-    /// The line in which its datastore proves its own files to be damaged.
-    pub fn damage_to_data(&self) -> Option<Said<'a>> {
-        // On RKE2 and k0s the service opens the data too.
-        let mut programs = [self.process_of(Program::Etcd), Program::Supervisor].into_iter();
-        programs.find_map(|program| {
-            self.reasons(program)
-                .find(|said| Signature::EtcdCorrupt.is_in(said.line))
-        })
-    }
-}
+use crate::model::{complaint::Sign, machine::Program, sync_state::SourceId, text};
 
 impl Cluster<'_> {
-    /// The lines in which a crashing etcd proves its own files to be damaged.
-    pub fn damage_to_data(&self, pod: Pod<'_>, container: Container<'_>) -> Vec<Evidence> {
-        let lines = self
-            .crash_signs(pod, container)
-            .into_iter()
-            .map(|(_, line)| line);
-        // A recording keeps the signatures that its release gave.
-        lines
-            .filter(|line| Signature::EtcdCorrupt.is_in(&line.text))
-            .map(Evidence::into_proof)
-            .collect()
-    }
-
     /// Whether the master with this name or address has lost etcd's data, or its whole machine.
     pub fn has_lost_its_member(&self, master: &str) -> bool {
-        let mut crashing = self
-            .crashing(Operand::ETCD)
-            .filter(|(pod, _)| pod.node() == master);
         let host = self
             .hosts()
             .iter()
             .find(|host| host.name() == master || host.is_own(master));
-        match host {
-            Some(host) => host.damage_to_data().is_some(),
-            None => {
-                crashing.any(|(pod, etcd)| !self.damage_to_data(pod, etcd).is_empty())
-                    || self.is_machine_gone(master)
-            }
-        }
+        let node = host.map_or(master, Host::name);
+        // On RKE2 and k0s the service opens the data too.
+        let has_damaged_data = |process: &Process<'_, '_>| {
+            process.node == node
+                && matches!(process.program, Program::Etcd | Program::Supervisor)
+                && process.fails_on(Sign::Corrupt).is_some()
+        };
+        self.failing_processes().iter().any(has_damaged_data)
+            || (host.is_none() && self.is_machine_gone(master))
     }
 
     /// Two independent sources must find it silent, and none may hear from it. A refused connection is a sign of life.

@@ -11,9 +11,9 @@ use crate::{
     model::{
         Span, Time,
         address::host_of,
+        complaint::Sign,
         machine::Program,
         probe::{Checks, ProbeHistory, ServerState},
-        signature::Signature,
         view::{Operand, Pod},
     },
 };
@@ -58,6 +58,7 @@ impl Member {
         }
 
         let mut members: Vec<_> = members.0.into_values().collect();
+        discount_if_written_since(cluster, &mut members);
         // No plan takes two members down together.
         let mut down = members.iter_mut().filter(|member| member.is_away());
         if let (Some(only), None) = (down.next(), down.next()) {
@@ -137,11 +138,14 @@ impl Member {
         let last_fault = server.and_then(|server| server.history?.last_failed());
         let back_since = ready_since.max(last_fault.map(|at| at + cluster.skew()));
         let settled_since = back_since.map(|since| since + Span::minutes(1));
-        let complaints: Vec<_> = cluster
-            .hits_in(Operand::ETCD, Signature::EtcdPeerDown, Span::minutes(3))
-            .filter(|(_, hit)| is_its_address(&hit.key) && hit.last > settled_since)
-            .collect();
-        let insisting_peers = complaints.iter().filter(|(_, hit)| hit.count >= 3).count();
+        let mut complaints = cluster.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(3));
+        complaints
+            .retain(|said| said.address().is_some_and(is_its_address) && said.last > settled_since);
+        let mut counts = BTreeMap::<_, u32>::new();
+        for said in &complaints {
+            *counts.entry(said.node).or_default() += said.count;
+        }
+        let insisting_peers = counts.values().filter(|count| **count >= 3).count();
         let enough = if cluster.is_node_down(pod.node()) && server.is_none() {
             1
         } else {
@@ -149,7 +153,7 @@ impl Member {
         };
         if self.is_away() || insisting_peers >= enough {
             for complaint in complaints.into_iter().take(2) {
-                self.fails(Evidence::hit(complaint));
+                self.fails(complaint.evidence());
                 self.is_missed_by_etcd = true;
             }
         }
@@ -244,6 +248,35 @@ impl Members {
             member.fails(probe);
         }
         member.since = member.since.into_iter().chain(server.since(cluster)).min();
+    }
+}
+
+/// A write takes a majority, so it refutes the pods' statuses if those say that a majority was down by then.
+fn discount_if_written_since(cluster: &Cluster<'_>, members: &mut [Member]) {
+    let all = members.len();
+    let mut away: Vec<_> = members
+        .iter_mut()
+        .filter(|member| member.is_away())
+        .collect();
+    let all_down_since = away.iter().map(|member| member.since).max().flatten();
+    if away.len() * 2 < all
+        || !all_down_since.is_some_and(|since| cluster.has_written_since(since + Span::minutes(1)))
+    {
+        return;
+    }
+    let is_crashing = |name: &str| {
+        cluster
+            .crashing(Operand::ETCD)
+            .any(|(pod, _)| pod.node() == name)
+    };
+    away.retain(|member| {
+        member.port_is_open.is_none()
+            && !member.is_missed_by_etcd
+            && !is_crashing(&member.name)
+            && !cluster.is_node_down(&member.name)
+    });
+    for member in away {
+        member.trouble.clear();
     }
 }
 

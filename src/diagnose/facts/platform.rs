@@ -55,8 +55,7 @@ pub enum Reason<'a> {
 
 pub fn is_system_namespace(namespace: &str) -> bool {
     // Catalogue pods fail for ever in a disconnected cluster, and harm nothing.
-    namespace.starts_with("kube-")
-        || (namespace.starts_with("openshift-") && namespace != "openshift-marketplace")
+    Operand::is_system_namespace(namespace) && namespace != "openshift-marketplace"
 }
 
 impl<'a> FailingWorkload<'a> {
@@ -184,10 +183,19 @@ impl<'a> FailingWorkload<'a> {
     }
 
     /// What the cluster says of why it fails, with the pod that this is about, if any.
-    pub fn explanation(&self, cluster: &Cluster<'_>) -> Option<(Evidence, Option<Pod<'a>>)> {
+    pub fn explanation(&self, cluster: &Cluster<'a>) -> Option<(Evidence, Option<Pod<'a>>)> {
         let (evidence, pod) = match &self.reason {
             Reason::NotCreated(refusal) => return Some((refusal.clone(), None)),
-            Reason::Crashing(pod, container) => (cluster.last_words(*pod, *container)?, pod),
+            Reason::Crashing(pod, container) => {
+                let words = cluster.last_words(*pod, *container)?;
+                (
+                    Evidence {
+                        text: words.message(),
+                        ..words.evidence()
+                    },
+                    pod,
+                )
+            }
             Reason::Unschedulable(pod) => {
                 let scheduled = pod.unschedulable()?;
                 (
@@ -275,7 +283,7 @@ fn first_to_crash<'a>(cluster: &Cluster<'a>, pods: &[Pod<'a>]) -> Option<(Pod<'a
         let words = cluster.last_words(*pod, *container);
         let complaints = words
             .as_ref()
-            .map(|words| Complaint::parse(&words.text))
+            .map(|words| Complaint::parse(words.line))
             .unwrap_or_default();
         let blames_a_socket = complaints
             .iter()

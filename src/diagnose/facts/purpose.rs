@@ -7,9 +7,11 @@ use super::{
     platform::{FailingWorkload, Reason},
 };
 use crate::model::{
-    Kind, Scope, Span, text,
+    Kind, Scope, Span,
     view::{ApiService, Condition, Node, Pod, Webhook, Workload},
 };
+
+use crate::model::complaint::{Complaint, Obstacle, Target};
 
 /// How long a workload may be short of some of its pods: rollouts and slow starts take minutes.
 const PARTIAL_GRACE: Span = Span::minutes(10);
@@ -192,10 +194,13 @@ impl FailingWorkload<'_> {
 
 fn lacks_room(pod: Pod<'_>) -> bool {
     let said = pod.unschedulable().map_or("", Condition::message);
-    text::contains_any(
-        said,
-        &["Insufficient", "Too many pods", "no nodes available"],
-    )
+    let lacks = |complaint: &Complaint| {
+        matches!(
+            complaint.target,
+            Target::Scheduler(Obstacle::NoRoom | Obstacle::NoNodes)
+        )
+    };
+    Complaint::parse(said).iter().any(lacks)
 }
 
 impl Cluster<'_> {

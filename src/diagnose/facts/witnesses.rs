@@ -8,12 +8,17 @@ use super::{
 use crate::model::{
     Kind, Object, ObjectId, Span, Time,
     complaint::{Complaint, Target},
-    log::{LogDigest, LogId, LogSample},
+    log::{LogId, PodLog, Sample},
     view::{ApiService, Event, Operand, Pod},
 };
 
+use super::{machine::Host, said::Said};
+use crate::model::machine::Program;
+
 /// A failed call that is older than this says nothing of the present.
 const STILL_FAILING: Span = Span::minutes(10);
+/// Of one log, the newest first.
+const MAX_COMPLAINTS: usize = 16;
 const MAX_EVENTS: usize = 500;
 const MAX_RESOURCES: usize = 100;
 /// A condition stands for as long as its fault does, so it counts as several failures.
@@ -97,6 +102,8 @@ pub struct Witness {
     /// The object that the complaint stands on, or the pod whose log it is.
     pub object: ObjectId,
     pub log: Option<LogId>,
+    /// The program whose log it is, where that was read on the machine that `object` names.
+    pub program: Option<Program>,
     /// False for an application, and for an extension's resources.
     pub is_platform: bool,
     pub quote: Quote,
@@ -177,7 +184,17 @@ impl Witness {
         for log in cluster.state.logs().values() {
             all.extend(Self::in_log(cluster, log));
         }
-        all.retain(|witness| !witness.quote.complaints.is_empty());
+        for host in cluster.hosts() {
+            all.extend(Self::on_machine(host));
+        }
+        // Whoever failed once and has not failed since has succeeded.
+        let is_over = |witness: &Self| {
+            witness.count == 1
+                && witness
+                    .last
+                    .is_some_and(|last| cluster.age(last) > STILL_FAILING / 2)
+        };
+        all.retain(|witness| !witness.quote.complaints.is_empty() && !is_over(witness));
         all
     }
 
@@ -192,6 +209,7 @@ impl Witness {
             name: name.to_owned(),
             object: object.id.clone(),
             log: None,
+            program: None,
             is_platform: !object.id.kind.is_custom(),
             quote,
             evidence: evidence.clone(),
@@ -202,7 +220,7 @@ impl Witness {
         Quote::lines(message, origin).map(witness).collect()
     }
 
-    fn of_workload(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Self> {
+    fn of_workload<'a>(cluster: &Cluster<'a>, workload: &FailingWorkload<'a>) -> Vec<Self> {
         let Some((evidence, pod)) = workload.explanation(cluster) else {
             return Vec::new();
         };
@@ -211,6 +229,7 @@ impl Witness {
             name: workload.id.name.to_string(),
             object: pod.map_or(&workload.id, |pod| &pod.0.id).clone(),
             log: None,
+            program: None,
             is_platform: is_system_namespace(&workload.id.namespace)
                 || workload.spec.is_system_critical(),
             quote,
@@ -246,6 +265,7 @@ impl Witness {
                 || pod.is_some_and(|pod| pod.spec().is_system_critical()),
             object,
             log: None,
+            program: None,
             quote,
             evidence: Evidence::event(event),
             count: event.count(),
@@ -254,34 +274,78 @@ impl Witness {
         })
     }
 
-    fn in_log(cluster: &Cluster<'_>, log: &LogDigest) -> Vec<Self> {
+    fn in_log<'a>(cluster: &Cluster<'a>, log: &'a PodLog) -> Vec<Self> {
         let object = log.id.pod_id();
         let pod = cluster.state.get(&object).map(Pod);
         let is_failing = pod.is_some_and(|pod| !pod.is_ready());
-        let is_current = |sample: &&LogSample| match sample.last {
+        let is_current = |sample: &Sample| match sample.last {
             Some(last) if is_failing => cluster.age(last) <= RECENT,
             Some(last) => !log.id.previous && cluster.age(last) <= STILL_FAILING,
             // A dump has no times. There, only the last error may still stand.
-            None => {
-                is_failing || (!log.id.previous && log.last_error.as_ref() == Some(&sample.line))
-            }
+            None => is_failing || (!log.id.previous && log.last_words() == Some(&sample.text)),
         };
-        let current = log.complaints.iter().filter(is_current);
-        current
-            .map(|sample| Self {
-                name: name_of(cluster, pod, &object),
-                object: object.clone(),
-                log: Some(log.id.clone()),
-                is_platform: is_system_namespace(&object.namespace)
-                    || pod.is_some_and(|pod| pod.spec().is_system_critical()),
-                quote: Quote::new(&sample.line, pod.map_or(Origin::Unknown, Origin::of)),
-                evidence: Evidence::sample(&log.id, sample),
-                count: sample.count.into(),
-                first: sample.first,
-                last: sample.last,
-            })
-            .collect()
+        let witness = |said| Self {
+            name: name_of(cluster, pod, &object),
+            is_platform: is_system_namespace(&object.namespace)
+                || pod.is_some_and(|pod| pod.spec().is_system_critical()),
+            ..Self::logged(
+                &said,
+                object.clone(),
+                pod.map_or(Origin::Unknown, Origin::of),
+            )
+        };
+        let said = cluster.said_in(log, |sample| accuses_another(sample) && is_current(sample));
+        said.into_iter().take(MAX_COMPLAINTS).map(witness).collect()
     }
+
+    /// The kubelet and the runtime are left out: they speak of every application on their node.
+    fn on_machine(host: &Host<'_>) -> Vec<Self> {
+        let mut all = Vec::new();
+        for log in host
+            .machine
+            .logs
+            .iter()
+            .filter(|log| log.program.is_a_static_pod())
+        {
+            let origin = match log.program {
+                Program::ApiServer => Origin::ApiServer(Some(host.name().to_owned())),
+                _ => Origin::Node(host.name().to_owned()),
+            };
+            let is_current = |said: &Said<'_>| {
+                said.is_current || (host.is_down(log.program) && host.is_recent(said.last, RECENT))
+            };
+            let said = host
+                .said_in(log, accuses_another)
+                .into_iter()
+                .filter(is_current);
+            all.extend(
+                said.take(MAX_COMPLAINTS)
+                    .map(|said| Self::logged(&said, ObjectId::node(host.name()), origin.clone())),
+            );
+        }
+        all
+    }
+
+    fn logged(said: &Said<'_>, object: ObjectId, origin: Origin) -> Self {
+        Self {
+            name: said.speaker().to_owned(),
+            object,
+            log: said.pod_log().cloned(),
+            program: said.program().filter(|_| said.pod_log().is_none()),
+            is_platform: true,
+            quote: Quote::new(said.line, origin),
+            evidence: said.evidence(),
+            count: said.count.into(),
+            first: said.first,
+            last: said.last,
+        }
+    }
+}
+
+/// Controllers complain of pods and of their own input all day, while they wait for things.
+fn accuses_another(sample: &Sample) -> bool {
+    let mut complaints = sample.complaints().iter();
+    complaints.any(|complaint| !matches!(complaint.target, Target::Pods | Target::Itself))
 }
 
 fn name_of(cluster: &Cluster<'_>, pod: Option<Pod<'_>>, object: &ObjectId) -> String {

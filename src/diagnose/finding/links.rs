@@ -10,6 +10,8 @@ use crate::diagnose::{
 };
 use crate::model::ObjectId;
 
+use crate::model::machine::Program;
+
 const MAX_PARTS: usize = 200;
 const MAX_QUOTES: usize = 40;
 
@@ -33,10 +35,38 @@ pub struct Links {
     pub has_exact_onset: bool,
     /// A person can take it away, which ends a deadlock that it is in.
     pub is_removable: bool,
-    /// It was seen on the machine itself, so it goes deeper than what the API shows of the same part.
-    pub is_first_hand: bool,
+    /// The machine on which it was seen itself. That goes deeper than what the API shows of the same part.
+    pub machine: Option<String>,
+    /// The program that it stops.
+    pub program: Option<Program>,
     /// For a suspect: how many independent witnesses speak against it.
     pub witnesses: usize,
+}
+
+impl Links {
+    pub fn is_first_hand(&self) -> bool {
+        self.machine.is_some()
+    }
+
+    /// Where it is, if that is one place.
+    pub fn node(&self) -> Option<&str> {
+        match &self.nodes[..] {
+            [only] if self.machine.is_none() => Some(only),
+            _ => self.machine.as_deref(),
+        }
+    }
+
+    pub(super) fn absorb(&mut self, other: Self) {
+        add_new(&mut self.parts, other.parts, MAX_PARTS);
+        add_new(&mut self.breaks, other.breaks, MAX_PARTS);
+        add_new(&mut self.explains, other.explains, MAX_PARTS);
+        add_new(&mut self.needs, other.needs, MAX_PARTS);
+        add_new(&mut self.quotes, other.quotes, MAX_QUOTES);
+        // What was seen on a machine is not put down to that machine's Node.
+        if !self.is_first_hand() {
+            add_new(&mut self.nodes, other.nodes, MAX_PARTS);
+        }
+    }
 }
 
 impl Finding {
@@ -121,11 +151,6 @@ impl Finding {
 
     pub(in crate::diagnose) fn with_exact_onset(mut self) -> Self {
         self.links.has_exact_onset = true;
-        self
-    }
-
-    pub(in crate::diagnose) fn first_hand(mut self) -> Self {
-        self.links.is_first_hand = true;
         self
     }
 

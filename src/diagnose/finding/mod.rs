@@ -3,15 +3,11 @@
 mod advice;
 mod change;
 mod links;
-mod rule;
-mod severity;
-mod step;
 
 pub use change::{Change, Relation};
 pub(super) use links::Links;
-pub use rule::{Area, Role, Rule};
-pub use severity::{Confidence, Severity};
-pub use step::Step;
+
+use super::catalogue::{Area, Confidence, Role, Rule, Severity};
 
 use super::{Command, Evidence, advice::Advice};
 use crate::model::{ObjectId, Scope, Time, log::LogId, text};
@@ -65,7 +61,7 @@ impl Finding {
             rule,
             severity,
             tree_severity: severity,
-            summary: text::brief(&summary, 400),
+            summary: text::brief(&summary, 600),
             subjects: Vec::new(),
             since: None,
             impact: None,
@@ -146,6 +142,25 @@ impl Finding {
         self
     }
 
+    /// Takes in another finding of the same incident: its subjects, its evidence and its place on the map.
+    pub(super) fn absorb(mut self, other: Self) -> Self {
+        self.severity = self.severity.max(other.severity);
+        self.pending_as = self.pending_as.filter(|_| self.severity == Severity::Info);
+        self.is_conclusive |= other.is_conclusive;
+        self.impact = other.impact.or(self.impact);
+        if self.advice.procedure.is_empty() {
+            self.advice = other.advice;
+        }
+        self.links.absorb(other.links);
+        self.each(other.subjects, Self::subject)
+            .each(&other.objects, Self::see)
+            .each(other.wants, Self::want)
+            .since(other.since)
+            .evidence(other.evidence)
+            .next(other.next)
+            .log(other.logs)
+    }
+
     /// Keeps the earliest onset that it is given.
     pub(super) fn since(mut self, time: impl Into<Option<Time>>) -> Self {
         self.since = self.since.into_iter().chain(time.into()).min();
@@ -214,5 +229,23 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, 
         if !list.contains(&item) {
             list.push(item);
         }
+    }
+}
+
+impl Rule {
+    pub(super) fn finding(&'static self, severity: Severity, summary: String) -> Finding {
+        Finding::new(self, severity, summary)
+    }
+
+    pub(super) fn critical(&'static self, summary: String) -> Finding {
+        self.finding(Severity::Critical, summary)
+    }
+
+    pub(super) fn warning(&'static self, summary: String) -> Finding {
+        self.finding(Severity::Warning, summary)
+    }
+
+    pub(super) fn info(&'static self, summary: String) -> Finding {
+        self.finding(Severity::Info, summary)
     }
 }

@@ -98,6 +98,11 @@ impl Suspects<'_, '_> {
                 self.target(self.local(Duty::Storage))
             }
             Target::Cloud => self.target(Part::Cloud),
+            Target::ServiceRange => self.target(Part::ServiceRange),
+            Target::Scheduler(Obstacle::Taint) => self.add(&Complaint {
+                target: Target::Scheduler(self.taint()),
+                mode: self.mode,
+            }),
             Target::Scheduler(Obstacle::Uninitialized) => {
                 self.target(Part::everywhere(Duty::CloudController))
             }
@@ -120,6 +125,27 @@ impl Suspects<'_, '_> {
                 self.target(Part::Aggregation)
             }
             Target::ClientCertificate | Target::ClientToken | Target::Itself => {}
+        }
+    }
+
+    /// The Nodes say which taint the scheduler does not.
+    fn taint(&self) -> Obstacle {
+        let is_on_a_node = |prefix| {
+            self.cluster
+                .nodes()
+                .any(|node| node.has_taint_under(prefix))
+        };
+        if is_on_a_node("node.cloudprovider.kubernetes.io/uninitialized") {
+            Obstacle::Uninitialized
+        } else if is_on_a_node("node.kubernetes.io/")
+            || self
+                .cluster
+                .unquiet_nodes()
+                .any(|node| node.not_ready().is_some())
+        {
+            Obstacle::NodesAway
+        } else {
+            Obstacle::Placement
         }
     }
 

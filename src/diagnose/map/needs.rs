@@ -81,7 +81,8 @@ pub fn needs(cluster: &Cluster<'_>, part: &Part) -> Vec<Need> {
             any(Class::ApiServer),
             Need::unwell(Part::ApiCapacity),
         ],
-        Part::Heartbeats => vec![api()],
+        // A Lease bears the time of its own node.
+        Part::Heartbeats => vec![api(), Need::unwell(Part::Clocks)],
         Part::ApiCapacity => vec![Need::unwell(Part::Etcd)],
         Part::Endpoint => vec![
             Need::out(Part::Quorum),

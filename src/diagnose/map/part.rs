@@ -5,7 +5,7 @@ use std::fmt;
 use crate::diagnose::facts::duty::Duty;
 use crate::model::{
     Kind, ObjectId,
-    complaint::{Obstacle, Policy},
+    complaint::{Obstacle, Policy, has_phrase},
     text,
 };
 
@@ -92,6 +92,8 @@ pub enum Part {
     Resolver(String),
     Proxy,
     Cloud,
+    /// The addresses that Services get theirs from.
+    ServiceRange,
     /// Whichever part of a class. It is needed or blamed, and is never what a finding is about.
     Any(Class),
 }
@@ -128,7 +130,9 @@ impl Class {
         match (self, part) {
             (
                 Self::Node,
-                Part::Node(_) | Part::Machine(_) | Part::Scheduling(Obstacle::NodesAway),
+                Part::Node(_)
+                | Part::Machine(_)
+                | Part::Scheduling(Obstacle::NodesAway | Obstacle::NoNodes),
             )
             | (Self::EtcdMember, Part::EtcdMember(_))
             | (Self::ApiServer, Part::ApiServer(_))
@@ -212,7 +216,7 @@ impl Part {
                     || message.contains(&format!("kind \"{}\"", kind.name()))
             }
             Self::ClusterOperator(name) => {
-                message.contains("luster operator") && text::mentions(message, name)
+                has_phrase(message, "cluster operator") && text::mentions(message, name)
             }
             _ => false,
         }
@@ -281,6 +285,7 @@ impl fmt::Display for Part {
             Self::Resolver(address) => write!(f, "the DNS server {address}"),
             Self::Encryption => f.write_str("the decryption of stored objects"),
             Self::Proxy => f.write_str("the HTTP proxy"),
+            Self::ServiceRange => f.write_str("the Services' range of addresses"),
             Self::Cloud => f.write_str("the cloud's API"),
             Self::Any(_) => f.write_str("the platform"),
         }

@@ -2,26 +2,26 @@
 
 pub(super) use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) use super::{
-    Rule, links,
-    shared::{
-        certificates::*, crashes::*, decisions::*, endpoint::*, load::*, operators::*,
-        resources::*, servers::*, services::*, suspects::*, webhooks::*, workloads::*,
-    },
+pub(super) use super::shared::{
+    certificates::*, crashes::*, endpoint::*, load::*, machines::*, operators::*, renewal::*,
+    resources::*, servers::*, services::*, suspects::*, webhooks::*, workloads::*,
 };
 pub(super) use crate::{
     diagnose::{
-        Area, Cluster, Command, Evidence, Finding, Flavor, Role, Severity, Topology,
-        advice::{Action, Decision, Setup, avoid, etcd, vendor},
+        Cluster, Command, Evidence, Finding, Flavor, Role, Rule, Severity, Topology,
+        advice::{Action, etcd, vendor},
+        catalogue::RuleId,
         cluster::{BLIP, RECENT},
         extensions::{Controller, Extension},
         facts::{
             duty::Duty,
+            machine::{CertificateUse, Host, RunState},
             platform::{FailingWorkload, Reason, is_system_namespace},
+            process::{Process, Seen},
             purpose::{Concern, Purpose},
+            said::Said,
             witnesses::{Origin, Witness},
         },
-        finding::Step,
         map::{Class, Holder, Need, Part},
         members::Member,
         operators::{ControllerCondition, Operator},
@@ -30,19 +30,19 @@ pub(super) use crate::{
     },
     model::{
         Kind, Object, ObjectId, Presence, Scope, Span, Time,
-        address::host_of,
-        complaint::{Mode, Obstacle},
+        address::{address_of, host_of},
+        complaint::{Mode, Obstacle, Sign},
         health::Health,
-        log::{self, Hit, LogId},
+        log::{self, LogId},
+        machine::{Layout, Program, Setting, file_name, is_within},
         parse_time,
         probe::{FailureKind, Layer, Probe, ServerState},
-        signature::Signature,
         sync_state::SyncState,
         text,
         view::{
             ApiService, Condition, Container, Crd, Event, KUBERNETES, Lease, Node, Operand, Pod,
             ServiceRef, Version, Webhook, Workload, extension, operator::OperatorResource,
-            secret::CertificateSecret, settings::Setting,
+            secret::CertificateSecret, settings::ClusterSetting,
         },
     },
 };

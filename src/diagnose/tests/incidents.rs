@@ -9,7 +9,7 @@ fn an_audit_policy_that_is_not_mounted() {
         no such file or directory";
     World::kubeadm()
         .crash(API_SERVER, "master-0", line)
-        .assert_root("config.invalid-flag", "/etc/audit.yaml");
+        .assert_root("config.file-missing", "/etc/audit.yaml");
 }
 
 /// okd-project/okd#1944
@@ -19,7 +19,7 @@ fn a_named_certificate_without_names() {
         \\\"--tls-sni-cert-key\\\" flag: empty names list is not allowed\"";
     World::openshift()
         .crash(API_SERVER, "master-2", line)
-        .assert_root("config.invalid-flag", "--tls-sni-cert-key");
+        .assert_root("config.setting-refused", "--tls-sni-cert-key");
 }
 
 /// okd-project/okd#497
@@ -32,7 +32,7 @@ fn a_revision_whose_folder_is_empty() {
         .crash(API_SERVER, "master-0", line)
         .degraded(API_SERVER, "StaticPods", complaint);
     world
-        .assert_root("config.invalid-flag", "config.yaml")
+        .assert_root("config.file-missing", "config.yaml")
         .assert_symptoms(&["apiserver.crash-loop", "operator.degraded"]);
 }
 
@@ -426,7 +426,7 @@ fn a_balancer_that_cuts_connections_off() {
         .log(SCHEDULER, "master-0", error, 9)
         .log(SCHEDULER, "master-1", error, 9)
         .lease("kube-system", "kube-scheduler", "a", 9)
-        .assert_root("endpoint.failing-inside", "api.test");
+        .assert_root("endpoint.unreachable-inside", "api.test");
 }
 
 /// cilium/cilium#38365
@@ -462,7 +462,7 @@ fn a_runtime_that_hangs() {
             "PLEG is not healthy: pleg was last seen active 3m0s ago; threshold is 3m0s",
             21,
         )
-        .assert_root("node.not-ready", "PLEG");
+        .assert_root("node.runtime-failing", "PLEG");
 }
 
 fn metrics_server() -> World {

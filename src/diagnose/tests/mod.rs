@@ -7,26 +7,10 @@ mod incidents;
 mod real_lines;
 
 use crate::model::ClusterState;
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
-use super::{changes::Relation, safety::Answer, walkthrough::Step, *};
+use super::{changes::Relation, safety::Answer, *};
 use crate::{model::alert::Alert, testing::*};
-
-#[test]
-fn the_catalogue_is_whole() {
-    let ids: HashSet<_> = rules::ALL.iter().map(|rule| rule.id).collect();
-    assert_eq!(ids.len(), rules::ALL.len());
-    for rule in rules::ALL {
-        assert_eq!(rule.id.split_once('.').unwrap().0, rule.area.word());
-    }
-    assert!(
-        Step::ALL.iter().all(|step| step.is_covered_by_an_operator()
-            || rules::ALL.iter().any(|rule| rule.step == *step))
-    );
-    assert!(rules::ALL.iter().all(|rule| rule.meaning.ends_with('.')
-        && rule.recovery.ends_with('.')
-        && rule.link.starts_with("https://")));
-}
 
 #[test]
 fn the_healthy_clusters_raise_nothing() {

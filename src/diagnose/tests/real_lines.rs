@@ -42,14 +42,18 @@ fn last_words_give_the_same_cause_wherever_they_are_read() {
             .exits_on(&said.program, &said.line)
             .diagnosed();
         let in_a_pod = static_pod(&said.program).map(|operand| {
+            // The machine has this address too.
+            let addresses =
+                json!({"status": {"addresses": [{"type": "InternalIP", "address": "192.0.2.11"}]}});
             World::kubeadm()
+                .patch(Kind::Node, "master-0", addresses)
                 .crash(operand, "master-0", &said.line)
                 .diagnosed()
         });
         for diagnosed in in_a_pod.iter().chain([&on_the_machine]) {
             let root = diagnosed.first();
             if root.tree_severity == Severity::Info
-                || root.area().word() != area
+                || !root.rule.id.starts_with(&format!("{area}."))
                 || !root.summary.contains(&says)
             {
                 misses.push(format!(

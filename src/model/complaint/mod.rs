@@ -4,13 +4,19 @@
 //! API's own refusals. One parser reads them all, so a controller that we have never heard of is still a witness.
 
 mod mode;
+mod parse;
+mod phrases;
+mod sign;
 mod target;
 #[cfg(test)]
 mod tests;
 
-use crate::model::text;
 pub use mode::Mode;
+pub use phrases::{Phrases, has_phrase};
+pub use sign::Sign;
 pub use target::{Address, Obstacle, Policy, Target};
+
+use super::text;
 
 /// A condition can list hundreds of failures, and the first ones tell what the rest do.
 const MAX_LINES: usize = 20;
@@ -21,17 +27,30 @@ pub struct Complaint {
     pub mode: Mode,
 }
 
+impl Mode {
+    pub fn of(line: &str) -> Option<Self> {
+        Phrases::of(line).mode()
+    }
+}
+
+impl Sign {
+    pub fn is_in(self, line: &str) -> bool {
+        Phrases::of(line).has(self)
+    }
+}
+
 impl Complaint {
     /// The complaints of each line, from what the caller asked for down to what failed.
     pub fn parse(message: &str) -> Vec<Self> {
         let mut complaints = Vec::new();
         for line in message.lines().take(MAX_LINES) {
-            let Some(mode) = Mode::of(line) else {
-                continue;
-            };
             // klog and JSON logs escape the quotes inside an error.
             let line = line.replace("\\\"", "\"");
-            for target in target::all_in(&line, mode) {
+            let phrases = Phrases::of(&line);
+            let Some(mode) = phrases.mode() else {
+                continue;
+            };
+            for target in parse::targets(&line, &phrases, mode) {
                 // Admission words a missing ServiceAccount as a refusal.
                 let mode = if matches!(target, Target::Object { .. }) {
                     Mode::NotFound
@@ -80,5 +99,19 @@ impl Refusal {
                 None => resource.to_owned(),
             },
         })
+    }
+}
+
+/// `list networkpolicies.networking.k8s.io in shop`
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource)?;
+        if let Some(subresource) = &self.subresource {
+            write!(f, "/{subresource}")?;
+        }
+        match &self.namespace {
+            Some(namespace) => write!(f, " in {namespace}"),
+            None => Ok(()),
+        }
     }
 }

@@ -77,6 +77,7 @@ impl StaticPod {
 pub struct Setting {
     pub program: Program,
     pub file: String,
+    /// 0 if it is not known.
     pub line: u32,
     /// A flag's has its dashes.
     pub name: String,
@@ -87,7 +88,10 @@ pub struct Setting {
 impl Setting {
     /// `/etc/kubernetes/manifests/etcd.yaml:23`
     pub fn place(&self) -> String {
-        format!("{}:{}", self.file, self.line)
+        match self.line {
+            0 => self.file.clone(),
+            line => format!("{}:{line}", self.file),
+        }
     }
 
     pub fn is_flag(&self) -> bool {

@@ -17,7 +17,7 @@ pub use self::{
         FileCertificate, HttpProbe, Kubeconfig, Manifest, Mount, Setting, StaticPod, SyntaxError,
     },
     destination::Destination,
-    log::{Ending, Level, Log, LogLine, LogOrigin, Run, message},
+    log::{Log, LogOrigin},
     program::{Layout, Program},
     system::{Container, Filesystem, FstabEntry, Listener, Readyz, System, Unit},
 };

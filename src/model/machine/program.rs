@@ -54,6 +54,22 @@ impl Program {
         })
     }
 
+    /// Whether most distributions run it as a static pod.
+    pub fn is_a_static_pod(self) -> bool {
+        matches!(
+            self,
+            Self::Etcd | Self::ApiServer | Self::ControllerManager | Self::Scheduler
+        )
+    }
+
+    /// Whether only one copy of it works at a time, so that a peer can take its work over.
+    pub fn is_elected(self) -> bool {
+        matches!(
+            self,
+            Self::ControllerManager | Self::Scheduler | Self::Balancer
+        )
+    }
+
     /// The port that it listens on by default.
     pub fn default_port(self) -> Option<u16> {
         match self {

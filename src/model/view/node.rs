@@ -58,6 +58,14 @@ impl<'a> Node<'a> {
             .is_some_and(|(since, created)| (since - created).num_seconds() < 10)
     }
 
+    /// When its kubelet last wrote its status.
+    pub fn last_heartbeat(self) -> Option<Time> {
+        let conditions = self.0.items("status.conditions").iter();
+        conditions
+            .filter_map(|condition| condition.time("lastHeartbeatTime"))
+            .max()
+    }
+
     pub fn ready_since(self) -> Option<Time> {
         self.0.condition_if_true("Ready")?.since()
     }
@@ -122,15 +130,20 @@ impl<'a> Node<'a> {
             .is_some_and(|(key, value)| self.0.label(key) == Some(value))
     }
 
-    pub fn has_taint(self, key: &str) -> bool {
+    pub fn has_taint_under(self, prefix: &str) -> bool {
         self.0
             .items("spec.taints")
             .iter()
-            .any(|taint| taint.text("key") == key)
+            .any(|taint| taint.text("key").starts_with(prefix))
     }
 
     pub fn memory(self) -> Option<f64> {
         parse_quantity(self.0.text("status.capacity.memory"))
+    }
+
+    /// A field of `status.nodeInfo`.
+    pub fn info(self, field: &str) -> Option<&'a str> {
+        self.0.at("status.nodeInfo").at(field).as_str()
     }
 
     pub fn os_image(self) -> &'a str {

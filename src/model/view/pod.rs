@@ -119,6 +119,17 @@ impl<'a> Pod<'a> {
         self.containers().find(|container| container.name() == name)
     }
 
+    /// The container of this name, or an init container that keeps it from starting, if that keeps crashing.
+    pub fn crashing_container(self, name: &str, now: Time) -> Option<Container<'a>> {
+        let init = self
+            .0
+            .items("status.initContainerStatuses")
+            .iter()
+            .map(Container);
+        init.chain(self.container(name))
+            .find(|container| container.is_crash_looping(now))
+    }
+
     pub fn container_names(self) -> impl Iterator<Item = &'a str> {
         self.0
             .items("spec.containers")

@@ -66,6 +66,14 @@ impl<'a> PodSpec<'a> {
             .flat_map(|container| container.texts("command").chain(container.texts("args")))
     }
 
+    /// Each flag with its dashes, and its value. A bare flag's is `true`.
+    pub fn flags(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let flags = self
+            .arguments()
+            .filter(|argument| argument.starts_with("--"));
+        flags.map(|flag| flag.split_once('=').unwrap_or((flag, "true")))
+    }
+
     /// The value of `--NAME=VALUE`.
     pub fn flag(self, name: &str) -> Option<&'a str> {
         self.arguments().find_map(|argument| {

@@ -9,14 +9,14 @@ use crate::model::{ClusterState, Json, Kind, Object, Time};
 
 /// One text value in the spec of an object.
 #[derive(Clone, Debug)]
-pub struct Setting<'a> {
+pub struct ClusterSetting<'a> {
     pub object: &'a Object,
     /// Such as `spec.identityProviders[0].name`.
     pub field: String,
     pub value: &'a str,
 }
 
-impl<'a> Setting<'a> {
+impl<'a> ClusterSetting<'a> {
     /// Of OpenShift's cluster-wide configuration.
     pub fn all(state: &'a ClusterState) -> Vec<Self> {
         Kind::CONFIGURATION
@@ -37,10 +37,10 @@ fn collect<'a>(
     object: &'a Object,
     field: String,
     value: &'a Value,
-    settings: &mut Vec<Setting<'a>>,
+    settings: &mut Vec<ClusterSetting<'a>>,
 ) {
     match value {
-        Value::String(value) => settings.push(Setting {
+        Value::String(value) => settings.push(ClusterSetting {
             object,
             field,
             value,
@@ -59,7 +59,7 @@ fn collect<'a>(
     }
 }
 
-impl std::fmt::Display for Setting<'_> {
+impl std::fmt::Display for ClusterSetting<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(
             f,

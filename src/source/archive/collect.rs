@@ -17,7 +17,7 @@ use super::{
     spool::Compressed,
 };
 use crate::{
-    model::{Json, Kind, ObjectId, Scope, decoder::Decoder, log::Digester, view::Operand},
+    model::{Json, Kind, ObjectId, Scope, decoder::Decoder, log::PodLogReader, view::Operand},
     source::encoding,
 };
 
@@ -179,14 +179,14 @@ impl Collector {
         } else {
             OTHER_LOG_LINES
         };
-        let mut digester = Digester::new(log.id.clone(), kept_lines);
+        let mut reader = PodLogReader::new(log.id.clone(), kept_lines);
         let text = encoding::decode(&log.bytes);
         for line in text.lines().skip(log.is_shortened.into()) {
             if !line.is_empty() {
-                digester.read_line(line);
+                reader.read_line(line);
             }
         }
-        self.contents().add_log(digester.finish(), log.is_shortened);
+        self.contents().add_log(reader.finish(), log.is_shortened);
     }
 }
 

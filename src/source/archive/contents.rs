@@ -12,7 +12,7 @@ use crate::model::{
     Json, Kind, MAX_EVENTS, Object, ObjectId, Time,
     alert::Alert,
     keep_newest_events,
-    log::{LogDigest, LogId},
+    log::{LogId, PodLog},
     machine::Machine,
     parse_time,
     view::{Event, Workload, settings::related_namespaces},
@@ -31,7 +31,7 @@ pub struct Contents {
     pub listed_kinds: BTreeSet<Kind>,
     /// The namespaces in which a deferred pod is marked as the platform's.
     pub marked_namespaces: BTreeSet<String>,
-    pub logs: BTreeMap<LogId, Arc<LogDigest>>,
+    pub logs: BTreeMap<LogId, Arc<PodLog>>,
     /// The logs whose tail was all one line.
     pub endless_logs: BTreeSet<LogId>,
     pub timestamps: Vec<Time>,
@@ -147,14 +147,14 @@ impl Contents {
     }
 
     /// Of two copies, the one that ends later wins. must-gather leaves an empty one where its first try failed.
-    pub fn add_log(&mut self, digest: LogDigest, is_shortened: bool) {
+    pub fn add_log(&mut self, digest: PodLog, is_shortened: bool) {
         if digest.tail.is_empty() {
             if is_shortened {
                 self.endless_logs.insert(digest.id);
             }
             return;
         }
-        let rank = |log: &LogDigest| (last_line_time(log), log.tail.len());
+        let rank = |log: &PodLog| (last_line_time(log), log.tail.len());
         let known = self.logs.get(&digest.id);
         if known.is_none_or(|known| rank(known) < rank(&digest)) {
             self.logs.insert(digest.id.clone(), Arc::new(digest));
@@ -247,6 +247,6 @@ fn cluster_id(object: &Object) -> Option<&str> {
     is_an_id.then_some(id)
 }
 
-pub fn last_line_time(log: &LogDigest) -> Option<Time> {
+pub fn last_line_time(log: &PodLog) -> Option<Time> {
     parse_time(log.tail.last()?.split(' ').next()?)
 }

@@ -7,7 +7,7 @@ use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
 use super::{Demand, Shared, client::Error, link::Link, request::Read};
 use crate::model::{
     Observation,
-    log::{Digester, LogDigest, LogId, MAX_LINE_BYTES},
+    log::{LogId, MAX_LINE_BYTES, PodLog, PodLogReader},
     sync_state::{SourceId, SyncState},
     wants::LINGER,
 };
@@ -100,14 +100,14 @@ impl Logs {
     }
 }
 
-async fn read(shared: &Shared, link: &Link, id: &LogId) -> Result<LogDigest, Error> {
+async fn read(shared: &Shared, link: &Link, id: &LogId) -> Result<PodLog, Error> {
     let connection = link.connection().await?;
     let read = Read::log(id, READ_LINES).with("limitBytes", READ_BYTES);
     let mut response = connection
         .get(&read, shared.options.request_timeout)
         .await?;
-    let mut digester = Digester::new(id.clone(), KEPT_LINES);
-    let read_line = |line: &[u8]| digester.read_line(&String::from_utf8_lossy(line));
+    let mut reader = PodLogReader::new(id.clone(), KEPT_LINES);
+    let read_line = |line: &[u8]| reader.read_line(&String::from_utf8_lossy(line));
     // One byte more shows that a line was too long.
     if response
         .each_line(MAX_LINE_BYTES + 1, READ_BYTES, read_line)
@@ -120,5 +120,5 @@ async fn read(shared: &Shared, link: &Link, id: &LogId) -> Result<LogDigest, Err
         );
         shared.emit(Observation::Notice(notice)).await;
     }
-    Ok(digester.finish())
+    Ok(reader.finish())
 }

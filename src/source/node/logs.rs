@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 
 use super::{
     clock::Clock,
-    digest::Digest,
     layout::{self, FileRole},
     tree::Tree,
 };
 use crate::model::{
     Json, Span, Time,
-    machine::{Ending, Layout, Log, LogOrigin, Program, file_name, message},
+    complaint::Sign,
+    log::{Digester, Ending, message},
+    machine::{Layout, Log, LogOrigin, Program, file_name},
     parse_time, text,
 };
 
 /// How many of a container's runs are read.
 const MAX_FILES: usize = 3;
 
-type Digests = BTreeMap<Program, Digest>;
+type Digests = BTreeMap<Program, (LogOrigin, Digester)>;
 
 pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
     let mut digests = container_logs(tree, clock);
@@ -25,7 +26,10 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
     for (path, role, text) in tree.all() {
         match role {
             FileRole::PlainLog(program) => {
-                drop(digests.insert(program, plain_log(path, text, clock)))
+                digests.insert(
+                    program,
+                    (LogOrigin::File(path.to_owned()), plain_log(text, clock)),
+                );
             }
             FileRole::Journal => journals.push((path, text)),
             _ => {}
@@ -43,10 +47,12 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
             digests.entry(program).or_insert(digest);
         }
     }
-    digests
-        .into_iter()
-        .map(|(program, digest)| digest.finish(program))
-        .collect()
+    let finish = |(program, (origin, digester)): (Program, (LogOrigin, Digester))| Log {
+        program,
+        origin,
+        digest: digester.finish(),
+    };
+    digests.into_iter().map(finish).collect()
 }
 
 fn container_logs(tree: &Tree, clock: &Clock) -> Digests {
@@ -77,7 +83,7 @@ fn container_logs(tree: &Tree, clock: &Clock) -> Digests {
         let Some((_, newest, _)) = runs.last() else {
             continue;
         };
-        let mut digest = Digest::new(LogOrigin::File((*newest).to_owned()));
+        let mut digest = Digester::default();
         for (_, _, text) in &runs[runs.len().saturating_sub(MAX_FILES)..] {
             digest.start_run();
             for line in text.lines() {
@@ -85,7 +91,7 @@ fn container_logs(tree: &Tree, clock: &Clock) -> Digests {
                 digest.read(time, &line);
             }
         }
-        digests.insert(program, digest);
+        digests.insert(program, (LogOrigin::File((*newest).to_owned()), digest));
     }
     digests
 }
@@ -103,22 +109,15 @@ fn container_line(line: &str) -> (Option<Time>, String) {
 }
 
 /// A file that the program writes itself, through klog or logrus.
-fn plain_log(path: &str, text: &str, clock: &Clock) -> Digest {
-    let mut digest = Digest::new(LogOrigin::File(path.to_owned()));
+fn plain_log(text: &str, clock: &Clock) -> Digester {
+    let mut digest = Digester::default();
     let mut time = None;
     for line in text.lines() {
         let of_logrus = text::between(line, "time=\"", "\"").and_then(parse_time);
         time = of_logrus
             .or_else(|| clock.klog_time(line.get(1..14)?))
             .or(time);
-        if text::contains_any(
-            line,
-            &[
-                "\"Kubelet version\"",
-                "msg=\"starting containerd\"",
-                "msg=\"Starting k3s ",
-            ],
-        ) {
+        if Sign::Starting.is_in(line) {
             digest.start_run();
         }
         digest.read(time, line);
@@ -182,7 +181,9 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
             _ => LogOrigin::Journal(unit.to_owned()),
         };
         if let Some((child, said)) = child_of_k0s(line.text) {
-            let digest = digests.entry(child).or_insert_with(|| Digest::new(origin));
+            let (_, digest) = digests
+                .entry(child)
+                .or_insert_with(|| (origin, Digester::default()));
             if said.starts_with("respawning in") {
                 digest.end_run(Ending::Failed, line.time, None);
                 digest.start_run();
@@ -193,9 +194,9 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
             }
             continue;
         }
-        let digest = digests
+        let (_, digest) = digests
             .entry(program)
-            .or_insert_with(|| Digest::new(origin));
+            .or_insert_with(|| (origin, Digester::default()));
         if line.writer == "systemd" {
             read_systemd(digest, &line);
             continue;
@@ -215,7 +216,7 @@ fn unit_named_in(text: &str) -> Option<&str> {
         .find_map(|word| word.strip_suffix(".service"))
 }
 
-fn read_systemd(digest: &mut Digest, line: &JournalLine<'_>) {
+fn read_systemd(digest: &mut Digester, line: &JournalLine<'_>) {
     const FAILURES: [&str; 6] = [
         "Main process exited",
         "Control process exited",

@@ -6,7 +6,6 @@
 mod certificates;
 mod clock;
 mod commands;
-mod digest;
 mod files;
 mod layout;
 mod logs;

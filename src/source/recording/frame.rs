@@ -6,7 +6,7 @@ use super::Error;
 use crate::model::Time;
 
 pub const MAGIC: &[u8] = b"kubevitals recording\n";
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 pub const HEADER_BYTES: u64 = MAGIC.len() as u64 + 4;
 const FRAME_HEADER_BYTES: usize = 18;
 /// The part of a frame's header that stands before its checksum.

@@ -120,18 +120,29 @@ fn a_state_comes_back_from_its_keyframe() {
 }
 
 /// Two keyframes, then observations. Between them they have every stored field and variant.
-const RECORDS: &str = include_str!("../../../tests/fixtures/records-v2.jsonl");
+const RECORDS: &str = "tests/fixtures/records-v3.jsonl";
+/// The same, as version 2 stored them.
+const OLD_RECORDS: &str = include_str!("../../../tests/fixtures/records-v2.jsonl");
 
-#[test]
-fn every_stored_name_is_read_and_written_as_it_was() {
-    for line in RECORDS.lines() {
-        let written = if line.contains(r#""what":"#) {
+fn rewritten(records: &str) -> String {
+    let line = |line: &str| {
+        if line.contains(r#""what":"#) {
             serde_json::to_string(&serde_json::from_str::<Observed>(line).unwrap())
         } else {
             serde_json::to_string(&serde_json::from_str::<Keyframe>(line).unwrap())
-        };
-        assert_eq!(written.unwrap(), line);
-    }
+        }
+    };
+    records
+        .lines()
+        .map(|record| line(record).unwrap() + "\n")
+        .collect()
+}
+
+#[test]
+fn every_stored_name_is_read_and_written_as_it_was() {
+    let migrated = rewritten(OLD_RECORDS);
+    assert_generated(RECORDS, &migrated);
+    assert_eq!(rewritten(&migrated), migrated);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use super::*;
 use crate::{
     diagnose::{Banner, Snapshot},
-    model::{ClusterIdentity, ClusterState, Observed, log::Digester},
+    model::{ClusterIdentity, ClusterState, Observed, log::PodLogReader},
     session::{Playback, Recorder},
     source::recording::{History, RecordingFile},
 };
@@ -101,7 +101,7 @@ impl Studio {
                 .sources()
                 .contains_key(&SourceId::Log(id.clone()))
             {
-                let log = Digester::new(id.clone(), 0).finish();
+                let log = PodLogReader::new(id.clone(), 0).finish();
                 self.observe(second, [Observation::Log(Arc::new(log))]);
             }
         }

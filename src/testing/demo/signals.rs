@@ -6,7 +6,7 @@ use super::{API_FAILS, DISK_IS_LOGGED, DISK_SLOWS, RECOVERY, at};
 use crate::model::{
     Span,
     certificate::Certificate,
-    log::{Digester, LogId},
+    log::{LogId, PodLogReader},
     probe::{Backend, Probe, Question, Target},
     vitals::{Origin, Reading, Vital},
 };
@@ -101,9 +101,9 @@ pub fn logs(second: i64) -> Vec<Observation> {
             container: "etcd".into(),
             previous: false,
         };
-        let mut digester = Digester::new(id, 100);
+        let mut reader = PodLogReader::new(id, 100);
         let mut write = |second, line: serde_json::Value| {
-            digester.read_line(&format!("{} {line}", at(second).to_rfc3339()))
+            reader.read_line(&format!("{} {line}", at(second).to_rfc3339()))
         };
         write(
             -170,
@@ -118,7 +118,7 @@ pub fn logs(second: i64) -> Vec<Observation> {
                 );
             }
         }
-        Observation::Log(Arc::new(digester.finish()))
+        Observation::Log(Arc::new(reader.finish()))
     };
     MASTERS.into_iter().enumerate().map(log).collect()
 }

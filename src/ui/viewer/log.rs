@@ -4,11 +4,8 @@ use super::Style;
 use crate::{
     diagnose::{Cluster, conclusions::status},
     model::{
-        log::{
-            LogDigest, LogId,
-            record::{LogLevel, Record},
-        },
-        signature::signatures,
+        complaint::Phrases,
+        log::{self, Level, LogId, PodLog},
         sync_state::SourceId,
         text,
     },
@@ -33,9 +30,9 @@ pub fn sheet(cluster: &Cluster<'_>, id: &LogId, style: Style, width: usize) -> S
     let lines = lines_of(digest);
     let mut shown = 0;
     for line in &lines {
-        let record = Record::parse(line);
-        let is_telltale = !signatures(line).is_empty();
-        if style.errors_only && record.level != Some(LogLevel::Error) && !is_telltale {
+        let record = log::Line::parse(line);
+        let is_telltale = Phrases::of(line).signs().any(|sign| !sign.is_vague());
+        if style.errors_only && record.level < Some(Level::Error) && !is_telltale {
             continue;
         }
         shown += 1;
@@ -52,7 +49,12 @@ pub fn sheet(cluster: &Cluster<'_>, id: &LogId, style: Style, width: usize) -> S
             lead.extend(record.time.map(|time| faint(time.format("%H:%M:%S "))));
             lead.push(level(record.level));
             body = vec![colour(&record.message)];
-            body.extend(record.fields.iter().map(|field| faint(format!(" {field}"))));
+            body.extend(
+                record
+                    .fields
+                    .iter()
+                    .map(|(key, value)| faint(format!(" {key}={value}"))),
+            );
         }
         if style.wraps {
             sheet.lines.extend(wrap(&lead, &body, width));
@@ -74,27 +76,26 @@ pub fn sheet(cluster: &Cluster<'_>, id: &LogId, style: Style, width: usize) -> S
     sheet
 }
 
-fn lines_of(digest: &LogDigest) -> Vec<&String> {
-    if !digest.tail.is_empty() {
-        return digest.tail.iter().collect();
+fn lines_of(log: &PodLog) -> Vec<&str> {
+    if !log.tail.is_empty() {
+        return log.tail.iter().map(String::as_str).collect();
     }
-    let hits = digest.hits.iter().map(|hit| &hit.sample);
-    let complaints = digest.complaints.iter().map(|sample| &sample.line);
-    let mut lines = Vec::new();
-    for line in hits.chain(complaints).chain(&digest.last_error) {
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
+    let mut lines: Vec<_> = log
+        .digest
+        .lines
+        .iter()
+        .map(|sample| sample.text.as_str())
+        .collect();
+    lines.extend(log.last_words().filter(|words| !lines.contains(words)));
     lines
 }
 
-fn level(level: Option<LogLevel>) -> Cell {
+fn level(level: Option<Level>) -> Cell {
     match level {
-        Some(LogLevel::Error) => toned(Tone::Critical, "ERROR "),
-        Some(LogLevel::Warning) => toned(Tone::Warning, "WARN  "),
-        Some(LogLevel::Info) => faint("INFO  "),
-        Some(LogLevel::Debug) => faint("DEBUG "),
+        Some(Level::Error | Level::Fatal) => toned(Tone::Critical, "ERROR "),
+        Some(Level::Warning) => toned(Tone::Warning, "WARN  "),
+        Some(Level::Info) => faint("INFO  "),
+        Some(Level::Debug) => faint("DEBUG "),
         None => spaces(6),
     }
 }

@@ -1,53 +1,89 @@
 //! Which page documents a finding's repair.
 
-use super::counterpart;
 use crate::{
     diagnose::{
-        Area, Cluster, Distribution, Finding, Topology, advice::etcd::restores_quorum, map::Part,
-        rules::links,
+        Area, Cluster, Distribution, Finding, Topology, advice::etcd::restores_quorum,
+        catalogue::pages, map::Part,
     },
     model::view::Version,
 };
 
 pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
     let distribution = cluster.distribution();
-    if distribution == Distribution::OpenShift
-        && let Some(link) = for_this_incident(cluster, finding)
-    {
-        return link;
-    }
-    counterpart::of(finding.rule.link, distribution)
+    let link = match distribution {
+        Distribution::OpenShift => on_openshift(cluster, finding),
+        _ => &finding.rule.link,
+    };
+    on(distribution, link)
 }
 
-/// Where OpenShift has several pages in the place of the rule's one.
-fn for_this_incident(cluster: &Cluster<'_>, finding: &Finding) -> Option<&'static str> {
-    match (finding.area(), finding.rule.link) {
-        (Area::Node, links::DEBUG_CLUSTER | links::KUBEADM_RECONFIGURE) => {
-            Some(links::OPENSHIFT_NODES)
+fn on(distribution: Distribution, link: &'static str) -> &'static str {
+    let own = distribution.name().to_lowercase();
+    match distribution {
+        Distribution::OpenShift => pages::url(link, &[&own]),
+        Distribution::Kubeadm | Distribution::Kubespray | Distribution::Unknown => {
+            pages::url(link, &[&own, "not-openshift"])
         }
-        (_, links::ETCD_MEMBERS | links::ETCD_RECOVERY)
-            if cluster.topology() == Topology::TwoNode =>
-        {
-            Some(
-                "https://docs.okd.io/latest/installing/installing_two_node_cluster/installing_tnf/install-post-tnf.html",
-            )
-        }
-        (_, links::ETCD_MEMBERS | links::ETCD_RECOVERY)
-            if cluster.has_lost_quorum() || finding.parts().contains(&Part::Quorum) =>
-        {
-            Some(restoring_quorum(cluster))
-        }
-        _ => None,
+        _ => pages::url(link, &[&own, "not-openshift", "without-kubeadm"]),
     }
 }
 
-fn restoring_quorum(cluster: &Cluster<'_>) -> &'static str {
+/// OpenShift has several pages in the place of some general ones.
+fn on_openshift(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
+    let has_lost_quorum = || cluster.has_lost_quorum() || finding.parts().contains(&Part::Quorum);
     let version = cluster
         .version()
         .and_then(|version| Version::parse(&version));
-    if version.is_none_or(restores_quorum) {
-        "https://docs.okd.io/latest/backup_and_restore/control_plane_backup_and_restore/disaster_recovery/quorum-restoration.html"
-    } else {
-        "https://docs.okd.io/latest/backup_and_restore/control_plane_backup_and_restore/disaster_recovery/scenario-2-restoring-cluster-state.html"
+    match finding.rule.link.as_str() {
+        "debug-cluster" | "kubeadm-reconfigure" if finding.area() == Area::Node => {
+            "openshift-nodes"
+        }
+        "etcd-members" | "etcd-recovery" if cluster.topology() == Topology::TwoNode => {
+            "openshift-two-nodes"
+        }
+        "etcd-members" | "etcd-recovery" if has_lost_quorum() => {
+            if version.is_none_or(restores_quorum) {
+                "openshift-quorum"
+            } else {
+                "openshift-restore"
+            }
+        }
+        link => link,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+
+    #[test]
+    fn each_distribution_is_sent_only_to_pages_that_fit_it() {
+        use crate::diagnose::{Area, Distribution::*, catalogue};
+        let only_on_openshift = [
+            "certificate.rotation-overdue",
+            "config.rejected",
+            "config.unsupported-override",
+        ];
+        for rule in catalogue::ALL.iter() {
+            let is_openshifts =
+                matches!(rule.area, Area::Operator | Area::Revision | Area::Upgrade)
+                    || only_on_openshift.contains(&rule.id);
+            for distribution in [
+                OpenShift, Kubeadm, Kubespray, Unknown, K3s, Rke2, K0s, Talos, Kops, Eks, Gke, Aks,
+            ] {
+                let link = super::on(distribution, &rule.link);
+                let is_of = |name| link.contains(name);
+                assert!(link.starts_with("https://"), "{link}");
+                assert!(
+                    distribution == OpenShift
+                        || is_openshifts
+                        || !(is_of("okd.io") || is_of("openshift")),
+                    "{link}"
+                );
+                assert!(
+                    matches!(distribution, Kubeadm | Kubespray | Unknown) || !is_of("kubeadm"),
+                    "{link}"
+                );
+            }
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Fits each finding's advice to the whole incident.
 
-mod counterpart;
+mod decisions;
 mod link;
 mod offer;
 
@@ -15,7 +15,9 @@ const UNTRIED: &str = "Do not take a step that cannot be undone before you compa
 /// Runs after the findings are linked, since what works depends on the whole incident.
 pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
     for finding in findings {
-        finding.next = usable(cluster, std::mem::take(&mut finding.next));
+        let mut next = decisions::next(cluster, finding);
+        next.append(&mut finding.next);
+        finding.next = usable(cluster, next);
         offer::add(cluster, finding);
         if finding.next.is_empty() {
             finding.next.push(cluster.curl_readyz(None));
@@ -40,22 +42,20 @@ pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
 }
 
 fn add_the_rules_advice(cluster: &Cluster<'_>, finding: &mut Finding) {
+    if finding.advice.procedure.is_empty() {
+        finding.advice.procedure = decisions::procedure(cluster, finding);
+    }
     let (rule, advice) = (finding.rule, &mut finding.advice);
     advice.recovery = rule.recovery;
-    for mistake in rule.avoid {
-        if mistake.can_be_made_on(cluster) {
-            advice.avoid.push(mistake.warning.to_owned());
-        }
-    }
-    if advice.procedure.is_empty() {
-        let fitting = rule
-            .decisions
-            .iter()
-            .filter(|decision| decision.setup.is_none_or(|setup| setup.fits(cluster)));
-        advice.procedure.extend(fitting.map(Action::from));
-    }
+    let tempting = rule
+        .mistakes
+        .iter()
+        .filter(|mistake| mistake.on.is_none_or(|setup| setup.fits(cluster)));
+    advice
+        .avoid
+        .extend(tempting.map(|mistake| mistake.warning.clone()));
     if advice.fixed_when.is_none() && finding.tree_severity > Severity::Info {
-        advice.fixed_when = rule.fixed_when.map(str::to_owned);
+        advice.fixed_when.clone_from(&rule.fixed_when);
     }
 }
 
@@ -90,7 +90,10 @@ fn complete_procedure(cluster: &Cluster<'_>, finding: &mut Finding) {
         _ => "If it comes back, or the repair does not clear it.",
     };
     advice.escalation = Some(Escalation {
-        when: when.to_owned(),
+        when: match &finding.rule.contact {
+            Some(contact) => format!("{when} Contact {contact}."),
+            None => when.to_owned(),
+        },
         collect: vendor::collect(cluster),
         mutates: cluster.flavor == Flavor::OpenShift,
     });

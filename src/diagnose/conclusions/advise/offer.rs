@@ -15,7 +15,10 @@ const MAX_MACHINES: usize = 5;
 pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
     let has_ssh =
         cluster.topology() != Topology::Managed && cluster.distribution() != Distribution::Talos;
-    if !has_ssh || finding.role != Role::Down || !finding.is_alarm() || finding.links.is_first_hand
+    if !has_ssh
+        || finding.role != Role::Down
+        || !finding.is_alarm()
+        || finding.links.is_first_hand()
     {
         return;
     }
@@ -40,6 +43,12 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
     let Some(command) = command(cluster, &names) else {
         return;
     };
+    if finding.caused_by.is_none()
+        && finding.links.quotes.is_empty()
+        && !finding.parts().contains(&Part::Endpoint)
+    {
+        finding.summary += "; --node would tell why";
+    }
     let place = if is_hidden { 0 } else { finding.next.len() };
     finding.next.insert(place, command);
 }

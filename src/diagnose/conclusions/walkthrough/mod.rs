@@ -3,7 +3,7 @@
 mod by_hand;
 mod survey;
 
-pub use crate::diagnose::finding::Step;
+pub use crate::diagnose::catalogue::Step;
 
 use self::survey::Survey;
 use crate::diagnose::Area;

@@ -4,10 +4,7 @@ use std::net::IpAddr;
 
 use super::Host;
 use crate::model::address::address_of;
-use crate::model::{
-    machine::{FileCertificate, Layout, Program, Setting, file_name, is_within},
-    secrets, text,
-};
+use crate::model::machine::{FileCertificate, Layout, Program, Setting, file_name, is_within};
 
 /// The flags that name a certificate which a program presents.
 const CERTIFICATE_FLAGS: [&str; 8] = [
@@ -157,49 +154,6 @@ impl<'a> Host<'a> {
             Some((_, pod)) => pod.host_path(&setting.value),
             None => Some(setting.value.clone()),
         }
-    }
-
-    /// The flag that gives a static pod `path`, if no volume of the pod holds that path.
-    pub fn unmounted(&self, program: Program, path: &str) -> Option<&'a Setting> {
-        self.machine
-            .settings_of(program)
-            .find(|setting| setting.value == path && self.host_path(setting).is_none())
-    }
-
-    /// The setting that a program's message is about: the one of which it repeats the longest name or value.
-    pub fn setting_named_in(&self, program: Program, message: &str) -> Option<&'a Setting> {
-        let longest_mention = |setting: &Setting| {
-            let name = setting.name.trim_start_matches('-');
-            let is_distinct = |word: &&str| {
-                word.len() >= 6
-                    && !secrets::is_redacted(word)
-                    && !matches!(
-                        *word,
-                        "config" | "server" | "enabled" | "version" | "kubernetes"
-                    )
-            };
-            // A flag of one word, such as `--controllers`, may stand in any sentence.
-            let is_plain_word =
-                setting.is_flag() && !name.contains('-') && !message.contains(&format!("-{name}"));
-            let words = setting
-                .value
-                .split([',', '='])
-                .chain((!is_plain_word).then_some(name))
-                .filter(is_distinct);
-            words
-                .filter(|word| text::mentions(message, word))
-                .map(str::len)
-                .max()
-        };
-        // A supervisor writes its children's files from its own settings, so of two equal mentions its own wins.
-        let settings = self
-            .machine
-            .settings_of(program)
-            .chain(self.machine.settings_of(Program::Supervisor));
-        let mentioned = settings.filter_map(|setting| Some((longest_mention(setting)?, setting)));
-        mentioned
-            .max_by_key(|(length, _)| *length)
-            .map(|(_, setting)| setting)
     }
 
     /// Where etcd keeps its data on this machine.

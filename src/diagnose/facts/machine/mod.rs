@@ -6,10 +6,11 @@ mod words;
 
 use std::collections::BTreeMap;
 
-pub use self::{files::CertificateUse, run_state::RunState, words::Said};
+pub use self::{files::CertificateUse, run_state::RunState};
 use crate::model::{
     ClusterState, Kind, Span, Time,
-    machine::{Ending, Layout, Machine, Program, Setting, System, Unit},
+    log::Ending,
+    machine::{Layout, Machine, Program, Setting, System, Unit},
     probe::{ServerState, Target},
     view::Node,
 };
@@ -115,7 +116,7 @@ impl<'a> Host<'a> {
             .filter(|(path, _)| path.starts_with(folder));
         let newest = files.filter_map(|(_, file)| file.modified).max();
         // Files that were only copied have new dates too, but old logs.
-        let runs = self.machine.logs.iter().flat_map(|log| &log.runs);
+        let runs = self.machine.logs.iter().flat_map(|log| &log.digest.runs);
         let is_in_use = self.is_recent(runs.filter_map(|run| run.last).max(), window);
         newest.filter(|_| is_in_use && self.is_recent(newest, window))
     }
@@ -125,13 +126,13 @@ impl<'a> Host<'a> {
         let changed = self.manifests_changed_within(run_state::START_UP)?;
         let fails = self
             .down()
-            .any(|program| program < Program::Etcd || self.keeps_failing_alone(program))
+            .any(|program| !program.is_a_static_pod() || self.keeps_failing_alone(program))
             || (self.state(Program::Etcd) == RunState::Stuck
                 && !self.is_told_to_stop(Program::Etcd));
 
         let mut static_pods = Program::CONTROL_PLANE
             .into_iter()
-            .filter(|program| *program >= Program::Etcd);
+            .filter(|program| program.is_a_static_pod());
         (!fails && static_pods.any(|program| run_state::restarts_since(self, program, changed)))
             .then_some(changed)
     }

@@ -4,8 +4,9 @@
 use super::Host;
 use crate::model::{
     Span, Time,
-    machine::{Ending, Layout, Program, Run, Unit},
-    text,
+    complaint::{Mode, Sign},
+    log::{Ending, Run},
+    machine::{Layout, Program, Unit},
 };
 
 /// How long a program may take to start, and a machine to bring its control plane up.
@@ -117,21 +118,9 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
         .into_iter()
         .rfind(|run| run.fatal.is_some() || run.last_error.is_some());
     let was_for_want_of_it = failure.is_some_and(|run| {
-        let words = run
-            .fatal
-            .as_deref()
-            .or(run.last_error.as_deref())
-            .unwrap_or_default();
-        let gave_up = text::contains_any(
-            words,
-            &[
-                "deadline exceeded",
-                "connection refused",
-                "connect: no such file",
-                "server is not initialized yet",
-                "eaderelection lost",
-            ],
-        );
+        let words = run.last_words().unwrap_or_default();
+        let gave_up = Mode::of(words).is_some_and(Mode::is_no_answer)
+            || words.contains("server is not initialized yet");
         gave_up && run.last < back.map(|back| back + Span::seconds(30))
     });
     was_for_want_of_it && host.is_recent(back, START_UP)
@@ -258,7 +247,7 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
 /// Whether its process exists, by the runtime's list or else by its port.
 fn is_alive(host: &Host<'_>, program: Program) -> Option<bool> {
     let system = host.system();
-    let is_static_pod = program >= Program::Etcd && host.layout().manifest_folder().is_some();
+    let is_static_pod = program.is_a_static_pod() && host.layout().manifest_folder().is_some();
     if let Some(containers) = &system.containers
         && is_static_pod
     {
@@ -304,7 +293,7 @@ fn is_between_crashes(
     }
     // It serves now, but so did the run before, and it has not yet outlived that.
     let lifetime = previous.length().unwrap_or(longest);
-    let may_be_killed = previous.fatal.is_some() || program <= Program::ApiServer;
+    let may_be_killed = previous.fatal.is_some() || !program.is_elected();
     previous.has_served
         && is_backing_off
         && may_be_killed
@@ -318,13 +307,13 @@ fn is_being_replaced(host: &Host<'_>, program: Program, latest: Option<&Run>) ->
     let has_just_ended = latest.is_some_and(|run| {
         let has_ended_well = run.ending == Some(Ending::Stopped) && run.fatal.is_none();
         let had_lasted = run.length() > Some(Span::minutes(1));
-        let has_lost_its_lease = program > Program::ApiServer && had_lasted;
+        let has_lost_its_lease = program.is_elected() && had_lasted;
         (has_ended_well || has_lost_its_lease) && host.is_recent(run.last, Span::minutes(1))
     });
     let is_killed_again =
         host.is_backing_off(program, BACK_OFF) && host.manifests_changed_within(START_UP).is_none();
     has_just_ended
-        && !(is_killed_again && program <= Program::ApiServer)
+        && !(is_killed_again && !program.is_elected())
         && host.machine.pods_of(program).next().is_some()
         && !host.is_down(Program::Kubelet)
 }
@@ -382,13 +371,9 @@ fn is_not_ready(host: &Host<'_>, program: Program) -> bool {
         Some(readyz) if readyz.status.is_none() && port == 6443 && is_on_localhost => true,
         _ => {
             !listens(port)
-                || keeps_saying(
-                    program,
-                    &[
-                        "Waiting for API server to become",
-                        "Failed to test data store",
-                    ],
-                )
+                || host
+                    .said(program)
+                    .any(|said| said.goes_on() && said.has(Sign::WaitsForItsApi))
         }
     }
 }

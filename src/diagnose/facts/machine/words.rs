@@ -1,70 +1,18 @@
 //! What a machine's programs said during the present trouble.
 
 use super::{Host, RunState};
-use crate::model::{
-    Span, Time, log,
-    machine::{Ending, Level, Program, Run, message},
-    text,
+use crate::{
+    diagnose::facts::said::{Said, Speaker},
+    model::{
+        Span, Time,
+        complaint::Sign,
+        log::{Ending, Run, Sample},
+        machine::{Log, Program},
+    },
 };
 
 /// Lines older than this, counted from the end of a dead program's log, describe the past.
 const WINDOW: Span = Span::minutes(10);
-
-/// A line of a log.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Said<'a> {
-    pub speaker: Program,
-    pub line: &'a str,
-    pub level: Level,
-    pub count: u32,
-    pub first: Option<Time>,
-    pub last: Option<Time>,
-    /// Whether it was written in the last two minutes, and has not stopped since.
-    is_current: bool,
-}
-
-impl Said<'_> {
-    pub fn says(&self, phrases: &[&str]) -> bool {
-        text::contains_any(self.line, phrases)
-    }
-
-    /// Without its logger's header.
-    pub fn message(&self) -> String {
-        message(self.line)
-    }
-
-    /// The last path before `phrase`, as in `open /etc/x: permission denied`.
-    pub fn path_before(&self, phrase: &str) -> Option<String> {
-        let message = self.message();
-        let (before, _) = message.split_once(phrase)?;
-        let mut words = before.rsplit([' ', '"', '\'', '\\', ':', ',']);
-        words
-            .find(|word| word.starts_with('/') && !word.starts_with("//"))
-            .map(str::to_owned)
-    }
-
-    /// The last address that it could not dial or listen on, as in `dial tcp 192.0.2.1:2379: connect`.
-    pub fn address(&self) -> Option<&str> {
-        let (_, rest) = self
-            .line
-            .rsplit_once("dial tcp ")
-            .or_else(|| self.line.rsplit_once("listen tcp "))?;
-        rest.split(": ").next()
-    }
-
-    /// Whether it is still being repeated, and has been for longer than a restart takes.
-    pub fn goes_on(&self) -> bool {
-        let has_lasted = self
-            .first
-            .zip(self.last)
-            .is_some_and(|(first, last)| last - first >= Span::minutes(1));
-        self.is_current && self.count >= 3 && has_lasted
-    }
-
-    pub fn is_current(&self) -> bool {
-        self.is_current
-    }
-}
 
 impl<'a> Host<'a> {
     /// Since the machine booted, oldest first.
@@ -73,36 +21,45 @@ impl<'a> Host<'a> {
             .machine
             .log(program)
             .into_iter()
-            .flat_map(|log| &log.runs);
+            .flat_map(|log| &log.digest.runs);
         all.filter(|run| self.is_since_boot(run.last)).collect()
     }
 
-    /// Its troubled lines, newest first.
-    pub fn said(&self, program: Program) -> impl Iterator<Item = Said<'a>> {
+    /// The lines of one of its logs that pass `test`, the newest first.
+    pub fn said_in(&self, log: &'a Log, test: impl Fn(&Sample) -> bool) -> Vec<Said<'a>> {
+        let samples = log
+            .digest
+            .lines
+            .iter()
+            .rev()
+            .filter(|sample| self.is_since_boot(sample.last) && test(sample));
+        let said = |sample: &'a Sample| {
+            let is_current =
+                self.is_recent(sample.last, Span::minutes(2)) && !sample.has_stopped(self.now);
+            Said::of(
+                Speaker::Machine(self.name(), log),
+                Some(self.name()),
+                sample,
+                is_current,
+            )
+        };
+        samples.map(said).collect()
+    }
+
+    /// A program's troubled lines, the newest first.
+    pub fn said(&self, program: Program) -> impl Iterator<Item = Said<'a>> + use<'a> {
         let speaker = self.process_of(program);
         let end_of_log = self.runs(speaker).last().and_then(|run| run.last);
         let since = end_of_log
             .filter(|_| self.is_down(speaker))
             .unwrap_or(self.now)
             - WINDOW;
-        let lines = self
+        let is_recent = |sample: &Sample| sample.last.is_none_or(|last| last >= since);
+        let said = self
             .machine
             .log(speaker)
-            .into_iter()
-            .flat_map(|log| log.lines.iter().rev());
-        let recent = lines.filter(move |line| {
-            self.is_since_boot(line.last) && line.last.is_none_or(|last| last >= since)
-        });
-        recent.map(move |line| Said {
-            speaker,
-            line: &line.text,
-            level: line.level,
-            count: line.count,
-            first: line.first,
-            last: line.last,
-            is_current: self.is_recent(line.last, Span::minutes(2))
-                && !log::has_stopped(line.count, line.first, line.last, self.now),
-        })
+            .map(|log| self.said_in(log, is_recent));
+        said.unwrap_or_default().into_iter()
     }
 
     /// The newest line of a program that has one of the phrases.
@@ -124,7 +81,7 @@ impl<'a> Host<'a> {
 
     pub(super) fn is_backing_off(&self, program: Program, window: Span) -> bool {
         self.kubelet_on(program)
-            .any(|said| said.says(&["CrashLoopBackOff"]) && self.is_recent(said.last, window))
+            .any(|said| said.has(Sign::BackOff) && self.is_recent(said.last, window))
     }
 
     /// Whether the kubelet keeps stopping static pods that have no error of their own.
@@ -135,7 +92,7 @@ impl<'a> Host<'a> {
                 && self.is_recent(run.last, WINDOW * 3)
         };
         let is_stopped_silently = |program: Program| {
-            program >= Program::Etcd
+            program.is_a_static_pod()
                 && self.state(program) == RunState::Crashing
                 && self.last_words(program).is_none()
         };
@@ -145,8 +102,8 @@ impl<'a> Host<'a> {
             .count()
             >= 2
             || self
-                .saying(Program::Kubelet, &["andbox changed", "SandboxChanged"])
-                .is_some()
+                .said(Program::Kubelet)
+                .any(|said| said.has(Sign::SandboxChanged))
             || self.down().next().is_some_and(is_stopped_silently)
     }
 
@@ -159,20 +116,13 @@ impl<'a> Host<'a> {
 
     /// Why the kubelet cannot create or start a program's container.
     pub fn start_error(&self, program: Program) -> Option<Said<'a>> {
-        const FAILURES: [&str; 7] = [
-            "Error syncing pod",
-            "Failed to create sandbox",
-            "Unable to attach or mount volumes",
-            "Failed to admit pod",
-            "Pod admission denied",
-            "Unable to make pod data directories",
-            "MountVolume.SetUp failed",
-        ];
-        let mut failures = self.kubelet_on(program).filter(|said| said.says(&FAILURES));
+        let mut failures = self
+            .kubelet_on(program)
+            .filter(|said| said.has(Sign::CannotStart));
         let of_its_volume = || {
             let pod = format!("pod \\\"{}-", program.name());
             self.said(Program::Kubelet)
-                .find(|said| said.says(&FAILURES) && said.line.contains(&pod))
+                .find(|said| said.has(Sign::CannotStart) && said.line.contains(&pod))
         };
         let of_its_pod = failures
             .find(|said| !said.says(&["CrashLoopBackOff", "context deadline exceeded\" pod="]));
@@ -221,22 +171,15 @@ impl<'a> Host<'a> {
                     .as_deref()
                     .or(run.last_error.as_deref().filter(|_| has_failed))?;
                 let repeated = self.said(program).find(|said| said.line == line);
-                Some(repeated.unwrap_or(Said {
-                    speaker: program,
-                    line,
-                    level: Level::Fatal,
-                    count: 1,
-                    first: run.last,
-                    last: run.last,
-                    is_current: false,
-                }))
+                let source = Speaker::Machine(self.name(), self.machine.log(program)?);
+                Some(repeated.unwrap_or(Said::at_exit(source, Some(self.name()), line, run.last)))
             })
     }
 
     /// What a program that does not get ready repeats. An error says more than that it waits.
     fn commonest_trouble(&self, program: Program) -> Option<Said<'a>> {
-        let current = self.said(program).filter(Said::is_current);
-        current.max_by_key(|said| (said.says(&["ailed", "rror", "nable"]), said.count))
+        let current = self.said(program).filter(|said| said.is_current);
+        current.max_by_key(|said| (said.has(Sign::Error), said.count))
     }
 
     /// When a program's trouble began, as far back as its log shows.

@@ -1,44 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.component-failing",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::ApiServers,
-    title: "A controller manager, scheduler or sidecar is failing",
-    meaning: "One of the other control-plane containers crashes or is not ready. Another master's copy can take \
-        over the work, so there is less redundancy rather than an outage.",
-    impact: None,
-    recovery: "Read its previous log, and repair what that names. It exits by design \
-        when it loses the API.",
-    decisions: &[
-        Decision::look(
-            "Its log cannot reach the API",
-            "Look at the API server on the same node first.",
-        )
-        .only(Setup::NotOpenShift),
-        Decision::look(
-            "Its log cannot reach the API",
-            "Look at api-int and its balancer first: the controller manager goes \
-             through them.",
-        )
-        .only(Setup::OpenShift),
-        Decision::change(
-            "It exits on a flag or a file",
-            "Undo that change where it was made.",
-        ),
-        Decision::look(
-            "It loses its leader Lease and exits",
-            "Its writes are too slow. Check etcd's disk before you change any timeout.",
-        ),
-    ],
-    fixed_when: Some("Its container is ready, and its restart count stands still."),
-    link: links::CRICTL,
-    avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.component-failing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for operand in Operand::ALL {
         for pod in cluster
@@ -55,12 +19,9 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     findings
 }
 
-fn crashing(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> Option<Finding> {
-    // An API server's or etcd's own container has rules of its own, and its sidecars crash whenever it does.
-    let main_crashes = pod
-        .container(operand.name)
-        .is_some_and(|main| main.is_crash_looping(cluster.now));
-    if main_crashes && !Operand::ELECTED.contains(&operand) {
+fn crashing<'a>(cluster: &Cluster<'a>, operand: &'static Operand, pod: Pod<'a>) -> Option<Finding> {
+    // Its own container is read as a process, and the sidecars crash whenever that does.
+    if pod.crashing_container(operand.name, cluster.now).is_some() {
         return None;
     }
     let container = pod
@@ -84,7 +45,10 @@ fn crashing(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> O
 
 fn unready(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> Option<Finding> {
     let ready = pod.not_ready()?;
-    if !Operand::ELECTED.contains(&operand) || !cluster.has_lasted(ready.since(), BLIP) {
+    if !Operand::ELECTED.contains(&operand)
+        || pod.crashing_container(operand.name, cluster.now).is_some()
+        || !cluster.has_lasted(ready.since(), BLIP)
+    {
         return None;
     }
     let finding = RULE

@@ -1,54 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.down",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::ApiServers,
-    title: "An API server does not answer",
-    meaning: "It refuses connections, cannot be reached while its peers can, or accepts connections and then \
-        says nothing. Where it cannot be probed, its pod is not ready or is missing. No restart of it is \
-        planned.",
-    impact: None,
-    recovery: "Look at it on its node, and at the kubelet's log. A hung server must be \
-        restarted.",
-    decisions: &[
-        Decision::look(
-            "Its container has exited",
-            "Read that container's log: its last lines say why.",
-        )
-        .only(Setup::StaticPods),
-        Decision::look(
-            "There is no such container",
-            "Read the kubelet's log: the manifest is missing or invalid, or the \
-             runtime is down.",
-        )
-        .only(Setup::StaticPods),
-        Decision::look(
-            "Its service has stopped",
-            "Read the journal of k3s or k0scontroller: its last lines say why.",
-        )
-        .only(Setup::OneService),
-        Decision::change(
-            "It answers on the master itself, but not from here",
-            "Open the API's port in the firewall between you and it.",
-        )
-        .only(Setup::SelfManaged),
-        Decision::change(
-            "It runs, and does not answer on the master either",
-            "Save its log, then stop that one container. The kubelet starts a new one.",
-        )
-        .only(Setup::StaticPods),
-        RESTART_THE_SERVICE,
-        ASK_THE_PROVIDER,
-    ],
-    fixed_when: Some("Its /readyz answers ok when asked directly."),
-    link: links::CRICTL,
-    avoid: &[avoid::RESTART_MASTERS, avoid::MANIFESTS],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.down");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_down = |server: &&Server<'_>| {
         matches!(server.state, ServerState::Unreachable | ServerState::Hung)
             || server.pod_says_unready()

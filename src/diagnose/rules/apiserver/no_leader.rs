@@ -1,55 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.no-leader",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::ApiServers,
-    title: "No controller manager or scheduler leads",
-    meaning: "Its leader Lease has not been renewed, so no copy of it is working, even if its pods say Running.",
-    impact: None,
-    recovery: "Read its log on each master: it either cannot reach the API, is refused by it, or cannot write.",
-    decisions: &[
-        Decision::change(
-            "Its log says Unauthorized, or that a certificate has expired",
-            "On one master at a time, run `kubeadm certs renew` for \
-             controller-manager.conf and scheduler.conf, then restart both \
-             containers.",
-        )
-        .only(Setup::Kubeadm),
-        Decision::change(
-            "Its log says Unauthorized, or that a certificate has expired",
-            "Restart the service on one server at a time, which renews its certificates.",
-        )
-        .only(Setup::K3sOrRke2),
-        Decision::look(
-            "Its log says Unauthorized, or that a certificate has expired",
-            "Its operator renews the certificate. Read that operator's log for why it \
-             has not.",
-        )
-        .only(Setup::OpenShift),
-        Decision::look(
-            "It cannot connect, or its writes time out",
-            "Look at the API server and etcd first. It takes the Lease by itself once \
-             they work.",
-        )
-        .only(Setup::SelfManaged),
-        Decision::change(
-            "Its log is silent",
-            "Restart its container on one master. Deleting a static pod through the \
-             API restarts nothing.",
-        )
-        .only(Setup::StaticPods),
-        RESTART_THE_SERVICE,
-        ASK_THE_PROVIDER,
-    ],
-    fixed_when: Some("Its Lease is renewed every few seconds."),
-    link: links::LEASES,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.no-leader");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |operand: &'static Operand| {
         // An installation can leave an old Lease of the same name in the other namespace.
         let candidates = ["kube-system", operand.namespace]
@@ -100,7 +53,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let errors = logs.iter().filter_map(|log| {
             Some(Evidence::new(
                 log,
-                cluster.state.logs().get(log)?.last_error.as_ref()?,
+                cluster.state.logs().get(log)?.last_words()?,
                 None,
             ))
         });
@@ -130,17 +83,16 @@ fn why(cluster: &Cluster<'_>, operand: &'static Operand) -> String {
             .state
             .logs()
             .get(&pod.log(operand.name, false))?
-            .last_error
-            .as_ref()
+            .last_words()
     });
-    match errors.find(|error| text::contains_any(error, &["resource lock", "lease lock"])) {
+    match errors.find(|error| Sign::LeaseLost.is_in(error) && error.contains(" lock")) {
         Some(error) => {
-            let said = crate::model::log::gist(error);
+            let said = log::message(error);
             let cause = said
                 .split_once(": ")
                 .filter(|(head, _)| head.contains(" lock"))
                 .map_or(&*said, |(_, cause)| cause);
-            format!(": {}", text::brief(cause, 240))
+            format!(": {}", log::reason(cause))
         }
         None => String::new(),
     }

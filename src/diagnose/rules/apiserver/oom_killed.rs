@@ -1,48 +1,14 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.oom-killed",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::ApiServers,
-    title: "An API server is killed for using too much memory",
-    meaning: "It exceeds its limit or the node's memory, usually while serving large unpaged lists. Its clients \
-        then move to the other servers, which can go the same way.",
-    impact: None,
-    recovery: "Stop the client that lists so much. Failing that, raise the limit or use larger masters.",
-    decisions: &[
-        Decision::change(
-            "One client makes large lists",
-            "Scale that client down before anything else: it will do the same to the next \
-                server.",
-        ),
-        Decision::change(
-            "The container has a memory limit below its need",
-            "Raise the limit, on one master at a time.",
-        )
-        .only(Setup::SelfManagedKubernetes),
-        Decision::change(
-            "The master itself is out of memory",
-            "Move other pods off it, or resize the masters one at a time, each only \
-             while the other etcd members are healthy.",
-        ),
-    ],
-    fixed_when: Some(
-        "Its restart count stands still, and its memory stays level for a quarter of an \
-            hour.",
-    ),
-    link: links::FLOW_CONTROL,
-    avoid: &[avoid::RESTART_MASTERS, avoid::MANIFESTS],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.oom-killed");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     oom_killed_servers(cluster)
         .map(|(pod, container)| finding(cluster, pod, container))
         .collect()
 }
 
-fn finding(cluster: &Cluster<'_>, pod: Pod<'_>, container: Container<'_>) -> Finding {
+fn finding<'a>(cluster: &Cluster<'a>, pod: Pod<'a>, container: Container<'a>) -> Finding {
     let mut summary = format!("kube-apiserver on {} was killed for memory", pod.node());
     if let Some(limit) = pod.spec().memory_limit(container.name()) {
         summary += &format!(" at its {limit} limit");

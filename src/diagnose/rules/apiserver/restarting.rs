@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.restarting",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::ApiServers,
-    title: "An API server is restarting as planned",
-    meaning: "It was stopped gracefully, for a rollout or an update, and the others serve. On a single node the \
-        API is away for that time.",
-    impact: None,
-    recovery: "Wait. It becomes a fault if it outlasts the shutdown grace.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::HEALTH_CHECKS,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.restarting");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let servers = cluster.servers();
     let planned = servers.all.iter().filter_map(|server| {
         let (since, why) = server.planned.as_ref()?;

@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.unclean-restart",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::Events,
-    title: "An API server ended without shutting down",
-    meaning: "The next start found that the last one was killed: by a power loss, SIGKILL or the kernel. It is \
-        over, so it is a note, but it cut requests off.",
-    impact: None,
-    recovery: "Check the node for a reboot or an OOM kill at that time.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::DEBUG_CLUSTER,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.unclean-restart");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let unclean = cluster.events_within(Span::hours(1)).filter(|event| {
         matches!(
             event.reason,

@@ -1,40 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiserver.unready",
-    area: Area::ApiServer,
-    role: Role::Down,
-    step: Step::ApiServers,
-    title: "An API server fails its readiness checks",
-    meaning: "It answers, but /readyz names checks that fail, so the balancer should stop using it. This \
-        includes a shutdown that outlasts its grace, or that overlaps another server's.",
-    impact: None,
-    recovery: "Ask the failing check's own path for the reason, or read the server's log.",
-    decisions: &[
-        Decision::look(
-            "An etcd check fails",
-            "Look at etcd first. The server becomes ready by itself once etcd works.",
-        )
-        .only(Setup::SelfManaged),
-        Decision::look(
-            "informer-sync or a poststarthook fails for minutes",
-            "Its log names the resource that it cannot list: usually a conversion webhook \
-                or an encryption key is missing.",
-        ),
-        Decision::change(
-            "shutdown fails for longer than its grace",
-            "Save its log, then stop that one container. The kubelet starts a new one.",
-        )
-        .only(Setup::StaticPods),
-        ASK_THE_PROVIDER,
-    ],
-    fixed_when: Some("Its /readyz answers ok."),
-    link: links::HEALTH_CHECKS,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("apiserver.unready");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_unready = |server: &&Server<'_>| {
         matches!(
             server.state,

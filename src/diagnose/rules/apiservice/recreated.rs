@@ -1,41 +1,13 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::transition::Trend;
 
-pub static RULE: Rule = Rule {
-    id: "apiservice.recreated",
-    area: Area::ApiService,
-    role: Role::Fault,
-    step: Step::Admission,
-    title: "An API was deleted and made anew as an API server started",
-    meaning: "Before Kubernetes 1.27.3, 1.26.6, 1.25.11 and 1.24.15, a starting API \
-        server could delete the APIService of a CRD's group before its own cache \
-        had synced, and then create it again. Clients saw 404 for resources that \
-        exist. This is only ever concluded from a watch event or from the \
-        server's own timestamps.",
-    impact: None,
-    recovery: "Upgrade to a release with the fix. Until then, restart the controllers \
-        that gave up on the missing API.",
-    decisions: &[
-        Decision::change(
-            "A controller still logs 404 for its own resources",
-            "Restart that controller.",
-        ),
-        Decision::change(
-            "To keep it from coming back",
-            "Upgrade to the latest patch release of Kubernetes 1.24 or later.",
-        ),
-    ],
-    fixed_when: Some("No APIService is deleted when an API server next restarts."),
-    link: links::APISERVICE_RACE,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("apiservice.recreated");
 
 const AROUND_A_START: Span = Span::minutes(2);
 /// The first patch release with the fix, for each minor version that got it.
 const FIXED_IN: [(u32, u32); 4] = [(24, 15), (25, 11), (26, 6), (27, 3)];
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let starts = starts(cluster);
     let is_around_a_start = |at: Time| {
         cluster.age(at) < Span::hours(1)

@@ -1,34 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "apiservice.unavailable",
-    area: Area::ApiService,
-    role: Role::Down,
-    step: Step::Admission,
-    title: "An aggregated API is unavailable",
-    meaning: "The API server cannot reach the Service behind it. Discovery is then incomplete, which stops \
-        namespaces from being deleted and breaks whatever uses that API.",
-    impact: None,
-    recovery: "Bring its pods back. If its product was uninstalled, delete the APIService.",
-    decisions: &[
-        Decision::change("Its Service has no endpoints", "Bring its pods back."),
-        Decision::change(
-            "Its pods are ready, and the discovery check times out",
-            "Open the pods' port to the API servers, in the firewall and in any \
-             NetworkPolicy.",
-        ),
-        Decision::change(
-            "The check fails on a certificate",
-            "Renew its serving certificate, and the APIService's caBundle.",
-        ),
-    ],
-    fixed_when: Some("The APIService is Available."),
-    link: links::AGGREGATION,
-    avoid: &[avoid::FINALIZERS],
-    check,
-};
+static RULE: RuleId = RuleId("apiservice.unavailable");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut by_service = BTreeMap::<_, Vec<_>>::new();
     for api in ApiService::all(cluster.state) {
         if let Some(service) = api.service()
@@ -58,7 +32,7 @@ fn finding(
         .warning(format!(
             "{} {is} unavailable: {}",
             text::the("aggregated API", &names, 2),
-            text::brief(available.message(), 140)
+            log::reason(available.message())
         ))
         .next([cluster.describe(&first.0.id)]);
     for (api, available) in apis {

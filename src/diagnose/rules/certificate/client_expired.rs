@@ -1,37 +1,20 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.client-expired",
-    area: Area::Certificate,
-    role: Role::Fault,
-    step: Step::Certificates,
-    title: "A control-plane component's client certificate is refused",
-    meaning: "The controller manager or scheduler runs, but the API answers it with Unauthorized while logging \
-        an expired client certificate. On kubeadm these live in kubeconfig files that last a year.",
-    impact: None,
-    recovery: "Renew what has expired on each master, and restart that static pod.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::KUBEADM_CERTIFICATES,
-    avoid: &[avoid::CERTIFICATES, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.expired");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let refusals: Vec<_> = cluster
-        .hits_in(
-            Operand::API_SERVER,
-            Signature::ClientCertificateExpired,
-            RECENT,
-        )
-        .collect();
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut refusals = cluster.said_by(Program::ApiServer, Sign::ClientTurnedAway, RECENT);
+    refusals.retain(|said| said.has(Sign::ExpiredCertificate));
     let finding = |operand: &'static Operand| {
-        let refused: Vec<_> = cluster
-            .hits_in(operand, Signature::Unauthorized, RECENT)
-            .filter(|(_, hit)| hit.count >= 2)
-            .collect();
-        let node = cluster.node_of(refused.first()?.0);
-        let ended = expiry_in(&refusals.first()?.1.sample);
+        let ended = expiry_in(refusals.first()?.line);
+        let mut refused = cluster.said_lately(RECENT, |sample| {
+            sample.count >= 2 && sample.phrases().mode() == Some(Mode::Unauthorized)
+        });
+        refused.retain(|said| {
+            said.program()
+                .is_some_and(|program| program.name() == operand.name)
+        });
+        let node = refused.first()?.node;
         let when = ended.map_or_else(String::new, |ended| format!(" {}", cluster.ago(ended)));
         let finding = RULE.warning(format!(
             "the client certificate of {} expired{when}, and the API refuses it",
@@ -51,10 +34,11 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .each(node, |finding, node| {
                 finding.actions(vendor::renew_certificates(cluster, node))
             });
-        Some(finding.each(
-            refused.into_iter().chain(refusals.iter().copied().take(1)),
-            |finding, hit| quoted(cluster, finding, hit),
-        ))
+        Some(
+            finding
+                .rests_on(cluster, &refused)
+                .rests_on(cluster, &refusals[..1]),
+        )
     };
     Operand::ELECTED.into_iter().filter_map(finding).collect()
 }
@@ -76,7 +60,7 @@ mod tests {
             9,
         );
         world
-            .assert_root("certificate.client-expired", "kube-scheduler")
+            .assert_root("certificate.expired", "kube-scheduler")
             .assert_symptoms(&["apiserver.no-leader"]);
     }
 

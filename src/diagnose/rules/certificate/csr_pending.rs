@@ -1,29 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::view::Csr;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.csr-pending",
-    area: Area::Certificate,
-    role: Role::Down,
-    step: Step::Certificates,
-    title: "Kubelet certificate requests wait for approval",
-    meaning: "A kubelet without a client certificate cannot report, so its node is NotReady. Without a serving \
-        certificate, logs and exec to its node fail. After a long power-off nothing approves these by \
-        itself.",
-    impact: None,
-    recovery: "Check that each request is from a node of yours, approve the client requests, then the serving \
-        requests that follow them.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::KUBELET_BOOTSTRAP,
-    avoid: &[avoid::BLIND_APPROVAL, avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.csr-pending");
 
 const USUAL_WAIT: Span = Span::minutes(10);
 const MAX_REQUESTS: usize = 500;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let all = cluster
         .state
         .all(&Kind::Csr)

@@ -1,38 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.expired",
-    area: Area::Certificate,
-    role: Role::Fault,
-    step: Step::Certificates,
-    title: "A control-plane certificate has expired",
-    meaning: "Whatever presents it or is signed by it is refused. The operator renews it by itself, so it is \
-        either not running or failing to write.",
-    impact: None,
-    recovery: "Get the operator running, and read its rotation error. After a long power-off, approve the pending \
-        kubelet CSRs and let the control plane renew its own certificates.",
-    decisions: &[
-        Decision::change(
-            "CSRs of your own nodes are pending",
-            "Approve them, the client ones first. The operators cannot run until the \
-                kubelets do.",
-        ),
-        Decision::look(
-            "The operator is down",
-            "Repair that first. It renews the certificate by itself.",
-        ),
-        Decision::change(
-            "The certificate is one that you supplied",
-            "Put a new one into its Secret.",
-        ),
-    ],
-    fixed_when: Some("The Secret holds a certificate that is valid, and its users are ready."),
-    link: links::OPENSHIFT_CERTIFICATES,
-    avoid: &[avoid::CERTIFICATES, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.expired");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut expired: Vec<_> = rotated_certificates(cluster)
         .filter(|certificate| certificate.not_after < cluster.now)
         .collect();

@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.expiring",
-    area: Area::Certificate,
-    role: Role::Fault,
-    step: Step::Certificates,
-    title: "A served certificate expires soon",
-    meaning: "The API's certificate is in the last fifth of its life and close to its end. Nothing rotates \
-        kubeadm's certificates or a named certificate between upgrades.",
-    impact: None,
-    recovery: "Renew it now: on each master, or with a new Secret for a named certificate.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::KUBEADM_RENEWAL,
-    avoid: &[avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.expiring");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings = served(cluster);
     findings.extend(announced(cluster));
     findings

@@ -1,49 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::Target;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.kubelet-expired",
-    area: Area::Certificate,
-    role: Role::Suspect,
-    step: Step::Certificates,
-    title: "A kubelet's client certificate has expired",
-    meaning: "The API servers turn an expired client certificate away, and nodes stopped reporting \
-              just after it ended. A kubelet renews its own, unless it was off or its requests \
-              went unapproved.",
-    impact: None,
-    recovery: "Approve the requests of those nodes. A kubelet that makes none needs new credentials.",
-    decisions: &[
-        Decision::change(
-            "Their CSRs are pending",
-            "Check that each is from one of your nodes, and approve it.",
-        ),
-        Decision::change(
-            "They have made no request",
-            "On one node first, move kubelet.conf and /var/lib/kubelet/pki/kubelet-client* aside. Give it a kubelet.conf from \
-             `kubeadm kubeconfig user --org system:nodes --client-name system:node:NODE`, run on a master. Restart the kubelet, \
-             and point that file at the new kubelet-client-current.pem.",
-        )
-        .only(Setup::Kubeadm),
-        Decision::change(
-            "They have made no request",
-            "Restart the service on those nodes, which renews the certificate.",
-        )
-        .only(Setup::K3sOrRke2),
-        Decision::change(
-            "One still cannot log in",
-            "Join that node to the cluster anew, or replace it.",
-        ),
-    ],
-    fixed_when: Some("The nodes are Ready, and no CSR of theirs is pending."),
-    link: links::KUBELET_CERTIFICATE,
-    avoid: &[avoid::CERTIFICATES, avoid::BLIND_APPROVAL],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.kubelet-expired");
 
 /// A kubelet goes on working for as long as its connection lasts.
 const LONGEST_CONNECTION: Span = Span::hours(24);
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_a_rejection = |witness: &&Witness| {
         let complaint = witness.quote.complaint_of(&Target::ClientCertificate);
         witness.quote.origin.is_an_api_server()

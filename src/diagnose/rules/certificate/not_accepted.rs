@@ -1,38 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.not-accepted",
-    area: Area::Certificate,
-    role: Role::Suspect,
-    step: Step::Certificates,
-    title: "Clients do not accept a certificate",
-    meaning: "Several callers, or one of the platform's own, refuse what a server presents: it has \
-              expired, is for other names, or is from a CA that they do not trust.",
-    impact: None,
-    recovery: "Renew it if it has expired. If its CA has changed, give the callers the new CA, and \
-              restart those that read it only once.",
-    decisions: &[
-        Decision::change(
-            "The error says that it has expired",
-            "Renew it, and restart the server if it reads its certificate only once.",
-        ),
-        Decision::change(
-            "The error says that it is valid for other names",
-            "Correct the address that the callers use, or issue it again with that name.",
-        ),
-        Decision::change(
-            "The error says unknown authority",
-            "Add the new CA to the callers' bundle beside the old one, and restart those \
-                that read it only once.",
-        ),
-    ],
-    fixed_when: Some("The callers log no new x509 error."),
-    link: links::PKI,
-    avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.not-accepted");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, _| matches!(part, Part::Certificate(_)))
         .iter()
         .filter_map(|accusation| finding(cluster, accusation))

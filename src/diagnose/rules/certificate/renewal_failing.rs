@@ -1,36 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::view::settings::ManagedCertificate;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.renewal-failing",
-    area: Area::Certificate,
-    role: Role::Down,
-    step: Step::Certificates,
-    title: "A certificate that the cluster serves is not being renewed",
-    meaning: "The API or the routers serve a Secret that a resource such as cert-manager's \
-              Certificate keeps up to date. Its renewal is overdue, and no cluster operator will \
-              say so until it has expired.",
-    impact: Some("Clients will refuse the connection once the certificate has expired."),
-    recovery: "Correct what the resource's conditions name, or put a new certificate into the \
-              Secret by hand.",
-    decisions: &[
-        Decision::change(
-            "Its issuer is not ready, or a challenge fails",
-            "Repair the issuer's credentials, or the DNS or HTTP route that the challenge \
-                needs.",
-        ),
-        Decision::change(
-            "It ends before that can be done",
-            "Put a certificate that you got by other means into the Secret.",
-        ),
-    ],
-    fixed_when: Some("The resource is Ready, and the Secret's certificate has a later end."),
-    link: links::CERT_MANAGER,
-    avoid: &[avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.renewal-failing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let kinds = cluster
         .state
         .kinds()
@@ -63,7 +36,7 @@ fn finding(cluster: &Cluster<'_>, certificate: ManagedCertificate<'_>) -> Option
     };
     let summary = format!(
         "the certificate in the Secret {secret} {end}, and is not being renewed: {}",
-        text::brief(failure.message(), 160)
+        log::reason(failure.message())
     );
     let mut finding = RULE
         .finding(Severity::critical_if(left < Span::hours(1)), summary)
@@ -90,7 +63,7 @@ fn finding(cluster: &Cluster<'_>, certificate: ManagedCertificate<'_>) -> Option
             finding.explains(Part::Object(other.id.clone()))
         });
     }
-    let holder = match Setting::all(cluster.state)
+    let holder = match ClusterSetting::all(cluster.state)
         .iter()
         .find(|setting| setting.value == secret)
     {

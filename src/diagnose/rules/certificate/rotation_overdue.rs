@@ -1,33 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.rotation-overdue",
-    area: Area::Certificate,
-    role: Role::Down,
-    step: Step::Certificates,
-    title: "A certificate is overdue for rotation",
-    meaning: "It is past 80% of its life, when its operator should long have replaced it, or the operator says \
-        that rotation fails. It is critical with less than a day left.",
-    impact: Some("Whatever uses the certificate will be refused once it has expired."),
-    recovery: "Remove what stops the operator from writing the Secret, as its error says. It then rotates within \
-        a minute.",
-    decisions: &[
-        Decision::change(
-            "The operator's writes are refused",
-            "Exempt its namespace from the webhook, quota or policy that the error names.",
-        ),
-        Decision::change(
-            "The operator is down or Unmanaged",
-            "Get it running and Managed. It rotates within a minute.",
-        ),
-    ],
-    fixed_when: Some("The Secret's certificate has a later end."),
-    link: links::OPENSHIFT_CERTIFICATES,
-    avoid: &[avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.rotation-overdue");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_overdue = |certificate: &CertificateSecret<'_>| {
         (certificate.overdue_from()..certificate.not_after).contains(&cluster.now)
     };

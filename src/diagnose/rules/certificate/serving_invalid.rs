@@ -1,54 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.serving-invalid",
-    area: Area::Certificate,
-    role: Role::Fault,
-    step: Step::Certificates,
-    title: "An API server serves a certificate that does not verify",
-    meaning: "It is expired, for other names, or from a CA that the kubeconfig does not trust. The server still \
-        passes the balancer's health check, so its share of new connections fails.",
-    impact: None,
-    recovery: "Renew it if it has expired, and issue it again if it lacks the name. If every server's CA is unknown, \
-               your kubeconfig may be out of date.",
-    decisions: &[
-        Decision::change(
-            "It is not valid yet",
-            "Correct the clock that is wrong: yours, or that of the machine that issued it.",
-        ),
-        Decision::change(
-            "It has expired",
-            "Renew it on whatever serves it: each master in turn, or a proxy in front of them.",
-        )
-        .only(Setup::SelfManaged),
-        Decision::change(
-            "It is for other names",
-            "Renewing keeps the names. Add yours to apiServer.certSANs, move apiserver.crt and its key aside, run \
-             `kubeadm init phase certs apiserver --config FILE`, and restart that API server.",
-        )
-        .only(Setup::Kubeadm),
-        Decision::change(
-            "It is for other names",
-            "Add yours to tls-san, and restart one server at a time.",
-        )
-        .only(Setup::K3sOrRke2),
-        Decision::look(
-            "Only some servers have it wrong",
-            "Read the cert-syncer container of their pods, and check any named certificate.",
-        )
-        .only(Setup::OpenShift),
-        Decision::look(
-            "Your kubeconfig does not trust its CA",
-            "Compare that CA with the other masters'. If they all have it, get a new kubeconfig.",
-        ),
-    ],
-    fixed_when: None,
-    link: links::KUBEADM_RENEWAL,
-    avoid: &[avoid::SKIP_TLS, avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.serving-invalid");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let servers = cluster.servers();
     let bad: Vec<_> = servers
         .all

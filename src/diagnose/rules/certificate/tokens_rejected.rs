@@ -1,49 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::Target;
 
-pub static RULE: Rule = Rule {
-    id: "certificate.tokens-rejected",
-    area: Area::Certificate,
-    role: Role::Suspect,
-    step: Step::Certificates,
-    title: "The API rejects service-account tokens",
-    meaning: "The API servers do not all have the same service-account key or issuer, or the key \
-              was replaced while pods still hold tokens that the old one signed. Every server \
-              looks Ready all the same.",
-    impact: None,
-    recovery: "Compare the service-account keys and --service-account-issuer on the masters, and \
-              give the odd one the others'. Then restart the pods that hold rejected tokens.",
-    decisions: &[
-        Decision::change(
-            "One master has another key or issuer",
-            "Give it the files and flags that the others have, and restart its API server.",
-        )
-        .only(Setup::SelfManagedKubernetes),
-        Decision::change(
-            "The key was replaced on all of them",
-            "Add the old public key as a second --service-account-key-file, one master at a \
-                time.",
-        )
-        .only(Setup::SelfManagedKubernetes),
-        Decision::change(
-            "The old key is lost",
-            "Delete the pods that are rejected, the network's and DNS's first, so that \
-             they get new tokens. A token in a Secret must be issued again.",
-        ),
-        Decision::look(
-            "The masters are at different revisions",
-            "The operator gives them the keys with each revision. Find what holds the \
-             rollout up.",
-        )
-        .only(Setup::OpenShift),
-    ],
-    fixed_when: Some("No API server logs `invalid bearer token` for a running pod."),
-    link: links::PKI,
-    avoid: &[avoid::CERTIFICATES, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("certificate.tokens-rejected");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, _| *part == Part::Tokens)
         .iter()
         .filter_map(|accusation| finding(cluster, accusation))
@@ -74,7 +34,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         Some(node) => finding.about(&ObjectId::node(node)),
         None => finding.subject("service-account tokens"),
     };
-    if let Some(issuer) = Setting::all(cluster.state)
+    if let Some(issuer) = ClusterSetting::all(cluster.state)
         .iter()
         .find(|setting| setting.field == "spec.serviceAccountIssuer" && !setting.value.is_empty())
     {

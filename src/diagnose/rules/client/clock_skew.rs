@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "client.clock-skew",
-    area: Area::Client,
-    role: Role::Fault,
-    step: Step::Access,
-    title: "Our clock and the server's disagree",
-    meaning: "Ages are worked out on the server's clock, so the diagnosis holds. But tokens and fresh \
-        certificates may be refused on whichever side is wrong.",
-    impact: None,
-    recovery: "Synchronise this machine's clock. If it is right, repair the masters' time service.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::KUBECONFIG,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("client.clock-skew");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let skew = cluster.skew();
     let side = if skew > Span::zero() {
         "ahead of"

@@ -1,24 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "client.credentials-rejected",
-    area: Area::Client,
-    role: Role::Fault,
-    step: Step::Access,
-    title: "Our credentials do not work",
-    meaning: "The server answers 401, or the kubeconfig's credential plugin fails. This says nothing of the \
-        cluster's health; the probes, which need no credentials, go on.",
-    impact: None,
-    recovery: "Log in again, or renew the client certificate. A running kubevitals notices the new kubeconfig by \
-        itself.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::KUBECONFIG,
-    avoid: &[avoid::SKIP_TLS],
-    check,
-};
+static RULE: RuleId = RuleId("client.credentials-rejected");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |problem: &str| {
         let fix = if cluster.flavor == Flavor::OpenShift {
             "run `oc login`"

@@ -1,22 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "client.rights-missing",
-    area: Area::Client,
-    role: Role::Fault,
-    step: Step::Access,
-    title: "We may not read everything",
-    meaning: "RBAC forbids some sources, so the steps that need them are unknown rather than healthy.",
-    impact: None,
-    recovery: "Bind the ClusterRole that ships with kubevitals, in assets/rbac.yaml.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::RBAC,
-    avoid: &[avoid::CLUSTER_ADMIN],
-    check,
-};
+static RULE: RuleId = RuleId("client.rights-missing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let forbidden = cluster
         .state
         .sources()

@@ -1,27 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::Policy;
 
-pub static RULE: Rule = Rule {
-    id: "config.pods-refused",
-    area: Area::Config,
-    role: Role::Messenger,
-    step: Step::Admission,
-    title: "Pods are refused all over the cluster",
-    meaning: "One policy or webhook turns pods away in several namespaces at once. That is seldom \
-              its purpose: it has been widened, or fails on every pod.",
-    impact: None,
-    recovery: "Narrow the policy that the refusals name, or undo the change to it.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::ADMISSION,
-    avoid: &[avoid::RUNNING_PODS],
-    check,
-};
+static RULE: RuleId = RuleId("config.pods-refused");
 
 /// Fewer are a policy that does its job.
 const WIDESPREAD: usize = 3;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_cluster_wide = |part: &Part, mode| match part {
         Part::Policy(policy) => !matches!(policy, Policy::Quota(_) | Policy::LimitRange),
         Part::Webhook(_) => mode == Mode::Denied,

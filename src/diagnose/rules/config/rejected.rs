@@ -1,37 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::{Complaint, Target};
 
-pub static RULE: Rule = Rule {
-    id: "config.rejected",
-    area: Area::Config,
-    role: Role::Fault,
-    step: Step::Conditions,
-    title: "The operator rejects the cluster's configuration",
-    meaning: "A named certificate without its Secret, a bad issuer, audit policy or encryption setting cannot be \
-        turned into a revision. The previous configuration stays in use, and nothing else can roll out.",
-    impact: Some("The previous configuration stays in use, and no other change rolls out."),
-    recovery: "Correct the field that the message names, or create what it refers to. The condition clears by \
-        itself.",
-    decisions: &[
-        Decision::change(
-            "The message names a Secret or a ConfigMap",
-            "Create it in openshift-config, or take the reference out.",
-        ),
-        Decision::change(
-            "The message names a value",
-            "Put that field back to what it was.",
-        ),
-    ],
-    fixed_when: Some("The condition clears, and a new revision reaches every master."),
-    link: links::OPENSHIFT_DEGRADED,
-    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
-    check,
-};
+static RULE: RuleId = RuleId("config.rejected");
 
 /// A shorter value could stand in any message by chance.
 const MIN_VALUE_LENGTH: usize = 5;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     cluster
         .bad_conditions()
         .filter(|condition| is_about_configuration(cluster, condition))
@@ -102,24 +77,26 @@ fn finding(cluster: &Cluster<'_>, condition: &ControllerCondition<'_>) -> Findin
 fn quoted_setting<'a>(
     cluster: &Cluster<'a>,
     condition: &ControllerCondition<'_>,
-) -> Option<Setting<'a>> {
-    let is_quoted = |setting: &Setting<'_>| {
+) -> Option<ClusterSetting<'a>> {
+    let is_quoted = |setting: &ClusterSetting<'_>| {
         setting.value.len() >= MIN_VALUE_LENGTH
             && text::mentions(&condition.message, setting.value.trim())
     };
-    Setting::all(cluster.state).into_iter().find(is_quoted)
+    ClusterSetting::all(cluster.state)
+        .into_iter()
+        .find(is_quoted)
 }
 
 fn setting_of_controller<'a>(
     cluster: &Cluster<'a>,
     condition: &ControllerCondition<'_>,
-) -> Option<Setting<'a>> {
+) -> Option<ClusterSetting<'a>> {
     let field = match condition.controller() {
         "AuditPolicy" => "spec.audit",
         controller if controller.starts_with("Encryption") => "spec.encryption",
         _ => return None,
     };
-    Setting::all(cluster.state)
+    ClusterSetting::all(cluster.state)
         .into_iter()
         .find(|setting| setting.field.starts_with(field))
 }

@@ -1,41 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::Refusal;
 
-pub static RULE: Rule = Rule {
-    id: "config.right-missing",
-    area: Area::Config,
-    role: Role::Suspect,
-    step: Step::Admission,
-    title: "RBAC refuses a part of the platform",
-    meaning: "A role or a binding that shipped with the cluster has been deleted or changed, or \
-              was not updated with its component.",
-    impact: None,
-    recovery: "Apply that component's own RBAC again. An API server restores Kubernetes' default \
-              roles when it starts.",
-    decisions: &[
-        Decision::change(
-            "The role or its binding is gone",
-            "Apply the RBAC that ships with that component's version.",
-        ),
-        Decision::change(
-            "It is one of Kubernetes' own, named system:",
-            "An API server restores it when it starts, unless its \
-             rbac.authorization.kubernetes.io/autoupdate annotation is false. Restart \
-             one, while the others are ready.",
-        )
-        .only(Setup::StaticPods),
-        Decision::change(
-            "It comes back and is removed again",
-            "Find what removes it, such as a GitOps prune, and exempt it there.",
-        ),
-    ],
-    fixed_when: Some("`auth can-i` answers yes for it."),
-    link: links::RBAC,
-    avoid: &[avoid::CLUSTER_ADMIN],
-    check,
-};
+static RULE: RuleId = RuleId("config.right-missing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, _| matches!(part, Part::Rights(_)))
         .iter()
         .filter_map(|accusation| finding(cluster, accusation))

@@ -1,33 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "config.unschedulable",
-    area: Area::Config,
-    role: Role::Suspect,
-    step: Step::Nodes,
-    title: "No node fits the platform's pods",
-    meaning: "Their node selector, affinity or tolerations rule out every node. Usually a label or \
-              a taint was changed, or the nodes that had the label were replaced.",
-    impact: None,
-    recovery: "Label or untaint nodes to fit, or correct the placement where it is configured.",
-    decisions: &[
-        Decision::change(
-            "A label or a taint was changed on the nodes",
-            "Change it back.",
-        ),
-        Decision::change(
-            "A selector was added to the workload, its namespace or the scheduler's \
-                configuration",
-            "Correct it there. Then delete the Pending pods, which keep the old selector.",
-        ),
-    ],
-    fixed_when: Some("The pods have a node."),
-    link: links::SCHEDULING,
-    avoid: &[avoid::DEPLOYMENTS],
-    check,
-};
+static RULE: RuleId = RuleId("config.unschedulable");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, _| {
         *part == Part::Scheduling(Obstacle::Placement)
     })
@@ -66,7 +41,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
     let mut finding = accusation
         .finding(cluster, &RULE, format!("no node fits {who}: {why}"))
         .beyond_doubt();
-    let default_selector = Setting::all(cluster.state)
+    let default_selector = ClusterSetting::all(cluster.state)
         .into_iter()
         .find(|setting| setting.field == "spec.defaultNodeSelector");
     if let Some(setting) = default_selector

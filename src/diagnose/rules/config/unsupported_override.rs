@@ -1,34 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "config.unsupported-override",
-    area: Area::Config,
-    role: Role::Fault,
-    step: Step::Conditions,
-    title: "An unsupported override is set",
-    meaning: "spec.unsupportedConfigOverrides is merged into the configuration unchecked. It is the cause when \
-        the new revision then crashes on its configuration, and otherwise a note: it blocks upgrades.",
-    impact: None,
-    recovery: "Remove the override from the operator's resource. The operator makes a new revision, which \
-        replaces the broken one.",
-    decisions: &[
-        Decision::look(
-            "Support asked for the override",
-            "Ask them before you remove it.",
-        ),
-        Decision::change(
-            "The revision crashes on what the override sets",
-            "Save the operator's resource, then remove \
-         spec.unsupportedConfigOverrides from it.",
-        ),
-    ],
-    fixed_when: Some("A new revision reaches every master, and its pods are ready."),
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
-    check,
-};
+static RULE: RuleId = RuleId("config.unsupported-override");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     Operand::ALL
         .into_iter()
         .filter_map(|operand| finding(cluster, operand))
@@ -47,15 +21,14 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
             (Span::minutes(-1)..Span::minutes(30)).contains(&(onset - set))
         })
     };
-    let is_its_doing = |(pod, container): &(Pod<'_>, Container<'_>)| {
+    let mut crashing: Vec<_> = cluster.crashing(operand).collect();
+    crashing.retain(|(pod, container)| {
         let on_configuration = cluster
-            .crash_signs(*pod, *container)
-            .iter()
-            .any(|(signature, _)| *signature == Signature::BadConfiguration);
+            .last_words(*pod, *container)
+            .is_some_and(|words| words.has(Sign::SettingRefused));
         on_configuration
             || (!container.was_oom_killed() && follows(pod.not_ready().and_then(Condition::since)))
-    };
-    let crashing: Vec<_> = cluster.crashing(operand).filter(is_its_doing).collect();
+    });
     let refusals = cluster
         .conditions_of(&["StaticPodFallbackRevision", "TargetConfigController"])
         .filter(|condition| condition.operator == operand.name);
@@ -91,7 +64,11 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
         .into_proof()]);
     let finding = finding.each(crashing, |f, (pod, container)| {
         f.explains(Part::static_pod(operand.name, pod.node()))
-            .evidence(cluster.last_words(pod, container))
+            .evidence(
+                cluster
+                    .last_words(pod, container)
+                    .map(|words| words.evidence()),
+            )
     });
     Some(
         finding

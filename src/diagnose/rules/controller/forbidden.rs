@@ -1,33 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::Refusal;
 
-pub static RULE: Rule = Rule {
-    id: "controller.forbidden",
-    area: Area::Controller,
-    role: Role::Fault,
-    step: Step::Extensions,
-    title: "A controller lacks a right that it needs",
-    meaning: "Its log shows the API refusing it. A controller that cannot list a kind never fills its cache, so \
-        it stays Available and keeps its Lease while it reconciles nothing.",
-    impact: Some("It may reconcile nothing, though its pods are ready."),
-    recovery: "Add that verb and resource to its role, or apply the RBAC that ships with its version.",
-    decisions: &[
-        Decision::change(
-            "It was upgraded lately",
-            "Apply the RBAC that ships with its new version.",
-        ),
-        Decision::change(
-            "Its role was changed",
-            "Add the verb and resource that the log names, and no more.",
-        ),
-    ],
-    fixed_when: Some("`auth can-i` answers yes for it, and its log shows no new refusal."),
-    link: links::RBAC,
-    avoid: &[avoid::CLUSTER_ADMIN],
-    check,
-};
+static RULE: RuleId = RuleId("controller.forbidden");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     cluster
         .controllers()
         .filter_map(|(extension, controller)| finding(cluster, extension, controller))
@@ -45,18 +21,22 @@ fn finding(
         workload.0.namespace(),
         workload.service_account()
     );
-    let is_its_own = |(log, hit): &(&LogId, &Hit)| {
-        workload
-            .pods(cluster.state)
-            .any(|pod| pod.0.id == log.pod_id())
-            && hit.sample.contains(&user)
-    };
-    let refusals: Vec<_> = cluster
-        .hits(Signature::Forbidden, RECENT)
-        .filter(is_its_own)
+    let mut refusals = cluster.said_lately(RECENT, |sample| {
+        sample.phrases().mode() == Some(Mode::Forbidden) && sample.text.contains(&user)
+    });
+    refusals.retain(|said| {
+        said.pod_log().is_some_and(|log| {
+            workload
+                .pods(cluster.state)
+                .any(|pod| pod.0.id == log.pod_id())
+        })
+    });
+    let refused: Vec<_> = refusals
+        .iter()
+        .filter_map(|said| Refusal::parse(said.line))
         .collect();
-    let first = Refusal::parse(&refusals.first()?.1.sample)?;
-    let rights: BTreeSet<_> = refusals.iter().map(|(_, hit)| hit.key.as_str()).collect();
+    let first = refused.first()?;
+    let rights: BTreeSet<_> = refused.iter().map(Refusal::to_string).collect();
     let does_harm = workload.is_down() || extension.unwell(cluster.state).next().is_some();
     let summary = format!(
         "{} is forbidden to {}",
@@ -68,8 +48,8 @@ fn finding(
         RULE.finding(Severity::warning_if(does_harm), summary),
         controller,
     )
-    .next([cluster.can_i(&first)])
-    .each(refusals, |finding, hit| quoted(cluster, finding, hit));
+    .next([cluster.can_i(first)])
+    .rests_on(cluster, &refusals);
     Some(finding)
 }
 

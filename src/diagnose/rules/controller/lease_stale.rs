@@ -1,31 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "controller.lease-stale",
-    area: Area::Controller,
-    role: Role::Down,
-    step: Step::Extensions,
-    title: "A controller runs, but does not lead",
-    meaning: "Its pods are available, yet nobody renews its leader Lease. It is hung, or cannot write the Lease.",
-    impact: Some("Nothing reconciles its resources, and their status may be stale."),
-    recovery: "Read its log, then restart its pod.",
-    decisions: &[
-        Decision::change(
-            "Its log shows the Lease being refused",
-            "Give its role the right to update that Lease.",
-        ),
-        Decision::change(
-            "Its log is silent",
-            "Save the log, then delete its pod. The Deployment makes another.",
-        ),
-    ],
-    fixed_when: Some("Its Lease is renewed again."),
-    link: links::LEASES,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("controller.lease-stale");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |(_, controller): (&Extension<'_>, &Controller<'_>)| {
         let (workload, lease) = (controller.workload, controller.lease(cluster.state)?);
         let renewed = cluster

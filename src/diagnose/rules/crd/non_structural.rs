@@ -1,41 +1,14 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "crd.non-structural",
-    area: Area::Crd,
-    role: Role::Fault,
-    step: Step::Extensions,
-    title: "A CRD's schema is not structural",
-    meaning: "The schema, carried over from the v1beta1 API, lacks types or keeps \
-        unknown fields. The CRD is served, but without pruning, defaults or \
-        published OpenAPI.",
-    impact: None,
-    recovery: "Apply a version of the CRD with a structural schema.",
-    decisions: &[
-        Decision::look(
-            "First",
-            "Save its resources. Once pruning is on, they lose every field that the \
-             schema does not list.",
-        ),
-        Decision::change(
-            "You have saved them",
-            "Apply a version of the CRD with a structural schema, and with \
-             spec.preserveUnknownFields set to false.",
-        ),
-    ],
-    fixed_when: Some("The CRD's NonStructuralSchema condition is gone."),
-    link: links::CRDS,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("crd.non-structural");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |crd: &Object| {
         let violation = crd.condition_if_true("NonStructuralSchema")?;
         let summary = format!(
             "the CRD {} has a non-structural schema: {}",
             crd.name(),
-            text::brief(violation.message(), 140)
+            log::reason(violation.message())
         );
         Some(crd_at_fault(
             cluster,

@@ -1,32 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "crd.not-established",
-    area: Area::Crd,
-    role: Role::Fault,
-    step: Step::Extensions,
-    title: "A CRD is not served",
-    meaning: "Its names clash with another CRD's, or it has not become Established. Its resources cannot be \
-        created, and whatever waits for it times out.",
-    impact: Some("Its resources cannot be created."),
-    recovery: "Change the clashing name or short name in the new CRD.",
-    decisions: &[
-        Decision::change(
-            "NamesAccepted is False",
-            "Change the name that its message gives, in the newer CRD.",
-        ),
-        Decision::look(
-            "It has no conditions",
-            "No API server has looked at it yet: check that they are ready.",
-        ),
-    ],
-    fixed_when: Some("The CRD is Established."),
-    link: links::CRDS,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("crd.not-established");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     cluster
         .unquiet_crds()
         .filter_map(|crd| finding(cluster, Crd(crd)))

@@ -1,36 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "crd.stored-version-unserved",
-    area: Area::Crd,
-    role: Role::Fault,
-    step: Step::Extensions,
-    title: "A CRD still stores a version that it does not serve",
-    meaning: "status.storedVersions lists a version that is no longer served, so storage was never migrated. The \
-        API refuses any update of the CRD that drops that version.",
-    impact: Some("An update of the CRD that drops that version is refused."),
-    recovery: "Rewrite every resource so that it is stored in the current version, then remove the old one from \
-        status.storedVersions.",
-    decisions: &[
-        Decision::change(
-            "First",
-            "Write every resource back unchanged, or run a storage version migration. \
-             That stores each in the current version.",
-        ),
-        Decision::change(
-            "Every write has succeeded",
-            "Patch the old version out of status.storedVersions, with \
-             --subresource=status. Done sooner, it lets an update make the remaining \
-             resources unreadable.",
-        ),
-    ],
-    fixed_when: Some("status.storedVersions lists only served versions."),
-    link: links::CRD_VERSIONS,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("crd.stored-version-unserved");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |object: &Object| {
         let stale = Crd(object).unserved_stored_version()?;
         let finding = RULE.warning(format!(

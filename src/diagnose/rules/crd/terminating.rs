@@ -1,35 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "crd.terminating",
-    area: Area::Crd,
-    role: Role::Down,
-    step: Step::Extensions,
-    title: "A CRD is stuck being deleted",
-    meaning: "Deleting a CRD deletes all its resources first. It waits while any of them has a finalizer that no \
-        controller removes, and no new one can be created.",
-    impact: Some("Its resources are being deleted, and no new one can be created."),
-    recovery: "Save the resources that remain. Run their controller again only if the \
-        deletion was meant.",
-    decisions: &[
-        Decision::change(
-            "The deletion was a mistake",
-            "Keep their controller stopped, or it deletes what they stand for, such \
-             as databases. Save every resource that remains: a deletion cannot be \
-             called off, so they must be applied again.",
-        ),
-        Decision::change(
-            "The deletion was meant",
-            "Run the controller again until it has removed its finalizers.",
-        ),
-    ],
-    fixed_when: Some("The CRD is gone, or has been made again with its resources."),
-    link: links::FINALIZERS,
-    avoid: &[avoid::FINALIZERS, avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("crd.terminating");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |object: &Object| {
         let deleted = object
             .deleted()

@@ -1,37 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "endpoint.failing-inside",
-    area: Area::Endpoint,
-    role: Role::Suspect,
-    step: Step::Balancer,
-    title: "The cluster's own calls to its API endpoint fail",
-    meaning: "Components on several nodes cannot get through the API's name or virtual address, \
-              while no API server is seen to fail.",
-    impact: None,
-    recovery: "Check the balancer or the holder of the virtual address from a node: its pool, its \
-              timeouts, and the DNS record.",
-    decisions: &[
-        Decision::change(
-            "From a node, the name does not resolve",
-            "Restore its DNS record.",
-        ),
-        Decision::change(
-            "From a node, it refuses or times out",
-            "Repair the balancer, or the holder of the virtual address.",
-        ),
-        Decision::change(
-            "Connections open, and are cut later",
-            "Raise the balancer's idle timeout: watches stay open for up to an hour.",
-        ),
-    ],
-    fixed_when: Some("The nodes' components log no new failure to reach the API."),
-    link: links::HIGH_AVAILABILITY,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("endpoint.unreachable-inside");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     // A call that only times out may have got through to a slow API.
     let all = accusations(cluster, |part, mode| {
         *part == Part::InsideEndpoint && mode != Mode::TimedOut
@@ -94,8 +65,8 @@ mod tests {
     #[test]
     fn a_virtual_address_that_refuses_everyone_explains_the_lost_leader() {
         refused_at_the_endpoint()
-            .assert_root("endpoint.failing-inside", "192.0.2.100:6443")
-            .assert_cause("apiserver.no-leader", "endpoint.failing-inside");
+            .assert_root("endpoint.unreachable-inside", "192.0.2.100:6443")
+            .assert_cause("apiserver.no-leader", "endpoint.unreachable-inside");
     }
 
     #[test]

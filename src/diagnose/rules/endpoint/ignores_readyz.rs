@@ -1,41 +1,13 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "endpoint.ignores-readyz",
-    area: Area::Endpoint,
-    role: Role::Fault,
-    step: Step::Balancer,
-    title: "The load balancer ignores /readyz",
-    meaning: "API servers received new connections late in their shutdown, or before they were ready. The \
-        incident is over, but clients will see errors at every rollout until the health check is \
-        corrected.",
-    impact: None,
-    recovery: "Have the balancer check HTTPS /readyz every 5 or 10 seconds, and eject a server after three \
-        failures.",
-    decisions: &[
-        Decision::change(
-            "The source in the message is the balancer",
-            "Have it check HTTPS /readyz every 5 or 10 seconds, and eject a server \
-             within 30 seconds.",
-        ),
-        CHECK_THE_PORT,
-        Decision::look(
-            "It is some other client",
-            "That client dials a master directly. The balancer needs no change.",
-        ),
-    ],
-    fixed_when: Some("The next restart of an API server brings no such event."),
-    link: links::LOAD_BALANCER,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("endpoint.ignores-readyz");
 
 /// We dial the API servers directly, ready or not.
 fn is_our_own(message: &str) -> bool {
     message.contains("\"kubevitals/")
 }
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let window = Span::hours(3);
     let events: Vec<_> = cluster
         .events_within(window)
@@ -44,22 +16,19 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 && !is_our_own(event.message)
         })
         .collect();
-    let hits: Vec<_> = cluster
-        .hits_in(
-            Operand::API_SERVER,
-            Signature::BalancerIgnoresReadyz,
-            window,
-        )
-        .filter(|(_, hit)| !is_our_own(&hit.sample))
-        .collect();
+    let lines = cluster.said_by(Program::ApiServer, Sign::UntimelyConnection, window);
     // One stray client that dials a master directly proves nothing; the same on several servers does.
     let servers: BTreeSet<_> = events
         .iter()
         .map(|event| event.about("name"))
-        .chain(hits.iter().map(|(log, _)| log.pod.as_str()))
+        .chain(
+            lines
+                .iter()
+                .filter_map(|said| Some(said.pod_log()?.pod.as_str())),
+        )
         .collect();
     let is_late_too = events.iter().any(|event| event.reason == "LateConnections")
-        || hits.iter().any(|(_, hit)| hit.sample.contains("very late"));
+        || lines.iter().any(|said| said.says(&["very late"]));
     if (servers.len() < 2 && !is_late_too)
         || matches!(cluster.topology(), Topology::SingleNode | Topology::Managed)
     {
@@ -87,7 +56,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     );
     vec![
         finding
-            .evidence(hits.into_iter().take(2).map(Evidence::hit))
+            .evidence(lines.into_iter().take(2).map(|said| said.evidence()))
             .impact("Clients see errors at every restart of an API server.".to_owned())
             .next([late]),
     ]

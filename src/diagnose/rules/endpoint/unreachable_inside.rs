@@ -1,33 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::view::{operator, settings};
 
-pub static RULE: Rule = Rule {
-    id: "endpoint.unreachable-inside",
-    area: Area::Endpoint,
-    role: Role::Down,
-    step: Step::Balancer,
-    title: "The cluster cannot reach its own API endpoint",
-    meaning: "Kubelets and node components use api-int, not the name that you use. When that name or its \
-        balancer fails, nodes stop reporting while the API works for you.",
-    impact: None,
-    recovery: "Restore the api-int DNS record, and the internal balancer's port 6443.",
-    decisions: &[
-        Decision::change(
-            "From a node, api-int does not resolve",
-            "Restore its DNS record.",
-        ),
-        Decision::change(
-            "It resolves, and port 6443 does not answer",
-            "Repair the internal balancer. The nodes come back by themselves.",
-        ),
-    ],
-    fixed_when: Some("The nodes are Ready again."),
-    link: links::HIGH_AVAILABILITY,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("endpoint.unreachable-inside");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let internal = settings::internal_api_url(cluster.state).map(host_of);
     let checks = cluster
         .state
@@ -39,10 +15,10 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     failing.sort_by_key(|(check, _)| !check.name().ends_with("internal"));
     let fails_to_resolve =
         |message: &str| internal.is_some_and(|host| message.contains(&format!("lookup {host}")));
-    let logged = cluster
-        .hits(Signature::LookupFailed, Span::minutes(6))
-        .filter(|(_, hit)| hit.count >= 2 && fails_to_resolve(&hit.sample))
-        .map(Evidence::hit);
+    let logged = cluster.said_lately(Span::minutes(6), |sample| {
+        sample.count >= 2 && fails_to_resolve(&sample.text)
+    });
+    let logged = logged.iter().map(Said::evidence);
     let events = cluster
         .events_within(Span::minutes(6))
         .filter(|event| event.count() >= 2 && fails_to_resolve(event.message))

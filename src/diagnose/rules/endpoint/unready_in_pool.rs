@@ -1,38 +1,12 @@
 use crate::diagnose::{facts::servers::LUCKY_STREAK, rules::prelude::*};
 
-pub static RULE: Rule = Rule {
-    id: "endpoint.unready-in-pool",
-    area: Area::Endpoint,
-    role: Role::Down,
-    step: Step::Balancer,
-    title: "The balancer keeps using a server that fails",
-    meaning: "Some new connections through the endpoint fail long after a health check should have ejected the \
-        server behind them.",
-    impact: None,
-    recovery: "Have the balancer check HTTPS /readyz rather than the TCP port, and eject a server within 30 \
-        seconds.",
-    decisions: &[
-        Decision::change(
-            "To stop the errors now",
-            "Take that server out of the balancer's pool by hand.",
-        ),
-        Decision::change(
-            "To keep them from coming back",
-            "Have the balancer check HTTPS /readyz, and eject a server within 30 seconds.",
-        ),
-        CHECK_THE_PORT,
-    ],
-    fixed_when: Some("Every probe through the endpoint succeeds while that server is still down."),
-    link: links::LOAD_BALANCER,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("endpoint.unready-in-pool");
 
 const WINDOW: Span = Span::seconds(13);
 /// What the documented health check needs to eject a server.
 const EJECTION: Span = Span::seconds(30);
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let servers = cluster.servers();
     let Some((endpoint, probe)) = servers
         .endpoint

@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "etcd.member-unhealthy",
-    area: Area::Etcd,
-    role: Role::Down,
-    step: Step::Etcd,
-    title: "An etcd member is down",
-    meaning: "The member is down, cut off from its peers, or cannot be reached by the API server beside it. The \
-        others carry on, with less or no margin.",
-    impact: None,
-    recovery: "Read the member's log. Bring it back if you can; replace it if its machine or its data is lost.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::ETCD_MEMBERS,
-    avoid: &[avoid::RESTART_MASTERS, avoid::ETCD_DATA],
-    check,
-};
+static RULE: RuleId = RuleId("etcd.member-unhealthy");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     // The finding about quorum names the members.
     if cluster.has_lost_quorum() {
         return Vec::new();
@@ -67,7 +52,10 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
         );
         crashed(cluster, RULE.critical(summary), pod, main)
     } else {
-        RULE.critical(format!("etcd on {name} is down or cut off"))
+        RULE.critical(format!(
+            "etcd on {name} {}",
+            how_it_is_away(cluster, member)
+        ))
     };
     if member.is_reported {
         finding = finding.explains_operator("etcd");
@@ -93,6 +81,24 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
         ))
         .actions(etcd::replace_if_lost(cluster, name))
         .fixed_when(format!("etcd on {name} is healthy again."))
+}
+
+/// What its peers' calls to it end in tells a process that has gone from a machine that has.
+fn how_it_is_away(cluster: &Cluster<'_>, member: &Member) -> String {
+    let address = cluster.address_of(&member.name);
+    let complaints = cluster.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(3));
+    let complaint = complaints.iter().find(|said| {
+        said.address()
+            .is_some_and(|dialled| host_of(dialled) == address)
+    });
+    match (member.port_is_open, complaint.and_then(Said::mode)) {
+        (Some(false), _) | (None, Some(Mode::Refused)) => {
+            "is not running: its machine answers, but refuses its port".to_owned()
+        }
+        (Some(true), _) => "accepts connections, but is hung or cut off from its peers".to_owned(),
+        (None, Some(mode)) => format!("is down or cut off: for its peers, it {}", mode.verb()),
+        (None, None) => "is down or cut off".to_owned(),
+    }
 }
 
 #[cfg(test)]

@@ -1,24 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "etcd.quorum-lost",
-    area: Area::Etcd,
-    role: Role::Down,
-    step: Step::Etcd,
-    title: "etcd has lost quorum",
-    meaning: "A majority of members is away, so nothing can be written and every API server fails its etcd \
-        checks. What is still readable comes from caches, however old.",
-    impact: None,
-    recovery: "Bring the lost members' machines or processes back: quorum returns by itself. Restore from a \
-        backup only if they are gone for good.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::ETCD_RECOVERY,
-    avoid: &[avoid::RESTART_MASTERS, avoid::ETCD_DATA],
-    check,
-};
+static RULE: RuleId = RuleId("etcd.quorum-lost");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     if !cluster.has_lost_quorum() {
         return Vec::new();
     }

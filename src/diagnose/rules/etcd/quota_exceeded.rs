@@ -1,27 +1,11 @@
 use crate::diagnose::facts::vitals::etcd_quota;
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "etcd.quota-exceeded",
-    area: Area::Etcd,
-    role: Role::Fault,
-    step: Step::Etcd,
-    title: "etcd is full, or nearly",
-    meaning: "At its quota etcd raises the NOSPACE alarm and refuses every write. Nothing can update its status \
-        then, so the API goes on looking green while every Lease goes stale.",
-    impact: None,
-    recovery: "Find and delete what fills it, compact, defragment one member at a time with the leader last, then \
-        clear the alarm.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::ETCD_MAINTENANCE,
-    avoid: &[avoid::ETCD_DATA, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("etcd.quota-exceeded");
 
 const NEARLY_FULL: f64 = 0.85;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     full(cluster)
         .or_else(|| nearly_full(cluster))
         .into_iter()
@@ -34,10 +18,8 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
         Some(_) => !cluster.has_written_since(at),
         None => cluster.age(at) < RECENT,
     };
-    let hits: Vec<_> = cluster
-        .hits(Signature::EtcdNoSpace, Span::days(7))
-        .filter(|(_, hit)| hit.last.is_some_and(still_holds))
-        .collect();
+    let mut lines = cluster.said(Sign::OverQuota, Span::days(7));
+    lines.retain(|said| said.last.is_some_and(still_holds));
     let alarmed = cluster
         .state
         .etcd_members()
@@ -53,11 +35,11 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
             .into_proof()
         })
         .collect();
-    if hits.is_empty() && alarms.is_empty() {
+    if lines.is_empty() && alarms.is_empty() {
         return None;
     }
     let finding = RULE
-        .critical("etcd has reached its space quota and refuses all writes".to_owned())
+        .critical("etcd has reached its space quota (NOSPACE), and refuses all writes".to_owned())
         .subject("etcd")
         .part(Part::Other("etcd's space".to_owned()))
         .breaks(Part::Etcd)
@@ -65,14 +47,13 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
         .explains(Part::Any(Class::EtcdMember))
         .explains(Part::Heartbeats)
         .each(cluster.hosts(), |finding, host| {
-            finding.explains(Part::EtcdDisk(host.name().to_owned()))
+            finding
+                .takes_down(host, Program::Etcd)
+                .takes_down(host, Program::ApiServer)
         })
-        .evidence(alarms);
-    let finding = finding.each(hits, |f, (log, hit)| {
-        f.since(hit.first)
-            .evidence([Evidence::hit((log, hit)).into_proof()])
-            .log([log.clone()])
-    });
+        .evidence(alarms)
+        .evidence(lines.iter().map(|said| said.evidence().into_proof()))
+        .rests_on(cluster, &lines);
     Some(
         finding
             .impact(

@@ -1,49 +1,13 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "etcd.slow-disk",
-    area: Area::Etcd,
-    role: Role::Fault,
-    step: Step::Etcd,
-    title: "etcd's disk is too slow",
-    meaning: "Syncing the log takes over a second, where it should take under 10 ms. Writes time out, heartbeats \
-        are missed and leaders change.",
-    impact: Some("Writes are slow or time out, and etcd may lose its leader."),
-    recovery: "Give etcd a faster or dedicated disk, or stop whatever shares it. Defragmenting helps only if the \
-        database is bloated.",
-    decisions: &[
-        Decision::change(
-            "Something else writes to that disk: a backup, an image pull, a flood of logs",
-            "Stop it, or move it to another disk.",
-        ),
-        Decision::change(
-            "The volume has used up its IOPS or its burst credit",
-            "Raise its IOPS at the provider, which most allow without a restart.",
-        ),
-        Decision::change(
-            "The kernel logs I/O errors",
-            "Replace that member, once the other members are healthy.",
-        ),
-        Decision::change(
-            "All members are slow at once",
-            "Have the storage that they share repaired. Restarting or replacing members \
-                makes it worse.",
-        ),
-    ],
-    fixed_when: Some("etcd logs no slow sync for ten minutes, and every API server is ready."),
-    link: links::ETCD_TUNING,
-    avoid: &[avoid::RESTART_MASTERS, avoid::ETCD_DATA],
-    check,
-};
+static RULE: RuleId = RuleId("etcd.slow-disk");
 
 /// As the etcdHighFsyncDurations alert.
 const SLOW_SECONDS: f64 = 0.5;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let hits: Vec<_> = cluster
-        .hits_in(Operand::ETCD, Signature::EtcdSlowSync, RECENT)
-        .filter(|(_, hit)| hit.count >= 3)
-        .collect();
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut lines = cluster.said_by(Program::Etcd, Sign::SlowSync, RECENT);
+    lines.retain(|said| said.count >= 3);
     let measured = cluster.events_within(RECENT).find(|event| {
         event.reason == "EtcdLeaderChangeMetrics" && slow_members(event.message).next().is_some()
     });
@@ -51,13 +15,13 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let by_metrics = measured
         .into_iter()
         .flat_map(|event| slow_members(event.message));
-    let nodes: BTreeSet<_> = hits
+    let nodes: BTreeSet<_> = lines
         .iter()
-        .filter_map(|(log, _)| cluster.node_of(log))
+        .filter_map(|said| said.node)
         .chain(by_metrics)
         .filter(|node| !node.is_empty())
         .collect();
-    if hits.is_empty() && measured.is_none() && conditions.is_empty() {
+    if lines.is_empty() && measured.is_none() && conditions.is_empty() {
         return Vec::new();
     }
     let place = if nodes.is_empty() {
@@ -65,9 +29,9 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     } else {
         format!(" on {}", text::some_of(&nodes, 3))
     };
-    let took = hits
+    let took = lines
         .first()
-        .and_then(|(_, hit)| text::between(&hit.sample, "\"took\":\"", "\""))
+        .and_then(|said| text::between(said.line, "\"took\":\"", "\""))
         .map(|took| format!(": a sync took {took}"));
     let finding = RULE
         .warning(format!(
@@ -81,8 +45,24 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 .explains(Part::EtcdMember(node.to_owned()))
         })
         .breaks(Part::Etcd);
+    // A program that gives up on a request has given up on the disk.
+    let is_its_victim = |process: &&Process<'_, '_>| {
+        let times_out = process
+            .reasons
+            .first()
+            .is_none_or(|said| said.mode() == Some(Mode::TimedOut));
+        times_out
+            && (process.program.is_a_static_pod() || process.program == Program::Supervisor)
+            && process.host().is_some()
+            && lines.iter().any(|said| said.node == Some(process.node))
+    };
+    let processes = cluster.failing_processes();
+    let finding = finding.each(
+        processes.iter().filter(is_its_victim),
+        |finding, process| finding.explains(part_of_process(process)),
+    );
     let finding = finding
-        .each(hits, |f, hit| quoted(cluster, f, hit))
+        .rests_on(cluster, &lines)
         .evidence(measured.map(Evidence::event))
         .each(conditions, Finding::reported_by);
     let finding = if finding.subjects.is_empty() {

@@ -1,43 +1,14 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "etcd.slow-requests",
-    area: Area::Etcd,
-    role: Role::Down,
-    step: Step::Etcd,
-    title: "etcd answers slowly",
-    meaning: "Requests to etcd take far too long, and the API servers are timing out on them. Without slow \
-        syncs, the cause is large reads or a lack of CPU rather than the disk.",
-    impact: None,
-    recovery: "Find the client behind the large lists, or give the masters more CPU.",
-    decisions: &[
-        Decision::change(
-            "The slow requests read one kind of object",
-            "Stop the client that lists it. If there are very many of them, delete what is \
-                not needed, in small batches.",
-        ),
-        Decision::change(
-            "The master has no CPU to spare",
-            "Move other pods off it, or resize the masters one at a time.",
-        ),
-    ],
-    fixed_when: Some("The API servers log no new etcd timeout."),
-    link: links::ETCD_TUNING,
-    avoid: &[avoid::ETCD_DATA],
-    check,
-};
+static RULE: RuleId = RuleId("etcd.slow-requests");
 
 const SLOW_MEAN_SECONDS: f64 = 1.0;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let slow: Vec<_> = cluster
-        .ongoing_hits_in(Operand::ETCD, Signature::EtcdSlowRequest, RECENT)
-        .filter(|(_, hit)| hit.count >= 5 && is_frequent(hit, 2))
-        .collect();
-    let harm: Vec<_> = cluster
-        .ongoing_hits_in(Operand::API_SERVER, Signature::EtcdUnavailable, RECENT)
-        .filter(|(_, hit)| hit.count >= 3)
-        .collect();
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut slow = cluster.still_said_by(Program::Etcd, Sign::SlowRequest, RECENT);
+    slow.retain(|said| said.count >= 5 && said.is_frequent(2));
+    let mut harm = cluster.still_said_by(Program::ApiServer, Sign::EtcdTimesOut, RECENT);
+    harm.retain(|said| said.count >= 3);
     let measured = sustained(cluster, |rates| rates.etcd_seconds > SLOW_MEAN_SECONDS);
     let measured: Vec<_> = measured
         .map(|(server, rates)| {
@@ -56,13 +27,11 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .subject("etcd")
         .part(Part::Etcd)
         .evidence(measured);
-    let check = cluster.check_etcd();
     vec![
         finding
-            .each(slow.into_iter().chain(harm), |finding, hit| {
-                quoted(cluster, finding, hit)
-            })
-            .next([check]),
+            .rests_on(cluster, &slow)
+            .rests_on(cluster, &harm)
+            .next([cluster.check_etcd()]),
     ]
 }
 

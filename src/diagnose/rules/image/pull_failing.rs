@@ -1,45 +1,6 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "image.pull-failing",
-    area: Area::Image,
-    role: Role::Fault,
-    step: Step::OperatorPod,
-    title: "A platform or controller image cannot be pulled",
-    meaning: "The registry or mirror lacks the image, refuses the pull secret, or cannot be reached. In a \
-        disconnected cluster, this usually means that a release was not mirrored whole.",
-    impact: None,
-    recovery: "Mirror the missing image, or repair the registry, its CA or the pull secret. The kubelet retries \
-        by itself.",
-    decisions: &[
-        RENEW_THE_PULL_SECRET,
-        RENEW_THE_GLOBAL_PULL_SECRET,
-        Decision::change(
-            "It says manifest unknown or not found",
-            "Mirror that image, or correct its name.",
-        ),
-        TRUST_THE_REGISTRY,
-        ADD_A_TRUSTED_CA,
-        Decision::change(
-            "It says toomanyrequests",
-            "Pull with credentials, or through a mirror.",
-        ),
-        Decision::change(
-            "It times out, or the name does not resolve",
-            "Repair the registry, or the nodes' way to it.",
-        ),
-        Decision::change(
-            "The registry is set up on the nodes",
-            "Correct registries.yaml in /etc/rancher on each node, and restart the \
-             service there, one server at a time.",
-        )
-        .only(Setup::K3sOrRke2),
-    ],
-    fixed_when: Some("The pods have pulled their image, and start."),
-    link: links::IMAGES,
-    avoid: &[avoid::RUNNING_PODS, avoid::DEPLOYMENTS, avoid::MANIFESTS],
-    check,
-};
+static RULE: RuleId = RuleId("image.pull-failing");
 
 struct FailedPull<'a> {
     pod: Pod<'a>,
@@ -47,7 +8,7 @@ struct FailedPull<'a> {
     error: &'a str,
 }
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut by_registry = BTreeMap::<&str, Vec<_>>::new();
     for pod in platform_pods(cluster).filter(|pod| cluster.has_lasted(pod.0.created(), BLIP)) {
         let Some(container) = pod.containers().find(|container| container.cannot_pull()) else {

@@ -1,33 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "network.kubelet-unreachable",
-    area: Area::Network,
-    role: Role::Suspect,
-    step: Step::PodNetwork,
-    title: "A Ready node's kubelet cannot be reached",
-    meaning: "The kubelet reports to the API, but calls to its port 10250 get no answer. Logs, \
-              exec and metrics fail for that node.",
-    impact: Some("Logs, exec and metrics fail for that node."),
-    recovery: "Open port 10250 from the masters and from the metrics pods, and check that the \
-              node's address is the right one.",
-    decisions: &[
-        Decision::change(
-            "The node's address is not one that the masters can reach",
-            "Set the kubelet's --node-ip to the right one.",
-        ),
-        Decision::change(
-            "The address is right",
-            "Open TCP port 10250 from the masters and the metrics pods.",
-        ),
-    ],
-    fixed_when: Some("The log of a pod on that node can be read."),
-    link: links::PORTS,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("network.kubelet-unreachable");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_up = |node: &str| !cluster.is_node_down(node) && !cluster.is_settling(node);
     let mut all = accusations(cluster, |part, mode| {
         matches!(part, Part::Kubelet(node) if is_up(node)) && mode.is_no_answer()

@@ -1,37 +1,7 @@
 use crate::diagnose::facts::places::Place;
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "network.path-blocked",
-    area: Area::Network,
-    role: Role::Suspect,
-    step: Step::PodNetwork,
-    title: "Packets are lost on the way to pods that are Ready",
-    meaning: "Calls to working pods time out. What the failing calls have in common tells where: \
-              one node, the API servers' side, or the whole overlay. If connections open and TLS \
-              then stalls, only large packets are lost, which is an MTU fault.",
-    impact: None,
-    recovery: "Check the firewall for the pods' ports and the overlay's, the routes, and that the \
-              MTU is the same on every node.",
-    decisions: &[
-        Decision::change(
-            "Only calls from the API servers fail",
-            "Open that port from the masters to the nodes.",
-        ),
-        Decision::change(
-            "All calls to or from one node fail",
-            "Open the overlay's port on that node, and check its routes.",
-        ),
-        Decision::change(
-            "Connections open, and TLS then stalls",
-            "Give the hosts' interfaces back the MTU that the pod network was set up for.",
-        ),
-    ],
-    fixed_when: Some("The calls that timed out succeed."),
-    link: links::PORTS,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("network.path-blocked");
 
 /// A call to a pod or a kubelet that was lost on the way.
 struct LostCall<'c> {
@@ -45,7 +15,7 @@ struct LostCall<'c> {
     ends: BTreeSet<String>,
 }
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let calls: Vec<_> = cluster
         .witnesses()
         .iter()

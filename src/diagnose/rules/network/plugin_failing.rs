@@ -1,53 +1,23 @@
 use crate::diagnose::{facts::machine::Host, rules::prelude::*};
 use crate::model::machine::Program;
 
-pub static RULE: Rule = Rule {
-    id: "network.plugin-failing",
-    area: Area::Network,
-    role: Role::Down,
-    step: Step::Nodes,
-    title: "The network plugin fails on a node",
-    meaning: "New pods on the node get no network, so they stay in ContainerCreating, installer pods among them. \
-        Running pods and those on the host's network are not affected.",
-    impact: Some("New pods there do not start. Running pods are not affected."),
-    recovery: "Read the log of the network plugin's pod on that node, and restart that pod if it is stuck.",
-    decisions: &[
-        Decision::change(
-            "The error says that no address is left",
-            "Release the addresses of pods that are gone, as the plugin documents, or \
-             add a range to its pool. A node's podCIDR cannot be changed.",
-        ),
-        Decision::change(
-            "It says Unauthorized",
-            "Delete the plugin's pod on that node, so that it writes a new token.",
-        ),
-        Decision::change(
-            "The plugin has no pod there",
-            "Find the node's label or taint that keeps its DaemonSet away, and undo \
-             that change.",
-        ),
-    ],
-    fixed_when: Some("New pods on that node leave ContainerCreating."),
-    link: links::NETWORK_PLUGINS,
-    avoid: &[avoid::RUNNING_PODS, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("network.plugin-failing");
 
 /// A node needs a few minutes to start its network plugin.
 const START_UP: Span = Span::minutes(5);
 
 /// One sign that a node's plugin fails.
-struct Sign {
+struct Symptom {
     evidence: Evidence,
     since: Option<Time>,
     /// An application's pod may simply ask for a network that does not exist.
     is_from_an_application: bool,
 }
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let conditions: Vec<_> = cluster.conditions_of(&["InstallerPodNetworking"]).collect();
     let reported = conditions.iter().filter_map(|condition| {
-        let sign = Sign {
+        let sign = Symptom {
             evidence: condition.evidence(),
             since: condition.since,
             is_from_an_application: false,
@@ -60,7 +30,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let of_pods = cluster
         .events_within(Span::minutes(10))
         .filter_map(|event| sign_in_event(cluster, event));
-    let mut by_node = BTreeMap::<&str, Vec<Sign>>::new();
+    let mut by_node = BTreeMap::<&str, Vec<Symptom>>::new();
     let of_machines = cluster
         .hosts()
         .iter()
@@ -84,7 +54,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let summary = format!(
         "new pods on {} get no network: {}",
         text::some_of(by_node.keys(), 3),
-        text::brief(plugins_own_error(&sign.evidence.text), 160)
+        log::reason(plugins_own_error(&sign.evidence.text))
     );
     let pods_there = cluster.kubectl(
         "get pods -A -o wide --field-selector {}",
@@ -106,7 +76,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     vec![on_duty(cluster, finding, Duty::PodNetwork).each(conditions, Finding::reported_by)]
 }
 
-fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, Sign)> {
+fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, Symptom)> {
     let blames_the_plugin = |ready: &Condition<'_>| {
         text::contains_any(
             ready.message(),
@@ -122,7 +92,7 @@ fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, S
     if !is_urgent && !cluster.has_lasted(condition.since(), START_UP) {
         return None;
     }
-    let sign = Sign {
+    let sign = Symptom {
         evidence: Evidence::condition(node.0, condition),
         since: condition.since(),
         is_from_an_application: false,
@@ -131,7 +101,7 @@ fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, S
 }
 
 /// Its Node, where that is known, says the same sooner.
-fn sign_on_machine<'a>(cluster: &Cluster<'_>, host: &Host<'a>) -> Option<(&'a str, Sign)> {
+fn sign_on_machine<'a>(cluster: &Cluster<'_>, host: &Host<'a>) -> Option<(&'a str, Symptom)> {
     let said = host.saying(Program::Kubelet, &["NetworkPluginNotReady"])?;
     let is_starting = host.is_recent(host.system().booted, START_UP);
     if !said.goes_on()
@@ -141,15 +111,15 @@ fn sign_on_machine<'a>(cluster: &Cluster<'_>, host: &Host<'a>) -> Option<(&'a st
     {
         return None;
     }
-    let sign = Sign {
-        evidence: Evidence::new(host.source("journal of kubelet"), said.line, said.last),
+    let sign = Symptom {
+        evidence: said.evidence(),
         since: said.first,
         is_from_an_application: false,
     };
     Some((host.name(), sign))
 }
 
-fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<(&'a str, Sign)> {
+fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<(&'a str, Symptom)> {
     if event.reason != "FailedCreatePodSandBox"
         || !event.message.contains("network")
         || event.last - event.first() < BLIP
@@ -165,7 +135,7 @@ fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<(&'a str
     let is_from_an_application = platform_pods(cluster).all(|pod| pod.0.id != id);
     Some((
         node,
-        Sign {
+        Symptom {
             evidence: Evidence::event(event),
             since: Some(event.first()),
             is_from_an_application,

@@ -1,34 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "network.pods-unreachable",
-    area: Area::Network,
-    role: Role::Down,
-    step: Step::Nodes,
-    title: "Pods cannot be reached over the pod network",
-    meaning: "The cluster's connectivity checks fail towards pods on nodes that are Ready. The API server \
-        reaches webhooks and aggregated APIs the same way.",
-    impact: None,
-    recovery: "Check the network plugin's pods on those nodes, and that the overlay's UDP port and MTU pass \
-        between the nodes.",
-    decisions: &[
-        Decision::change(
-            "The network plugin's pod on one of those nodes is stuck",
-            "Delete that pod, on one node at a time.",
-        ),
-        Decision::change(
-            "The plugin's pods are well",
-            "Open UDP port 6081 between the nodes (4789 for OpenShift SDN), and \
-             compare their MTUs.",
-        ),
-    ],
-    fixed_when: Some("The connectivity checks are Reachable."),
-    link: links::NETWORK_PLUGINS,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("network.pods-unreachable");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let towards_pods = cluster
         .state
         .all(&Kind::ConnectivityCheck)

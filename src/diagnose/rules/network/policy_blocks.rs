@@ -2,45 +2,12 @@ use crate::diagnose::facts::places::Place;
 use crate::diagnose::rules::prelude::*;
 use crate::model::{complaint::Target, view::NetworkPolicy};
 
-pub static RULE: Rule = Rule {
-    id: "network.policy-blocks",
-    area: Area::Network,
-    role: Role::Suspect,
-    step: Step::PodNetwork,
-    title: "A NetworkPolicy cuts the platform's pods off",
-    meaning: "Calls to or from them time out, and a policy selects them that is new, \
-        or is the only one. The API servers are on the hosts' network, so a rule \
-        for ordinary pods does not admit them.",
-    impact: None,
-    recovery: "Add a rule that allows this traffic, or narrow the policy's podSelector.",
-    decisions: &[
-        Decision::change(
-            "The policy was not meant for these pods",
-            "Narrow its podSelector, or undo the change that added it.",
-        ),
-        Decision::change(
-            "It was meant for them",
-            "Add a rule for this port. For the API servers, allow the masters' \
-             addresses, or the konnectivity agents if the cluster has them.",
-        )
-        .only(Setup::NotOpenShift),
-        Decision::change(
-            "It was meant for them",
-            "Add a rule for this port. For calls from the API servers, allow the \
-             namespaces labelled policy-group.network.openshift.io/host-network.",
-        )
-        .only(Setup::OpenShift),
-    ],
-    fixed_when: Some("The calls that timed out succeed."),
-    link: links::NETWORK_POLICIES,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("network.policy-blocks");
 
 /// How long after its last edit a policy among several is still suspected.
 const NEW: Span = Span::hours(6);
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     if cluster.state.all(&Kind::NetworkPolicy).next().is_none() {
         return Vec::new();
     }

@@ -1,72 +1,52 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "node.clock-drift",
-    area: Area::Node,
-    role: Role::Fault,
-    step: Step::Nodes,
-    title: "The masters' clocks disagree",
-    meaning: "etcd measures more than a second between its members' clocks. A larger drift makes fresh \
-        certificates and tokens look invalid, and leases expire early.",
-    impact: None,
-    recovery: "Repair time synchronisation (chrony or NTP) on the node that the other members all complain of.",
-    decisions: &[
-        Decision::change(
-            "The time service is stopped, or reaches no server",
-            "Start it, or open UDP port 123. Let it correct one master at a time.",
-        ),
-        Decision::change(
-            "The hypervisor also sets the clock",
-            "Turn one of the two off.",
-        ),
-        STEP_THE_CLOCK,
-    ],
-    fixed_when: Some("etcd logs no new clock difference."),
-    link: links::CLOCKS,
-    avoid: &[avoid::CERTIFICATES],
-    check,
-};
+static RULE: RuleId = RuleId("node.clock-wrong");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let hits: Vec<_> = cluster
-        .hits_in(Operand::ETCD, Signature::ClockDrift, RECENT)
-        .filter(|(_, hit)| hit.count >= 2)
-        .collect();
-    let Some((log, first)) = hits.first().copied() else {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut lines = cluster.said_by(Program::Etcd, Sign::ClockDrift, RECENT);
+    lines.retain(|said| said.count >= 2 && !is_within_its_round_trip(said.line));
+    let Some(first) = lines.first() else {
         return Vec::new();
     };
-    let drift = text::between(&first.sample, "\"clock-drift\":\"", "\"")
-        .map(|drift| format!(" by {drift}"))
+    let drift = duration(first.line, "clock-drift").and_then(|drift| Span::from_std(drift).ok());
+    let drift = drift
+        .map(|drift| format!(" by {}", text::span(drift)))
         .unwrap_or_default();
-    let finding = match odd_one_out(cluster, &hits) {
+    let finding = match loudest_alone(&lines) {
         Some(node) => RULE
             .warning(format!("the clock of {node} is off{drift}"))
             .on(node),
-        None => RULE.warning(format!("the masters' clocks differ{drift}")),
+        None => RULE
+            .warning(format!("the masters' clocks differ{drift}"))
+            .subject("nodes"),
     };
-    let finding = finding
-        .part(Part::Clocks)
-        .explains(Part::Any(Class::Certificate))
-        .explains(Part::Etcd)
-        .explains(Part::Tokens)
-        .since(first.first)
-        .evidence(hits.iter().copied().map(Evidence::hit))
-        .log([log.clone()])
-        .next([cluster.show_log(log)]);
-    vec![finding]
+    let victims = [Part::Any(Class::Certificate), Part::Etcd, Part::Tokens];
+    vec![
+        finding
+            .part(Part::Clocks)
+            .each(victims, Finding::explains)
+            .rests_on(cluster, &lines),
+    ]
+}
+
+fn duration(line: &str, field: &str) -> Option<std::time::Duration> {
+    humantime::parse_duration(text::between(line, &format!("\"{field}\":\""), "\"")?).ok()
+}
+
+/// etcd counts the time that a probe is on its way as drift.
+fn is_within_its_round_trip(line: &str) -> bool {
+    let measured = duration(line, "clock-drift").zip(duration(line, "rtt"));
+    measured.is_some_and(|(drift, round_trip)| drift.saturating_sub(round_trip).as_secs() < 1)
 }
 
 /// It complains of every peer, and each of the others complains only of it.
-fn odd_one_out<'a>(cluster: &Cluster<'a>, hits: &[(&LogId, &Hit)]) -> Option<&'a str> {
-    let (log, loudest) = hits.iter().max_by_key(|(_, hit)| hit.count)?;
-    let nearly_as_loud = hits
+fn loudest_alone<'a>(lines: &[Said<'a>]) -> Option<&'a str> {
+    let loudest = lines.iter().max_by_key(|said| said.count)?;
+    let nodes: BTreeSet<_> = lines.iter().map(|said| said.node).collect();
+    let is_alone = lines
         .iter()
-        .filter(|(_, hit)| hit.count * 3 >= loudest.count * 2)
-        .count();
-    if hits.len() <= 2 || nearly_as_loud > 1 {
-        return None;
-    }
-    Pod(cluster.state.get(&log.pod_id())?).scheduled_to()
+        .all(|said| said.node == loudest.node || said.count * 3 < loudest.count * 2);
+    loudest.node.filter(|_| nodes.len() > 2 && is_alone)
 }
 
 #[cfg(test)]
@@ -80,7 +60,7 @@ mod tests {
             .log(ETCD, "master-0", line, 4)
             .log(ETCD, "master-1", line, 4)
             .log(ETCD, "master-2", line, 8);
-        world.assert_root("node.clock-drift", "master-2 is off by 41s");
+        world.assert_root("node.clock-wrong", "master-2 is off by 41s");
     }
 
     #[test]

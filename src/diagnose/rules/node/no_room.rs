@@ -1,26 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "node.no-room",
-    area: Area::Node,
-    role: Role::Suspect,
-    step: Step::Nodes,
-    title: "The nodes have no room for the platform's pods",
-    meaning: "Every node that could take them is full, or has been cordoned.",
-    impact: None,
-    recovery: "Add a node, uncordon one, or scale an application down.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::DEBUG_PODS,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("node.no-room");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, _| {
         matches!(
             part,
-            Part::Scheduling(Obstacle::NoRoom | Obstacle::NodesAway)
+            Part::Scheduling(Obstacle::NoRoom | Obstacle::NodesAway | Obstacle::NoNodes)
         )
     })
     .iter()
@@ -34,12 +20,13 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         &[],
         "What each node has left, and its taints.",
     );
-    if accusation.part == Part::Scheduling(Obstacle::NoRoom) {
-        let summary = format!(
-            "no node has room for {}: {}",
-            accusation.who(),
-            accusation.words()
-        );
+    if accusation.part != Part::Scheduling(Obstacle::NodesAway) {
+        let lack = if accusation.part == Part::Scheduling(Obstacle::NoRoom) {
+            "no node has room"
+        } else {
+            "the cluster has no nodes"
+        };
+        let summary = format!("{lack} for {}: {}", accusation.who(), accusation.words());
         return Some(
             accusation
                 .finding(cluster, &RULE, summary)

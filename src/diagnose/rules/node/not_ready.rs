@@ -1,40 +1,12 @@
 use crate::diagnose::{Distribution, rules::prelude::*};
 use crate::model::{machine::Program, view::Version};
 
-pub static RULE: Rule = Rule {
-    id: "node.not-ready",
-    area: Area::Node,
-    role: Role::Down,
-    step: Step::Nodes,
-    title: "A node is not Ready",
-    meaning: "The kubelet has stopped reporting, or reports that it cannot run pods. A master that is not Ready \
-        counts as lost, with its etcd member and API server, though its pods still say Running. One worker \
-        is only a note for its first quarter of an hour, unless it is the only one.",
-    impact: None,
-    recovery: "Check the machine from its console: power, network, disk, then the \
-        kubelet and the container runtime. If it is gone for good, replace it, \
-        and a master's etcd member with it.",
-    decisions: &[
-        Decision::look(
-            "The machine does not answer",
-            "Check its power and its network from its console.",
-        ),
-        Decision::look(
-            "It answers",
-            "Read the kubelet's log there: it names the runtime, the disk, a \
-             certificate or the way to the API.",
-        ),
-    ],
-    fixed_when: None,
-    link: links::NODES,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("node.not-ready");
 
 /// As the KubeNodeNotReady alert.
 const WORKER_GRACE: Span = Span::minutes(15);
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let planned_masters = cluster
         .masters
         .iter()
@@ -108,7 +80,7 @@ fn describe(cluster: &Cluster<'_>, node: Node<'_>) -> String {
                 "{} has been NotReady{}: {}",
                 node.name(),
                 cluster.for_how_long(ready.since()),
-                text::brief(ready.message(), 120)
+                log::reason(ready.message())
             )
         }
         ready => format!(

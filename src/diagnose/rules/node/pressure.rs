@@ -1,41 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "node.pressure",
-    area: Area::Node,
-    role: Role::Fault,
-    step: Step::Nodes,
-    title: "A node is short of memory, disk or process ids",
-    meaning: "The kubelet reports pressure, the kernel kills processes for memory, or writes find no space. \
-        Static pods are not evicted, but they crash, and installer pods cannot start.",
-    impact: None,
-    recovery: "Free the disk, or find what takes the memory. If the master is too small \
-        for the cluster, resize the masters one at a time.",
-    decisions: &[FREE_THE_DISK, MOVE_THE_POD, RESIZE],
-    fixed_when: Some(
-        "The node reports no pressure, which takes five minutes after the cause has gone.",
-    ),
-    link: links::NODE_PRESSURE,
-    avoid: &[avoid::RESTART_MASTERS, avoid::ETCD_DATA],
-    check,
-};
+static RULE: RuleId = RuleId("node.pressure");
 
-const FREE_THE_DISK: Decision = Decision::change(
-    "The disk is full",
-    "Delete old logs and backups, or grow the disk. Remove only images that \
-     the node can pull again, and nothing of etcd's data.",
-);
-const MOVE_THE_POD: Decision = Decision::change(
-    "A pod that is not the control plane's takes the memory or the PIDs",
-    "Move it off that node, or give it a limit.",
-);
-const RESIZE: Decision = Decision::change(
-    "The control plane itself takes them",
-    "Resize the masters one at a time, each only while the other etcd members \
-     are healthy.",
-);
-
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let workers = cluster
         .unquiet_nodes()
         .filter(|node| !cluster.is_master(node.name()) && node.pressures().next().is_some());
@@ -60,22 +27,20 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
         .iter()
         .filter(|event| is_sign(event.reason) && event.is_about(node.0))
         .collect();
-    let failed_writes = failed_writes(cluster, node);
+
     let lacks_memory = node.0.condition_if_true("MemoryPressure").is_some()
         || events
             .iter()
             .any(|event| event.reason == "SystemOOM" && cluster.age(event.last) < RECENT);
     let mut lacks = Vec::new();
-    let mut repairs = Vec::new();
+
     if lacks_memory {
         lacks.push("memory");
     }
-    if node.0.condition_if_true("DiskPressure").is_some() || !failed_writes.is_empty() {
+    if node.0.condition_if_true("DiskPressure").is_some() {
         lacks.push("disk space");
-        repairs.push(&FREE_THE_DISK);
     }
-    let lacks_pids = node.0.condition_if_true("PIDPressure").is_some();
-    if lacks_pids {
+    if node.0.condition_if_true("PIDPressure").is_some() {
         lacks.push("process ids");
     }
     if lacks.is_empty() {
@@ -83,10 +48,6 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
     }
 
     let is_master = cluster.is_master(node.name());
-    if lacks_memory || lacks_pids {
-        repairs.push(&MOVE_THE_POD);
-        repairs.extend(is_master.then_some(&RESIZE));
-    }
     let mut summary = format!("{} is running out of {}", node.name(), lacks.join(" and "));
     let largest = cluster
         .masters
@@ -123,25 +84,11 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
                 .since(event.first())
                 .evidence([Evidence::event(*event)])
         })
-        .evidence(failed_writes)
-        .actions(repairs.into_iter().map(Action::from))
         .next([
             cluster.describe(&node.0.id),
             cluster.kubelet_log(node.name()),
         ]);
     Some(finding)
-}
-
-/// The kubelet watches only its own filesystems, so a full etcd volume sets no condition.
-fn failed_writes(cluster: &Cluster<'_>, node: Node<'_>) -> Vec<Evidence> {
-    Operand::ALL
-        .into_iter()
-        .flat_map(|operand| cluster.crashing(operand))
-        .filter(|(pod, _)| pod.node() == node.name())
-        .flat_map(|(pod, main)| cluster.crash_signs(pod, main))
-        .filter(|(signature, _)| *signature == Signature::DiskFull)
-        .map(|(_, evidence)| evidence)
-        .collect()
 }
 
 #[cfg(test)]

@@ -1,24 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "node.restarting",
-    area: Area::Node,
-    role: Role::Fault,
-    step: Step::Nodes,
-    title: "A node is being updated",
-    meaning: "The machine-config operator is draining or rebooting this node, or someone cordoned it before it \
-        went down. One master at a time is normal, and so are the operators' complaints about it. It \
-        becomes node.not-ready when the node stays away for longer than the reboot grace.",
-    impact: None,
-    recovery: "Wait. Bare metal can take a quarter of an hour to come back.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::DRAINING,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("node.restarting");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let masters_down = cluster
         .masters
         .iter()

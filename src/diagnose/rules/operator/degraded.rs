@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "operator.degraded",
-    area: Area::Operator,
-    role: Role::Messenger,
-    step: Step::Operators,
-    title: "A cluster operator is degraded",
-    meaning: "One of its controllers has been failing for some minutes. Where no other rule knows the condition, \
-        it stands here in its own words.",
-    impact: None,
-    recovery: "Read the condition, then the operator's log.",
-    decisions: FOLLOW_THE_CONDITION,
-    fixed_when: Some("The operator is no longer Degraded."),
-    link: links::OPENSHIFT_DEGRADED,
-    avoid: &[avoid::DEPLOYMENTS, avoid::MANIFESTS],
-    check,
-};
+static RULE: RuleId = RuleId("operator.degraded");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |operator: &Operator<'_>| {
         let conditions: Vec<_> = operator
             .conditions

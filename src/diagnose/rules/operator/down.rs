@@ -1,79 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "operator.down",
-    area: Area::Operator,
-    role: Role::Down,
-    step: Step::OperatorPod,
-    title: "An operator is not running",
-    meaning: "Its Deployment has no available pod, or its leader Lease is stale. Its ClusterOperator keeps its \
-        last conditions, so green there means nothing.",
-    impact: Some("Its ClusterOperator's conditions are stale, and it repairs nothing."),
-    recovery: "Find out why its pod does not run. The cluster version operator scales \
-        it up again by itself, unless spec.overrides exempts it.",
-    decisions: &[
-        REMOVE_THE_OVERRIDE,
-        Decision::change(
-            "Its pod runs, and its Lease is stale",
-            "Save its log, then delete the pod.",
-        ),
-    ],
-    fixed_when: Some("Its pod is ready, and its Lease is renewed."),
-    link: links::OPENSHIFT_OPERATORS,
-    avoid: &[avoid::DEPLOYMENTS],
-    check,
-};
+static RULE: RuleId = RuleId("operator.down");
 
-const REMOVE_THE_OVERRIDE: Decision = Decision::change(
-    "The cluster version has an override for it",
-    "Find out who set it and why, then remove it from spec.overrides. It \
-     blocks updates.",
-);
-
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for (workload, purpose) in cluster.failing_purposes() {
-        if let Purpose::Operator(operator) = purpose
-            && let Some(finding) = workload_down(
-                cluster,
-                &RULE,
-                workload,
-                &workload.id.name,
-                Severity::Warning,
-            )
-        {
-            let is_scaled_down = matches!(workload.reason, Reason::ScaledToZero);
-            let finding =
-                finding.actions(is_scaled_down.then(|| Action::from(&REMOVE_THE_OVERRIDE)));
-            findings.push(if workload.is_out() {
-                stopped(finding, operator)
-            } else {
-                finding
-            });
-        }
-    }
-    findings.extend(
-        Operand::ALL
-            .into_iter()
-            .filter_map(|operand| without_a_leader(cluster, operand)),
-    );
-    findings
-}
-
-fn stopped(finding: Finding, operator: Option<&str>) -> Finding {
-    let Some(operator) = operator else {
-        return finding
-            .explains(Part::Upgrade)
-            .impact("No update goes on, and no operator is put back.".to_owned());
-    };
-    finding
-        .breaks(Part::Operator(operator.to_owned()))
-        .explains(Part::Rotation(operator.to_owned()))
-        .impact(format!(
-            "The {operator} operator repairs nothing, and its status cannot be trusted."
-        ))
-        .needs(Need::out(Part::Api))
-        .explains_operator(operator)
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    Operand::ALL
+        .into_iter()
+        .filter_map(|operand| without_a_leader(cluster, operand))
+        .collect()
 }
 
 fn without_a_leader(cluster: &Cluster<'_>, operand: &Operand) -> Option<Finding> {
@@ -114,7 +47,7 @@ fn without_a_leader(cluster: &Cluster<'_>, operand: &Operand) -> Option<Finding>
         )
         .evidence([Evidence::lease(lease)])
         .next([operator_log(cluster, operand), cluster.show(&lease.id)]);
-    Some(stopped(finding, Some(operand.name)))
+    Some(operator_stopped(finding, Some(operand.name)))
 }
 
 #[cfg(test)]

@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "operator.unavailable",
-    area: Area::Operator,
-    role: Role::Messenger,
-    step: Step::Operators,
-    title: "A cluster operator is unavailable",
-    meaning: "Some part of what it manages does not work. For its first five minutes during an update, this is \
-        expected.",
-    impact: None,
-    recovery: "Read its message, then the pods in the namespaces that its related objects name.",
-    decisions: FOLLOW_THE_CONDITION,
-    fixed_when: Some("The operator is Available."),
-    link: links::OPENSHIFT_UNAVAILABLE,
-    avoid: &[avoid::DEPLOYMENTS],
-    check,
-};
+static RULE: RuleId = RuleId("operator.unavailable");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |operator: &Operator<'_>| {
         let available = operator
             .object
@@ -27,7 +12,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             "{} has been unavailable{}: {}",
             operator.name(),
             cluster.for_how_long(available.since()),
-            text::brief(available.message(), 160)
+            log::reason(available.message())
         );
         let mut finding = operator_at_fault(cluster, &RULE, operator, summary, available.since());
         finding.is_impact_minor =

@@ -1,34 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::view::upgrade::ClusterVersion;
 
-pub static RULE: Rule = Rule {
-    id: "operator.unmanaged",
-    area: Area::Operator,
-    role: Role::Fault,
-    step: Step::OperatorPod,
-    title: "An operator is switched off",
-    meaning: "Its managementState is Unmanaged, or the cluster version has an override for it. It rolls nothing \
-        out and rotates no certificates, and its conditions say nothing of the present.",
-    impact: Some("It rolls nothing out, and renews no certificate."),
-    recovery: "Find out why it was switched off, then set managementState back to Managed, or remove the \
-        override.",
-    decisions: &[
-        Decision::look(
-            "Somebody switched it off to keep a change made by hand",
-            "Ask them first: the operator will undo that change.",
-        ),
-        Decision::change(
-            "Nobody needs it off",
-            "Set managementState to Managed, or remove the override.",
-        ),
-    ],
-    fixed_when: Some("It is Managed, and its conditions change again."),
-    link: links::OPENSHIFT_UNMANAGED,
-    avoid: &[avoid::DEPLOYMENTS],
-    check,
-};
+static RULE: RuleId = RuleId("operator.unmanaged");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let switched_off = cluster
         .operators()
         .iter()

@@ -1,37 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "overload.client",
-    area: Area::Overload,
-    role: Role::Down,
-    step: Step::Admission,
-    title: "One client overloads the API servers",
-    meaning: "Requests time out, are shed with 429, or run a server out of memory, and one client makes more \
-        expensive requests than all the others together.",
-    impact: None,
-    recovery: "Scale that workload down or roll it back. Then have it use watches and paged lists, and give it a \
-        priority level of its own.",
-    decisions: &[
-        Decision::change(
-            "It began with a new version of that workload",
-            "Roll it back.",
-        ),
-        Decision::change(
-            "It did not",
-            "With its owner, scale it down until it lists less.",
-        ),
-        Decision::change(
-            "It must keep running",
-            "Give it a FlowSchema and a priority level of its own, with few shares.",
-        ),
-    ],
-    fixed_when: Some("The API servers reject and time out no more requests."),
-    link: links::FLOW_CONTROL,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("overload.client");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let harm = signs_of_strain(cluster);
     let Some(client) = cluster.dominant_client().filter(|_| !harm.is_empty()) else {
         return Vec::new();

@@ -1,37 +1,12 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::{complaint::Target, view::settings::FlowSchema};
 
-pub static RULE: Rule = Rule {
-    id: "overload.starved",
-    area: Area::Overload,
-    role: Role::Suspect,
-    step: Step::Admission,
-    title: "A FlowSchema starves the platform's requests",
-    meaning: "A schema that did not ship with the cluster matches the control plane's own clients \
-              before the stock ones do, and sends them to a priority level with too few seats.",
-    impact: None,
-    recovery: "Narrow the schema's subjects, or give its priority level more shares.",
-    decisions: &[
-        Decision::change(
-            "The schema was not meant for the control plane",
-            "Narrow its subjects. A matchingPrecedence above 1000 spares only the \
-             control plane and kube-system: other service accounts match at 9000.",
-        ),
-        Decision::change(
-            "It was meant for it",
-            "Give its priority level more shares.",
-        ),
-    ],
-    fixed_when: Some("That priority level rejects no more requests."),
-    link: links::FLOW_CONTROL,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("overload.starved");
 
 /// The stock schemas of leader election, nodes and kube-system all come before this.
 const AFTER_THE_PLATFORM: i64 = 1000;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut schemas: Vec<_> = cluster
         .state
         .all(&Kind::FlowSchema)

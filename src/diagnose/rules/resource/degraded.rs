@@ -1,33 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "resource.degraded",
-    area: Area::Resource,
-    role: Role::Down,
-    step: Step::Extensions,
-    title: "A custom resource reports a failure",
-    meaning: "Its controller has seen it and says that it does not work. A run that has ended in failure, such \
-        as a backup or a pipeline, is history and raises nothing.",
-    impact: None,
-    recovery: "Correct what its message names. If Argo CD or Flux manages it, change it in Git, or the change is \
-        undone.",
-    decisions: &[
-        Decision::change(
-            "Its message names its own spec",
-            "Correct the spec where it is managed, such as in Git.",
-        ),
-        Decision::change(
-            "Its message names something that it needs",
-            "Repair that. The controller tries again by itself.",
-        ),
-    ],
-    fixed_when: Some("Its controller reports it ready."),
-    link: links::OPERATORS,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("resource.degraded");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_failing = |resource: &Object, _| {
         resource.assessment.as_ref().is_some_and(|found| {
             found.health == Health::Degraded && cluster.has_lasted(found.since, BLIP)
@@ -43,7 +18,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             RULE.warning(format!(
                 "{} is degraded: {}",
                 resource_names(&failing),
-                text::brief(reason, 200)
+                log::reason(reason)
             )),
             &failing,
         )

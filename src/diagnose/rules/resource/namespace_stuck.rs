@@ -1,33 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "resource.namespace-stuck",
-    area: Area::Resource,
-    role: Role::Messenger,
-    step: Step::Extensions,
-    title: "A namespace cannot finish terminating",
-    meaning: "Its conditions say why: an API that cannot be discovered or listed, or content whose finalizers \
-        remain.",
-    impact: None,
-    recovery: "Repair the API or the controller that the condition names. The namespace then goes by itself.",
-    decisions: &[
-        Decision::look(
-            "Its condition names an API that fails discovery",
-            "Look at that APIService. The namespace goes by itself once it works or \
-             is deleted.",
-        ),
-        Decision::look(
-            "It names resources or finalizers that remain",
-            "List those resources, and read the log of their controller.",
-        ),
-    ],
-    fixed_when: Some("The namespace is gone."),
-    link: links::FINALIZERS,
-    avoid: &[avoid::FINALIZERS],
-    check,
-};
+static RULE: RuleId = RuleId("resource.namespace-stuck");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_stuck = |namespace: &&Object| {
         namespace
             .deleted()
@@ -44,7 +19,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let why = first
         .conditions()
         .find(|condition| condition.is_true())
-        .map(|condition| format!(": {}", text::brief(condition.message(), 140)));
+        .map(|condition| format!(": {}", log::reason(condition.message())));
     let names: Vec<_> = stuck.iter().map(|namespace| namespace.name()).collect();
     let finding = RULE
         .warning(format!(

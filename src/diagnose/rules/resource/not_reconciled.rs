@@ -1,34 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::health;
 
-pub static RULE: Rule = Rule {
-    id: "resource.not-reconciled",
-    area: Area::Resource,
-    role: Role::Down,
-    step: Step::Extensions,
-    title: "A custom resource has been waiting too long",
-    meaning: "Its controller has not observed its latest spec, or it has been progressing for longer than it \
-        should. Where nothing says since when, this is only a note.",
-    impact: None,
-    recovery: "Read the controller's log for this resource's name.",
-    decisions: &[
-        Decision::change(
-            "The controller's log shows an error for it",
-            "Correct what that names.",
-        ),
-        Decision::change(
-            "The log never names it",
-            "Check that the controller watches its namespace, and that it is not paused or \
-                suspended.",
-        ),
-    ],
-    fixed_when: Some("Its status has caught up with its generation."),
-    link: links::OPERATORS,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("resource.not-reconciled");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let patience = cluster.thresholds().resource_stuck;
     // A phase alone never raises this: too many kinds rest for ever in a word that sounds busy.
     let waits_since = |resource: &Object, seen: Time| {
@@ -64,7 +39,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                     format!(
                         "{} is not reconciled: {}",
                         resource_names(&waiting),
-                        text::brief(reason, 160)
+                        log::reason(reason)
                     ),
                 ),
                 &waiting,

@@ -1,24 +1,9 @@
 use crate::diagnose::extensions::{gitops_owner, sync_wave};
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "resource.ordered-early",
-    area: Area::Resource,
-    role: Role::Fault,
-    step: Step::Extensions,
-    title: "A resource is synced before its CRD or controller",
-    meaning: "Its Argo CD sync wave comes before that of the CRD that defines it, or of the controller that \
-        makes it healthy. The sync fails, or waits for ever, on a fresh cluster.",
-    impact: None,
-    recovery: "Give the CRD the earliest wave, then the controller, then the resources.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::SYNC_WAVES,
-    avoid: &[avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("resource.ordered-early");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let applications = cluster
         .state
         .unwell(&Kind::new("Application", "argoproj.io"))

@@ -1,37 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "resource.stuck-deleting",
-    area: Area::Resource,
-    role: Role::Down,
-    step: Step::Extensions,
-    title: "A resource is stuck on its finalizers",
-    meaning: "It was deleted long ago, and the controller that should clean up after it has not removed its \
-        finalizer: it is gone, down, or failing.",
-    impact: Some("Its name cannot be used again, and its namespace cannot be deleted."),
-    recovery: "Run the controller again and let it finish. Remove the finalizer by hand only after doing its \
-        clean-up yourself.",
-    decisions: &[
-        Decision::change(
-            "Its controller is down, or was uninstalled",
-            "Run it again until it has finished.",
-        ),
-        Decision::change(
-            "Its controller fails to clean up",
-            "Correct what its log names.",
-        ),
-        Decision::change(
-            "Its controller is gone for good",
-            "Do its clean-up yourself, and only then remove the finalizer.",
-        ),
-    ],
-    fixed_when: Some("The resource is gone."),
-    link: links::FINALIZERS,
-    avoid: &[avoid::FINALIZERS, avoid::DELETE_CRD],
-    check,
-};
+static RULE: RuleId = RuleId("resource.stuck-deleting");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_stuck = |resource: &Object, _| {
         resource
             .deleted()

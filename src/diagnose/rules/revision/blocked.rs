@@ -1,35 +1,6 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "revision.blocked",
-    area: Area::Revision,
-    role: Role::Messenger,
-    step: Step::Revisions,
-    title: "No new revision can be made or installed",
-    meaning: "An input of the revision is missing, the operator's own writes fail, or etcd holds back while a \
-        member is away. This is usually a symptom, and the message says of what.",
-    impact: None,
-    recovery: "Repair what the message names. The operators write a deleted Secret or \
-        ConfigMap again by themselves.",
-    decisions: &[
-        Decision::look(
-            "It waits for etcd's quorum",
-            "Look at the member that is away. The wait protects quorum, and ends by itself.",
-        ),
-        Decision::look(
-            "It names a Secret or a ConfigMap",
-            "Read the log of the operator that writes it. Do not make it by hand.",
-        ),
-        Decision::look(
-            "The operator's own writes fail",
-            "Look at what refuses them: a webhook, a quota or the API servers.",
-        ),
-    ],
-    fixed_when: None,
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::REVISIONS, avoid::MANIFESTS],
-    check,
-};
+static RULE: RuleId = RuleId("revision.blocked");
 
 const CONTROLLERS: &[&str] = &[
     "InstallerController",
@@ -42,7 +13,7 @@ const CONTROLLERS: &[&str] = &[
     "NodeKubeconfigController",
 ];
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |operand: &'static Operand| {
         let blocks = |condition: &&ControllerCondition<'_>| {
             condition.operator == operand.name

@@ -1,34 +1,9 @@
 use crate::diagnose::revision_diff;
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "revision.fallback",
-    area: Area::Revision,
-    role: Role::Down,
-    step: Step::Revisions,
-    title: "A revision was rolled back",
-    meaning: "On a single node, the startup monitor restores the last good revision when the new one is not \
-        ready in five minutes. It tries the bad one again after a back-off, and each try is an outage.",
-    impact: None,
-    recovery: "Undo the configuration change that made the failed revision. The revision in the message is the \
-        one that failed.",
-    decisions: &[
-        Decision::change(
-            "The failed revision came from a change of yours",
-            "Undo that change. The operator makes a new revision.",
-        ),
-        Decision::look(
-            "Nobody changed anything",
-            "Keep the failed revision's log, and escalate.",
-        ),
-    ],
-    fixed_when: Some("The node runs the latest revision, and the condition clears."),
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
-    check,
-};
+static RULE: RuleId = RuleId("revision.fallback");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let conditions = cluster.conditions_of(&[
         "StaticPodFallbackRevision",
         "StartupMonitorPod",

@@ -1,38 +1,9 @@
 use crate::diagnose::revisions::last_line;
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "revision.installer-failing",
-    area: Area::Revision,
-    role: Role::Down,
-    step: Step::Revisions,
-    title: "The installer fails on a node",
-    meaning: "The pod that writes the new revision to the node exits with an error, and is retried for ever. The \
-        old static pod normally goes on serving, and no other node gets the revision.",
-    impact: None,
-    recovery: "The installer's last line says why: a full disk, a held lock, or no route to the API from the pod \
-        network. Repair that; the next retry comes within ten minutes.",
-    decisions: &[
-        Decision::change(
-            "Its last line says that there is no space",
-            "Free space on that node.",
-        ),
-        Decision::change(
-            "It cannot reach the API",
-            "Repair the pod network on that node.",
-        ),
-        Decision::look(
-            "It names a Secret or a ConfigMap",
-            "Read the operator's log for why that was not written. Do not make it by hand.",
-        ),
-    ],
-    fixed_when: Some("An installer pod completes, and the node takes the revision."),
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
-    check,
-};
+static RULE: RuleId = RuleId("revision.installer-failing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     Operand::ALL
         .into_iter()
         .filter_map(|operand| finding(cluster, operand))
@@ -61,7 +32,7 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
                 operand.name,
                 failure.revision,
                 node.node,
-                text::brief(&log::gist(failure.error), 160)
+                log::reason(failure.error)
             );
             let is_passing = is_retry_running && !cluster.has_lasted(failure.at, Span::minutes(10));
             let finding = if is_passing {
@@ -90,7 +61,7 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
             RULE.warning(format!(
                 "the installer of {} fails: {}",
                 operand.name,
-                text::brief(&log::gist(last_line(&condition.message)), 160)
+                log::reason(last_line(&condition.message))
             ))
             .each(node, Finding::on)
             .says(&condition.message, &condition.origin())

@@ -1,36 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "revision.installer-pending",
-    area: Area::Revision,
-    role: Role::Down,
-    step: Step::Revisions,
-    title: "The installer pod does not start",
-    meaning: "It has been pending for five minutes or more, because of the node's network plugin, its runtime or \
-        an image. The rollout waits for it.",
-    impact: None,
-    recovery: "Describe the pod, and repair what its events name on that node.",
-    decisions: &[
-        Decision::change(
-            "Its events say that it gets no network",
-            "Repair the network plugin on that node.",
-        ),
-        Decision::change(
-            "They say that its image cannot be pulled",
-            "Repair the registry or the pull secret.",
-        ),
-        Decision::look(
-            "It has no events",
-            "The kubelet has not taken it up: read the kubelet's log on that node.",
-        ),
-    ],
-    fixed_when: Some("The installer pod completes."),
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::MANIFESTS, avoid::REVISIONS],
-    check,
-};
+static RULE: RuleId = RuleId("revision.installer-pending");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |operand: &'static Operand| {
         let conditions: Vec<_> = cluster
             .conditions_of(&["InstallerPodPending", "InstallerPodContainerWaiting"])

@@ -1,33 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "revision.static-pod-missing",
-    area: Area::Revision,
-    role: Role::Down,
-    step: Step::Revisions,
-    title: "A static pod did not appear",
-    meaning: "The installer wrote the manifest, but the kubelet has not reported the pod. The kubelet or the \
-        runtime is stuck, or cannot reach the API.",
-    impact: None,
-    recovery: "Read the kubelet's log on that node. Restarting the kubelet there usually makes it pick the \
-        manifest up.",
-    decisions: &[
-        Decision::change(
-            "The kubelet's log shows the runtime failing",
-            "Repair the runtime on that node.",
-        ),
-        Decision::change(
-            "The kubelet's log says nothing of the pod",
-            "Restart the kubelet on that node alone. Running containers stay up.",
-        ),
-    ],
-    fixed_when: Some("The pod is there at the new revision."),
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::MANIFESTS, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("revision.static-pod-missing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |condition: &ControllerCondition<'_>| {
         let guarded = text::between(&condition.message, "Missing operand on node ", ",")
             .map(|node| node.trim_end_matches(']'));
@@ -48,11 +23,21 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         } else {
             RULE.warning(summary)
         };
+        // With no pod there, and no word from the machine, this is all that is known of why it is away.
+        let operand = condition.operand()?;
+        let is_all_there_is = condition.controller() != "GuardController"
+            && cluster.static_pod(operand, node).is_none()
+            && cluster.host(node).is_none()
+            && !cluster.is_node_down(node);
+        let finding = finding.each(
+            is_all_there_is.then(|| Part::static_pod(operand.name, node)),
+            Finding::explains,
+        );
         Some(
             finding
                 .on(node)
-                .part(Part::Rollout(condition.operand()?.name))
-                .needs(Need::out(Part::static_pod(condition.operand()?.name, node)))
+                .part(Part::Rollout(operand.name))
+                .needs(Need::out(Part::static_pod(operand.name, node)))
                 .reported_by(condition)
                 .next([cluster.kubelet_log(node)]),
         )

@@ -1,34 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "revision.stuck",
-    area: Area::Revision,
-    role: Role::Messenger,
-    step: Step::Revisions,
-    title: "A rollout has stopped moving",
-    meaning: "A node takes three to five minutes. The rollout has no timeout, so it waits for ever on a node \
-        where the new pod does not become ready.",
-    impact: Some("No change of configuration or certificates reaches the masters."),
-    recovery: "The operator's log says what it is waiting for. Repair that node, or undo the change; a newer \
-        revision replaces the one in flight.",
-    decisions: &[
-        Decision::look(
-            "The new pod on that node is not ready",
-            "Read its log, and the kubelet's.",
-        ),
-        Decision::change(
-            "The new revision is at fault",
-            "Undo the change that made it. A newer revision replaces the one that is \
-             being installed.",
-        ),
-    ],
-    fixed_when: None,
-    link: links::OPENSHIFT_STATIC_PODS,
-    avoid: &[avoid::MANIFESTS, avoid::REVISIONS, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("revision.stuck");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = |rollout: &Rollout<'_>| {
         let since = rollout
             .last_progress(cluster)

@@ -3,12 +3,14 @@
 use crate::diagnose::revision_diff;
 use crate::diagnose::rules::prelude::*;
 
+use crate::diagnose::catalogue::when::Blamed;
+
 /// Blames a static pod's container, with its state, its last words and its logs.
-pub fn crashed(
-    cluster: &Cluster<'_>,
+pub fn crashed<'a>(
+    cluster: &Cluster<'a>,
     finding: Finding,
-    pod: Pod<'_>,
-    container: Container<'_>,
+    pod: Pod<'a>,
+    container: Container<'a>,
 ) -> Finding {
     let logs = [
         pod.log(container.name(), container.restarts() > 0),
@@ -28,8 +30,8 @@ pub fn crashed(
         )])
         .each(cluster.last_words(pod, container), |finding, words| {
             finding
-                .says(&words.text, &Origin::of(pod))
-                .evidence([words])
+                .says(&words.message(), &Origin::of(pod))
+                .evidence([words.evidence()])
         })
         .each(cluster.witnesses_on(&pod.0.id), Finding::repeats)
         .each(reports, Finding::reported_by)
@@ -38,10 +40,10 @@ pub fn crashed(
 }
 
 /// `: ` and why it ends, or nothing.
-pub fn cause_of_crash(cluster: &Cluster<'_>, pod: Pod<'_>, container: Container<'_>) -> String {
+pub fn cause_of_crash<'a>(cluster: &Cluster<'a>, pod: Pod<'a>, container: Container<'a>) -> String {
     match cluster.last_words(pod, container) {
         _ if container.was_oom_killed() => ": it is killed for memory (OOMKilled)".to_owned(),
-        Some(words) => format!(": {}", text::brief(&words.text, 160)),
+        Some(words) => format!(": {}", words.reason()),
         None => String::new(),
     }
 }
@@ -70,19 +72,50 @@ pub fn what_the_revision_changed(
     changes.unwrap_or_default()
 }
 
-/// Takes a telltale log line as evidence, and offers its log.
-pub fn quoted(cluster: &Cluster<'_>, finding: Finding, (log, hit): (&LogId, &Hit)) -> Finding {
-    let first_log = finding.logs.is_empty().then(|| cluster.show_log(log));
-    finding
-        .since(hit.first)
-        .evidence([Evidence::hit((log, hit))])
-        .log([log.clone()])
-        .next(first_log)
+impl Finding {
+    /// Places it on the map, where its row says.
+    pub(in crate::diagnose) fn blames(self, part: Option<Blamed>, node: Option<&str>) -> Self {
+        let its_own = Part::Other(self.rule.title.to_owned());
+        match (part, node.map(str::to_owned), self.links.program) {
+            (Some(Blamed::Machine), Some(node), _) => self.part(Part::Machine(node)),
+            (Some(Blamed::Configuration), _, Some(program)) => {
+                self.part(Part::Configuration(program.name()))
+            }
+            (Some(Blamed::EtcdData), Some(node), _) => self
+                .part(Part::EtcdDisk(node.clone()))
+                .breaks(Part::EtcdMember(node))
+                .explains(Part::Etcd)
+                .explains(Part::Quorum),
+            (Some(Blamed::Etcd), ..) => self.part(Part::Etcd),
+            (Some(Blamed::Encryption), ..) => self.part(Part::Encryption),
+            (Some(Blamed::Upgrade), ..) => self.part(its_own).explains(Part::Upgrade),
+            _ => self.part(its_own),
+        }
+    }
+
+    /// Takes a line as evidence, and offers its log.
+    pub(in crate::diagnose) fn quotes(self, cluster: &Cluster<'_>, said: &Said<'_>) -> Self {
+        self.evidence([said.evidence()])
+            .next(cluster.show_said(said))
+            .log(said.pod_log().cloned())
+    }
+
+    /// Takes lines that keep coming as evidence, and the first of them as its onset.
+    pub(in crate::diagnose) fn rests_on(self, cluster: &Cluster<'_>, lines: &[Said<'_>]) -> Self {
+        let finding = self.next(lines.first().and_then(|said| cluster.show_said(said)));
+        finding.each(lines, |finding, said| {
+            finding
+                .since(said.first)
+                .evidence([said.evidence()])
+                .log(said.pod_log().cloned())
+        })
+    }
 }
 
-/// Whether the lines come at least once every `minutes`, on average.
-pub fn is_frequent(hit: &Hit, minutes: i64) -> bool {
-    hit.first
-        .zip(hit.last)
-        .is_none_or(|(first, last)| (last - first).num_minutes() <= i64::from(hit.count) * minutes)
+/// The part of the map that a process is.
+pub fn part_of_process(process: &Process<'_, '_>) -> Part {
+    match process.host() {
+        Some(host) => part_of(host, process.program),
+        None => Part::static_pod(process.program.name(), process.node),
+    }
 }

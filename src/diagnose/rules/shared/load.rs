@@ -12,8 +12,9 @@ pub fn sustained<'a>(
     test: impl Fn(&Rates) -> bool,
 ) -> impl Iterator<Item = (&'a str, &'a Rates)> {
     let refusals = cluster
-        .hits(Signature::EtcdNoSpace, RECENT)
-        .filter_map(|(_, hit)| hit.last);
+        .said(Sign::OverQuota, RECENT)
+        .into_iter()
+        .filter_map(|said| said.last);
     let last_refused_write = refusals.max().map(|at| at - cluster.skew());
     cluster
         .state
@@ -80,12 +81,10 @@ pub fn oom_killed_servers<'a>(
 
 /// Harm that a heavy client could be doing. A busy client that hurts nobody is no finding.
 pub fn signs_of_strain(cluster: &Cluster<'_>) -> Vec<Evidence> {
-    let timeouts: Vec<_> = cluster
-        .ongoing_hits_in(Operand::API_SERVER, Signature::RequestTimeout, RECENT)
-        .collect();
+    let timeouts = cluster.still_said_by(Program::ApiServer, Sign::RequestTimeout, RECENT);
     let are_many = timeouts
         .iter()
-        .map(|(_, hit)| u64::from(hit.count))
+        .map(|said| u64::from(said.count))
         .sum::<u64>()
         >= 5;
     // A node that is itself short of memory kills its API server whatever the clients do.
@@ -108,7 +107,7 @@ pub fn signs_of_strain(cluster: &Cluster<'_>) -> Vec<Evidence> {
             .into_iter()
             .filter(|_| are_many)
             .take(2)
-            .map(Evidence::hit),
+            .map(|said| said.evidence()),
     );
     signs
 }

@@ -2,10 +2,11 @@
 
 pub mod certificates;
 pub mod crashes;
-pub mod decisions;
 pub mod endpoint;
 pub mod load;
+pub mod machines;
 pub mod operators;
+pub mod renewal;
 pub mod resources;
 pub mod servers;
 pub mod services;

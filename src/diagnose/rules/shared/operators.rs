@@ -6,14 +6,11 @@ use crate::diagnose::rules::prelude::*;
 const UPDATE_GRACE: Span = Span::minutes(5);
 
 pub fn gist(condition: &ControllerCondition<'_>) -> String {
-    text::brief(
-        if condition.message.is_empty() {
-            &condition.reason
-        } else {
-            &condition.message
-        },
-        160,
-    )
+    log::reason(if condition.message.is_empty() {
+        &condition.reason
+    } else {
+        &condition.message
+    })
 }
 
 /// etcd makes no new revision while a member is away.
@@ -85,4 +82,20 @@ pub fn operator_at_fault(
         .since(since)
         .part(Part::ClusterOperator(operator.name().to_owned()))
         .next([cluster.describe(&operator.object.id)])
+}
+
+pub fn operator_stopped(finding: Finding, operator: Option<&str>) -> Finding {
+    let Some(operator) = operator else {
+        return finding
+            .explains(Part::Upgrade)
+            .impact("No update goes on, and no operator is put back.".to_owned());
+    };
+    finding
+        .breaks(Part::Operator(operator.to_owned()))
+        .explains(Part::Rotation(operator.to_owned()))
+        .impact(format!(
+            "The {operator} operator repairs nothing, and its status cannot be trusted."
+        ))
+        .needs(Need::out(Part::Api))
+        .explains_operator(operator)
 }

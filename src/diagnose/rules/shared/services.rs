@@ -125,7 +125,7 @@ fn cause_of(calls: &[Evidence]) -> Option<String> {
         Some(at) => &error[at..],
         None => error.rsplit(": ").next()?,
     };
-    Some(text::brief(cause, 120))
+    Some(log::reason(cause))
 }
 
 /// Makes a finding depend on a Service, and asks for what is behind that.
@@ -159,11 +159,7 @@ pub fn behind_service(cluster: &Cluster<'_>, finding: Finding, service: ServiceR
 }
 
 /// The recent events, log lines and conditions that pass `is_about_it`, if they are more than a stray failure.
-pub fn failed_calls(
-    cluster: &Cluster<'_>,
-    signature: Signature,
-    is_about_it: impl Fn(&str) -> bool,
-) -> Vec<Evidence> {
+pub fn failed_calls(cluster: &Cluster<'_>, is_about_it: impl Fn(&str) -> bool) -> Vec<Evidence> {
     let mut calls = Vec::new();
     for event in cluster
         .events_within(STILL_FAILING)
@@ -171,10 +167,11 @@ pub fn failed_calls(
     {
         calls.push((event.count(), Evidence::event(event)));
     }
-    for (log, hit) in cluster.hits(signature, STILL_FAILING) {
-        if is_about_it(&hit.sample.replace("\\\"", "\"")) {
-            calls.push((hit.count.into(), Evidence::hit((log, hit))));
-        }
+    let is_a_call = |sample: &log::Sample| {
+        !sample.complaints().is_empty() && is_about_it(&sample.text.replace("\\\"", "\""))
+    };
+    for said in cluster.said_lately(STILL_FAILING, is_a_call) {
+        calls.push((said.count.into(), said.evidence()));
     }
     for condition in cluster
         .bad_conditions()

@@ -39,25 +39,6 @@ pub fn accusations<'c>(
     by_part.into_values().collect()
 }
 
-/// What is said against a duty, on one node if every witness is there, and else everywhere.
-pub fn accusation_of_duty<'c>(
-    cluster: &'c Cluster<'_>,
-    duty: Duty,
-    test: impl Fn(Mode) -> bool,
-) -> Option<Accusation<'c>> {
-    let everywhere = Part::everywhere(duty);
-    let mut all = accusations(cluster, |part, mode| {
-        part.overlaps(&everywhere) && test(mode)
-    })
-    .into_iter();
-    let mut merged = all.next()?;
-    for other in all {
-        merged.part = everywhere.clone();
-        merged.witnesses.extend(other.witnesses);
-    }
-    Some(merged)
-}
-
 impl<'c> Accusation<'c> {
     /// The independent witnesses.
     pub fn names(&self) -> BTreeSet<&'c str> {
@@ -71,16 +52,18 @@ impl<'c> Accusation<'c> {
         text::some_of(self.names(), 3)
     }
 
-    /// The first witness's own words.
+    /// The fullest account that needs no cut, or else the shortest.
     pub fn words(&self) -> String {
-        let gists = self
+        let reasons = self
             .witnesses
             .iter()
-            .map(|witness| log::gist(&witness.quote.text));
-        text::brief(
-            &gists.min_by_key(|gist| gist.len()).unwrap_or_default(),
-            200,
-        )
+            .map(|witness| log::reason(&witness.quote.text));
+        let (cut, whole): (Vec<_>, Vec<_>) = reasons.partition(|reason| reason.contains('…'));
+        whole
+            .into_iter()
+            .max_by_key(String::len)
+            .or_else(|| cut.into_iter().min_by_key(String::len))
+            .unwrap_or_default()
     }
 
     pub fn is_repeated(&self) -> bool {
@@ -99,7 +82,10 @@ impl<'c> Accusation<'c> {
 
     /// It is a note until the linker hangs an alarm under it.
     pub fn finding(&self, cluster: &Cluster<'_>, rule: &'static Rule, summary: String) -> Finding {
-        let mut finding = rule.info(summary).outage_of(self.part.clone());
+        let mut finding = rule
+            .info(summary)
+            .role(Role::Suspect)
+            .outage_of(self.part.clone());
         finding.links.witnesses = self.names().len();
         let mut heard = BTreeSet::new();
         for witness in self
@@ -122,6 +108,9 @@ impl<'c> Accusation<'c> {
     /// Shows what the first witness said, in its place.
     pub fn show(&self, cluster: &Cluster<'_>) -> Command {
         let witness = self.witnesses[0];
+        if let Some((host, program)) = cluster.host(&witness.object.name).zip(witness.program) {
+            return host.show_log(program);
+        }
         match &witness.log {
             Some(log) => cluster.show_log(log),
             None if cluster.state.get(&witness.object).is_some() => {
@@ -144,7 +133,11 @@ impl Finding {
     }
 
     /// Blames a field of OpenShift's cluster-wide configuration.
-    pub(in crate::diagnose) fn set_by(self, cluster: &Cluster<'_>, setting: &Setting<'_>) -> Self {
+    pub(in crate::diagnose) fn set_by(
+        self,
+        cluster: &Cluster<'_>,
+        setting: &ClusterSetting<'_>,
+    ) -> Self {
         let edited = setting.object.last_edit().map(|edit| edit.at);
         self.about(&setting.object.id)
             .evidence([Evidence::new(
@@ -158,8 +151,8 @@ impl Finding {
 }
 
 /// The field of OpenShift's cluster-wide configuration that has a host's name in its value.
-pub fn setting_with<'a>(cluster: &Cluster<'a>, host: &str) -> Option<Setting<'a>> {
-    Setting::all(cluster.state)
+pub fn setting_with<'a>(cluster: &Cluster<'a>, host: &str) -> Option<ClusterSetting<'a>> {
+    ClusterSetting::all(cluster.state)
         .into_iter()
         .find(|setting| !setting.field.ends_with("noProxy") && host_of(setting.value) == host)
 }
@@ -181,11 +174,7 @@ pub fn on_duty(cluster: &Cluster<'_>, mut finding: Finding, duty: Duty) -> Findi
         .iter()
         .find_map(|pod| cluster.witnesses_on(&pod.0.id).next())
     {
-        finding.summary += &format!(
-            "; {} says: {}",
-            said.name,
-            text::brief(&log::gist(&said.quote.text), 160)
-        );
+        finding.summary += &format!("; {} says: {}", said.name, log::reason(&said.quote.text));
     }
     for pod in pods.into_iter().take(2) {
         let log = pod.log(pod.main_container(), false);

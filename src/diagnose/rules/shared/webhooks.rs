@@ -10,9 +10,7 @@ const LEASE_DEADLINE_SECONDS: i64 = 5;
 
 pub fn calls_to(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Vec<Evidence> {
     let failure = format!("failed calling webhook \"{}\"", webhook.name());
-    let mut calls = failed_calls(cluster, Signature::WebhookFailed, |message| {
-        message.contains(&failure)
-    });
+    let mut calls = failed_calls(cluster, |message| message.contains(&failure));
     // OpenShift's operator dials each fail-closed webhook, and notes the failures on its own resource only.
     let lead = format!("{}:", webhook.name());
     for resource in cluster.state.all(&Kind::KubeApiServer) {

@@ -3,26 +3,19 @@
 use crate::diagnose::{extensions::gitops_note, map, rules::prelude::*};
 use crate::model::complaint::{Complaint, Target};
 
-/// Offers each failing workload to a rule. One rule takes each purpose.
-pub fn for_failing_workloads(
-    cluster: &Cluster<'_>,
-    finding: fn(&Cluster<'_>, &FailingWorkload<'_>, Purpose<'_>) -> Option<Finding>,
-) -> Vec<Finding> {
-    cluster
-        .failing_purposes()
-        .filter_map(|(workload, purpose)| finding(cluster, workload, purpose))
-        .collect()
+/// `has no working pod: its image cannot be pulled`
+pub fn trouble<'a>(cluster: &Cluster<'a>, workload: &FailingWorkload<'a>) -> String {
+    format!("{}: {}", extent(workload), why(cluster, workload))
 }
 
-/// `name` is the subject of the summary. `severity` applies once the failure is an alarm.
-pub fn workload_down(
-    cluster: &Cluster<'_>,
+/// `severity` applies once the failure is an alarm.
+pub fn workload_down<'a>(
+    cluster: &Cluster<'a>,
     rule: &'static Rule,
-    workload: &FailingWorkload<'_>,
-    name: &str,
+    workload: &FailingWorkload<'a>,
+    summary: String,
     severity: Severity,
 ) -> Option<Finding> {
-    let summary = format!("{name} {}: {}", extent(workload), why(cluster, workload));
     let mut finding = match workload.concern(cluster)? {
         Concern::Alarm => rule.finding(severity, summary),
         Concern::Pending if severity > Severity::Info => rule.finding(severity, summary).pending(),
@@ -83,7 +76,7 @@ fn extent(workload: &FailingWorkload<'_>) -> String {
     }
 }
 
-fn why(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> String {
+fn why<'a>(cluster: &Cluster<'a>, workload: &FailingWorkload<'a>) -> String {
     let state = match &workload.reason {
         Reason::Crashing(pod, container) => {
             return format!(
@@ -104,7 +97,7 @@ fn why(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> String {
         Reason::Unknown => "none of its pods was found",
     };
     match workload.explanation(cluster) {
-        Some((said, _)) => format!("{state}: {}", text::brief(core_of(&said.text), 200)),
+        Some((said, _)) => format!("{state}: {}", log::reason(core_of(&said.text))),
         None => state.to_owned(),
     }
 }
@@ -116,10 +109,10 @@ fn core_of(message: &str) -> &str {
 }
 
 /// Adds the pods' states, complaints and logs, that of the most telling pod first.
-fn with_its_pods(
-    cluster: &Cluster<'_>,
+fn with_its_pods<'a>(
+    cluster: &Cluster<'a>,
     mut finding: Finding,
-    workload: &FailingWorkload<'_>,
+    workload: &FailingWorkload<'a>,
 ) -> Finding {
     if let Some((said, pod)) = workload.explanation(cluster) {
         finding = finding
@@ -294,7 +287,7 @@ fn broken_duties(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<P
 }
 
 /// What it would have to lack to fail in this way, the nearest first.
-fn needs(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Need> {
+fn needs<'a>(cluster: &Cluster<'a>, workload: &FailingWorkload<'a>) -> Vec<Need> {
     let leader = |operand: &Operand| Need::out(Part::Leader(operand.name));
     let pod = match &workload.reason {
         Reason::Unknown => return vec![Need::out(Part::Api), leader(Operand::CONTROLLER_MANAGER)],
@@ -351,10 +344,7 @@ pub fn controller_at_fault(
         .each(cluster.extensions_of(&object.id), |finding, extension| {
             finding.breaks(Part::Controller(extension.group.to_owned()))
         })
-        .evidence([Evidence::fact(
-            object,
-            format!("taken for the controller because {}", controller.found_by),
-        )])
+        .evidence([controller.evidence()])
         .evidence(gitops_note(object).map(|note| Evidence::fact(object, note)))
 }
 

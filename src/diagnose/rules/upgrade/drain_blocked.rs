@@ -1,46 +1,40 @@
 use crate::diagnose::rules::prelude::*;
+use crate::model::complaint::has_phrase;
 use crate::model::view::upgrade::{self, DisruptionBudget};
 
-pub static RULE: Rule = Rule {
-    id: "upgrade.drain-blocked",
-    area: Area::Upgrade,
-    role: Role::Down,
-    step: Step::Operators,
-    title: "A node cannot be drained",
-    meaning: "A pod on it cannot be evicted, nearly always because its PodDisruptionBudget allows no disruption. \
-        The pool waits, and after an hour reports itself degraded.",
-    impact: Some("The node is not updated, and its pool waits."),
-    recovery: "With the workload's owner, add a replica or relax the budget. The drain then goes on by itself.",
-    decisions: &[
-        Decision::change(
-            "Another replica is unhealthy",
-            "Have its owner repair it. The budget then allows the eviction.",
-        ),
-        Decision::change(
-            "The budget can never allow an eviction",
-            "With its owner, add a replica or relax the budget. For etcd or a guard pod, \
-                never: repair the missing member.",
-        ),
-        Decision::look(
-            "The pod is evicted, and stays Terminating",
-            "No budget holds it. Look for a finalizer, a webhook that refuses updates \
-             of pods, or a volume that the kubelet cannot unmount.",
-        ),
-    ],
-    fixed_when: Some("The node is drained, and the pool moves on."),
-    link: links::OPENSHIFT_DRAIN,
-    avoid: &[avoid::FORCE_DRAIN],
-    check,
-};
+static RULE: RuleId = RuleId("upgrade.drain-blocked");
 
 const USUAL_DRAIN: Span = Span::minutes(20);
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let stuck: Vec<_> = cluster
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let mut stuck: Vec<_> = cluster
         .unquiet_nodes()
         .filter(|node| is_stuck(cluster, *node))
         .collect();
+    if stuck.is_empty() {
+        stuck.extend(
+            failing_evictions(cluster)
+                .filter_map(|event| cluster.node(event.about("name")))
+                .take(1),
+        );
+    }
     finding(cluster, &stuck).into_iter().collect()
+}
+
+/// Whatever drains a node outside OpenShift, a cloud's upgrade or an autoscaler, tells of it in the node's events.
+fn failing_evictions<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = Event<'a>> {
+    cluster.events_within(RECENT).filter(|event| {
+        let node = cluster
+            .node(event.about("name"))
+            .filter(|node| event.is_about(node.0));
+        let is_long_cordoned = |node: Node<'_>| {
+            node.is_cordoned()
+                && cluster.has_lasted(node.cordoned_at().or(Some(event.first())), USUAL_DRAIN)
+        };
+        event.is_warning()
+            && has_phrase(event.message, "evict")
+            && node.is_some_and(is_long_cordoned)
+    })
 }
 
 fn is_stuck(cluster: &Cluster<'_>, node: Node<'_>) -> bool {
@@ -57,6 +51,7 @@ fn drain_began(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Time> {
         .iter()
         .filter(|event| matches!(event.reason, "Drain" | "Cordon") && event.is_about(node.0));
     events
+        .filter(|event| !event.is_warning())
         .map(|event| event.last)
         .max()
         .or(upgrade::tainted_at(node))
@@ -64,19 +59,36 @@ fn drain_began(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Time> {
 
 fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
     let first = stuck.first()?;
-    let refusals: Vec<_> = cluster
-        .hits(Signature::EvictionRefused, Span::minutes(30))
-        .collect();
+    let refusals = cluster.said(Sign::EvictionRefused, Span::minutes(30));
+    let refused = |said: &Said<'_>| {
+        let message = said.message();
+        Some(format!(
+            "{}/{}",
+            text::between(&message, "-n \"", "\"")?,
+            text::between(&message, "pods/\"", "\"")?
+        ))
+    };
+    let refused: Vec<_> = refusals.iter().filter_map(refused).collect();
     let mut holds = held_pods(cluster, stuck);
-    holds.sort_by_key(|(pod, _)| refusals.iter().all(|(_, hit)| hit.key != pod.0.id.path()));
-    let why = match (holds.first(), refusals.first()) {
-        (Some((pod, budget)), _) => format!(
+    holds.sort_by_key(|(pod, _)| !refused.contains(&pod.0.id.path()));
+    let event = failing_evictions(cluster).find(|event| event.is_about(first.0));
+    let lingers = |pod: &Pod<'_>| {
+        pod.node() == first.name() && pod.0.deleted().is_some_and(|at| cluster.age(at) > BLIP)
+    };
+    let lingering = cluster.state.all(&Kind::Pod).map(Pod).find(lingers);
+    let why = match (holds.first(), lingering, refused.first()) {
+        (Some((pod, budget)), ..) => format!(
             "the disruption budget {} allows no eviction of {}",
             budget.object.id.path(),
             pod.name()
         ),
-        (None, Some((_, hit))) => format!("the pod {} cannot be evicted", hit.key),
-        (None, None) => "a pod cannot be evicted".to_owned(),
+        (None, Some(pod), _) => {
+            format!("the pod {} was evicted, and does not end", pod.0.id.path())
+        }
+        (None, None, Some(pod)) => format!("the pod {pod} cannot be evicted"),
+        (None, None, None) => event.map_or("a pod cannot be evicted".to_owned(), |event| {
+            log::reason(event.message)
+        }),
     };
     let nodes = match stuck {
         [only] => only.name().to_owned(),
@@ -127,11 +139,13 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
             .next([cluster.describe(&budget.object.id)]);
     }
     for node in stuck {
-        let stated = format!(
-            "machine-config state {}: {}",
-            node.machine_config("state"),
-            node.machine_config("reason")
-        );
+        let stated = match node.machine_config("state") {
+            "" => "spec.unschedulable: true".to_owned(),
+            state => format!(
+                "machine-config state {state}: {}",
+                node.machine_config("reason")
+            ),
+        };
         finding = if holds.is_empty() {
             finding.about(&node.0.id)
         } else {
@@ -142,7 +156,8 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
             .evidence([Evidence::fact(node.0, stated)]);
     }
     let finding = finding
-        .evidence(refusals.into_iter().take(2).map(Evidence::hit))
+        .evidence(event.map(Evidence::event))
+        .evidence(refusals.into_iter().take(2).map(|said| said.evidence()))
         .want(Scope::all(Kind::Pod).with_field("spec.nodeName", first.name()))
         .part(Part::Other("the drain".to_owned()))
         .explains(Part::Pools)
@@ -155,7 +170,7 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
         &[],
         "Which pod the drain waits for.",
     );
-    Some(finding.next([log]))
+    Some(finding.next((cluster.flavor == Flavor::OpenShift).then_some(log)))
 }
 
 /// The pods on these nodes that a budget keeps there.

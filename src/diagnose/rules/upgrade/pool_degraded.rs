@@ -1,43 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::model::view::upgrade::MachineConfigPool;
 
-pub static RULE: Rule = Rule {
-    id: "upgrade.pool-degraded",
-    area: Area::Upgrade,
-    role: Role::Down,
-    step: Step::Operators,
-    title: "A machine config pool is degraded",
-    meaning: "A node cannot apply its configuration, often because a managed file on it was changed by hand, or \
-        the pool's configuration cannot be rendered. The pool updates no further.",
-    impact: Some("The pool updates no further node."),
-    recovery: "Read the machine-config daemon's log on that node, and undo what it objects to.",
-    decisions: &[
-        Decision::change(
-            "The daemon says that a file's content or mode differs",
-            "Put that file back as the rendered configuration has it.",
-        ),
-        Decision::change(
-            "You cannot put it back",
-            "Create /run/machine-config-daemon-force on that node. The daemon writes \
-             every file again and reboots it, so on a master first see that the other \
-             etcd members are healthy.",
-        ),
-        Decision::change(
-            "The configuration cannot be rendered",
-            "Correct the MachineConfig that the message names.",
-        ),
-        Decision::change(
-            "It cannot pull an image",
-            "Repair the registry or the pull secret.",
-        ),
-    ],
-    fixed_when: Some("The pool is no longer Degraded, and its updated count rises."),
-    link: links::OPENSHIFT_MACHINE_CONFIG,
-    avoid: &[avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("upgrade.pool-degraded");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let nodes: Vec<_> = cluster
         .unquiet_nodes()
         .filter(|node| node.update_failed())
@@ -50,13 +16,13 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             let names = text::some_of(nodes.iter().map(|node| node.name()), 2);
             format!(
                 "{names} cannot apply its machine config: {}",
-                text::brief(node.machine_config("reason"), 160)
+                log::reason(node.machine_config("reason"))
             )
         }
         (None, Some((pool, condition))) => format!(
             "the pool {} is degraded: {}",
             pool.name(),
-            text::brief(condition.message(), 160)
+            log::reason(condition.message())
         ),
         (None, None) => return Vec::new(),
     };

@@ -1,29 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "upgrade.pool-paused",
-    area: Area::Upgrade,
-    role: Role::Fault,
-    step: Step::Operators,
-    title: "A paused pool holds the update back",
-    meaning: "Its nodes stay on the old version until it is unpaused. That is a note for workers, which are \
-        paused on purpose in canary and EUS updates. A paused master pool stops the update itself.",
-    impact: None,
-    recovery: "Unpause the pool when its nodes may reboot.",
-    decisions: &[
-        Decision::look(
-            "It was paused on purpose",
-            "Ask whoever paused it. Its nodes reboot one after another once it is unpaused.",
-        ),
-        Decision::change("Its nodes may reboot now", "Set spec.paused to false."),
-    ],
-    fixed_when: Some("The pool's updated count rises."),
-    link: links::OPENSHIFT_PAUSING,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("upgrade.pool-paused");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let Some(upgrade) = cluster.upgrade() else {
         return Vec::new();
     };

@@ -1,38 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::upgrade::{Stage, State};
 
-pub static RULE: Rule = Rule {
-    id: "upgrade.stalled",
-    area: Area::Upgrade,
-    role: Role::Messenger,
-    step: Step::Operators,
-    title: "The update has stopped moving",
-    meaning: "It is far past its estimate and nothing has progressed for half an hour, or the cluster version \
-        operator has been reporting a failure. Long waits at 3% and at 97% are normal.",
-    impact: None,
-    recovery: "Repair what it waits on, and it goes on by itself. An update cannot be rolled back.",
-    decisions: &[
-        Decision::look(
-            "It waits on an operator",
-            "Read that operator's conditions, and look at what they name.",
-        ),
-        Decision::look(
-            "It waits on machine-config",
-            "Find the node that its pool is updating: it does not drain, or has not \
-             come back.",
-        ),
-        Decision::change(
-            "You have found the fault",
-            "Repair it. The update goes on by itself.",
-        ),
-    ],
-    fixed_when: Some("The update moves again, and the cluster version is not Failing."),
-    link: links::OPENSHIFT_UPDATE,
-    avoid: &[avoid::FORCE_UPDATE, avoid::RESTART_MASTERS],
-    check,
-};
+static RULE: RuleId = RuleId("upgrade.stalled");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let Some(version) = cluster.cluster_version() else {
         return Vec::new();
     };
@@ -57,7 +28,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 .map(|operator| &operator.name);
             let why = failing.map_or_else(
                 || format!("it waits on {}", text::some_of(updating, 3)),
-                |failing| text::brief(failing.message(), 140),
+                |failing| log::reason(failing.message()),
             );
             format!(
                 "the update to {} is held at {}%: {why}",
@@ -69,7 +40,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         (None, Some(failing)) if !failing.reason().starts_with("ClusterOperator") => {
             format!(
                 "the release cannot be reconciled: {}",
-                text::brief(failing.message(), 160)
+                log::reason(failing.message())
             )
         }
         _ => return Vec::new(),

@@ -1,34 +1,9 @@
 use crate::diagnose::rules::prelude::*;
 use crate::diagnose::upgrade::versions::{self, Skew};
 
-pub static RULE: Rule = Rule {
-    id: "upgrade.version-skew",
-    area: Area::Upgrade,
-    role: Role::Fault,
-    step: Step::Operators,
-    title: "Versions differ by more than Kubernetes supports",
-    meaning: "No kubelet, controller manager or scheduler may be newer than the oldest API server, a kubelet may \
-        be at most three minor versions older, and API servers may differ by one.",
-    impact: Some("The nodes or components outside the supported skew may fail at any time."),
-    recovery: "Finish upgrading the control plane before any worker, or take the newer kubelet back.",
-    decisions: &[
-        Decision::change(
-            "A kubelet is newer than an API server",
-            "Finish upgrading the control plane, or take that kubelet back.",
-        ),
-        Decision::change(
-            "A kubelet is too old",
-            "Drain that node, then upgrade or replace it, before the control plane \
-             goes any further.",
-        ),
-    ],
-    fixed_when: Some("Every kubelet is within the supported skew."),
-    link: links::VERSION_SKEW,
-    avoid: &[],
-    check,
-};
+static RULE: RuleId = RuleId("upgrade.version-skew");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let skewed: Vec<_> = versions::skews(&versions::by_node(cluster))
         .iter()
         .map(|skew| (skew.node, describe(skew)))

@@ -1,23 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "webhook.ca-expired",
-    area: Area::Webhook,
-    role: Role::Fault,
-    step: Step::Admission,
-    title: "A webhook's CA has expired",
-    meaning: "Every certificate in the webhook's caBundle has expired, so the API server cannot verify it. If it \
-        fails closed, what it matches is refused.",
-    impact: None,
-    recovery: "Renew the webhook's certificate and its caBundle, as its installer documents.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::WEBHOOKS,
-    avoid: &[avoid::WEBHOOK],
-    check,
-};
+static RULE: RuleId = RuleId("webhook.ca-expired");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     one_for_each_configuration(
         Webhook::all(cluster.state).filter_map(|webhook| finding(cluster, webhook)),
     )

@@ -1,36 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "webhook.conversion-failing",
-    area: Area::Webhook,
-    role: Role::Down,
-    step: Step::Extensions,
-    title: "A CRD's conversion webhook fails",
-    meaning: "Resources stored in another version cannot be read. Their controller cannot fill its cache, and \
-        garbage collection and namespace deletion stall.",
-    impact: None,
-    recovery: "Point the CRD's conversion at the Service that exists, or bring that Service's pods back.",
-    decisions: &[
-        Decision::change(
-            "The Service that the CRD names does not exist",
-            "Point the conversion at the right one, or install the controller again.",
-        ),
-        Decision::change(
-            "The error names a certificate",
-            "Renew the webhook's certificate, and the CRD's caBundle.",
-        ),
-        Decision::change(
-            "Its pods are down",
-            "Bring them back. Setting the strategy to None would serve objects unconverted.",
-        ),
-    ],
-    fixed_when: Some("The resources can be listed."),
-    link: links::CRD_VERSIONS,
-    avoid: &[avoid::DELETE_CRD, avoid::FINALIZERS],
-    check,
-};
+static RULE: RuleId = RuleId("webhook.conversion-failing");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     cluster
         .unquiet_crds()
         .map(Crd)
@@ -42,7 +14,7 @@ fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
     let group = format!("conversion webhook for {}/", crd.group());
     let kind = format!("Kind={} failed", crd.kind().name());
-    let calls = failed_calls(cluster, Signature::ConversionFailed, |message| {
+    let calls = failed_calls(cluster, |message| {
         message.contains(&group) && message.contains(&kind)
     });
     let is_needed = crd.versions().len() > 1 && cluster.has_lasted(crd.0.created(), BLIP);

@@ -1,32 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "webhook.denies",
-    area: Area::Webhook,
-    role: Role::Suspect,
-    step: Step::Admission,
-    title: "A webhook denies what the platform needs",
-    meaning: "The webhook works, and its policy says no to the pods or writes of something that \
-              the cluster depends on.",
-    impact: None,
-    recovery: "Exempt the platform's namespaces from that policy, or set the policy to audit only.",
-    decisions: &[
-        Decision::change(
-            "The policy was not meant for the platform",
-            "Exempt the platform's namespaces from it.",
-        ),
-        Decision::change(
-            "That cannot be done at once",
-            "Set that one policy to audit only, and tell its owner.",
-        ),
-    ],
-    fixed_when: Some("The writes that were denied succeed."),
-    link: links::WEBHOOKS,
-    avoid: &[avoid::RUNNING_PODS],
-    check,
-};
+static RULE: RuleId = RuleId("webhook.denies");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     accusations(cluster, |part, mode| {
         matches!(part, Part::Webhook(_)) && mode == Mode::Denied
     })

@@ -1,35 +1,10 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "webhook.slow",
-    area: Area::Webhook,
-    role: Role::Down,
-    step: Step::Admission,
-    title: "An admission webhook is slow",
-    meaning: "Calls to it take seconds on average, and each holds a request's seat in the API server for that \
-        long, whether it fails open or closed.",
-    impact: None,
-    recovery: "Scale or repair the webhook, lower its timeoutSeconds, or narrow what it matches.",
-    decisions: &[
-        Decision::change(
-            "Its pods are short of CPU",
-            "Add replicas, or raise their limit.",
-        ),
-        Decision::change(
-            "It waits on something else",
-            "Lower its timeoutSeconds, and narrow its rules to what it must see. If it \
-                fails closed, what times out is refused.",
-        ),
-    ],
-    fixed_when: Some("Calls to it take well under a second."),
-    link: links::WEBHOOKS,
-    avoid: &[avoid::WEBHOOK],
-    check,
-};
+static RULE: RuleId = RuleId("webhook.slow");
 
 const SLOW_SECONDS: f64 = 2.0;
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut slow = sustained(cluster, |rates| {
         rates
             .slowest_webhook

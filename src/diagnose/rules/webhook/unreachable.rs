@@ -1,25 +1,8 @@
 use crate::diagnose::rules::prelude::*;
 
-pub static RULE: Rule = Rule {
-    id: "webhook.unreachable",
-    area: Area::Webhook,
-    role: Role::Down,
-    step: Step::Admission,
-    title: "An admission webhook cannot be called",
-    meaning: "Its Service is missing, has no ready endpoints, or calls to it fail. A fail-closed webhook then \
-        refuses all that it matches, and that may include its own pods. A fail-open one only adds delay, \
-        and is a note.",
-    impact: None,
-    recovery: "Bring its pods back. If its product was uninstalled, or it blocks its own pods, save the webhook \
-        configuration and delete it, or set failurePolicy to Ignore.",
-    decisions: &[],
-    fixed_when: None,
-    link: links::WEBHOOKS,
-    avoid: &[avoid::WEBHOOK],
-    check,
-};
+static RULE: RuleId = RuleId("webhook.unreachable");
 
-fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     one_for_each_configuration(
         Webhook::all(cluster.state).filter_map(|webhook| finding(cluster, webhook)),
     )

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use self::{kubelets::EXEC_ARRIVED, stage::Stage};
 use crate::{
-    diagnose::rules,
+    diagnose::catalogue,
     model::text,
     testing::{
         API_SERVER, World,
@@ -263,7 +263,7 @@ fn rules_not_reached(incidents: &[Incident], reached: &BTreeSet<&str>) -> Vec<&'
         let own: Vec<_> = incidents.iter().filter(fires).collect();
         !own.is_empty() && own.iter().all(|incident| incident.has_a_machine)
     };
-    let mut ids: Vec<_> = rules::ALL.iter().map(|rule| rule.id).collect();
+    let mut ids: Vec<_> = catalogue::ALL.iter().map(|rule| rule.id).collect();
     ids.retain(|id| !reached.contains(id) && !needs_a_machine(id));
     ids.sort_unstable();
     ids

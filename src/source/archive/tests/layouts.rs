@@ -37,7 +37,7 @@ fn a_cluster_info_dump_has_lists_of_nameless_items_and_logs_between_them() {
             && state.find(&Kind::Pod, "kube-system", "p").is_some()
     );
     assert_eq!(
-        state.logs().values().next().unwrap().hits[0].last,
+        state.logs().values().next().unwrap().digest.lines[0].last,
         Some(ago(1))
     );
 }

@@ -1,0 +1,129 @@
+//! What the logs say, those of pods and those of machines alike.
+
+use super::{
+    cluster::{Cluster, RECENT},
+    evidence::Evidence,
+    said::{Said, Speaker},
+};
+use crate::model::{
+    Span,
+    complaint::Sign,
+    log::{self, PodLog, Sample},
+    machine::Program,
+    sync_state::SourceId,
+    view::{Container, Pod},
+};
+
+/// For this long after an outage, the requests that it held up are still timing out.
+const AFTERMATH: Span = Span::seconds(30);
+
+impl<'a> Cluster<'a> {
+    /// The lines of one container's log that pass `test`, the newest first.
+    pub fn said_in(&self, log: &'a PodLog, test: impl Fn(&Sample) -> bool) -> Vec<Said<'a>> {
+        let mut samples = log
+            .digest
+            .lines
+            .iter()
+            .rev()
+            .filter(|sample| test(sample))
+            .peekable();
+        if samples.peek().is_none() {
+            return Vec::new();
+        }
+        let node = self
+            .state
+            .get(&log.id.pod_id())
+            .and_then(|pod| Pod(pod).scheduled_to());
+        // A capture takes minutes to collect, so its logs end at no known time.
+        let source = self
+            .state
+            .sources()
+            .get(&SourceId::Log(log.id.clone()))
+            .filter(|_| self.is_live());
+        let read_at = source
+            .and_then(|source| source.as_of)
+            .map(|at| at + self.skew());
+        let said = |sample: &'a Sample| {
+            let is_recent = sample.last.is_none_or(|last| self.age(last) <= RECENT);
+            let is_current =
+                !log.id.previous && is_recent && !read_at.is_some_and(|at| sample.has_stopped(at));
+            Said::of(Speaker::Pod(&log.id), node, sample, is_current)
+        };
+        samples.map(said).collect()
+    }
+
+    /// The lines of any log that pass `test`, and were last written within `window`.
+    pub fn said_lately(&self, window: Span, test: impl Fn(&Sample) -> bool) -> Vec<Said<'a>> {
+        let mut said = Vec::new();
+        for log in self.state.logs().values() {
+            said.extend(self.said_in(log, |sample| {
+                sample.last.is_some_and(|last| self.age(last) <= window) && test(sample)
+            }));
+        }
+        for host in self.hosts() {
+            for log in &host.machine.logs {
+                said.extend(host.said_in(log, |sample| {
+                    host.is_recent(sample.last, window) && test(sample)
+                }));
+            }
+        }
+        said
+    }
+
+    pub fn said(&self, sign: Sign, window: Span) -> Vec<Said<'a>> {
+        self.said_lately(window, |sample| sample.phrases().has(sign))
+    }
+
+    /// A distribution's own service may speak for any program.
+    pub fn said_by(&self, program: Program, sign: Sign, window: Span) -> Vec<Said<'a>> {
+        let mut said = self.said(sign, window);
+        said.retain(|said| {
+            said.program()
+                .is_some_and(|own| own == program || own == Program::Supervisor)
+        });
+        said
+    }
+
+    /// Whether a line has neither stopped, nor ended when a lost server or member came back.
+    pub fn still_holds(&self, said: &Said<'_>) -> bool {
+        said.is_current
+            && (said.last.is_none() || said.last > self.last_recovery().map(|at| at + AFTERMATH))
+    }
+
+    pub fn still_said_by(&self, program: Program, sign: Sign, window: Span) -> Vec<Said<'a>> {
+        let mut said = self.said_by(program, sign, window);
+        said.retain(|said| self.still_holds(said));
+        said
+    }
+
+    /// The last error that a container logged before it ended, or else its termination message.
+    pub fn last_words(&self, pod: Pod<'a>, container: Container<'a>) -> Option<Said<'a>> {
+        // Until it is started again, its current log is that of the run which ended.
+        let runs = [true]
+            .into_iter()
+            .chain(container.started().is_none().then_some(false));
+        let mut logs =
+            runs.filter_map(|previous| self.state.logs().get(&pod.log(container.name(), previous)));
+        let (source, line) =
+            match logs.find_map(|log| Some((Speaker::Pod(&log.id), log.last_words()?))) {
+                Some(logged) => logged,
+                None => (
+                    Speaker::Status(&pod.0.id),
+                    container.exit_message().trim().lines().last()?,
+                ),
+            };
+        Some(Said::at_exit(
+            source,
+            pod.scheduled_to(),
+            line,
+            container.exited_at(),
+        ))
+    }
+
+    /// The last error in the log of a container that runs, but is not ready.
+    pub fn last_logged_error(&self, pod: Pod<'_>) -> Option<Evidence> {
+        let id = pod.log(pod.unready_container(), false);
+        let line = self.state.logs().get(&id)?.last_words()?;
+        Some(Evidence::new(id, log::message(line), None))
+    }
+}

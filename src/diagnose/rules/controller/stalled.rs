@@ -1,0 +1,51 @@
+use crate::diagnose::rules::prelude::*;
+use crate::model::log::Level;
+
+static RULE: RuleId = RuleId("controller.stalled");
+
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let serving = cluster
+        .controllers()
+        .filter(|(extension, _)| extension.unwell(cluster.state).next().is_some());
+    serving
+        .filter_map(|(extension, controller)| finding(cluster, extension, controller))
+        .collect()
+}
+
+/// An error about one resource is that resource's own. One about their whole kind stops them all.
+fn finding(
+    cluster: &Cluster<'_>,
+    extension: &Extension<'_>,
+    controller: &Controller<'_>,
+) -> Option<Finding> {
+    let is_of_a_kind = |line: &str| {
+        Sign::CannotList.is_in(line)
+            && extension
+                .kinds
+                .iter()
+                .any(|kind| line.contains(kind.name()))
+    };
+    let mut lines = cluster.said_lately(RECENT, |sample| {
+        sample.level >= Level::Warning && sample.count >= 2 && is_of_a_kind(&sample.text)
+    });
+    let pods: Vec<_> = controller
+        .workload
+        .pods(cluster.state)
+        .map(|pod| &pod.0.id)
+        .collect();
+    lines.retain(|said| {
+        said.is_current
+            && said
+                .pod_log()
+                .is_some_and(|log| pods.contains(&&log.pod_id()))
+    });
+    let said = lines.first()?;
+    let summary = format!(
+        "{} runs, but cannot list its resources: {}",
+        controller.workload.0.name(),
+        said.reason()
+    );
+    let finding = controller_at_fault(cluster, RULE.info(summary), controller)
+        .says(&said.message(), &Origin::Unknown);
+    Some(finding.beyond_doubt().rests_on(cluster, &lines))
+}

@@ -1,0 +1,170 @@
+//! A workload of the platform is down. What it is for chooses the row.
+
+use crate::diagnose::catalogue::when::Job;
+use crate::diagnose::rules::prelude::*;
+
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    cluster
+        .failing_purposes()
+        .filter_map(|(workload, purpose)| finding(cluster, workload, purpose))
+        .collect()
+}
+
+fn finding<'a>(
+    cluster: &Cluster<'a>,
+    workload: &FailingWorkload<'a>,
+    purpose: Purpose<'_>,
+) -> Option<Finding> {
+    let (job, what_for) = job_of(workload, purpose);
+    let said = workload
+        .explanation(cluster)
+        .map(|(said, _)| said.text)
+        .unwrap_or_default();
+    let rule = cluster.settings.rules().find(|rule| {
+        rule.when.workload.as_ref().is_some_and(|when| {
+            when.purpose.is_none_or(|purpose| purpose == job)
+                && (when.names.is_empty()
+                    || when.names.iter().any(|name| **name == *workload.id.name))
+                && rule.matches(&said)
+        })
+    })?;
+    let summary = rule.summary_with(&[
+        ("workload", &workload.id.name),
+        ("purpose", &what_for),
+        ("trouble", &trouble(cluster, workload)),
+    ]);
+    let severity =
+        severity(cluster, workload, purpose).max(rule.severity.unwrap_or(Severity::Info));
+    let mut finding = workload_down(cluster, rule, workload, summary, severity)?;
+    // A site's row knows better than the general advice for a workload.
+    if rule.is_the_sites() && !rule.decisions.is_empty() {
+        finding.advice.procedure.clear();
+    }
+    Some(with_its_effects(cluster, finding, workload, purpose))
+}
+
+fn job_of(workload: &FailingWorkload<'_>, purpose: Purpose<'_>) -> (Job, String) {
+    let duty = || {
+        workload.duty.map_or_else(
+            || format!("in {}", workload.id.namespace),
+            |duty| duty.to_string(),
+        )
+    };
+    match purpose {
+        Purpose::Operator(_) => (Job::Operator, duty()),
+        Purpose::Network(_) => (Job::Network, duty()),
+        Purpose::ApiAddress => (Job::ApiAddress, duty()),
+        Purpose::Kms => (Job::Kms, duty()),
+        Purpose::Etcd => (Job::Etcd, duty()),
+        Purpose::Webhook(webhook) => (Job::Webhook, webhook.configuration.name().to_owned()),
+        Purpose::Controller => (Job::Controller, duty()),
+        Purpose::Operand(operator) => (Job::Operand, operator.to_owned()),
+        Purpose::AggregatedApi(api) => (Job::AggregatedApi, api.0.name().to_owned()),
+        Purpose::AddOn => (Job::AddOn, duty()),
+    }
+}
+
+fn severity(
+    cluster: &Cluster<'_>,
+    workload: &FailingWorkload<'_>,
+    purpose: Purpose<'_>,
+) -> Severity {
+    match purpose {
+        Purpose::Etcd => Severity::Critical,
+        Purpose::Network(Duty::NetworkControl) => Severity::Warning,
+        Purpose::Network(_) | Purpose::ApiAddress | Purpose::Kms => {
+            Severity::critical_if(workload.is_out())
+        }
+        Purpose::Webhook(webhook) => Severity::warning_if(webhook.fails_closed()),
+        // Of several workloads with the right to write a group, an optional one may be switched off on purpose.
+        Purpose::Controller if workload.wanted == 0 => {
+            let has_a_stand_in = |extension: &Extension<'_>| {
+                extension
+                    .controllers
+                    .iter()
+                    .any(|other| !other.workload.is_down())
+            };
+            let is_needed = resources_of(cluster, workload) > 0
+                && !cluster.extensions_of(&workload.id).all(has_a_stand_in);
+            Severity::warning_if(is_needed)
+        }
+        _ => Severity::Warning,
+    }
+}
+
+fn resources_of(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> usize {
+    cluster
+        .extensions_of(&workload.id)
+        .map(|extension| extension.tally.total())
+        .sum()
+}
+
+fn with_its_effects(
+    cluster: &Cluster<'_>,
+    finding: Finding,
+    workload: &FailingWorkload<'_>,
+    purpose: Purpose<'_>,
+) -> Finding {
+    let is_out = workload.is_out();
+    match purpose {
+        Purpose::Operator(operator) if is_out => {
+            let action = "Find out who set it and why, then remove it from spec.overrides. It blocks updates.";
+            let is_scaled_down = matches!(workload.reason, Reason::ScaledToZero);
+            let remove = is_scaled_down
+                .then(|| Action::manual("The cluster version has an override for it", action));
+            operator_stopped(finding.actions(remove), operator)
+        }
+        Purpose::Network(duty) => finding.impact(loss_of(duty, workload)),
+        Purpose::ApiAddress if is_out => {
+            finding.breaks(Part::Endpoint).breaks(Part::InsideEndpoint)
+        }
+        Purpose::ApiAddress => finding.impact(format!(
+            "{} of {} pods can still hold the address.",
+            workload.available, workload.wanted
+        )),
+        Purpose::Etcd => {
+            let nodes = workload.failing.iter().filter_map(|pod| pod.scheduled_to());
+            let quorum = (workload.available * 2 <= workload.wanted).then_some(Part::Quorum);
+            finding
+                .each(nodes, |finding, node| {
+                    finding.outage_of(Part::EtcdMember(node.to_owned()))
+                })
+                .each(quorum, Finding::breaks)
+        }
+        Purpose::Webhook(webhook) if is_out && webhook.fails_closed() => finding
+            .about(&webhook.configuration.id)
+            .actions(ways_out(cluster, webhook)),
+        Purpose::Webhook(webhook) => finding.about(&webhook.configuration.id),
+        Purpose::AggregatedApi(api) => finding.about(&api.0.id),
+        Purpose::Controller => {
+            let controller = cluster
+                .controllers()
+                .find(|(_, controller)| controller.workload.0.id == workload.id);
+            let groups = text::some_of(
+                cluster
+                    .extensions_of(&workload.id)
+                    .map(|extension| extension.group),
+                2,
+            );
+            let resources = text::count(resources_of(cluster, workload), "resource");
+            finding
+                .evidence(controller.map(|(_, controller)| controller.evidence()))
+                .impact(is_out.then(|| format!("Nothing reconciles {resources} of {groups}.")))
+        }
+        _ => finding,
+    }
+}
+
+fn loss_of(duty: Duty, workload: &FailingWorkload<'_>) -> Option<String> {
+    let loss = match duty {
+        Duty::Dns => "Names do not resolve in pods",
+        Duty::ServiceProxy => "Services' addresses stop leading to their pods",
+        Duty::Tunnel => "The API servers cannot reach webhooks, aggregated APIs or kubelets",
+        _ => "New pods get no network",
+    };
+    if workload.is_out() {
+        return Some(format!("{loss}."));
+    }
+    let is_local = workload.is_per_node() && matches!(duty, Duty::PodNetwork | Duty::ServiceProxy);
+    is_local.then(|| format!("{loss} on the nodes where it fails."))
+}

@@ -1,0 +1,133 @@
+use crate::diagnose::rules::prelude::*;
+use crate::diagnose::{catalogue::when::Blamed, facts::twins::odd_one_out};
+
+static RULE: RuleId = RuleId("etcd.member-refused");
+
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    if let Some(split) = split(cluster) {
+        return vec![split];
+    }
+    let mut findings: Vec<Finding> = Vec::new();
+    for process in cluster.failing_processes() {
+        // The member itself may run, and then only the API server beside it fails.
+        let mut lines = match (process.seen, process.program) {
+            (Seen::OnMachine(host), Program::Supervisor | Program::Etcd | Program::ApiServer) => {
+                host.said(Program::Etcd).collect()
+            }
+            (Seen::InPod(..), Program::Etcd) => process.reasons.clone(),
+            _ => Vec::new(),
+        };
+        lines.retain(|said| {
+            [Sign::MemberRemoved, Sign::OtherCluster, Sign::Downgraded]
+                .into_iter()
+                .any(|sign| said.has(sign))
+        });
+        let is_known = findings
+            .iter()
+            .any(|finding| finding.links.node() == Some(process.node));
+        let Some(said) = lines.first().filter(|_| !is_known) else {
+            continue;
+        };
+        let summary = format!(
+            "etcd on {} does not fit its cluster: {}",
+            process.node,
+            said.reason()
+        );
+        let finding = refused(cluster, process.node, summary, said).quotes(cluster, said);
+        findings.push(match process.seen {
+            Seen::OnMachine(host) => {
+                seen_on(cluster, host, finding.takes_down(host, Program::Etcd))
+            }
+            Seen::InPod(_, pod, etcd) => {
+                crashed(cluster, finding, pod, etcd).impact(cluster.etcd_margin())
+            }
+        });
+    }
+    findings
+}
+
+/// Both sides of a mismatch log it, each with its own cluster's id. Every pod may be Ready meanwhile.
+fn split(cluster: &Cluster<'_>) -> Option<Finding> {
+    let mut lines = cluster.said_by(Program::Etcd, Sign::OtherCluster, RECENT);
+    lines.retain(|said| said.count >= 3 && said.is_current);
+    let ids = lines.iter().filter_map(|said| {
+        Some((
+            said.node?,
+            text::between(said.line, "\"local-member-cluster-id\":\"", "\"")?,
+        ))
+    });
+    let odd = odd_one_out(ids)?;
+    let summary = format!(
+        "etcd on {} is of another cluster than its peers: its cluster ID is {}, and theirs is {}",
+        odd.node, odd.own, odd.common
+    );
+    let impact =
+        "Its API server may answer clients from other data, and the others have lost a member."
+            .to_owned();
+    let finding = refused(cluster, odd.node, summary, lines.first()?)
+        .on(odd.node)
+        .rests_on(cluster, &lines)
+        .impact(impact);
+    Some(finding.avoid(format!(
+        "Do not let clients reach the API server on {}: take it out of the balancer first.",
+        odd.node
+    )))
+}
+
+fn refused(cluster: &Cluster<'_>, node: &str, summary: String, said: &Said<'_>) -> Finding {
+    let repair = if said.has(Sign::MemberRemoved) {
+        etcd::replace_member(cluster, node, "It is to be a member again")
+    } else if said.has(Sign::Downgraded) {
+        vec![Action::manual(
+            "First",
+            "Run the version of etcd that last wrote this data.",
+        )]
+    } else {
+        let which_side = "Find out which members have the data that you want, and compare their peer URLs. If a \
+            backup was restored on this one, keep it, and join the others to it instead.";
+        vec![Action::look("First", which_side, None)]
+    };
+    RULE.critical(summary)
+        .blames(Some(Blamed::EtcdData), Some(node))
+        .actions(repair)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_member_that_was_removed() {
+        Master::kubeadm()
+            .etcd_fails("the member has been permanently removed from the cluster")
+            .assert_root("etcd.member-refused", "permanently removed")
+            .assert_cause("etcd.member-unhealthy", "etcd.member-refused");
+    }
+
+    #[test]
+    fn a_member_that_turns_a_stranger_away_is_healthy() {
+        Master::kubeadm()
+            .says(
+                "etcd",
+                r#"{"level":"warn","msg":"request cluster ID mismatch"}"#,
+            )
+            .assert_quiet();
+    }
+
+    #[test]
+    fn a_restored_member_may_be_the_one_to_keep() {
+        Master::kubeadm()
+            .etcd_fails("cluster ID mismatch")
+            .assert_root("etcd.member-refused", "mismatch")
+            .assert_advises("If a backup was restored on this one, keep it");
+    }
+
+    #[test]
+    fn a_pods_mismatch_is_no_damage_and_removes_nothing() {
+        World::kubeadm()
+            .crash(ETCD, "master-2", "Error: cluster ID mismatch")
+            .assert_root("etcd.member-refused", "master-2")
+            .assert_confidence(Confidence::Likely)
+            .assert_never_advises("member remove");
+    }
+}

@@ -1,0 +1,74 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("config.etcd-address-wrong");
+
+pub fn check(host: &Host<'_>) -> Option<Finding> {
+    if !host.is_down(Program::ApiServer) || host.state(Program::Etcd) != RunState::Running {
+        return None;
+    }
+    let wanted = host.machine.setting(Program::ApiServer, "--etcd-servers")?;
+    let served = host
+        .machine
+        .setting(Program::Etcd, "--listen-client-urls")?;
+    // Of a list, the others may be peers that work.
+    if wanted.value.contains(',')
+        || served
+            .value
+            .split(',')
+            .any(|url| serves(url, &wanted.value))
+    {
+        return None;
+    }
+    let summary = format!(
+        "{} has {wanted} at {}, but etcd listens on {}",
+        subject(host, Program::ApiServer),
+        wanted.place(),
+        served.value
+    );
+    Some(
+        RULE.misconfigures(host, Program::ApiServer, summary)
+            .blames_setting(host, wanted)
+            .evidence([stated(host, served)])
+            .actions(host.edit(
+                Program::ApiServer,
+                &format!(
+                    "Set {} to one of the URLs at {}",
+                    wanted.place(),
+                    served.place()
+                ),
+            )),
+    )
+}
+
+fn serves(listening: &str, wanted: &str) -> bool {
+    let ((address, port), (wanted_address, wanted_port)) =
+        (address_of(listening), address_of(wanted));
+    let is_a_name = wanted_address.parse::<std::net::IpAddr>().is_err();
+    let has_address = address == wanted_address || matches!(address, "0.0.0.0" | "::") || is_a_name;
+    has_address
+        && port == wanted_port
+        && listening.starts_with("https") == wanted.starts_with("https")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_peer_port_in_place_of_the_clients() {
+        Master::kubeadm()
+            .edit(API_MANIFEST, ":2379", ":2380")
+            .exits_on("kube-apiserver", NO_STORAGE)
+            .assert_root("config.etcd-address-wrong", "127.0.0.1:2380")
+            .assert_cause("apiserver.crash-loop", "config.etcd-address-wrong");
+    }
+
+    #[test]
+    fn a_name_for_the_same_address_is_not_blamed() {
+        Master::kubeadm()
+            .edit(API_MANIFEST, "127.0.0.1", "localhost")
+            .exits_on("kube-apiserver", NO_STORAGE)
+            .diagnosed()
+            .assert_first("apiserver.crash-loop");
+    }
+}

@@ -1,0 +1,92 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("node.mount-missing");
+
+pub fn check(host: &Host<'_>) -> Option<Finding> {
+    let folders = host.folders();
+    let is_needed = |mount: &str| {
+        mount != "/"
+            && mount.starts_with('/')
+            && folders.iter().any(|folder| {
+                is_within(folder, mount) || is_within(mount, folder) && *folder != "/run"
+            })
+    };
+    let entry = host.system().fstab.iter().find(|entry| {
+        entry.is_automatic && entry.is_mounted == Some(false) && is_needed(&entry.mount)
+    })?;
+    let place = format!("/etc/fstab:{}", entry.line);
+    let summary = format!(
+        "{} is not mounted on {}, though {place} puts {} there",
+        entry.mount,
+        host.name(),
+        entry.device
+    );
+    let holds_etcd = is_within(folders.first()?, &entry.mount) && host.is_control_plane();
+    let mut finding = RULE
+        .finding(Severity::critical_if(holds_etcd), summary)
+        .part(machine(host))
+        .subject(&entry.mount);
+    if holds_etcd {
+        finding = finding
+            .takes_down(host, Program::Etcd)
+            .explains(Part::EtcdDisk(host.name().to_owned()));
+    }
+    // The runtime keeps its files open in the folder that the mount hides.
+    let mut restarts = vec![
+        host.restart("Then", Program::Runtime),
+        host.restart("Then", Program::Kubelet),
+    ];
+    restarts.dedup();
+    Some(
+        finding
+            .evidence([seen(
+                host,
+                &place,
+                format!("{} {}", entry.device, entry.mount),
+            )])
+            .next([host.command(
+                "lsblk -f",
+                &[],
+                "Whether the disk is attached, and under which UUID.",
+            )])
+            .action(Action::manual(
+                "First",
+                "Stop the kubelet or the distribution's service, then the containers that \
+                 write in that folder. They outlive the service.",
+            ))
+            .action(host.change(
+                "Once the disk is attached",
+                "Mount it.",
+                "sudo mount {}",
+                &[&entry.mount],
+            ))
+            .actions(restarts),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    fn with_an_etcd_disk() -> Master {
+        Master::kubeadm().file(
+            "/etc/fstab",
+            "/dev/sda1 / ext4 defaults 0 1\n/dev/sdb /var/lib/etcd xfs nofail 0 2",
+        )
+    }
+
+    #[test]
+    fn an_empty_folder_is_not_blamed_on_etcd() {
+        with_an_etcd_disk()
+            .etcd_fails("member 8e9e05c52164694d has already been bootstrapped")
+            .assert_root("node.mount-missing", "/etc/fstab:2")
+            .assert_cause("etcd.member-refused", "node.mount-missing");
+    }
+
+    #[test]
+    fn a_mounted_disk_is_healthy() {
+        with_an_etcd_disk()
+            .append(DISKS, "/dev/sdb 100 10 9000000 10% /var/lib/etcd")
+            .assert_quiet();
+    }
+}

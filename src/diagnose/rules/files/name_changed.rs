@@ -1,0 +1,99 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("node.name-changed");
+
+pub fn check(host: &Host<'_>) -> Option<Finding> {
+    let (path, chain) = host.kubelet_client_certificate()?;
+    let certified = chain
+        .first()?
+        .certificate
+        .subject
+        .strip_prefix("system:node:")?;
+    let stated = host
+        .machine
+        .setting(Program::Kubelet, "--hostname-override");
+    let name = stated.map_or(&host.machine.name, |setting| &setting.value);
+    let said = host.said(Program::Kubelet).find(|said| {
+        certified != name
+            && said.goes_on()
+            && said.says(&["forbidden"])
+            && text::mentions(said.line, name)
+    })?;
+    let summary = format!(
+        "the host name is now {name}, but the kubelet's certificate is for {certified}, so the API refuses it"
+    );
+    let when = "Unless the new name is wanted";
+    let rename = match stated {
+        Some(setting) => Action::manual(
+            when,
+            format!(
+                "Set --hostname-override to {certified} at {}.",
+                setting.place()
+            ),
+        ),
+        None => host.change(
+            when,
+            "Set the old name again, and keep cloud-init or DHCP from changing it.",
+            "sudo hostnamectl set-hostname {}",
+            &[certified],
+        ),
+    };
+    Some(
+        RULE.stops(
+            host,
+            Program::Kubelet,
+            Part::Configuration("kubelet"),
+            summary,
+        )
+        .explains(Part::Node(certified.to_owned()))
+        .evidence([seen(
+            host,
+            path,
+            format!("issued to system:node:{certified}"),
+        )])
+        .shown_by(host, &said)
+        .action(rename)
+        .action(host.restart("Then", Program::Kubelet)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    fn certified_as_old() -> Master {
+        Master::kubeadm().certificate(
+            "/var/lib/kubelet/pki/kubelet-client-current.pem",
+            "/etc/kubernetes/pki/ca.crt",
+            &["system:node:old"],
+            (-9, 300),
+        )
+    }
+
+    #[test]
+    fn both_names_are_given() {
+        certified_as_old().says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] nodes "master-0" is forbidden: node "old" is not allowed to modify node "master-0""#)
+.assert_root("node.name-changed", "now master-0, but the kubelet's certificate is for old");
+    }
+
+    #[test]
+    fn a_node_that_a_cloud_names_is_healthy() {
+        certified_as_old().assert_quiet();
+    }
+
+    #[test]
+    fn an_override_is_not_undone_by_the_host_name() {
+        certified_as_old()
+            .file(
+                "/var/lib/kubelet/kubeadm-flags.env",
+                r#"KUBELET_KUBEADM_ARGS="--hostname-override=new""#,
+            )
+            .says(
+                "kubelet",
+                r#"E0601 11:59:00.0 7 a.go:1] nodes "new" is forbidden"#,
+            )
+            .assert_root("node.name-changed", "now new")
+            .assert_advises("Set --hostname-override to old")
+            .assert_never_advises("hostnamectl");
+    }
+}

@@ -1,0 +1,117 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("certificate.other-names");
+
+pub fn check(host: &Host<'_>) -> Option<Finding> {
+    // A balancer or a certificate by server name may stand between two files, so a client must say that it fails.
+    let clients = [
+        Program::ApiServer,
+        Program::Kubelet,
+        Program::ControllerManager,
+        Program::Scheduler,
+    ];
+    let (client, said) = clients.into_iter().find_map(|client| {
+        Some((
+            client,
+            host.said(client)
+                .find(|said| is_refused(host, client, said))?,
+        ))
+    })?;
+    let name = text::between(said.line, ", not ", "\"")
+        .or_else(|| text::between(said.line, "validate certificate for ", " "))?;
+    let name = name.split([' ', '\\']).next()?;
+    let served = match client {
+        Program::ApiServer => host.certificate_of(Program::Etcd, "--cert-file"),
+        _ => host.certificate_of(Program::ApiServer, "--tls-cert-file"),
+    };
+    let served = served
+        .and_then(|(path, chain)| Some((path, &chain.first()?.certificate.names)))
+        .filter(|(_, names)| !names.iter().any(|own| own == name));
+    let certificate = served.map_or("the certificate that it is served", |(path, _)| path);
+    let summary = format!(
+        "{} connects to {name}, which {certificate} is not valid for",
+        subject(host, client)
+    );
+    Some(
+        RULE.stops(host, client, certificates(host), summary)
+            .explains(Part::InsideEndpoint)
+            .explains(Part::Certificate(Holder::Api))
+            .shown_by(host, &said)
+            .evidence(
+                served.map(|(path, names)| {
+                    seen(host, path, format!("valid for {}", names.join(", ")))
+                }),
+            )
+            .actions(add_the_name(host, client, name)),
+    )
+}
+
+fn add_the_name(host: &Host<'_>, client: Program, name: &str) -> Vec<Action> {
+    let when = "If that name is the right one";
+    let is_etcds = client == Program::ApiServer;
+    let setting = match host.layout() {
+        Layout::OpenShift => {
+            return vec![Action::look(
+                when,
+                "Check that it leads to this cluster, and that no named certificate in \
+                 apiserver/cluster covers api-int. The operators choose the other names.",
+                None,
+            )];
+        }
+        Layout::Kubeadm if is_etcds => "etcd.local.serverCertSANs in the ClusterConfiguration",
+        Layout::Kubeadm => "apiServer.certSANs in the ClusterConfiguration",
+        Layout::K3s | Layout::Rke2 => "tls-san in config.yaml",
+        Layout::K0s => "spec.api.sans in k0s.yaml",
+    };
+    let server = if is_etcds {
+        Program::Etcd
+    } else {
+        Program::ApiServer
+    };
+
+    vec![
+        Action::manual(when, format!("Add {name} to {setting}.")),
+        Action::manual("Then", reissue(host)),
+        restart_after_reissue(host, server),
+    ]
+}
+
+/// Webhooks, kubelets and registries have certificates too.
+fn is_refused(host: &Host<'_>, client: Program, said: &Said<'_>) -> bool {
+    let server = if client == Program::ApiServer {
+        ":2379".to_owned()
+    } else {
+        host.kubelet_endpoint()
+            .map_or(":6443", |(url, _)| url)
+            .to_owned()
+    };
+    said.says(&[
+        "x509: certificate is valid for",
+        "doesn't contain any IP SANs",
+    ]) && said.line.contains(&server)
+        && (said.goes_on() || host.is_down(client))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_name_that_is_lacking_is_given() {
+        let line = r#"E0601 11:59:00.0 7 a.go:1] Get "https://192.0.2.11:6443/api": x509: certificate is valid for 10.96.0.1, not 192.0.2.11"#;
+        Master::kubeadm()
+            .serving_certificate(&["10.96.0.1"], (-1, 300))
+            .says("kubelet", line)
+            .assert_root(
+                "certificate.other-names",
+                "192.0.2.11, which /etc/kubernetes/pki/apiserver.crt",
+            )
+            .assert_advises("Add 192.0.2.11 to apiServer.certSANs")
+            .assert_never_advises("tls-san");
+    }
+
+    #[test]
+    fn a_webhooks_certificate_is_not_this_machines() {
+        Master::kubeadm().says("kube-apiserver", "W0601 11:59:00.0 1 a.go:1] calling webhook: x509: certificate is valid for a, not b").assert_quiet();
+    }
+}

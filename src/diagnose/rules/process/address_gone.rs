@@ -1,0 +1,148 @@
+use std::net::IpAddr;
+
+use crate::diagnose::Distribution;
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("node.address-gone");
+
+/// Settings that must name an address of the machine's own. An advertised one may be behind NAT.
+const OWN: [&str; 7] = [
+    "listen-client-urls",
+    "listen-peer-urls",
+    "listen-metrics-urls",
+    "bind-address",
+    "node-ip",
+    "ETCD_LISTEN_CLIENT_URLS",
+    "ETCD_LISTEN_PEER_URLS",
+];
+
+pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let present = process.addresses();
+    let is_gone = |address: &str| {
+        address.parse().is_ok_and(|ip: IpAddr| {
+            !ip.is_loopback() && !ip.is_unspecified() && !present.contains(&ip)
+        })
+    };
+    let refused = process
+        .fails_on(Sign::AddressGone)
+        .and_then(|said| Some((host_of(said.address()?), Some(said))));
+    // A Node lists only one of its machine's addresses.
+    let listed = || {
+        let settings = process
+            .settings
+            .iter()
+            .filter(|setting| setting.program == process.program && is_own(setting));
+        let mut addresses = settings
+            .flat_map(|setting| setting.value.split(','))
+            .map(host_of);
+        Some((addresses.find(|address| is_gone(address))?, None))
+            .filter(|_| process.host().is_some() && !present.is_empty())
+    };
+    let (address, said) = refused
+        .filter(|(address, _)| is_gone(address))
+        .or_else(|| of_the_member_list(process))
+        .or_else(listed)?;
+    let settings = process
+        .host()
+        .map_or(&process.settings, |host| &host.machine.settings);
+    let naming: Vec<_> = settings
+        .iter()
+        .filter(|setting| text::mentions(&setting.value, address))
+        .collect();
+    let culprit = naming
+        .iter()
+        .find(|setting| setting.program == process.program && is_own(setting))
+        .or(naming.first());
+    let usable = present
+        .iter()
+        .filter(|own| !own.is_loopback() && own.is_ipv4() != address.contains(':'));
+    let usable = text::some_of(usable.map(ToString::to_string).collect::<BTreeSet<_>>(), 3);
+    let mut summary = format!(
+        "{} no longer has the address {address}, which {} needs",
+        process.node,
+        process.short_name()
+    );
+    if let Some(setting) = culprit.filter(|_| process.host().is_some()) {
+        summary += &format!(" ({})", setting.place());
+    }
+    if !usable.is_empty() {
+        summary += &format!("; it has {usable}");
+    }
+    let give_back =
+        format!("Give the machine {address} again, as a static address or a DHCP reservation.");
+    Some(
+        RULE.warning(summary)
+            .part(process.machine())
+            .explains(process.certificates())
+            .explains(Part::InsideEndpoint)
+            .breaks(Part::EtcdMember(address.to_owned()))
+            .next(process.run("ip -br addr", "The addresses that it has now."))
+            .each(said, |finding, said| finding.quotes(process.cluster, &said))
+            .evidence(naming.iter().take(5).map(|setting| process.stated(setting)))
+            .action(Action::manual("If the old address is free", give_back))
+            .action(Action::manual(
+                "Only if it is gone for good",
+                move_to_the_new_one(process.cluster.distribution()),
+            )),
+    )
+}
+
+fn move_to_the_new_one(distribution: Distribution) -> &'static str {
+    match distribution {
+        Distribution::OpenShift => {
+            "Back up etcd, then replace this master as an unhealthy etcd member."
+        }
+        Distribution::K3s | Distribution::Rke2 => {
+            "Copy server/db to a safe place. If other servers have quorum, delete \
+             this Node and join it again. If it is the only server, stop it and run \
+             it once with --cluster-reset."
+        }
+        _ => {
+            "Back up etcd's data. Then put the new address in every setting and \
+             kubeconfig, issue the API server's and etcd's certificates for it, and \
+             update this member's peer URL."
+        }
+    }
+}
+
+fn is_own(setting: &Setting) -> bool {
+    OWN.contains(&setting.name.trim_start_matches('-'))
+}
+
+/// k3s and RKE2 listen wherever the machine is now, and then miss themselves: `Found [NAME=URL …], expect: NAME=URL`.
+fn of_the_member_list<'a>(process: &Process<'_, 'a>) -> Option<(&'a str, Option<Said<'a>>)> {
+    let said = process
+        .lines()
+        .find(|said| said.says(&["not a member of the etcd cluster"]))?;
+    let name = text::between(said.line, "expect: ", "=")?;
+    let mut members = text::between(said.line, "Found [", "], expect")?.split(' ');
+    let url = members.find_map(|member| member.strip_prefix(name)?.strip_prefix('='))?;
+    Some((host_of(url), Some(said)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn etcd_cannot_listen_on_the_old_address() {
+        Master::kubeadm().edit(ADDRESSES, "192.0.2.11", "192.0.2.99").etcd_fails("listen tcp 192.0.2.11:2380: bind: cannot assign requested address")
+.assert_root("node.address-gone", "192.0.2.11, which etcd needs (/etc/kubernetes/manifests/etcd.yaml:10); it has 192.0.2.99").assert_cause("etcd.member-unhealthy", "node.address-gone");
+    }
+
+    #[test]
+    fn k3s_misses_itself_among_the_members() {
+        let line = r#"time="x" level=info msg="Failed to test data store connection: this server is a not a member of the etcd cluster. Found [m-1=https://192.0.2.7:2380], expect: m-1=https://192.0.2.11:2380""#;
+        Master::k3s()
+            .unit("k3s", "activating start")
+            .says("k3s", line)
+            .assert_root("node.address-gone", "192.0.2.7");
+    }
+
+    #[test]
+    fn an_advertised_address_behind_nat_is_healthy() {
+        Master::kubeadm()
+            .edit(API_MANIFEST, "address=192.0.2.11", "address=203.0.113.5")
+            .assert_quiet();
+    }
+}

@@ -1,0 +1,129 @@
+//! The finding for a program that does not work, whatever the reason.
+
+use crate::diagnose::rules::prelude::*;
+
+static SERVICE: RuleId = RuleId("node.service-down");
+static ETCD: RuleId = RuleId("etcd.member-unhealthy");
+static CRASH_LOOP: RuleId = RuleId("apiserver.crash-loop");
+static API_SERVER: RuleId = RuleId("apiserver.down");
+static COMPONENT: RuleId = RuleId("apiserver.component-failing");
+static BALANCER: RuleId = RuleId("endpoint.holder-down");
+
+pub fn finding(process: &Process<'_, '_>) -> Option<Finding> {
+    let rule: &'static Rule = match process.program {
+        Program::Kernel | Program::Supervisor | Program::Runtime | Program::Kubelet => &SERVICE,
+        Program::Etcd => &ETCD,
+        Program::ApiServer if process.state == RunState::Crashing => &CRASH_LOOP,
+        Program::ApiServer => &API_SERVER,
+        Program::ControllerManager | Program::Scheduler => &COMPONENT,
+        Program::Balancer => &BALANCER,
+    };
+    let finding = match process.seen {
+        Seen::OnMachine(host) => on_a_machine(rule, process, host),
+        Seen::InPod(..) => in_a_pod(rule, process)?,
+    };
+    Some(finding.part(part_of_process(process)))
+}
+
+/// etcd's pods, an API server's memory, and a pod that is only unready have rules that know more.
+fn in_a_pod(rule: &'static Rule, process: &Process<'_, '_>) -> Option<Finding> {
+    let (cluster, Seen::InPod(_, pod, container), RunState::Crashing) =
+        (process.cluster, process.seen, process.state)
+    else {
+        return None;
+    };
+    let summary = format!(
+        "{} on {} keeps crashing{}",
+        container.name(),
+        process.node,
+        cause_of_crash(cluster, pod, container)
+    );
+    match process.program {
+        Program::ApiServer if !container.was_oom_killed() => Some(
+            rule.critical(summary)
+                .conclusive()
+                .impact(cluster.servers().redundancy()),
+        ),
+        Program::ApiServer | Program::Etcd => None,
+        // It exits when it loses the API, and the kubelet's back-off may outlast that.
+        _ if cluster
+            .last_recovery()
+            .is_some_and(|recovered| cluster.age(recovered) < BLIP) =>
+        {
+            Some(rule.warning(summary).pending())
+        }
+        _ => Some(rule.warning(summary)),
+    }
+}
+
+fn on_a_machine(rule: &'static Rule, process: &Process<'_, '_>, host: &Host<'_>) -> Finding {
+    let program = process.program;
+    let state = format!("{} {}", process.name(), process.state.verb());
+    let summary = match process.reasons.first() {
+        Some(said) => format!("{state}: {}", said.reason()),
+        None => state.clone(),
+    };
+    let finding = rule
+        .finding(severity_of(host, program), summary)
+        .subject(process.name())
+        .since(host.down_since(program))
+        .each(&process.reasons, |finding, said| {
+            finding.shown_by(host, said)
+        })
+        .evidence(
+            process
+                .reasons
+                .is_empty()
+                .then(|| seen(host, "units, containers and ports", state)),
+        )
+        .next([host.show_log(program), host.show_state(program)])
+        .action(host.restart("Once what it complains of is repaired", program));
+    let etcd = || Need::out(Part::EtcdMember(process.node.to_owned()));
+    match program {
+        Program::Supervisor => with_its_children(finding, host),
+        Program::ApiServer => {
+            let checks = host
+                .system()
+                .readyz
+                .iter()
+                .flat_map(|readyz| &readyz.failed_checks);
+            let origin = Origin::ApiServer(Some(process.node.to_owned()));
+            finding
+                .needs(etcd())
+                .each(&process.reasons, |finding, said| {
+                    finding.says(&said.message(), &origin)
+                })
+                .evidence(checks.map(|check| seen(host, "/readyz", format!("{check} fails"))))
+                .impact(api_impact(host))
+        }
+        Program::ControllerManager | Program::Scheduler => finding
+            .needs(Need::out(part_of(host, Program::ApiServer)))
+            .needs(Need::out(Part::InsideEndpoint)),
+        _ => finding,
+    }
+}
+
+/// It starts the other programs, and then waits for them, so either side may be the cause.
+fn with_its_children(finding: Finding, host: &Host<'_>) -> Finding {
+    let node = || host.name().to_owned();
+    if host.layout() == Layout::K3s {
+        let built_in = [
+            Part::ApiServer(node()),
+            Part::Kubelet(node()),
+            Part::EtcdMember(node()),
+        ];
+        return finding
+            .impact(api_impact(host))
+            .each(built_in, Finding::breaks);
+    }
+    let stopped = host.down().filter(|program| {
+        *program != Program::Supervisor
+            && host.state(*program) == RunState::Stopped
+            && host.state(Program::Supervisor) != RunState::Stuck
+    });
+    finding
+        .needs(Need::out(Part::EtcdMember(node())))
+        .each(stopped, |finding, program| {
+            finding.breaks(part_of(host, program))
+        })
+}

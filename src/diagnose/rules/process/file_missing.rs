@@ -1,0 +1,140 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("config.file-missing");
+
+/// How an error ends, what that means of the file, and its repair.
+const TROUBLES: [(&str, &str, &str); 5] = [
+    ("no such file or directory", "does not exist", PUT_BACK),
+    (
+        "is not a file",
+        "does not exist, or is not a file",
+        PUT_BACK,
+    ),
+    (
+        "is not a directory",
+        "does not exist, or is not a folder",
+        PUT_BACK,
+    ),
+    (
+        "is a directory",
+        "is a folder",
+        "Remove the empty folder, put the file there, and give its volume the type File.",
+    ),
+    (
+        "permission denied",
+        "is denied to it",
+        "Correct its owner and mode. If SELinux enforces, `restorecon -R` repairs its label.",
+    ),
+];
+const PUT_BACK: &str = "Put it back from a backup, or correct the path. A CA and the service \
+    accounts' keys can be copied from another master, and must not be made \
+    anew. Other certificates belong to one master.";
+
+const BOOTSTRAP_FILE: &str = "bootstrap-kubelet.conf";
+
+pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let mut said = process.fails_on(Sign::FileUnreadable)?;
+    // The kubelet turns to its bootstrap file only when its own kubeconfig is of no use.
+    if let Some(host) = process.host().filter(|_| said.says(&[BOOTSTRAP_FILE])) {
+        if host.has_expired_kubelet_certificate() {
+            return None;
+        }
+        let own = host.saying(process.program, &["existing bootstrap client config"]);
+        said = own
+            .filter(|said| said.has(Sign::FileUnreadable))
+            .unwrap_or(said);
+    }
+    let (phrase, state, repair) = TROUBLES
+        .into_iter()
+        .find(|(phrase, ..)| said.says(&[phrase]))?;
+    let seen_as = said.path_before(phrase)?;
+    let is_transient = ["/proc", "/sys", "/run/containerd", "/var/run"]
+        .iter()
+        .any(|folder| is_within(&seen_as, folder));
+    let is_etcds = is_within(&seen_as, &process.cluster.etcd_data_folder(process.node))
+        && phrase.starts_with("no such");
+    if is_transient || is_etcds {
+        return None;
+    }
+    let setting = process
+        .settings
+        .iter()
+        .find(|setting| setting.value == seen_as);
+    let path = setting
+        .and_then(|setting| process.host_path(setting))
+        .unwrap_or(seen_as);
+    let mut summary = format!("{} needs {path}, which {state}", process.name());
+    if process.host().is_none() {
+        summary += " in its container";
+    }
+    let mut repair = vec![Action::manual("First", repair)];
+    repair.extend(process.restart("If it is not back five minutes later"));
+    if let Some(setting) = setting {
+        summary += &format!(" ({} at {})", setting.name, setting.place());
+    } else if path.ends_with(BOOTSTRAP_FILE) {
+        summary += "; it asks for that only because /etc/kubernetes/kubelet.conf or its client certificate is \
+            missing or unusable";
+    }
+    // The bootstrap file is deleted once a node has joined, and its token has long expired.
+    if let Some(host) = process.host().filter(|_| path.ends_with(BOOTSTRAP_FILE)) {
+        repair = renew_the_kubelets(host);
+    }
+    let why = "Whether it exists, and its owner, mode and label.";
+    Some(
+        process
+            .misconfigured(&RULE, summary)
+            .subject(&path)
+            .next(
+                process
+                    .host()
+                    .map(|host| host.command("sudo ls -ldZ {}", &[&path], why)),
+            )
+            .quotes(process.cluster, &said)
+            .evidence(setting.map(|setting| process.stated(setting)))
+            .actions(repair),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_file_in_a_mounted_folder_is_gone() {
+        Master::kubeadm()
+            .exits_on(
+                "kube-apiserver",
+                "Error: open /etc/kubernetes/pki/ca.crt: no such file or directory",
+            )
+            .assert_root("config.file-missing", "--client-ca-file at")
+            .assert_cause("apiserver.crash-loop", "config.file-missing");
+    }
+
+    #[test]
+    fn a_volume_of_a_file_that_is_not_there() {
+        Master::kubeadm().cannot_start("kube-apiserver", "MountVolume.SetUp failed: hostPath type check failed: /etc/audit.yaml is not a file").assert_root("config.file-missing", "/etc/audit.yaml");
+    }
+
+    #[test]
+    fn a_data_folder_with_another_owner() {
+        Master::kubeadm()
+            .etcd_fails("open /var/lib/etcd/.touch: permission denied")
+            .assert_root("config.file-missing", "denied");
+    }
+
+    #[test]
+    fn a_running_kubelet_may_miss_a_file() {
+        Master::kubeadm()
+            .says(
+                "kubelet",
+                "E0601 11:59:00.0 7 a.go:1] open /etc/cni/x: no such file or directory",
+            )
+            .assert_quiet();
+    }
+
+    #[test]
+    fn the_bootstrap_file_is_not_to_be_put_back() {
+        Master::kubeadm().kubelet_fails("failed to run Kubelet: unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory")
+.assert_root("config.file-missing", "bootstrap-kubelet.conf").assert_advises("kubeadm kubeconfig user").assert_advises("kubelet-client-current.pem").assert_never_advises("Put it back");
+    }
+}

@@ -1,0 +1,79 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("certificate.file-unusable");
+
+pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let said = process.fails_on(Sign::UnusablePem)?;
+    let is_named = |path: &str| process.settings.iter().any(|setting| setting.value == path);
+    let mut files = process
+        .host()
+        .into_iter()
+        .flat_map(|host| &host.machine.certificates);
+    let empty = files.find(|(path, chain)| chain.is_empty() && is_named(path));
+    let pair = process
+        .setting("--tls-cert-file")
+        .or(process.setting("--cert-file"));
+    let mut summary = format!(
+        "{} cannot load a certificate or key: {}",
+        process.name(),
+        said.reason()
+    );
+    if let Some((path, _)) = empty {
+        summary += &format!("; {path} holds no certificate");
+    } else if let Some(setting) = pair.filter(|_| !said.message().contains('/')) {
+        summary += &format!("; it serves {}", setting.value);
+    }
+    let finding = RULE
+        .warning(summary)
+        .part(process.certificates())
+        .quotes(process.cluster, &said);
+    let Some(host) = process.host() else {
+        return Some(finding);
+    };
+    if is_the_kubelets(host, said.line) {
+        return Some(finding.actions(renew_the_kubelets(host)));
+    }
+    Some(
+        finding
+            .action(Action::manual(
+                "If there is a backup",
+                "Put the certificate and its key back together.",
+            ))
+            .action(Action::manual(
+                "If it is a CA, or the service accounts' key",
+                "Copy it from another master. A new one would lock every client out.",
+            ))
+            .action(Action::manual("Otherwise", reissue(host)))
+            .action(restart_after_reissue(host, process.program)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn an_empty_file_is_named() {
+        Master::kubeadm()
+            .file("/etc/kubernetes/pki/apiserver.crt", "")
+            .exits_on(
+                "kube-apiserver",
+                "Error: tls: failed to find any PEM data in certificate input",
+            )
+            .assert_root("certificate.file-unusable", "apiserver.crt holds no")
+            .assert_cause("apiserver.crash-loop", "certificate.file-unusable");
+    }
+
+    #[test]
+    fn an_empty_file_that_nothing_loads_is_healthy() {
+        Master::kubeadm()
+            .file("/etc/kubernetes/pki/old.crt", "")
+            .assert_quiet();
+    }
+
+    #[test]
+    fn the_kubelets_own_certificate_has_its_own_repair() {
+        Master::kubeadm().kubelet_fails("could not convert data from /var/lib/kubelet/pki/kubelet-client-current.pem: tls: failed to find any PEM data in certificate input")
+.assert_root("certificate.file-unusable", "kubelet").assert_advises("kubeadm kubeconfig user").assert_never_advises("init phase certs");
+    }
+}

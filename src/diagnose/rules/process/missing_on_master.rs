@@ -1,0 +1,72 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("image.pull-failing");
+
+/// Through the API, a pod's own status tells this.
+pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let (host, program, said) = (
+        process.host()?,
+        process.program,
+        process.fails_on(Sign::CannotPull)?,
+    );
+    let message = said.message();
+    let named = message
+        .split_once("image ")
+        .and_then(|(_, rest)| rest.split(['"', '\\', ' ']).find(|word| !word.is_empty()))
+        .filter(|word| word.contains([':', '/']));
+    let pod = host.machine.pods_of(program).next();
+    let image = named.or(pod.map(|(_, pod)| pod.image.as_str()))?;
+    // A back-off does not repeat why the pull failed.
+    let failure = host
+        .said(Program::Kubelet)
+        .find(|said| said.line.contains(image) && !said.says(&["Back-off"]))
+        .unwrap_or(said);
+    let summary = format!(
+        "{} cannot start without the image {image}: {}",
+        subject(host, program),
+        failure.reason()
+    );
+    let finding = RULE
+        .warning(summary)
+        .part(Part::Other(image.to_owned()))
+        .subject(image)
+        .shown_by(host, &failure);
+    let file = pod
+        .filter(|(_, pod)| pod.image == image)
+        .map_or("the runtime's configuration", |(manifest, _)| {
+            &manifest.path
+        });
+    Some(
+        finding
+            .action(Action::manual(
+                "If the name or the tag is wrong",
+                format!("Correct it in {file}."),
+            ))
+            .action(Action::manual(
+                "Otherwise",
+                "Restore the way to the registry, or export the image on another master \
+                 and import it here. With containerd, use the namespace k8s.io.",
+            )),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn the_pause_image_is_named() {
+        Master::kubeadm()
+            .cannot_start(
+                "kube-apiserver",
+                "failed to get sandbox image \"registry.test/pause:3.9\": no such host",
+            )
+            .assert_root("image.pull-failing", "image registry.test/pause:3.9")
+            .assert_cause("apiserver.down", "image.pull-failing");
+    }
+
+    #[test]
+    fn an_applications_image_is_not_our_trouble() {
+        Master::kubeadm().says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] "Error syncing pod, skipping" err="failed to \"StartContainer\" for \"cart\" with ErrImagePull: \"failed to pull and unpack image\"" pod="shop/cart-1""#).assert_quiet();
+    }
+}

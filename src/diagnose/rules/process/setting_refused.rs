@@ -1,0 +1,171 @@
+use crate::diagnose::facts::process::setting_named_in;
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("config.setting-refused");
+
+pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    // The kubelet's word on why it cannot start a pod is not the program's own.
+    let is_its_own =
+        |said: &&Said<'_>| process.host().is_none() || said.program() == Some(process.program);
+    let mut reasons = process
+        .reasons
+        .iter()
+        .filter(is_its_own)
+        .filter(|_| process.state == RunState::Crashing);
+    reasons.find_map(|said| refused(process, said))
+}
+
+fn refused(process: &Process<'_, '_>, said: &Said<'_>) -> Option<Finding> {
+    let message = said.message();
+    let setting = setting_named_in(process.settings.iter(), &message);
+    let has_a_deeper_cause = (said.mode().is_some_and(Mode::is_no_fault_of_a_setting)
+        && !said.has(Sign::DiskFailing))
+        || said.has(Sign::FileUnreadable)
+        || said.says(&["cgroup driver", "rpc error", "panic"]);
+    // etcd and the services name their settings in many a line that is about something else.
+    let is_a_kube_program = process.program.is_a_static_pod() && process.program != Program::Etcd;
+    let names_a_flag = setting.is_some_and(|setting| {
+        setting.is_flag() && (is_a_kube_program || message.contains(&setting.name))
+    });
+    let speaks_of_a_flag =
+        is_a_kube_program && (message.contains(" --") || message.starts_with("--"));
+    if has_a_deeper_cause || !(said.has(Sign::SettingRefused) || names_a_flag || speaks_of_a_flag) {
+        return None;
+    }
+    let place = line_of_a_syntax_error(process, &message).or(setting.map(Setting::place));
+    let what = match (&place, setting) {
+        (Some(place), Some(setting)) if *place == setting.place() => {
+            format!("{} at {place}", setting.name)
+        }
+        (Some(place), _) => place.clone(),
+        (None, _) => "its configuration".to_owned(),
+    };
+    let mut summary = format!("{} refuses {what}: {}", process.name(), said.reason());
+    let is_a_file = |setting: &&Setting| {
+        setting.value.starts_with('/')
+            && [".yaml", ".yml", ".json"]
+                .iter()
+                .any(|end| setting.value.ends_with(end))
+    };
+    let files = text::some_of(
+        process
+            .settings
+            .iter()
+            .filter(is_a_file)
+            .map(ToString::to_string),
+        3,
+    );
+    if place.is_none() && message.contains("file") && !message.contains('/') && !files.is_empty() {
+        summary += &format!("; it reads {files}");
+    }
+    let edit = match (&place, setting) {
+        (_, Some(setting))
+            if setting.value.starts_with('/') && message.contains(&setting.value) =>
+        {
+            format!(
+                "Correct {}, or remove {} at {}",
+                setting.value,
+                setting.name,
+                setting.place()
+            )
+        }
+        (Some(place), _) => format!("Correct or remove the setting at {place}"),
+        (None, _) => "Correct the setting that the message names".to_owned(),
+    };
+    let finding = process
+        .misconfigured(&RULE, summary)
+        .each(setting, |finding, setting| {
+            process.blames_setting(finding, setting)
+        });
+    Some(
+        finding
+            .quotes(process.cluster, said)
+            .actions(process.edit(&edit)),
+    )
+}
+
+/// `yaml: line 7: …` of a service's own file, which the message need not name.
+fn line_of_a_syntax_error(process: &Process<'_, '_>, message: &str) -> Option<String> {
+    let after =
+        text::between(message, "line ", " ").or_else(|| text::between(message, "row ", " "))?;
+    let line: u32 = after
+        .trim_end_matches([':', ','])
+        .parse()
+        .ok()
+        .filter(|_| !process.program.is_a_static_pod())?;
+    let files: BTreeSet<_> = process
+        .settings
+        .iter()
+        .filter(|setting| setting.program == process.program)
+        .map(|setting| setting.file.as_str())
+        .collect();
+    let named = files.iter().find(|file| message.contains(**file));
+    let file = named.or_else(|| {
+        files
+            .iter()
+            .find(|file| file_name(file).starts_with("config."))
+    })?;
+    Some(format!("{file}:{line}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_mistyped_flag_has_its_line() {
+        Master::kubeadm()
+            .flag("--profilling=false")
+            .exits_on("kube-apiserver", "Error: unknown flag: --profilling")
+            .assert_root(
+                "config.setting-refused",
+                "--profilling at /etc/kubernetes/manifests/kube-apiserver.yaml:10",
+            )
+            .assert_cause("apiserver.crash-loop", "config.setting-refused");
+    }
+
+    #[test]
+    fn a_flag_that_the_new_kubelet_has_lost() {
+        Master::kubeadm()
+            .file(
+                "/var/lib/kubelet/kubeadm-flags.env",
+                "KUBELET_KUBEADM_ARGS=\"--network-plugin=cni\"",
+            )
+            .kubelet_fails("failed to parse kubelet flag: unknown flag: --network-plugin")
+            .assert_root("config.setting-refused", "kubeadm-flags.env:1");
+    }
+
+    #[test]
+    fn a_syntax_error_of_the_runtime_explains_the_kubelet() {
+        Master::kubeadm()
+            .exits_on(
+                "containerd",
+                "containerd: failed to load TOML: /etc/containerd/config.toml: line 2: bad key",
+            )
+            .kubelet_fails(
+                "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///run/containerd/containerd.sock\": rpc error: code = Unavailable desc = connection error: desc = \"transport: Error while dialing: dial unix /run/containerd/containerd.sock: connect: no such file or directory\"",
+            )
+            .assert_root("config.setting-refused", "config.toml:2");
+    }
+
+    #[test]
+    fn on_k3s_the_line_is_in_its_own_file() {
+        Master::k3s()
+            .append(
+                "/etc/rancher/k3s/config.yaml",
+                "kube-apiserver-arg:\n- insecure-port=0",
+            )
+            .exits_on("k3s", "Error: unknown flag: --insecure-port")
+            .assert_root("config.setting-refused", "k3s/config.yaml:3");
+    }
+
+    #[test]
+    fn a_deprecated_flag_is_healthy() {
+        Master::kubeadm()
+            .says(
+                "kubelet",
+                "Flag --pod-infra-container-image has been deprecated, and is an invalid value",
+            )
+            .assert_quiet();
+    }
+}

@@ -1,0 +1,76 @@
+use crate::diagnose::rules::prelude::*;
+
+static RULE: RuleId = RuleId("node.swap-on");
+
+pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let (host, program) = (process.host()?, process.program);
+    let said = *process
+        .reasons
+        .iter()
+        .find(|said| said.says(&["with swap on is not supported"]))?;
+    let entry = host
+        .system()
+        .fstab
+        .iter()
+        .find(|entry| entry.is_swap && entry.is_automatic);
+    let mut summary = format!(
+        "{} refuses to start while swap is on",
+        subject(host, program)
+    );
+    if !host.system().swaps.is_empty() {
+        summary += &format!(" ({})", text::some_of(&host.system().swaps, 2));
+    }
+    let lasting = match entry {
+        Some(entry) => {
+            summary += &format!("; /etc/fstab:{} turns it on at each boot", entry.line);
+            format!("Comment out line {} of /etc/fstab.", entry.line)
+        }
+        None => "Mask the unit that `systemctl --type swap` lists.".to_owned(),
+    };
+    Some(
+        RULE.stops(host, program, machine(host), summary)
+            .next([host.command("swapon --show", &[], "The swap that is in use.")])
+            .shown_by(host, &said)
+            .evidence(
+                host.system()
+                    .swaps
+                    .iter()
+                    .map(|swap| seen(host, "/proc/swaps", format!("{swap} is in use"))),
+            )
+            .action(host.change(
+                "First",
+                "Turn swap off. The kubelet starts within seconds.",
+                "sudo swapoff -a",
+                &[],
+            ))
+            .action(Action::manual("So that it stays off", lasting)),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    fn with_swap() -> Master {
+        Master::kubeadm()
+            .file("/proc/swaps", "Filename Type\n/swap.img file")
+            .file("/etc/fstab", "/swap.img none swap sw 0 0")
+    }
+
+    #[test]
+    fn swap_explains_the_kubelet_and_its_pods() {
+        with_swap()
+            .kubelet_fails(
+                "failed to run Kubelet: running with swap on is not supported, please disable swap",
+            )
+            .assert_root("node.swap-on", "/etc/fstab:1")
+            .assert_confidence(Confidence::Certain)
+            .assert_cause("node.service-down", "node.swap-on")
+            .assert_cause("etcd.member-unhealthy", "node.service-down");
+    }
+
+    #[test]
+    fn swap_that_the_kubelet_accepts_is_healthy() {
+        with_swap().assert_quiet();
+    }
+}

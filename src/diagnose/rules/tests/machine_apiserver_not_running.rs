@@ -1,0 +1,115 @@
+use crate::model::machine::Machine;
+use crate::testing::*;
+
+#[test]
+fn the_scheduler_follows_the_api_server() {
+    Master::kubeadm()
+        .exits_on("kube-apiserver", "Error: something new")
+        .stopped("kube-scheduler")
+        .assert_root("apiserver.crash-loop", "something new")
+        .assert_cause("apiserver.component-failing", "apiserver.crash-loop");
+}
+
+#[test]
+fn each_program_is_a_finding_of_its_own() {
+    let master = Master::kubeadm()
+        .stopped("kube-controller-manager")
+        .stopped("kube-scheduler");
+    let findings = World::kubeadm()
+        .with_machine(master)
+        .snapshot()
+        .diagnosis
+        .findings;
+    assert_ne!(findings[0].key(), findings[1].key());
+}
+
+#[test]
+fn a_rollout_stops_it_on_purpose() {
+    World::openshift()
+        .revision(8, 2, json!({}))
+        .rolling_out("master-0", 2)
+        .with_machine(Master::openshift().stopped("kube-apiserver"))
+        .assert_healthy();
+}
+
+#[test]
+fn it_goes_deeper_than_a_probe() {
+    World::kubeadm()
+        .probed(ready(), [refused(), ready(), ready()])
+        .with_machine(Master::kubeadm().exits_on("kube-apiserver", "Error: something new"))
+        .assert_root("apiserver.crash-loop", "something new")
+        .assert_cause("apiserver.down", "apiserver.crash-loop");
+}
+
+#[test]
+fn a_server_that_shuts_down_on_purpose_is_healthy() {
+    Master::kubeadm()
+        .file("/kubevitals/readyz", "[-]shutdown failed\nstatus 500")
+        .assert_quiet();
+}
+
+/// Its manifest was saved so many minutes ago.
+fn edited(minutes: i64) -> Master {
+    let saved = ago(minutes).timestamp();
+    Master::kubeadm().file("/kubevitals/files", &format!("900 {saved} {API_MANIFEST}"))
+}
+
+#[test]
+fn a_restart_after_an_edit_is_no_fault_unless_it_fails_or_lasts() {
+    let stopping = "I0601 11:59:40.000000 1 secure_serving.go:259] Stopped listening on [::]:6443";
+    let live = |master: Master| {
+        World::kubeadm()
+            .with_machine(master)
+            .probed(ready(), [refused(), ready(), ready()])
+    };
+    live(edited(1).exits_on("kube-apiserver", stopping)).assert_healthy();
+    live(edited(9).exits_on("kube-apiserver", stopping)).assert_root("apiserver.down", "master-0");
+    live(edited(1).exits_on("kube-apiserver", "Error: unknown flag: --a"))
+        .diagnosed()
+        .assert_verdict(Verdict::Critical);
+}
+
+/// As `--node` gives it, so many seconds ago.
+fn read(master: Master, seconds: i64) -> Observation {
+    let received = Some(ago(0) - chrono::TimeDelta::seconds(seconds));
+    Observation::Machine(
+        Machine {
+            received,
+            taken: received,
+            ..master.machine()
+        }
+        .into(),
+    )
+}
+
+#[test]
+fn a_new_outage_waits_for_the_next_reading_of_its_machine() {
+    let read_before = |seconds| {
+        World::kubeadm()
+            .probed_at(1, ready(), [ready(), ready(), ready()])
+            .observe(read(Master::kubeadm(), seconds))
+            .probed(ready(), [refused(), ready(), ready()])
+    };
+    read_before(30)
+        .diagnosed()
+        .assert_verdict(Verdict::Unknown)
+        .assert_pending("apiserver.down");
+    read_before(0).assert_root("apiserver.down", "master-0");
+}
+
+#[test]
+fn a_reading_is_history_once_the_server_is_back() {
+    World::kubeadm()
+        .probed_at(1, ready(), [refused(), ready(), ready()])
+        .observe(read(Master::kubeadm().stopped("kube-apiserver"), 70))
+        .probed(ready(), [ready(), ready(), ready()])
+        .assert_healthy();
+}
+
+#[test]
+fn a_young_server_without_etcd_is_not_well() {
+    Master::kubeadm()
+    .append("/var/log/pods/kube-system_kube-apiserver-master-0_1/kube-apiserver/0.log", "2026-06-01T11:59:59Z stderr F I0601 11:59:59.000000 1 secure_serving.go:211] Serving securely on [::]:6443")
+    .file("/kubevitals/readyz", "[-]etcd failed: reason withheld\nstatus 500")
+    .assert_root("apiserver.down", "does not get ready");
+}

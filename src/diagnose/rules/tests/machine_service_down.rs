@@ -1,0 +1,45 @@
+use crate::testing::*;
+
+#[test]
+fn words_that_no_rule_knows_are_quoted() {
+    Master::kubeadm()
+        .kubelet_fails("the flux capacitor is cold")
+        .assert_root("node.service-down", "flux capacitor")
+        .assert_confidence(Confidence::Likely)
+        .assert_cause("apiserver.down", "etcd.member-unhealthy");
+}
+
+#[test]
+fn rke2_waits_for_its_etcd() {
+    Master::rke2()
+        .unit("rke2-server", "activating start")
+        .says(
+            "rke2",
+            r#"time="x" level=info msg="Waiting for etcd server to become available""#,
+        )
+        .etcd_fails("something new")
+        .assert_root("etcd.member-unhealthy", "something new")
+        .assert_cause("node.service-down", "etcd.member-unhealthy");
+}
+
+#[test]
+fn it_explains_the_node_that_the_api_calls_silent() {
+    World::kubeadm()
+        .node_down("master-0", 14)
+        .with_machine(Master::kubeadm().kubelet_fails("the flux capacitor is cold"))
+        .assert_root("node.service-down", "flux capacitor")
+        .assert_cause("node.not-ready", "node.service-down");
+}
+
+#[test]
+fn every_distribution_is_healthy_while_all_runs() {
+    for master in [
+        Master::kubeadm(),
+        Master::openshift(),
+        Master::k3s(),
+        Master::rke2(),
+        Master::k0s(),
+    ] {
+        master.assert_quiet();
+    }
+}

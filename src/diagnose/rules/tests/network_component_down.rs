@@ -1,0 +1,63 @@
+use crate::testing::*;
+
+#[test]
+fn dead_dns_explains_a_controller_that_cannot_look_a_name_up() {
+    World::kubeadm()
+        .extension()
+        .workload("kube-system/coredns")
+        .crashing(
+            "kube-system/coredns",
+            "plugin/loop: Loop detected for zone \".\"",
+        )
+        .crashing(
+            "shop/widget-operator",
+            "dial tcp: lookup db.test on 10.96.0.10:53: read udp: connection refused",
+        )
+        .assert_root("network.component-down", "Loop detected")
+        .assert_verdict(Verdict::Critical)
+        .assert_cause("controller.unavailable", "network.component-down");
+}
+
+#[test]
+fn a_plugin_that_crashes_on_one_node_explains_that_node() {
+    World::kubeadm()
+        .daemon_set("kube-system/calico-node")
+        .crashing(
+            "kube-system/calico-node-master-1",
+            "Error: cannot load module ip_set",
+        )
+        .condition(
+            Kind::Node,
+            "master-1",
+            "Ready=False",
+            "NetworkPluginNotReady: cni plugin not initialized",
+            20,
+        )
+        .assert_root("network.component-down", "fails on master-1")
+        .assert_cause("network.plugin-failing", "network.component-down")
+        .assert_cause("node.not-ready", "network.plugin-failing");
+}
+
+#[test]
+fn a_pod_that_is_starting_on_one_node_is_no_alarm() {
+    World::kubeadm()
+        .daemon_set("kube-system/kube-proxy")
+        .condition(
+            Kind::Pod,
+            "kube-system/kube-proxy-worker-0",
+            "Ready=False",
+            "",
+            1,
+        )
+        .assert_quiet();
+}
+
+#[test]
+fn only_a_workload_with_an_earlier_revision_is_rolled_back() {
+    let at = |revision: &str| {
+        World::kubeadm().workload("kube-system/coredns").crashing("kube-system/coredns", "panic: boom")
+.patch(Kind::Deployment, "kube-system/coredns", json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": revision}}})).assert_root("network.component-down", "coredns")
+    };
+    at("2").assert_advises("rollout undo");
+    at("1").assert_never_advises("rollout undo");
+}
