@@ -26,6 +26,8 @@ pub struct Wants {
     pub admitted: Priority,
     /// Whether the cluster runs a Prometheus that we know how to find.
     pub monitoring: bool,
+    /// The masters that have missed a renewal of their Lease. Their machines, if we read them, may already show why.
+    pub late_masters: Vec<String>,
 }
 
 /// When and how a scope is read.
@@ -68,7 +70,7 @@ pub enum LogWant {
 impl LogWant {
     pub fn interval(self) -> Duration {
         match self {
-            Self::Urgent => Duration::from_mins(1),
+            Self::Urgent => Duration::from_secs(30),
             Self::Routine => Duration::from_mins(4),
         }
     }

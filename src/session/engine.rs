@@ -200,45 +200,47 @@ impl Engine {
         loop {
             pace.elapsed = started.elapsed();
             tokio::select! {
-                biased;
-                () = publisher.closed() => return,
-                () = sleep_until(last + pace.pause(news)) => {
-                    // What has already arrived belongs in this diagnosis.
-                    for _ in 0..observations.len() {
-                        if let Ok(observation) = observations.try_recv() {
-                            self.observe(observation);
+                            biased;
+                            () = publisher.closed() => return,
+                            () = sleep_until(last + pace.pause(news)) => {
+                                // What has already arrived belongs in this diagnosis.
+                                for _ in 0..observations.len() {
+                                    if let Ok(observation) = observations.try_recv() {
+                                        self.observe(observation);
+                                    }
+                                }
+                                let began = Instant::now();
+                                let snapshot = self.diagnose();
+                                pace.cost = began.elapsed();
+                                pace.has_a_verdict = snapshot.diagnosis.settled;
+                                demands.send_replace(demand(&snapshot));
+                                let is_held = snapshot.diagnosis.awaits_proof
+                                    && publisher.borrow().diagnosis.verdict == Verdict::Healthy
+                                    && held_since.get_or_insert(began).elapsed() < TIME_FOR_A_NEW_LIST;
+                                if !is_held {
+                                    held_since = None;
+                                    let shown = publisher.borrow().clone();
+                                    let late = |snapshot: &Snapshot| snapshot.diagnosis.wants.late_masters.len();
+            let has_changed = answer(&shown) != answer(&snapshot) || late(&snapshot) > late(&shown);
+            if shown.diagnosis.settled && has_changed {
+                                        self.read_again(&[&shown, &snapshot]);
+                                    }
+                                    publisher.send_replace(self.adopt(snapshot));
+                                }
+                                last = Instant::now();
+                                news = None;
+                            }
+                            () = sleep_until(flushed.max(last) + FLUSH_INTERVAL) => {
+                                let latest = publisher.borrow().clone();
+                                self.with_recorder(|recorder| recorder.flush(&latest));
+                                flushed = Instant::now();
+                            }
+                            Ok(()) = self.asked.changed() => news = Some(News::Urgent),
+                            Some(observation) = observations.recv() => {
+                                news = news.max(Some(News::of(&observation, &self.state)));
+                                self.observe(observation);
+                            }
                         }
-                    }
-                    let began = Instant::now();
-                    let snapshot = self.diagnose();
-                    pace.cost = began.elapsed();
-                    pace.has_a_verdict = snapshot.diagnosis.settled;
-                    demands.send_replace(demand(&snapshot));
-                    let is_held = snapshot.diagnosis.awaits_proof
-                        && publisher.borrow().diagnosis.verdict == Verdict::Healthy
-                        && held_since.get_or_insert(began).elapsed() < TIME_FOR_A_NEW_LIST;
-                    if !is_held {
-                        held_since = None;
-                        let shown = publisher.borrow().clone();
-                        if shown.diagnosis.settled && answer(&shown) != answer(&snapshot) {
-                            self.read_again(&[&shown, &snapshot]);
-                        }
-                        publisher.send_replace(self.adopt(snapshot));
-                    }
-                    last = Instant::now();
-                    news = None;
-                }
-                () = sleep_until(flushed.max(last) + FLUSH_INTERVAL) => {
-                    let latest = publisher.borrow().clone();
-                    self.with_recorder(|recorder| recorder.flush(&latest));
-                    flushed = Instant::now();
-                }
-                Ok(()) = self.asked.changed() => news = Some(News::Urgent),
-                Some(observation) = observations.recv() => {
-                    news = news.max(Some(News::of(&observation, &self.state)));
-                    self.observe(observation);
-                }
-            }
         }
     }
 

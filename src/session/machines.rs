@@ -6,7 +6,7 @@ use chrono::Utc;
 use futures_util::future::join_all;
 use tokio::{
     sync::{mpsc, watch},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use crate::{
@@ -23,6 +23,8 @@ use crate::{
 };
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(10);
+/// A program may take this long after a change to stop, start again and fail.
+const UNSETTLED: Duration = Duration::from_mins(1);
 const INTERVAL: Duration = Duration::from_mins(1);
 const LONGEST_INTERVAL: Duration = Duration::from_mins(8);
 
@@ -81,11 +83,14 @@ impl MachineSource {
             return;
         }
         let mut interval = INTERVAL;
+        let mut unsettled_until = Instant::now();
         loop {
             sleep(SHORTEST_INTERVAL).await;
             let rest = (interval - SHORTEST_INTERVAL).mul_f64(1.0 + fastrand::f64() / 4.0);
             match timeout(rest, changes.changed()).await {
-                Ok(Ok(())) => interval = SHORTEST_INTERVAL,
+                Ok(Ok(())) => {
+                    (interval, unsettled_until) = (SHORTEST_INTERVAL, Instant::now() + UNSETTLED)
+                }
                 Ok(Err(_)) => return,
                 Err(_) => {}
             }
@@ -95,7 +100,9 @@ impl MachineSource {
             } else {
                 LONGEST_INTERVAL
             };
-            interval = longest.min(interval * 2);
+            if reading.is_err() || Instant::now() >= unsettled_until {
+                interval = longest.min(interval * 2);
+            }
             if sink
                 .send(observation(&self.origin, &reading))
                 .await

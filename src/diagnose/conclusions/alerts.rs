@@ -1,10 +1,6 @@
 //! Firing alerts, each hung under the finding that explains it. They never change the verdict.
 
-use crate::diagnose::{
-    Cluster, Finding, id_matches,
-    Rule, catalogue,
-    walkthrough::Step,
-};
+use crate::diagnose::{Cluster, Finding, Rule, catalogue, id_matches, walkthrough::Step};
 use crate::model::alert::Alert;
 
 #[derive(Clone, Debug)]

@@ -11,7 +11,11 @@ use crate::model::{
     view::{ApiService, Condition, Node, Pod, Webhook, Workload},
 };
 
-use crate::model::complaint::{Complaint, Obstacle, Target};
+use crate::model::{
+    complaint::{Complaint, Mode, Obstacle, Target},
+    log::Level,
+    view::Container,
+};
 
 /// How long a workload may be short of some of its pods: rollouts and slow starts take minutes.
 const PARTIAL_GRACE: Span = Span::minutes(10);
@@ -50,8 +54,8 @@ pub enum Concern {
     Alarm,
 }
 
-impl FailingWorkload<'_> {
-    pub fn webhooks<'a>(&self, cluster: &Cluster<'a>) -> Vec<Webhook<'a>> {
+impl<'a> FailingWorkload<'a> {
+    pub fn webhooks<'c>(&self, cluster: &Cluster<'c>) -> Vec<Webhook<'c>> {
         Webhook::all(cluster.state)
             .filter(|webhook| {
                 webhook
@@ -61,7 +65,7 @@ impl FailingWorkload<'_> {
             .collect()
     }
 
-    pub fn aggregated_apis<'a>(&self, cluster: &Cluster<'a>) -> Vec<ApiService<'a>> {
+    pub fn aggregated_apis<'c>(&self, cluster: &Cluster<'c>) -> Vec<ApiService<'c>> {
         ApiService::all(cluster.state)
             .filter(|api| {
                 api.service()
@@ -71,7 +75,7 @@ impl FailingWorkload<'_> {
     }
 
     /// Of several purposes, the one whose loss does the most harm.
-    pub fn purpose<'a>(&self, cluster: &Cluster<'a>) -> Purpose<'a> {
+    pub fn purpose<'c>(&self, cluster: &Cluster<'c>) -> Purpose<'c> {
         let owner = cluster.operators_of(&self.id.namespace).next();
         if self.is_the_operator_of(owner) {
             return Purpose::Operator(owner);
@@ -115,7 +119,7 @@ impl FailingWorkload<'_> {
     }
 
     /// `None` if it is not worth a word.
-    pub fn concern(&self, cluster: &Cluster<'_>) -> Option<Concern> {
+    pub fn concern(&self, cluster: &Cluster<'a>) -> Option<Concern> {
         let since = self
             .since
             .or(self.object.and_then(|workload| workload.0.created()));
@@ -124,6 +128,16 @@ impl FailingWorkload<'_> {
             Reason::ScaledToZero => self.concern_when_switched_off(cluster),
             Reason::Crashing(pod, _) if !self.is_out() && cluster.is_settling(pod.node()) => None,
             Reason::Crashing(_, container) if container.restarts() >= RESTARTS_OF_A_LOOP => {
+                Some(Concern::Alarm)
+            }
+            Reason::Crashing(pod, container)
+                if self.is_out()
+                    && !cluster.is_settling(pod.node())
+                    && gives_up(cluster, *pod, *container) =>
+            {
+                Some(Concern::Alarm)
+            }
+            Reason::CannotPull(pod) if self.is_out() && is_refused_its_image(cluster, *pod) => {
                 Some(Concern::Alarm)
             }
             // The node's own finding says all that there is to say.
@@ -190,6 +204,32 @@ impl FailingWorkload<'_> {
             _ => None,
         }
     }
+}
+
+/// Whether it exits on something of its own, which no amount of waiting mends.
+fn gives_up<'a>(cluster: &Cluster<'a>, pod: Pod<'a>, container: Container<'a>) -> bool {
+    cluster.last_words(pod, container).is_some_and(|words| {
+        let is_fatal = Level::of(words.line) == Some(Level::Fatal) && words.mode().is_none();
+        is_fatal || words.mode() == Some(Mode::Invalid)
+    })
+}
+
+/// Whether the registry has answered, and said no.
+fn is_refused_its_image(cluster: &Cluster<'_>, pod: Pod<'_>) -> bool {
+    let warnings = cluster
+        .events_within(BLIP)
+        .filter(|event| event.is_about(pod.0))
+        .map(|event| event.message);
+    let mut messages = pod
+        .containers()
+        .map(Container::waiting_message)
+        .chain(warnings);
+    messages.any(|message| {
+        matches!(
+            Mode::of(message),
+            Some(Mode::NotFound | Mode::Unauthorized | Mode::Forbidden)
+        )
+    })
 }
 
 fn lacks_room(pod: Pod<'_>) -> bool {

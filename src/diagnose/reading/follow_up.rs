@@ -9,6 +9,8 @@ use crate::model::{
     wants::{LogWant, Want, Wants},
 };
 
+use crate::model::{Span, view::Lease};
+
 pub const MACHINE_CONFIG_NAMESPACE: &str = "openshift-machine-config-operator";
 pub const VERSION_NAMESPACE: &str = "openshift-cluster-version";
 
@@ -19,6 +21,7 @@ const MAX_PODS: usize = 2;
 
 pub(super) fn add(wants: &mut Wants, cluster: &Cluster<'_>, findings: &[Finding]) {
     add_control_plane_logs(wants, cluster);
+    add_for_late_leases(wants, cluster);
     add_services(wants, cluster);
     add_extensions(wants, cluster);
     add_node_metrics(wants, cluster);
@@ -29,9 +32,11 @@ pub(super) fn add(wants: &mut Wants, cluster: &Cluster<'_>, findings: &[Finding]
 /// What the rules themselves have asked for.
 pub(super) fn add_for_findings(wants: &mut Wants, findings: &[Finding]) {
     for finding in findings {
-        let urgency = match finding.severity {
-            Severity::Info => LogWant::Routine,
-            _ => LogWant::Urgent,
+        let is_urgent = finding.is_alarm() || finding.is_pending();
+        let urgency = if is_urgent {
+            LogWant::Urgent
+        } else {
+            LogWant::Routine
         };
         wants.add(finding.wants.iter().cloned(), Want::PLATFORM);
         wants.add_logs(finding.logs.iter().cloned(), urgency);
@@ -49,6 +54,28 @@ fn add_control_plane_logs(wants: &mut Wants, cluster: &Cluster<'_>) {
                 add_container_logs(wants, cluster, pod, pod.main_container());
             }
         }
+    }
+}
+
+/// A kubelet renews its Lease every ten seconds. It stops long before anything is marked as down.
+fn add_for_late_leases(wants: &mut Wants, cluster: &Cluster<'_>) {
+    let is_late = |name: &&str| {
+        let lease = cluster.state.find(&Kind::Lease, "kube-node-lease", name);
+        lease
+            .and_then(|lease| Lease(lease).renewed())
+            .is_some_and(|renewed| cluster.age(renewed) > Span::seconds(15))
+    };
+    let masters = cluster.masters.iter().map(|node| node.name());
+    wants.late_masters = masters.filter(is_late).map(str::to_owned).collect();
+    // If all are late, nothing can be written, and the servers' logs say why.
+    if wants.late_masters.len() == cluster.masters.len() {
+        let servers = cluster
+            .static_pods(Operand::API_SERVER)
+            .filter(|pod| !cluster.is_node_down(pod.node()));
+        wants.add_logs(
+            servers.map(|pod| pod.log(Operand::API_SERVER.name, false)),
+            LogWant::Urgent,
+        );
     }
 }
 

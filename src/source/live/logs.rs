@@ -6,9 +6,10 @@ use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
 
 use super::{Demand, Shared, client::Error, link::Link, request::Read};
 use crate::model::{
-    Observation,
+    Observation, Time,
     log::{LogId, MAX_LINE_BYTES, PodLog, PodLogReader},
     sync_state::{SourceId, SyncState},
+    view::{Container, Pod},
     wants::LINGER,
 };
 
@@ -33,6 +34,8 @@ pub struct Logs {
 struct Times {
     last_read: Instant,
     last_wanted: Instant,
+    /// When the container had last ended. Its next end leaves new last words, which are read at once.
+    exited_at: Option<Time>,
 }
 
 impl Logs {
@@ -53,14 +56,20 @@ impl Logs {
                 Some(source) if source.state == SyncState::Failed => RETRY_INTERVAL,
                 _ => want.interval(),
             };
+            let container = state
+                .get(&id.pod_id())
+                .and_then(|pod| Pod(pod).container(&id.container));
+            let exited_at = container.and_then(Container::exited_at);
             match self.times.get_mut(id) {
-                Some(times) if now - times.last_read < interval => times.last_wanted = now,
-                Some(_) => self.start_read(id.clone(), now),
+                Some(times) if now - times.last_read < interval && times.exited_at == exited_at => {
+                    times.last_wanted = now
+                }
+                Some(_) => self.start_read(id.clone(), now, exited_at),
                 None => {
                     let source = SourceId::Log(id.clone());
                     let loading = Observation::source(source, SyncState::Loading, None);
                     self.shared.emit(loading).await;
-                    self.start_read(id.clone(), now);
+                    self.start_read(id.clone(), now, exited_at);
                 }
             }
         }
@@ -78,12 +87,13 @@ impl Logs {
         while self.tasks.try_join_next().is_some() {}
     }
 
-    fn start_read(&mut self, id: LogId, now: Instant) {
+    fn start_read(&mut self, id: LogId, now: Instant, exited_at: Option<Time>) {
         self.times.insert(
             id.clone(),
             Times {
                 last_read: now,
                 last_wanted: now,
+                exited_at,
             },
         );
         let shared = self.shared.clone();

@@ -24,8 +24,14 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         // After an outage of the API, each copy must connect again, and then wait the old Lease out.
         let was_cut_off =
             |recovered| renewed < recovered && cluster.age(recovered) < duration + Span::minutes(1);
-        let has_lapsed =
-            has_run_out && !(cluster.is_live() && cluster.last_recovery().is_some_and(was_cut_off));
+        let why = why(cluster, operand);
+        // No copy is about to take over while none has a pod, or while the API refuses them all.
+        let is_hopeless = Mode::of(&why) == Some(Mode::Forbidden)
+            || (cluster.static_pods(operand).next().is_none()
+                && !why.is_empty()
+                && heard > Some(renewed + Span::seconds(45)));
+        let has_lapsed = (has_run_out || is_hopeless)
+            && !(cluster.is_live() && cluster.last_recovery().is_some_and(was_cut_off));
         let impact = if operand == Operand::SCHEDULER {
             "No new pod is scheduled."
         } else {
@@ -33,10 +39,9 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         };
         let finding = RULE
             .critical(format!(
-                "no {} has led{}{}",
+                "no {} has led{}{why}",
                 operand.name,
-                cluster.for_how_long(Some(renewed)),
-                why(cluster, operand)
+                cluster.for_how_long(Some(renewed))
             ))
             .about(&lease.id)
             .part(Part::Leader(operand.name))

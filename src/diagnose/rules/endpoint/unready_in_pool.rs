@@ -47,8 +47,19 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let culprit = servers.lost().find(is_overdue).filter(|_| {
         servers.ready().next().is_some() && servers.endpoint_may_lead_to_a_lost_one(cluster)
     });
+    // A server that has only just failed, or an election in etcd, explains a failure through the endpoint too.
+    let has_been_well = |server: &Server<'_>| {
+        let last_failed = server.history.and_then(|history| history.last_failed());
+        !server.is_away() && last_failed.is_none_or(|at| cluster.clock - at > EJECTION)
+    };
+    let is_etcds = servers.seen_directly
+        && probe
+            .outcome
+            .checks()
+            .is_some_and(|checks| checks.etcd_fails());
     let is_unexplained = alternates
-        && servers.all.iter().all(|server| !server.is_away())
+        && !is_etcds
+        && servers.all.iter().all(has_been_well)
         && fault_of(probe) != Some(FailureKind::Expired);
     let summary = match culprit {
         Some(server) => format!(

@@ -61,3 +61,30 @@ fn only_a_workload_with_an_earlier_revision_is_rolled_back() {
     at("2").assert_advises("rollout undo");
     at("1").assert_never_advises("rollout undo");
 }
+
+#[test]
+fn a_pod_that_gives_up_by_itself_gets_no_grace_and_one_that_waits_for_another_does() {
+    let young = |line| {
+        let status = json!({"name": "main", "restartCount": 1, "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
+        World::kubeadm()
+            .workload("kube-system/coredns")
+            .crashing("kube-system/coredns", line)
+            .patch(
+                Kind::Pod,
+                "kube-system/coredns-1",
+                json!({"status": {"containerStatuses": [status]}}),
+            )
+            .condition(
+                Kind::Deployment,
+                "kube-system/coredns",
+                "Available=False",
+                "",
+                0,
+            )
+    };
+    young("Corefile:13 - Error during parsing: Unknown directive 'x'")
+        .assert_root("network.component-down", "directive");
+    young("Error: dial tcp 10.96.0.1:443: connection refused")
+        .diagnosed()
+        .assert_pending("network.component-down");
+}
