@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod etcd;
+mod fix;
 mod host;
 mod machine;
 mod reach;
@@ -13,13 +14,18 @@ mod tools;
 pub mod vendor;
 
 use self::command::{Command, Needs};
-pub use self::reach::ApiAccess;
 pub(super) use self::reach::{make_usable, usable};
+pub use self::{
+    fix::{Done, Fix, FixStep},
+    reach::ApiAccess,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
     /// The repair in a sentence or two.
     pub recovery: &'static str,
+    /// The one repair that the evidence chooses. Only a root has it.
+    pub fix: Option<Fix>,
     /// What to do for each thing that `Finding::next` may show, the least drastic first.
     pub procedure: Vec<Action>,
     /// Only what tempts in this incident.

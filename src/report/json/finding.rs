@@ -3,7 +3,11 @@
 use serde::Serialize;
 
 use super::array;
-use crate::diagnose::{Confidence, Evidence, Finding, Severity, advice::Action, changes::Relation};
+use crate::diagnose::{
+    Confidence, Evidence, Finding, Severity,
+    advice::{Action, Fix},
+    changes::Relation,
+};
 
 pub fn finding(finding: &Finding) -> impl Serialize {
     let advice = &finding.advice;
@@ -44,6 +48,7 @@ pub fn finding(finding: &Finding) -> impl Serialize {
             why: next.why,
         }),
         recovery: advice.recovery,
+        fix: advice.fix.as_ref().map(fix),
         procedure: array(advice.procedure.iter().cloned().chain(escalation), action),
         fixed_when: &advice.fixed_when,
         link: advice.link,
@@ -67,6 +72,20 @@ pub fn evidence(evidence: &Evidence) -> impl Serialize {
         source: &evidence.source,
         text: &evidence.text,
         at: evidence.at,
+    }
+}
+
+fn fix(fix: &Fix) -> impl Serialize {
+    object! {
+        title: &fix.title,
+        tried: fix.is_tried,
+        steps: array(&fix.steps, |step| object! {
+            r#do: &step.action,
+            command: &step.command,
+            mutates: step.mutates,
+            irreversible: step.is_irreversible,
+            done_when: step.done.to_string(),
+        }),
     }
 }
 
