@@ -55,6 +55,8 @@ struct Dashboard {
     playback: Option<Playback>,
     seeking: Option<JoinHandle<Sought>>,
     sought: Option<Time>,
+    /// Yields why any of the machines could not be read.
+    reading: Option<JoinHandle<Vec<String>>>,
     /// When the footer last got a message, or may have.
     last_notice: Instant,
 }
@@ -166,6 +168,7 @@ impl Dashboard {
             playback: Some(playback),
             seeking: None,
             sought,
+            reading: None,
             last_notice: Instant::now(),
         })
     }
@@ -202,6 +205,10 @@ impl Dashboard {
                 },
                 Some(snapshot) = next_snapshot(&mut self.feed) => self.receive(snapshot, &mut screen)?,
                 Some(sought) = async { self.seeking.as_mut()?.await.ok() } => self.arrive(sought),
+                Some(problems) = async { self.reading.as_mut()?.await.ok() } => {
+                    self.reading = None;
+                    self.app.machines_were_read(&problems);
+                }
                 () = sleep_until(last_frame + PLAYBACK_FRAME), if self.app.travel.is_playing => {
                     self.app.travel.advance(last_frame.elapsed());
                     last_frame = Instant::now();
@@ -299,7 +306,16 @@ impl Dashboard {
         };
         let (path, written) = match effect {
             Effect::Copy(text) => {
+                if let Feed::Live(session) = &self.feed {
+                    session.note_copied(text.clone());
+                }
                 return execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text));
+            }
+            Effect::ReadMachines(destinations) => {
+                if let Feed::Live(session) = &self.feed {
+                    self.reading = Some(session.read_machines(destinations));
+                }
+                return Ok(());
             }
             Effect::Suspend => return screen.suspend(),
             Effect::Export => {

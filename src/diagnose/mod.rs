@@ -14,7 +14,9 @@ mod settings;
 pub use advice::command::Command;
 pub use catalogue::{Area, Confidence, Role, Rule, Severity};
 pub use conclusions::{
-    Diagnosis, Snapshot, alerts, changes, gate, safety, sources, timeline,
+    Diagnosis, Snapshot, alerts, changes,
+    checklist::Checklist,
+    gate, safety, sources, timeline,
     verdict::{Banner, Verdict},
     walkthrough,
 };

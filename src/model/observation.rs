@@ -62,6 +62,10 @@ pub enum Observation {
     Machine(Arc<super::machine::Machine>),
     /// The incidents so far, as the last diagnosis left them.
     Episodes(Vec<Episode>),
+    /// The fixes on offer or under way, as the last diagnosis wrote them down. Only a diagnosis reads them.
+    Checklists(Vec<serde_json::Value>),
+    /// The engineer has copied this command of a fix.
+    Copied(String),
     /// Something that the user should know about the data, such as what was dropped.
     Notice(String),
 }

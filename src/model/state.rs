@@ -52,6 +52,8 @@ pub struct OtherFacts {
     pub notices: OrdSet<String>,
     pub machines: OrdMap<String, Arc<Machine>>,
     pub episodes: Arc<Vec<Episode>>,
+    pub checklists: Arc<Vec<serde_json::Value>>,
+    pub copied: Option<(Time, String)>,
     pub vitals: Vitals,
 }
 
@@ -139,6 +141,15 @@ impl ClusterState {
     /// As of the last diagnosis, oldest first.
     pub fn episodes(&self) -> &[Episode] {
         &self.other_facts.episodes
+    }
+
+    pub fn checklists(&self) -> &[serde_json::Value] {
+        &self.other_facts.checklists
+    }
+
+    /// The last command of a fix that the engineer copied, and when.
+    pub fn copied(&self) -> Option<&(Time, String)> {
+        self.other_facts.copied.as_ref()
     }
 
     pub fn alerts(&self) -> &[Alert] {

@@ -27,7 +27,8 @@ pub fn summary(snapshot: &Snapshot) -> String {
             lines.push(format!("Cause: {} ({sureness})", root.summary));
             for topic in Topic::ANSWERS {
                 if let Some(first) = topic.of(diagnosis, root).first() {
-                    let gist = first.command.unwrap_or(&first.text);
+                    let words = format!("{} {} {}", first.when, first.text, first.why);
+                    let gist = first.command.unwrap_or(words.trim()).replace("  ", " ");
                     lines.push(format!("{}: {gist}", topic.label()));
                 }
             }
@@ -35,6 +36,12 @@ pub fn summary(snapshot: &Snapshot) -> String {
         }
         None => lines.push(diagnosis.headline.clone()),
     }
+    for checklist in diagnosis.fixes_without_a_root() {
+        let title = &decision::fix(checklist)[0];
+        lines.push(format!("Fix: {} {}", title.when, title.why));
+    }
+    let outcomes = diagnosis.checklists.iter().flat_map(decision::outcome);
+    lines.extend(outcomes.map(|status| status.text));
     if let Some(upgrade) = &diagnosis.upgrade {
         lines.push(format!(
             "The upgrade to {} is {}.",

@@ -1,19 +1,34 @@
 //! What is said of a finding, topic by topic. The screens, the reports and the chat summary choose among the topics
 //! and draw them, but word none of it.
 
-use crate::diagnose::{Command, Confidence, Diagnosis, Finding, conclusions::status::groups};
+use crate::{
+    diagnose::{
+        Checklist, Command, Confidence, Diagnosis, Finding,
+        advice::{Action, Done, command::Needs},
+        conclusions::{
+            checklist::Progress,
+            status::{Status, Tone, groups},
+        },
+    },
+    model::Time,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Topic {
     Impact,
-    /// The first command. It only reads.
+    /// The repair that the evidence chooses: its title, and then its steps.
+    Fix,
+    /// Without a fix, the read that would choose one.
     Check,
     Caution,
     Runbook,
     HowSure,
-    Repair,
+    /// The repairs that the evidence does not choose.
+    Options,
+    /// The same, with the last resorts folded, and all of them where there is a fix.
+    FoldedOptions,
     FixedIf,
-    /// The commands after the first.
+    /// The other commands that only read.
     LookAt,
     Escalate,
     Means,
@@ -21,31 +36,67 @@ pub enum Topic {
 }
 
 /// A sentence, a command, or both.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Statement<'a> {
-    /// What the engineer sees, if it holds only then.
-    pub when: Option<&'a str>,
+    /// The number and the state of a fix's step.
+    pub step: Option<(usize, Tone)>,
+    /// Of an option, with the number of any step of it but the first.
+    pub letter: Option<String>,
+    /// What stands out before the text: the title of a fix, or what the engineer sees if an option holds.
+    pub when: String,
     pub text: String,
     pub command: Option<&'a str>,
-    /// What the command shows.
-    pub why: &'static str,
+    /// What the command shows, or what shows the step done.
+    pub why: String,
     /// Set if it changes something.
-    pub mark: Option<&'static str>,
+    pub mark: Option<Mark>,
+    /// A screen gives it one line, without its command.
+    pub is_folded: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    Changes,
+    Irreversible,
+}
+
+impl Mark {
+    /// Only a command is said to change something: a sentence that tells one to act does so by itself.
+    fn of(has_a_command: bool, mutates: bool, is_irreversible: bool) -> Option<Self> {
+        match is_irreversible {
+            true => Some(Self::Irreversible),
+            false => (mutates && has_a_command).then_some(Self::Changes),
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Changes => "changes the cluster",
+            Self::Irreversible => "cannot be undone",
+        }
+    }
 }
 
 impl Topic {
     /// What stands beside a cause, wherever one is shown.
-    pub const ANSWERS: [Self; 4] = [Self::Impact, Self::Check, Self::Caution, Self::Runbook];
+    pub const ANSWERS: [Self; 5] = [
+        Self::Impact,
+        Self::Fix,
+        Self::Check,
+        Self::Caution,
+        Self::Runbook,
+    ];
 
     /// At most eight columns.
     pub fn label(self) -> &'static str {
         match self {
             Self::Impact => "Impact",
+            Self::Fix => "Fix",
             Self::Check => "Check",
             Self::Caution => "Caution",
             Self::Runbook => "Runbook",
             Self::HowSure => "How sure",
-            Self::Repair => "Repair",
+            Self::Options | Self::FoldedOptions => "Options",
             Self::FixedIf => "Fixed if",
             Self::LookAt => "Look at",
             Self::Escalate => "Escalate",
@@ -55,14 +106,17 @@ impl Topic {
     }
 
     /// The most important first. `finding` is one of the diagnosis's.
-    pub fn of<'a>(self, diagnosis: &Diagnosis, finding: &'a Finding) -> Vec<Statement<'a>> {
+    pub fn of<'a>(self, diagnosis: &'a Diagnosis, finding: &'a Finding) -> Vec<Statement<'a>> {
         let advice = &finding.advice;
+        let checklist = diagnosis.checklist_of(finding);
         let is_the_root = diagnosis
             .root()
             .is_some_and(|root| std::ptr::eq(root, finding));
         match self {
             Self::Impact if is_the_root => sentences(&diagnosis.impact),
             Self::Impact => sentences(&finding.impact),
+            Self::Fix => checklist.map(fix).unwrap_or_default(),
+            Self::Check | Self::FixedIf if checklist.is_some() => Vec::new(),
             Self::Check => {
                 let mut first = finding.next.first().map(Statement::from);
                 if let (Some(first), Some(_)) = (&mut first, finding.caused_by) {
@@ -76,28 +130,27 @@ impl Topic {
                 let explained = |sure: Confidence| format!("{}: {}", sure.word(), sure.meaning());
                 sentences(finding.confidence.map(explained))
             }
-            Self::Repair if advice.procedure.is_empty() => sentences([advice.recovery]),
-            Self::Repair => {
-                let actions = advice.procedure.iter().map(|action| Statement {
-                    when: Some(&action.when),
-                    text: action.action.clone(),
-                    command: action.command.as_deref(),
-                    why: "",
-                    mark: action.mark(),
-                });
-                actions.collect()
+            Self::Options | Self::FoldedOptions
+                if advice.procedure.is_empty() && checklist.is_none() =>
+            {
+                sentences([advice.recovery])
             }
+            Self::Options => options(finding, checklist, false),
+            Self::FoldedOptions => options(finding, checklist, true),
             Self::FixedIf => sentences(&advice.fixed_when),
-            Self::LookAt => finding.next.iter().skip(1).map(Statement::from).collect(),
+            Self::LookAt => {
+                let others = finding.next.iter().skip(usize::from(checklist.is_none()));
+                others.map(Statement::from).collect()
+            }
             Self::Escalate => {
                 let escalations = advice.escalation.iter().map(|escalation| Statement {
                     text: escalation.when.clone(),
-                    mark: escalation.mark(),
-                    ..escalation
+                    command: escalation
                         .collect
                         .as_ref()
-                        .map(Statement::from)
-                        .unwrap_or_default()
+                        .map(|collect| collect.command.as_str()),
+                    mark: escalation.mark().map(|_| Mark::Changes),
+                    ..Statement::default()
                 });
                 escalations.collect()
             }
@@ -109,12 +162,165 @@ impl Topic {
 
 impl<'a> From<&'a Command> for Statement<'a> {
     fn from(command: &'a Command) -> Self {
+        let speaks_for_itself =
+            matches!(command.needs, Needs::Log(_)) || command.command.ends_with(" -o yaml");
         Self {
             command: Some(&command.command),
-            why: command.why,
+            why: if speaks_for_itself { "" } else { command.why }.to_owned(),
             ..Self::default()
         }
     }
+}
+
+/// The title, and then each step.
+pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
+    let (fix, next) = (&checklist.fix, checklist.next());
+    let tried = if fix.is_tried {
+        "tried on a real cluster"
+    } else {
+        "not tried on a real cluster"
+    };
+    let standing = match checklist.moved {
+        Some(moved) if checklist.is_overdue => format!("stuck since {}; ", time_of_day(moved)),
+        _ if next >= fix.steps.len() || fix.steps.len() == 1 => String::new(),
+        Some(_) => format!("step {} of {}; ", next + 1, fix.steps.len()),
+        None => format!("{} steps; ", fix.steps.len()),
+    };
+    let title = Statement {
+        when: fix.title.clone(),
+        why: format!("({standing}{tried})"),
+        ..Statement::default()
+    };
+    let steps = fix.steps.iter().enumerate().map(|(at, step)| {
+        let (tone, why) = match checklist.progress(at) {
+            Progress::Done => (Tone::Good, format!("Seen: {}.", step.done)),
+            Progress::Passed => (Tone::Good, String::new()),
+            Progress::Unknown => (
+                Tone::Unknown,
+                format!("Cannot see now whether {}.", step.done),
+            ),
+            Progress::Next if checklist.is_overdue => (Tone::Warning, done_when(&step.done)),
+            Progress::Next => (Tone::Note, done_when(&step.done)),
+            Progress::Waiting => (Tone::Quiet, done_when(&step.done)),
+        };
+        let is_open = tone != Tone::Good;
+        let mark = Mark::of(step.command.is_some(), step.mutates, step.is_irreversible);
+        Statement {
+            step: Some((at + 1, tone)),
+            text: step.action.clone(),
+            command: step.command.as_deref().filter(|_| is_open),
+            why,
+            mark: mark.filter(|_| is_open),
+            is_folded: !is_open || at < next,
+            ..Statement::default()
+        }
+    });
+    std::iter::once(title).chain(steps).collect()
+}
+
+fn done_when(sign: &Done) -> String {
+    match sign {
+        Done::Unseen => String::new(),
+        sign => format!("Done when {sign}."),
+    }
+}
+
+fn time_of_day(time: Time) -> impl std::fmt::Display {
+    time.format("%H:%M:%SZ")
+}
+
+/// That it has worked, and on what evidence; and each bypass that is still in force.
+pub fn outcome(checklist: &Checklist) -> Vec<Status> {
+    let steps = checklist.fix.steps.iter().enumerate();
+    let mut seen = steps.filter(|(at, step)| {
+        checklist.progress(*at) == Progress::Done && step.done != Done::Cleared
+    });
+    let last = seen
+        .next_back()
+        .map(|(_, step)| format!("{}, and ", step.done));
+    let fixed = checklist.fixed.map(|at| {
+        let (at, last) = (time_of_day(at), last.unwrap_or_default());
+        Tone::Good.saying(format!(
+            "Fixed at {at}: {last}the cause and its symptoms are gone."
+        ))
+    });
+    let bypasses = checklist.bypasses().map(|(_, until)| {
+        Tone::Warning.saying(format!(
+            "A temporary bypass is still in force. It is undone when {until}."
+        ))
+    });
+    fixed.into_iter().chain(bypasses).collect()
+}
+
+/// Whether its condition is that the action before it has been taken.
+fn follows(action: &Action) -> bool {
+    let sequels = [
+        "You have",
+        "It is removed",
+        "It is added",
+        "It is restored",
+        "It has stopped",
+        "It says that",
+        "They have stopped",
+        "The API answers again",
+        "etcd no longer runs",
+        "etcd is Preparing",
+    ];
+    sequels.iter().any(|start| action.when.starts_with(start))
+}
+
+/// Lettered branches, with the last resort last.
+fn options<'a>(
+    finding: &'a Finding,
+    fix: Option<&Checklist>,
+    may_fold: bool,
+) -> Vec<Statement<'a>> {
+    let is_of_the_fix = |action: &Action| {
+        let mut steps = fix.iter().flat_map(|checklist| &checklist.fix.steps);
+        steps.any(|step| {
+            step.action == action.action
+                || (step.command.is_some() && step.command == action.command)
+        })
+    };
+    let mut branches: Vec<_> = finding
+        .advice
+        .procedure
+        .chunk_by(|_, next| follows(next))
+        .collect();
+    let is_a_last_resort = |branch: &[Action]| branch.iter().any(|action| action.is_irreversible);
+    branches.retain(|branch| !branch.iter().all(is_of_the_fix));
+
+    branches.sort_by_key(|branch| is_a_last_resort(branch));
+
+    let mut statements = Vec::new();
+    for (letter, branch) in ('a'..).zip(branches) {
+        let is_folded = may_fold && (fix.is_some() || is_a_last_resort(branch));
+        for (at, action) in branch
+            .iter()
+            .enumerate()
+            .take(if is_folded { 1 } else { usize::MAX })
+        {
+            let mark = Mark::of(
+                action.command.is_some(),
+                action.mark().is_some(),
+                action.is_irreversible,
+            );
+            statements.push(Statement {
+                letter: Some(if at == 0 {
+                    format!("{letter}) ")
+                } else {
+                    format!("{letter}{} ", at + 1)
+                }),
+                when: format!("{}:", action.when),
+                text: action.action.clone(),
+                command: action.command.as_deref().filter(|_| !is_folded),
+                mark: mark.filter(|_| !is_folded),
+                is_folded,
+                ..Statement::default()
+            });
+        }
+    }
+    statements
 }
 
 fn sentences<'a>(texts: impl IntoIterator<Item = impl ToString>) -> Vec<Statement<'a>> {

@@ -1,6 +1,9 @@
 //! What a finding means, from its rule's own text.
 
-use super::document::{Block, Document};
+use super::{
+    decision::Topic,
+    document::{Block, Document},
+};
 use crate::diagnose::{Command, Rule, Settings, catalogue, walkthrough::Step};
 
 pub fn rule(rule: &'static Rule) -> Document {
@@ -22,13 +25,13 @@ pub fn rule(rule: &'static Rule) -> Document {
         )));
     }
     if let Some(sign) = &rule.fixed_when {
-        document.field("Fixed when", sign);
+        document.field(Topic::FixedIf.label(), sign);
     }
     if let Some(contact) = &rule.contact {
         document.field("Contact", contact);
     }
     document.push(Block::Link(
-        "Documented at",
+        Topic::Docs.label(),
         catalogue::pages::url(&rule.link, &[]).to_owned(),
     ));
     for mistake in &rule.mistakes {

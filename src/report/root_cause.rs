@@ -1,7 +1,7 @@
 //! A root cause in a report: the answers, then the reasons and the repair. Each thing is said once.
 
 use super::{
-    decision::Topic,
+    decision::{self, Statement, Topic},
     document::{Block, Document},
 };
 use crate::{
@@ -25,8 +25,14 @@ pub fn answers(document: &mut Document, diagnosis: &Diagnosis, root: &Finding, n
     document.field("Finding", finding);
 }
 
-/// `tree` is a root and its symptoms.
-pub fn reasons(document: &mut Document, diagnosis: &Diagnosis, tree: &[Finding], now: Time) {
+/// `tree` is a root and its symptoms. `options` says whether the other repairs are folded.
+pub fn reasons(
+    document: &mut Document,
+    diagnosis: &Diagnosis,
+    tree: &[Finding],
+    options: Topic,
+    now: Time,
+) {
     let Some((root, symptoms)) = tree.split_first() else {
         return;
     };
@@ -39,7 +45,7 @@ pub fn reasons(document: &mut Document, diagnosis: &Diagnosis, tree: &[Finding],
     let changes = groups::changes(root, Relation::Implicated)
         .map(|(at, change)| Block::Bullet(format!("{change} at {}", text::timestamp(at))));
     document.section("What changed just before", changes);
-    for topic in [Topic::LookAt, Topic::Repair] {
+    for topic in [Topic::LookAt, options] {
         document.section(topic.label(), blocks(topic, diagnosis, root));
     }
     for topic in [Topic::FixedIf, Topic::Escalate, Topic::Docs] {
@@ -49,39 +55,58 @@ pub fn reasons(document: &mut Document, diagnosis: &Diagnosis, tree: &[Finding],
 
 pub fn tree_row(finding: &Finding, depth: usize) -> Block {
     let status = groups::finding(finding);
-    let text = match &finding.because {
-        Some(because) => format!("{} ({because})", status.text),
-        None => format!("{} [{}]", status.text, finding.rule.id),
-    };
+    let text = format!("{} [{}]", status.text, finding.rule.id);
     Block::nested(depth, status.tone, text)
 }
 
+/// The fixes that have outlived their cause, and what has come of each fix.
+pub fn fixes(document: &mut Document, diagnosis: &Diagnosis) {
+    for checklist in diagnosis.fixes_without_a_root() {
+        document.append(Document(drawn(Topic::Fix, decision::fix(checklist))));
+    }
+    for status in diagnosis.checklists.iter().flat_map(decision::outcome) {
+        document.status(status.tone, status.text);
+    }
+}
+
 fn blocks(topic: Topic, diagnosis: &Diagnosis, root: &Finding) -> Vec<Block> {
+    drawn(topic, topic.of(diagnosis, root))
+}
+
+fn drawn(topic: Topic, statements: Vec<Statement<'_>>) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for statement in topic.of(diagnosis, root) {
-        let mut sentence = match statement.when {
-            Some(when) => format!("{when}: {}", statement.text),
-            None => statement.text,
-        };
-        if let Some(mark) = statement.mark {
-            sentence += &format!(" ({})", mark.to_uppercase());
-        }
-        let (label, mut why) = (topic.label(), statement.why);
-        match topic {
-            Topic::Runbook | Topic::Docs => blocks.push(Block::Link(label, sentence)),
-            Topic::Check => blocks.push(Block::Field(label, std::mem::take(&mut why).to_owned())),
-            Topic::Repair => blocks.push(Block::Bullet(sentence)),
-            Topic::LookAt => {}
-            _ => blocks.push(Block::Field(label, sentence)),
-        }
-        if let Some(command) = statement.command.map(str::to_owned) {
-            let needs = Needs::Nothing;
-            blocks.push(Block::Command(Command {
-                command,
-                why,
-                needs,
-            }));
-        }
+    for statement in statements {
+        let mark = statement
+            .mark
+            .map(|mark| format!("({})", mark.words().to_uppercase()));
+        let sentence = [
+            statement.when,
+            statement.text,
+            mark.unwrap_or_default(),
+            statement.why,
+        ];
+        let sentence =
+            Vec::from_iter(sentence.into_iter().filter(|piece| !piece.is_empty())).join(" ");
+        let sentence = statement.letter.unwrap_or_default() + &sentence;
+        let label = topic.label();
+        blocks.extend(match (topic, statement.step) {
+            (_, Some((number, tone))) => {
+                Some(Block::nested(1, tone, format!("Step {number}: {sentence}")))
+            }
+            (Topic::Runbook | Topic::Docs, _) => Some(Block::Link(label, sentence)),
+            (Topic::LookAt, _) if sentence.is_empty() => None,
+            (Topic::LookAt | Topic::Options | Topic::FoldedOptions, _) => {
+                Some(Block::Bullet(sentence))
+            }
+            _ => Some(Block::Field(label, sentence)),
+        });
+        blocks.extend(statement.command.map(|command| {
+            Block::Command(Command {
+                command: command.to_owned(),
+                why: "",
+                needs: Needs::Nothing,
+            })
+        }));
     }
     blocks
 }

@@ -1,18 +1,21 @@
 //! A whole diagnosis: short for the terminal, and in full as a handover.
 
+use std::collections::BTreeMap;
+
 use super::{
+    decision::Topic,
     document::{Block, Document, Tone},
     episodes, root_cause,
 };
 use crate::{
     diagnose::{
-        Cluster, Diagnosis, Severity, Snapshot,
+        Area, Cluster, Diagnosis, Severity, Snapshot,
         alerts::Placed,
         safety::{self, Answer},
         sources, timeline,
         walkthrough::StepState,
     },
-    model::{Span, text, transition::Trend},
+    model::{sync_state::SyncState, text, transition::Trend},
 };
 
 const TIMELINE_ENTRIES: usize = 30;
@@ -41,6 +44,7 @@ fn opening(document: &mut Document, snapshot: &Snapshot, cluster: &Cluster<'_>) 
     if let Some(root) = diagnosis.root() {
         root_cause::answers(document, diagnosis, root, cluster.now);
     }
+    root_cause::fixes(document, diagnosis);
     let name = &snapshot.state.identity().name;
     let (product, time) = (product(cluster), text::timestamp(snapshot.at));
     document.field("Cluster", format!("{name}, {product}, as of {time}"));
@@ -70,7 +74,12 @@ fn findings(document: &mut Document, diagnosis: &Diagnosis, cluster: &Cluster<'_
             document.push(Block::Title(format!("Also wrong: {}", tree[0].summary)));
             root_cause::answers(document, diagnosis, &tree[0], cluster.now);
         }
-        root_cause::reasons(document, diagnosis, tree, cluster.now);
+        let options = if in_full > 1 {
+            Topic::Options
+        } else {
+            Topic::FoldedOptions
+        };
+        root_cause::reasons(document, diagnosis, tree, options, cluster.now);
         heading = "Other findings";
     }
     let rows = trees
@@ -123,21 +132,28 @@ fn unknowns(cluster: &Cluster<'_>) -> Vec<Block> {
         .into_iter()
         .filter(|row| row.is_gap())
         .collect();
-    let mut blocks = Vec::new();
-    for row in gaps.iter().take(SOURCES_LISTED) {
-        let mut line = format!("{}: {}", row.name, row.state.word());
-        if cluster.is_live() {
-            line += &format!(" for {}", text::span(Span::seconds(row.age_seconds)));
-        }
-        if !row.detail.is_empty() {
-            line += &format!(" ({})", row.detail);
-        }
-        blocks.push(Block::Bullet(line));
+    // In an outage they all fail for one reason.
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for row in &gaps {
+        let detail = if row.state == SyncState::Stale {
+            ""
+        } else {
+            &row.detail
+        };
+        alike
+            .entry((row.state.word(), detail))
+            .or_default()
+            .push(&row.name);
     }
-    if gaps.len() > SOURCES_LISTED {
+    let line = |((state, detail), names): ((&str, &str), Vec<_>)| {
+        let line = format!("{}: {state} ({detail})", text::some_of(names, 4));
+        Block::Bullet(line.trim_end_matches(" ()").to_owned())
+    };
+    let more = alike.len().saturating_sub(SOURCES_LISTED);
+    let mut blocks: Vec<_> = alike.into_iter().take(SOURCES_LISTED).map(line).collect();
+    if more > 0 {
         blocks.push(Block::Bullet(format!(
-            "{} more sources; -o json lists them all",
-            gaps.len() - SOURCES_LISTED
+            "{more} more; -o json lists them all"
         )));
     }
     blocks.extend(cluster.state.notices().iter().cloned().map(Block::Bullet));
@@ -175,7 +191,10 @@ pub fn handover(snapshot: &Snapshot) -> Document {
     document.push(Block::Heading("Now".to_owned()));
     opening(&mut document, snapshot, &cluster);
     findings(&mut document, &snapshot.diagnosis, &cluster, ROOTS_IN_FULL);
-    document.section("Who loads the API server", [clients(&cluster)]);
+    let mut findings = snapshot.diagnosis.findings.iter();
+    if findings.any(|finding| finding.area() == Area::Overload) {
+        document.section("Who loads the API server", [clients(&cluster)]);
+    }
     let usage = cluster
         .masters
         .iter()

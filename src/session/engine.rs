@@ -8,18 +8,26 @@ use std::{
 use chrono::{SubsecRound, Utc};
 use tokio::{
     sync::{mpsc, watch},
+    task::JoinHandle,
     time::{Instant, sleep_until, timeout_at},
 };
 
 use super::{
     MachineSource, Recorder,
+    machines::Followed,
     pace::{News, Pace},
 };
 use crate::{
-    diagnose::{Cluster, Settings, Snapshot, Verdict},
-    model::{ClusterIdentity, ClusterState, Observation, Observed, Span, Time, text, wants::Wants},
+    diagnose::{Checklist, Cluster, Settings, Snapshot, Verdict},
+    model::{
+        ClusterIdentity, ClusterState, Observation, Observed, Span, Time,
+        machine::{Destination, Origin},
+        text,
+        wants::Wants,
+    },
     source::{
         live::{Demand, Live, Probing},
+        node::Prompts,
         recording::History,
     },
 };
@@ -48,6 +56,8 @@ pub struct Session {
     pub snapshots: watch::Receiver<Arc<Snapshot>>,
     recorder: Arc<Mutex<Option<Recorder>>>,
     asked: watch::Sender<Wants>,
+    sink: mpsc::Sender<Observation>,
+    followed: Followed,
 }
 
 struct Engine {
@@ -56,8 +66,7 @@ struct Engine {
     recorder: Arc<Mutex<Option<Recorder>>>,
     add_wants: AddWants,
     asked: watch::Receiver<Wants>,
-    /// Each machine that is read again, by its host name if that is known, and how to have it read soon.
-    followed: Vec<(Option<String>, watch::Sender<()>)>,
+    followed: Followed,
     /// No later observation is stamped at or before the last diagnosis, so that a replay to that time sees the same.
     earliest: Time,
 }
@@ -68,13 +77,14 @@ impl Session {
         let (asked, asked_for) = watch::channel(Wants::default());
         let recorder = Arc::new(Mutex::new(setup.recorder));
 
+        let followed = Followed::default();
         let mut engine = Engine {
             state: ClusterState::default(),
             settings: setup.settings,
             recorder: recorder.clone(),
             add_wants: setup.add_wants,
             asked: asked_for,
-            followed: Vec::new(),
+            followed: followed.clone(),
             earliest: Time::MIN_UTC,
         };
         let identity = match &setup.cluster {
@@ -85,11 +95,7 @@ impl Session {
         for machine in setup.machines {
             engine.observe(machine.first_observation());
             if setup.follow {
-                let (changed, changes) = watch::channel(());
-                engine
-                    .followed
-                    .push((machine.name().map(str::to_owned), changed));
-                tokio::spawn(machine.follow(sink.clone(), changes));
+                followed.add(machine, sink.clone());
             }
         }
         let first = engine.diagnose();
@@ -97,7 +103,7 @@ impl Session {
         let (demands, demanded) = watch::channel(demand(&first));
         let (publisher, snapshots) = watch::channel(first);
         if let Some((live, probing)) = setup.cluster {
-            tokio::spawn(live.run(probing, sink, demanded));
+            tokio::spawn(live.run(probing, sink.clone(), demanded));
         }
         // The engine outlives the main runtime by a moment at exit, and a timer of a stopped runtime panics.
         let mut builder = tokio::runtime::Builder::new_current_thread();
@@ -107,6 +113,8 @@ impl Session {
             snapshots,
             recorder,
             asked,
+            sink,
+            followed,
         })
     }
 
@@ -130,6 +138,36 @@ impl Session {
     pub fn ask(&self, wants: Wants) {
         self.asked
             .send_if_modified(|old| std::mem::replace(old, wants.clone()) != wants);
+    }
+
+    /// Reads these machines, and from then on follows each that could be read. Yields why the others could not.
+    pub fn read_machines(&self, destinations: Vec<Destination>) -> JoinHandle<Vec<String>> {
+        let (sink, followed) = (self.sink.clone(), self.followed.clone());
+        let origins = destinations.into_iter().map(Origin::Ssh).collect();
+        tokio::spawn(async move {
+            let mut problems = Vec::new();
+            // The dashboard has the terminal, so ssh cannot ask anything.
+            for machine in MachineSource::open_all(origins, Prompts::Never).await {
+                match machine.problem() {
+                    Some(problem) => problems.push(problem),
+                    None if sink.send(machine.first_observation()).await.is_ok() => {
+                        followed.add(machine, sink.clone());
+                    }
+                    None => {}
+                }
+            }
+            problems
+        })
+    }
+
+    /// If it is a command of a fix, the engineer has started on that.
+    pub fn note_copied(&self, text: String) {
+        let latest = self.latest();
+        let mut checklists = latest.diagnosis.checklists.iter();
+        if checklists.any(|checklist| checklist.step_with(&text).is_some()) {
+            let sink = self.sink.clone();
+            tokio::spawn(async move { sink.send(Observation::Copied(text)).await });
+        }
     }
 
     pub fn history(&self) -> History {
@@ -200,47 +238,43 @@ impl Engine {
         loop {
             pace.elapsed = started.elapsed();
             tokio::select! {
-                            biased;
-                            () = publisher.closed() => return,
-                            () = sleep_until(last + pace.pause(news)) => {
-                                // What has already arrived belongs in this diagnosis.
-                                for _ in 0..observations.len() {
-                                    if let Ok(observation) = observations.try_recv() {
-                                        self.observe(observation);
-                                    }
-                                }
-                                let began = Instant::now();
-                                let snapshot = self.diagnose();
-                                pace.cost = began.elapsed();
-                                pace.has_a_verdict = snapshot.diagnosis.settled;
-                                demands.send_replace(demand(&snapshot));
-                                let is_held = snapshot.diagnosis.awaits_proof
-                                    && publisher.borrow().diagnosis.verdict == Verdict::Healthy
-                                    && held_since.get_or_insert(began).elapsed() < TIME_FOR_A_NEW_LIST;
-                                if !is_held {
-                                    held_since = None;
-                                    let shown = publisher.borrow().clone();
-                                    let late = |snapshot: &Snapshot| snapshot.diagnosis.wants.late_masters.len();
-            let has_changed = answer(&shown) != answer(&snapshot) || late(&snapshot) > late(&shown);
-            if shown.diagnosis.settled && has_changed {
-                                        self.read_again(&[&shown, &snapshot]);
-                                    }
-                                    publisher.send_replace(self.adopt(snapshot));
-                                }
-                                last = Instant::now();
-                                news = None;
-                            }
-                            () = sleep_until(flushed.max(last) + FLUSH_INTERVAL) => {
-                                let latest = publisher.borrow().clone();
-                                self.with_recorder(|recorder| recorder.flush(&latest));
-                                flushed = Instant::now();
-                            }
-                            Ok(()) = self.asked.changed() => news = Some(News::Urgent),
-                            Some(observation) = observations.recv() => {
-                                news = news.max(Some(News::of(&observation, &self.state)));
-                                self.observe(observation);
-                            }
+                biased;
+                () = publisher.closed() => return,
+                () = sleep_until(last + pace.pause(news)) => {
+                    // What has already arrived belongs in this diagnosis.
+                    for _ in 0..observations.len() {
+                        if let Ok(observation) = observations.try_recv() {
+                            self.observe(observation);
                         }
+                    }
+                    let began = Instant::now();
+                    let snapshot = self.diagnose();
+                    pace.cost = began.elapsed();
+                    pace.has_a_verdict = snapshot.diagnosis.settled;
+                    demands.send_replace(demand(&snapshot));
+                    let is_held = snapshot.diagnosis.awaits_proof
+                        && publisher.borrow().diagnosis.verdict == Verdict::Healthy
+                        && held_since.get_or_insert(began).elapsed() < TIME_FOR_A_NEW_LIST;
+                    if !is_held {
+                        held_since = None;
+                        let shown = publisher.borrow().clone();
+                        self.read_again(&shown, &snapshot);
+                        publisher.send_replace(self.adopt(snapshot));
+                    }
+                    last = Instant::now();
+                    news = None;
+                }
+                () = sleep_until(flushed.max(last) + FLUSH_INTERVAL) => {
+                    let latest = publisher.borrow().clone();
+                    self.with_recorder(|recorder| recorder.flush(&latest));
+                    flushed = Instant::now();
+                }
+                Ok(()) = self.asked.changed() => news = Some(News::Urgent),
+                Some(observation) = observations.recv() => {
+                    news = news.max(Some(News::of(&observation, &self.state)));
+                    self.observe(observation);
+                }
+            }
         }
     }
 
@@ -252,21 +286,22 @@ impl Engine {
             .map(use_it)
     }
 
-    /// Asks for the machines that the findings blame. If they blame none of them, any may show the cause.
-    fn read_again(&self, snapshots: &[&Snapshot]) {
-        let is_blamed = |name: &Option<String>| {
-            let findings = snapshots
-                .iter()
-                .flat_map(|snapshot| &snapshot.diagnosis.findings);
-            let mut subjects = findings.flat_map(|finding| &finding.subjects);
-            name.as_ref()
-                .is_some_and(|name| subjects.any(|subject| text::mentions(subject, name)))
-        };
-        let blames_none = !self.followed.iter().any(|(name, _)| is_blamed(name));
-        for (name, changed) in &self.followed {
-            if blames_none || name.is_none() || is_blamed(name) {
-                changed.send_replace(());
-            }
+    /// When the answer changes, asks for the machines that the findings blame. During a fix, asks for all.
+    fn read_again(&self, shown: &Snapshot, new: &Snapshot) {
+        let late = |snapshot: &Snapshot| snapshot.diagnosis.wants.late_masters.len();
+        let has_changed = answer(shown) != answer(new) || late(new) > late(shown);
+        if new.diagnosis.checklists.iter().any(Checklist::is_under_way) {
+            self.followed.read_soon(|_| true);
+        } else if shown.diagnosis.settled && has_changed {
+            self.followed.read_soon(|name| {
+                let findings = shown
+                    .diagnosis
+                    .findings
+                    .iter()
+                    .chain(&new.diagnosis.findings);
+                let mut subjects = findings.flat_map(|finding| &finding.subjects);
+                subjects.any(|subject| text::mentions(subject, name))
+            });
         }
     }
 
@@ -295,7 +330,7 @@ impl Engine {
         snapshot
     }
 
-    /// Records a snapshot that is to be shown, and remembers its incidents.
+    /// Records a snapshot that is to be shown, and remembers its incidents and fixes.
     fn adopt(&mut self, snapshot: Snapshot) -> Arc<Snapshot> {
         if let Some(problem) = self
             .with_recorder(|recorder| recorder.diagnosed(&snapshot))
@@ -303,8 +338,8 @@ impl Engine {
         {
             self.observe(Observation::Notice(problem));
         }
-        if snapshot.episodes != self.state.episodes() {
-            self.observe(Observation::Episodes(snapshot.episodes.clone()));
+        for change in snapshot.to_remember() {
+            self.observe(change);
         }
         Arc::new(snapshot)
     }

@@ -1,6 +1,10 @@
 //! Reads the machines that the user named, and reads them again while a run lasts.
 
-use std::{io::Cursor, sync::Arc, time::Duration};
+use std::{
+    io::Cursor,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use chrono::Utc;
 use futures_util::future::join_all;
@@ -34,6 +38,42 @@ pub struct MachineSource {
     first: Result<Arc<Machine>, Error>,
     /// Logging in again without a prompt would fail, and might lock the account.
     needs_a_prompt: bool,
+}
+
+/// The machines that are read again and again.
+#[derive(Clone, Default)]
+pub(super) struct Followed(pub Arc<Mutex<Vec<Follower>>>);
+
+pub(super) struct Follower {
+    /// Its host name, if that is known.
+    pub name: Option<String>,
+    pub read_soon: watch::Sender<()>,
+}
+
+impl Followed {
+    /// Whatever has followed that machine so far ends.
+    pub fn add(&self, machine: MachineSource, sink: mpsc::Sender<Observation>) {
+        let (read_soon, changes) = watch::channel(());
+        let name = machine.name().map(str::to_owned);
+        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|known| name.is_none() || known.name != name);
+        all.push(Follower { name, read_soon });
+        tokio::spawn(machine.follow(sink, changes));
+    }
+
+    /// If none of them is blamed, any may show the cause.
+    pub fn read_soon(&self, is_blamed: impl Fn(&str) -> bool) {
+        let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let blames_none = !all
+            .iter()
+            .filter_map(|known| known.name.as_deref())
+            .any(&is_blamed);
+        for Follower { name, read_soon } in &*all {
+            if blames_none || name.as_deref().is_none_or(&is_blamed) {
+                read_soon.send_replace(());
+            }
+        }
+    }
 }
 
 impl MachineSource {
@@ -74,11 +114,7 @@ impl MachineSource {
     }
 
     /// Reads it soon after each change of the answer, and ever less often while that stands. Ends with the session.
-    pub(super) async fn follow(
-        self,
-        sink: mpsc::Sender<Observation>,
-        mut changes: watch::Receiver<()>,
-    ) {
+    async fn follow(self, sink: mpsc::Sender<Observation>, mut changes: watch::Receiver<()>) {
         if self.needs_a_prompt {
             return;
         }

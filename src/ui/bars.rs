@@ -135,6 +135,18 @@ pub fn scrubber(travel: &Travel, width: usize) -> Line {
 
 pub fn footer(app: &App, width: usize) -> Line {
     let typed = app.typed();
+    if app.ssh.is_asking() {
+        let answers = [
+            ("Enter", " yes"),
+            ("Esc", " no"),
+            ("USER@", " at the end logs in as that user"),
+        ];
+        return joined(
+            answers.map(|(key, what)| vec![strong(key), faint(what)]),
+            2,
+            width,
+        );
+    }
     if app.is_typing {
         return vec![
             plain(format!("/{typed}█")),
@@ -204,13 +216,23 @@ fn offered(app: &App) -> Vec<(bool, Intent, &'static str)> {
     let is_replay = travel.mode.is_recorded() || is_in_the_past;
     let has_a_history = travel.mode != Mode::Capture;
     let has_commands = !details.sheet.commands.is_empty();
+    let has_steps = details
+        .sheet
+        .commands
+        .iter()
+        .any(|offer| offer.step.is_some());
+    let copy = if has_steps { "copy next step" } else { "copy" };
+    let mut findings = app.snapshot().diagnosis.findings.iter();
+    let needs_a_machine =
+        travel.mode == Mode::Live && findings.any(|finding| finding.needs_a_machine);
     let has_findings = !details.findings.is_empty();
     let pause = if travel.is_playing { "pause" } else { "play" };
     vec![
         (is_in_the_past, Intent::Travel(Jump::Now), "now"),
         (app.selection.is_some(), Intent::Open, opening(app)),
         (is_replay, Intent::Travel(Jump::Pause), pause),
-        (has_commands, Intent::CopyCommand, "copy"),
+        (needs_a_machine, Intent::ReadMachines, "read masters"),
+        (has_commands, Intent::CopyCommand, copy),
         (has_logs, Intent::Logs, "logs"),
         (has_objects, Intent::Yaml, "YAML"),
         (true, Intent::CopySummary, "summary"),
@@ -232,7 +254,8 @@ fn opening(app: &App) -> &'static str {
         (Some(Item::Steps(_)), Screen::Walkthrough) => "unfold",
         (Some(Item::Findings(findings)), Screen::Overview) if findings.len() == 1 => "diagnose",
         (Some(Item::Step(_) | Item::Steps(_)), Screen::Overview) => "diagnose",
-        (Some(Item::Part { .. }), _) | (_, Screen::Walkthrough) => "evidence",
+        (Some(Item::Fix(_)), _) => "open",
+        (_, Screen::Walkthrough) => "evidence",
         _ => "open",
     }
 }

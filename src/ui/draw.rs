@@ -11,7 +11,7 @@ use ratatui::{
 use super::{
     App, Theme,
     page::{Border, Pane, take_top},
-    widgets::{self, Cell, Emphasis, Line, Tone, spaces, styled, toned},
+    widgets::{self, Cell, Emphasis, Line, Tone, plain, spaces, toned},
 };
 use crate::{model::text, report::terminal};
 
@@ -107,13 +107,13 @@ impl Canvas<'_> {
                     width: 1,
                     ..place
                 };
-                self.line(gutter, &[styled(Emphasis::Command, "┃")]);
+                self.line(gutter, &[plain("┃")]);
                 // A row of several lines is prose, and has its own emphasis.
                 if pane
                     .selected
                     .is_some_and(|row| pane.rows[row].lines.len() == 1)
                 {
-                    self.buffer.set_style(place, Style::new().bold());
+                    self.buffer.set_style(place, Style::reset().reversed());
                 }
             }
         }

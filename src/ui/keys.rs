@@ -29,6 +29,7 @@ pub enum Intent {
     RevisionDiff,
     Vitals,
     Sources,
+    ReadMachines,
     ToggleWrap,
     ToggleErrorsOnly,
     ToggleRaw,
@@ -103,6 +104,7 @@ const GROUPS: [(&str, &[Binding]); 6] = {
             bind("D", "diff of two revisions", &[(key('D'), RevisionDiff)]),
             bind("v", "vitals, as charts", &[(key('v'), Vitals)]),
             bind("i", "sources, and their age", &[(key('i'), Sources)]),
+            bind("m", "read the masters over ssh", &[(key('m'), ReadMachines)]),
         ]),
         ("Other", &[
             bind("/", "filter, or search", &[(key('/'), Search)]),

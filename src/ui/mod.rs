@@ -11,6 +11,7 @@ mod keys;
 mod news;
 mod page;
 mod screens;
+mod ssh;
 mod theme;
 mod travel;
 mod viewer;

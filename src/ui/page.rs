@@ -19,6 +19,8 @@ pub struct Page {
     pub panes: Vec<Pane>,
     /// Where the selection's details go, if anywhere.
     pub details: Option<Rect>,
+    /// Around the details and the evidence.
+    pub frame: Option<Border>,
     /// Where its evidence goes, if anywhere.
     pub evidence: Option<Rect>,
     /// The key of the row that is selected until the user moves. Without one, it is the first row.
@@ -61,12 +63,8 @@ pub struct Row {
 pub enum Item {
     /// A finding, or like ones that are folded into one row.
     Findings(Vec<FindingRef>),
-    /// A part on the broken path, with the findings about it and the step that looks at it.
-    Part {
-        name: String,
-        findings: Vec<FindingRef>,
-        step: Option<Step>,
-    },
+    /// A fix that has outlived its cause, by the key of that.
+    Fix(String),
     Step(Step),
     /// Steps that are folded into one row.
     Steps(Vec<Step>),
@@ -122,7 +120,7 @@ impl Item {
                 .first()
                 .map(|first| first.key.clone())
                 .unwrap_or_default(),
-            Self::Part { name, .. } => format!("part {name}"),
+            Self::Fix(cause) => format!("fix {cause}"),
             Self::Step(step) => step.guide().id.to_owned(),
             Self::Steps(steps) => steps
                 .first()
@@ -207,6 +205,8 @@ pub fn take_left(area: &mut Rect, columns: usize) -> Rect {
 }
 
 impl Border {
+    pub const QUIET_BOX: Self = Self::Box(Emphasis::Faint);
+
     /// Where text goes. The column to its left is kept for the cursor.
     pub fn inside(self, mut area: Rect) -> Rect {
         match self {

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+
 use super::command::{Command, Needs};
 use crate::{
     diagnose::map::Part,
-    model::{ObjectId, machine::Program},
+    model::{ObjectId, machine::Program, view::Operand},
 };
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     /// An order, such as "Start the kubelet on master-1".
     pub title: String,
@@ -17,7 +19,7 @@ pub struct Fix {
     pub steps: Vec<FixStep>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FixStep {
     /// What to do, in a sentence.
     pub action: String,
@@ -29,14 +31,17 @@ pub struct FixStep {
     pub is_irreversible: bool,
     pub done: Done,
     /// What may fail for a while because of this step.
+    #[serde(skip)]
     pub disturbs: Vec<Part>,
     /// Set for a temporary bypass: what will show that it has been undone.
     pub bypass_until: Option<Done>,
+    #[serde(skip, default = "needs_nothing")]
     pub(in crate::diagnose) needs: Needs,
 }
 
 /// What the cluster or a machine shows once a step has been taken. A `String` alone is the name of a node.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Done {
     /// Nothing shows it, as with a copy that is kept. It is done once a later step is.
     Unseen,
@@ -51,13 +56,29 @@ pub enum Done {
     Gone(ObjectId),
     /// A static pod's operator has made a revision later than `after`, and with a node, that node runs it.
     Revision {
-        operand: &'static str,
+        #[serde(deserialize_with = "operand_name")]
+        operand: OperandName,
         after: i64,
         node: Option<String>,
     },
     ApiAnswers,
     /// The finding that the fix is for.
     Cleared,
+}
+
+/// Spelt out, it would make serde borrow from its input.
+type OperandName = &'static str;
+
+fn operand_name<'de, D: Deserializer<'de>>(stored: D) -> Result<OperandName, D::Error> {
+    let name = String::deserialize(stored)?;
+    let mut known = Operand::ALL.into_iter().map(|operand| operand.name);
+    known
+        .find(|known| *known == name)
+        .ok_or(D::Error::custom("no such static pod"))
+}
+
+fn needs_nothing() -> Needs {
+    Needs::Nothing
 }
 
 impl Fix {

@@ -15,6 +15,8 @@ use crate::{diagnose::facts::machine::Host, model::Span};
 
 use std::cmp::Reverse;
 
+pub(super) use rank::into_trees;
+
 const MAX_FINDINGS: usize = 25;
 const TIME_FOR_A_READING: Span = Span::seconds(20);
 /// What fails this soon after the start was failing before it.

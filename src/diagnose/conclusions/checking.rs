@@ -39,7 +39,10 @@ fn just_cleared(cluster: &Cluster<'_>) -> Option<Finding> {
                 .is_none_or(|ended| cluster.clock - ended < AFTERMATH)
     };
     let episode = cluster.state.episodes().iter().rfind(is_recent)?;
-    let summary = format!("this has only just cleared: {}", episode.summary);
+    let summary = format!(
+        "recovered just now, and may yet come back: {}",
+        episode.summary
+    );
     let rule = cluster
         .settings
         .rules()

@@ -5,6 +5,7 @@ pub mod alerts;
 mod blocker;
 pub mod changes;
 mod checking;
+pub mod checklist;
 mod episodes;
 pub mod gate;
 pub mod path;
@@ -16,8 +17,9 @@ pub mod timeline;
 pub mod verdict;
 pub mod walkthrough;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+use checklist::Checklist;
 use verdict::{Banner, Verdict};
 use walkthrough::{Step, StepState};
 
@@ -26,7 +28,9 @@ use crate::diagnose::{
     reading::{self, readiness},
     upgrade,
 };
-use crate::model::{ClusterState, Time, episode::Episode, wants::Wants};
+use crate::model::{
+    ClusterState, Observation, Time, episode::Episode, machine::Destination, wants::Wants,
+};
 
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
@@ -37,8 +41,10 @@ pub struct Diagnosis {
     pub impact: Option<String>,
     /// Each root, worst first, followed by its symptoms.
     pub findings: Vec<Finding>,
-    /// The broken path of each root that is an alarm or planned work, by the root's index.
-    pub paths: BTreeMap<usize, Vec<path::Hop>>,
+    /// The fixes that are on offer, under way or just done.
+    pub checklists: Vec<Checklist>,
+    /// The masters that ssh has yet to read, as far as they are known. `None` where it cannot read any.
+    pub unread_masters: Option<Vec<Destination>>,
     pub distribution: Distribution,
     pub steps: Vec<walkthrough::Evaluated>,
     pub upgrade: Option<upgrade::Upgrade>,
@@ -86,6 +92,20 @@ impl Snapshot {
         format!("{} {episodes:?}", self.diagnosis.outline())
     }
 
+    /// What the state must be told, for the next diagnosis to go on from this one.
+    pub fn to_remember(&self) -> Vec<Observation> {
+        let mut changes = Vec::new();
+        if self.episodes != self.state.episodes() {
+            changes.push(Observation::Episodes(self.episodes.clone()));
+        }
+        let checklists = self.diagnosis.checklists.iter();
+        let checklists: Vec<_> = checklists.flat_map(serde_json::to_value).collect();
+        if self.diagnosis.settled && checklists != self.state.checklists() {
+            changes.push(Observation::Checklists(checklists));
+        }
+        changes
+    }
+
     /// Whether every list that is wanted has had its first answer.
     pub fn objects_are_in(&self) -> bool {
         readiness::objects_are_in(&self.state, &self.diagnosis.wants)
@@ -104,11 +124,13 @@ impl Snapshot {
 
 fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
     let mut findings = causes::explain(cluster);
+    let mut checklists = checklist::follow(cluster, &mut findings);
     changes::attach(cluster, &mut findings);
     let wants = reading::wants(cluster, &findings);
     let gap = proof::gap(cluster, &wants);
     checking::add(cluster, &mut findings, gap.is_some());
     advise::attach(cluster, &mut findings);
+    checklist::offer(cluster, &findings, &mut checklists);
     let steps = walkthrough::evaluate(cluster, &findings);
     let settled = readiness::is_settled(cluster, &findings, &wants);
     let (verdict, banner, mut headline) =
@@ -125,7 +147,8 @@ fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
         awaits_proof: is_quiet && gap.is_some_and(|gap| gap.is_coming),
         headline,
         impact: impact(&findings),
-        paths: paths(cluster, &findings),
+        checklists,
+        unread_masters: advise::unread_masters(cluster),
         distribution: cluster.distribution(),
         steps,
         upgrade: blocker::upgrade(cluster, &findings),
@@ -135,15 +158,6 @@ fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
         settled,
         findings,
     }
-}
-
-fn paths(cluster: &Cluster<'_>, findings: &[Finding]) -> BTreeMap<usize, Vec<path::Hop>> {
-    let roots = findings.iter().enumerate().filter(|(_, finding)| {
-        finding.caused_by.is_none() && (finding.is_alarm() || finding.is_planned())
-    });
-    roots
-        .map(|(root, _)| (root, path::of(cluster, findings, root)))
-        .collect()
 }
 
 /// That of the first of the worst findings in the worst tree, which is often a symptom.
@@ -197,6 +211,21 @@ impl Diagnosis {
         self.findings
             .iter()
             .filter(|finding| finding.caused_by.is_none() && finding.tree_severity > Severity::Info)
+    }
+
+    /// The fix of this finding: the one under way, or else the one that its evidence chooses.
+    pub fn checklist_of(&self, finding: &Finding) -> Option<&Checklist> {
+        let is_a_cause = finding.caused_by.is_none() && finding.tree_severity > Severity::Info;
+        self.checklists
+            .iter()
+            .find(|checklist| is_a_cause && checklist.is_for(finding))
+    }
+
+    /// The fixes that were started, and whose cause is no longer among the roots. The newest comes first.
+    pub fn fixes_without_a_root(&self) -> impl Iterator<Item = &Checklist> {
+        self.checklists.iter().rev().filter(|checklist| {
+            checklist.started.is_some() && !self.roots().any(|root| checklist.is_for(root))
+        })
     }
 
     /// Changes when the verdict does, or a finding's id, severity, subjects or cause; not when only ages or counts do.

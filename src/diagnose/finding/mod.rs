@@ -35,6 +35,10 @@ pub struct Finding {
     /// Within its grace period, the severity that it will have if it lasts. It is a note for now, which keeps the
     /// banner at CHECKING.
     pub pending_as: Option<Severity>,
+    /// It is pending because a fix that is under way was bound to cause it, or has yet to clear it.
+    pub awaits_a_fix: bool,
+    /// Only a master's own files can tell why, and they have not been read.
+    pub needs_a_machine: bool,
     pub role: Role,
     pub caused_by: Option<usize>,
     /// Why a symptom hangs under its cause.
@@ -70,6 +74,8 @@ impl Finding {
             next: Vec::new(),
             advice: Advice::default(),
             pending_as: None,
+            awaits_a_fix: false,
+            needs_a_machine: false,
             role: rule.role,
             caused_by: None,
             because: None,

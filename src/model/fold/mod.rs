@@ -72,6 +72,8 @@ impl ClusterState {
             }
             Observation::Machine(machine) => self.record_machine(machine, at),
             Observation::Episodes(episodes) => other_facts.episodes = Arc::new(episodes),
+            Observation::Checklists(all) => other_facts.checklists = Arc::new(all),
+            Observation::Copied(command) => other_facts.copied = Some((at, command)),
             Observation::Notice(text) => self.notice(text),
         }
     }

@@ -54,7 +54,7 @@ pub fn finding(finding: &Finding) -> impl Serialize {
         link: advice.link,
         runbook: &finding.runbook,
         avoid: &advice.avoid,
-        expected: finding.is_planned(),
+        expected: finding.is_planned() || finding.awaits_a_fix,
         accepted: &finding.accepted,
     }
 }

@@ -16,15 +16,18 @@ struct Running {
 fn start() -> Running {
     let (sink, observations) = mpsc::channel(8);
     let (asked, asked_for) = watch::channel(Wants::default());
+    let followers = ["master-0", "master-1"].map(|name| crate::session::machines::Follower {
+        name: Some(name.to_owned()),
+        read_soon: watch::Sender::new(()),
+    });
+    let changes = [0, 1].map(|at| followers[at].read_soon.subscribe());
     let mut engine = Engine {
         state: World::kubeadm().without_any(Kind::Lease).state(),
         settings: Arc::default(),
         recorder: Arc::default(),
         add_wants: Box::new(|_, _| {}),
         asked: asked_for,
-        followed: ["master-0", "master-1"]
-            .map(|name| (Some(name.to_owned()), watch::Sender::new(())))
-            .into(),
+        followed: Followed(Arc::new(Mutex::new(followers.into()))),
         earliest: Time::MIN_UTC,
     };
     let first = Arc::new(engine.diagnose());
@@ -33,7 +36,7 @@ fn start() -> Running {
     Running {
         sink,
         snapshots,
-        changes: [0, 1].map(|at| engine.followed[at].1.subscribe()),
+        changes,
         task: tokio::spawn(engine.run(observations, publisher, demands)),
         _asked: asked,
     }

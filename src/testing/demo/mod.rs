@@ -126,9 +126,7 @@ impl Studio {
         self.observe(second, signals);
         self.answer_for_logs(second);
         let snapshot = Snapshot::new(self.state.clone(), at(second), Arc::default());
-        if snapshot.episodes != self.state.episodes() {
-            self.observe(second, [Observation::Episodes(snapshot.episodes.clone())]);
-        }
+        self.observe(second, snapshot.to_remember());
         assert_eq!(self.recorder.diagnosed(&snapshot), None);
         snapshot
     }

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::{Anchor, App};
 use crate::ui::{
     Mode, bars,
-    details::{self, Details},
+    details::{self, Details, Extent},
     draw::View,
     keys::{self, Intent},
     page::{Border, Item, Page, Pane, take_top},
@@ -71,7 +71,8 @@ impl App {
 
     fn lines_above_the_footer(&self, width: usize) -> Vec<Line> {
         let travel = &self.travel;
-        let mut lines = Vec::new();
+        let mut lines = self.ssh.lines(width);
+        lines.truncate(5);
         if self.viewer.is_some() && self.area.height < 30 {
             return lines;
         }
@@ -149,9 +150,13 @@ impl App {
     }
 
     fn lay_out_body(&mut self, scene: &Scene<'_, '_>, page: Page) {
-        let inside = Border::Top.inside(page.details.unwrap_or(scene.area));
+        let frame = page.frame.unwrap_or(Border::Top);
+        let inside = frame.inside(page.details.unwrap_or(scene.area));
+        let extent = page
+            .evidence
+            .map_or(Extent::Brief, |_| Extent::BesideEvidence);
         self.details = match &self.selection {
-            Some(item) => Details::of(scene, item, inside),
+            Some(item) => Details::of(scene, item, inside, extent),
             None => Details::default(),
         };
         if let Some(viewer) = &mut self.viewer {
@@ -167,16 +172,23 @@ impl App {
             return;
         };
         if let Some(area) = page.evidence {
-            let lines = details::evidence(scene, item, Border::Top.inside(area), false).lines;
+            let lines = details::evidence(scene, item, frame.inside(area), false).lines;
             let pane = if lines.is_empty() && page.details.is_none() {
                 excerpt(
                     area,
+                    frame,
                     self.details.title.clone(),
                     &self.details.sheet.lines,
                     Intent::Details,
                 )
             } else {
-                excerpt(area, vec![strong("Evidence")], &lines, Intent::Details)
+                excerpt(
+                    area,
+                    frame,
+                    vec![strong("Evidence")],
+                    &lines,
+                    Intent::Details,
+                )
             };
             self.view.panes.push(pane);
         }
@@ -187,6 +199,7 @@ impl App {
                 .min(lines.len().saturating_sub(inside.height.into()));
             let pane = excerpt(
                 area,
+                frame,
                 self.details.title.clone(),
                 &lines[self.details_top..],
                 Intent::ScrollDetails(3),
@@ -206,11 +219,9 @@ fn position(page: &Page, key: &str, last: usize) -> Option<usize> {
 }
 
 /// As much of `lines` as fits, and the key that shows the rest.
-fn excerpt(area: Rect, title: Line, lines: &[Line], more: Intent) -> Pane {
-    let mut pane = Pane::of_lines(area, lines.to_vec()).bordered(Border::Top, title);
-    let hidden = lines
-        .len()
-        .saturating_sub(Border::Top.inside(area).height.into());
+fn excerpt(area: Rect, frame: Border, title: Line, lines: &[Line], more: Intent) -> Pane {
+    let mut pane = Pane::of_lines(area, lines.to_vec()).bordered(frame, title);
+    let hidden = lines.len().saturating_sub(frame.inside(area).height.into());
     if hidden > 0 {
         pane.note = vec![toned(
             Tone::Note,

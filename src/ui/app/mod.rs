@@ -14,12 +14,15 @@ use super::{
     news::{self, Acknowledged},
     page::Item,
     screens::Screen,
+    ssh::Ssh,
     viewer::Viewer,
+    widgets::Offer,
 };
 use crate::{
     diagnose::{Flavor, Snapshot, alerts, walkthrough::Step},
     model::{
         Kind, Scope,
+        machine::Destination,
         wants::{LogWant, Want, Wants},
     },
 };
@@ -28,6 +31,7 @@ use crate::{
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Copy(String),
+    ReadMachines(Vec<Destination>),
     Export,
     SaveHistory,
     Suspend,
@@ -75,8 +79,9 @@ pub struct App {
     /// The step that the walkthrough was opened on. It is never folded away.
     asked_step: Option<Step>,
     details_top: usize,
-    /// How many times in a row a command has been copied.
-    copies: usize,
+    /// The next copy takes the command after this one.
+    copied: Option<Offer>,
+    pub(super) ssh: Ssh,
     acknowledged: Acknowledged,
 
     // The rest is the result of the last layout.
@@ -108,7 +113,8 @@ impl App {
             is_unfolded: false,
             asked_step: None,
             details_top: 0,
-            copies: 0,
+            copied: None,
+            ssh: Ssh::default(),
             acknowledged: Acknowledged::default(),
             area: Rect::new(0, 0, 80, 24),
             is_laid_out: false,
@@ -142,11 +148,27 @@ impl App {
     /// Returns what is worth a bell.
     pub fn set_latest(&mut self, snapshot: Arc<Snapshot>) -> Option<String> {
         let before = std::mem::replace(&mut self.latest, snapshot);
+        // Once the cause has gone, the cursor goes on to its fix or to the next cause.
+        let has_gone = before.diagnosis.root().is_some_and(|old| {
+            self.latest
+                .diagnosis
+                .roots()
+                .all(|root| root.key() != old.key())
+        });
+        if has_gone && self.viewer.is_none() {
+            for screen in [Screen::Overview, Screen::Walkthrough] {
+                self.cursors[screen as usize].anchor = Anchor::Start;
+            }
+        }
         news::between(
             &before.diagnosis,
             &self.latest.diagnosis,
             &self.acknowledged,
         )
+    }
+
+    pub fn machines_were_read(&mut self, problems: &[String]) {
+        self.ssh.finish(problems);
     }
 
     pub fn set_past(&mut self, snapshot: Option<Arc<Snapshot>>) {

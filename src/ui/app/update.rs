@@ -13,6 +13,7 @@ use crate::{
         page::Item,
         screens::Screen,
         viewer::{Content, Viewer},
+        widgets::Offer,
     },
 };
 
@@ -34,15 +35,18 @@ impl App {
         }
         let intent = match event {
             Event::Key(key) if key.kind == KeyEventKind::Release => return None,
+            Event::Key(key) if self.ssh.is_asking() && key.modifiers != KeyModifiers::CONTROL => {
+                return self.ssh.answer(key.code).map(Effect::ReadMachines);
+            }
             Event::Key(key) if self.is_typing && key.modifiers != KeyModifiers::CONTROL => {
                 self.type_key(*key);
                 return None;
             }
             Event::Key(key) => keys::intent(*key)?,
-            Event::Paste(text) if self.is_typing => {
+            Event::Paste(text) if self.is_typing || self.ssh.is_asking() => {
                 let letters = text.chars().filter(|letter| !text::is_unsafe(*letter));
                 for letter in letters.take(MAX_PASTED) {
-                    self.type_key(KeyCode::Char(letter).into());
+                    self.handle(&Event::Key(KeyCode::Char(letter).into()));
                 }
                 return None;
             }
@@ -81,8 +85,11 @@ impl App {
     fn update(&mut self, intent: Intent) -> Option<Effect> {
         self.is_laid_out = false;
         self.message = None;
-        if intent != Intent::CopyCommand {
-            self.copies = 0;
+        // A fix goes on from its last step, whatever is looked at meanwhile.
+        self.copied
+            .take_if(|offer| intent != Intent::CopyCommand && offer.step.is_none());
+        if intent == Intent::Back {
+            self.ssh.dismiss();
         }
         match intent {
             Intent::Quit if self.viewer.is_none() => return Some(Effect::Quit),
@@ -93,6 +100,11 @@ impl App {
             Intent::CopySummary => return Some(self.copy_summary()),
             Intent::Show(screen) => self.show(screen),
             Intent::Search => self.is_typing = true,
+            Intent::ReadMachines => match &self.latest.diagnosis.unread_masters {
+                _ if self.travel.mode != Mode::Live => self.say("Only a live run reads machines."),
+                Some(unread) => self.ssh.ask(unread),
+                None => self.say("The masters of this cluster take no ssh."),
+            },
             Intent::Acknowledge => self.acknowledge(),
             Intent::Help => self.open_viewer(Content::Help),
             Intent::Sources => self.open_viewer(Content::Sources),
@@ -201,11 +213,16 @@ impl App {
                 let mut steps = diagnosis.steps.iter();
                 match steps.find(|step| index.is_some() && step.findings.first().copied() == index)
                 {
+                    _ if index == Some(0) && findings.len() == 1 => self.walk_to(None),
                     Some(step) if findings.len() == 1 => self.walk_to(Some(step.step)),
                     _ => self.open_viewer(Content::Details(Item::Findings(findings))),
                 }
             }
-            (item @ Item::Part { .. }, _) | (item, Screen::Walkthrough) => {
+            (item @ Item::Fix(_), Screen::Overview) => {
+                self.walk_to(None);
+                self.cursor_mut().anchor = Anchor::Row(item.key());
+            }
+            (item @ (Item::Step(_) | Item::Findings(_)), Screen::Walkthrough) => {
                 self.open_viewer(Content::Evidence(item))
             }
             (item, _) => self.open_viewer(Content::Details(item)),
@@ -228,22 +245,32 @@ impl App {
             Some(viewer) => &viewer.commands,
             None => &self.details.sheet.commands,
         };
-        let count = offers.len();
-        let Some(at) = self.copies.checked_rem(count) else {
+        let is_the_last = |offer: &Offer| {
+            self.copied
+                .as_ref()
+                .is_some_and(|last| (&last.command, last.step) == (&offer.command, offer.step))
+        };
+        let at = offers
+            .iter()
+            .position(is_the_last)
+            .map_or(0, |last| (last + 1) % offers.len());
+        let Some(offer) = offers.get(at).cloned() else {
             self.say("There is no command to copy here.");
             return None;
         };
-        let offer = offers[at].clone();
+        let which = match offer.step {
+            Some(number) => format!("step {number}"),
+            None => format!("{} of {}", at + 1, offers.len()),
+        };
         let warning = offer
             .mark
-            .map(|mark| format!(", which {}", mark.to_uppercase()))
-            .unwrap_or_default();
-        self.copies += 1;
+            .map(|mark| format!(", which {}", mark.words().to_uppercase()));
         self.say(format!(
-            "Copied {} of {count}{warning}: {}",
-            at + 1,
+            "Copied {which}{}: {}",
+            warning.unwrap_or_default(),
             offer.command
         ));
+        self.copied = Some(offer.clone());
         Some(Effect::Copy(offer.command))
     }
 

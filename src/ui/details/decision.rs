@@ -1,6 +1,6 @@
 //! The decision about a finding or a step: why we think so, what to do, what not to do, and how to tell it is fixed.
 
-use super::{Details, add_new};
+use super::{Details, Extent, add_new};
 use crate::{
     diagnose::{
         Finding,
@@ -8,9 +8,10 @@ use crate::{
         conclusions::status::{freshness::StaleObjects, groups},
         walkthrough::Step,
     },
-    model::{text, view::Operand},
+    model::view::Operand,
     report::decision::{self, Topic},
     ui::{
+        keys::{self, Intent},
         page::FindingRef,
         screens::Scene,
         widgets::{Sheet, Tone, faint, marked, plain, spaces, strong, toned},
@@ -21,12 +22,12 @@ use crate::{
 const BRIEF_QUOTATION: usize = 130;
 
 impl Details {
-    pub(super) fn step(&mut self, scene: &Scene<'_, '_>, step: Step) {
+    pub(super) fn step(&mut self, scene: &Scene<'_, '_>, step: Step, extent: Extent) {
         let Some(evaluated) = scene.step(step) else {
             return;
         };
         if !evaluated.findings.is_empty() {
-            return self.findings(scene, &evaluated.findings);
+            return self.findings(scene, &evaluated.findings, extent);
         }
         let guide = step.guide();
         self.title = vec![strong(guide.title)];
@@ -51,18 +52,43 @@ impl Details {
         }
     }
 
+    pub(super) fn fix(&mut self, scene: &Scene<'_, '_>, cause: &str) {
+        let mut fixes = scene.diagnosis.fixes_without_a_root();
+        let Some(checklist) = fixes.find(|checklist| checklist.cause == cause) else {
+            return;
+        };
+        self.title = vec![strong(cause.split(' ').next().unwrap_or(cause))];
+        self.sheet
+            .section(Topic::Fix.label())
+            .statements(&decision::fix(checklist));
+        for status in decision::outcome(checklist) {
+            self.sheet.status(&status);
+        }
+        self.sheet.section("Expected");
+        for finding in scene
+            .diagnosis
+            .findings
+            .iter()
+            .filter(|finding| finding.awaits_a_fix)
+        {
+            self.sheet.status(&Tone::Note.saying(&finding.summary));
+            add_new(&mut self.logs, finding.logs.iter().cloned());
+        }
+    }
+
     /// The decision is about the first. The others are listed.
-    pub(super) fn findings(&mut self, scene: &Scene<'_, '_>, indices: &[usize]) {
+    pub(super) fn findings(&mut self, scene: &Scene<'_, '_>, indices: &[usize], extent: Extent) {
         let diagnosis = scene.diagnosis;
         let Some((&first, others)) = indices.split_first() else {
             return self.sheet.note("This finding has cleared.");
         };
         let finding = &diagnosis.findings[first];
-        self.title = vec![strong(finding.rule.title)];
-        if let Some(since) = finding.since {
-            let age = text::span(scene.cluster.age(since));
-            self.title.push(faint(format!(", for {age}")));
-        }
+        let standing = decision::sureness(finding).unwrap_or(decision::standing(finding));
+        let age = scene.cluster.for_how_long(finding.since);
+        self.title = vec![
+            strong(finding.rule.id),
+            faint(format!(": {}{age}", standing.to_lowercase())),
+        ];
 
         let sheet = &mut self.sheet;
         let tell = |sheet: &mut Sheet, topics: &[Topic]| {
@@ -73,15 +99,31 @@ impl Details {
             }
         };
         let status = groups::finding(finding);
-        let sureness = decision::sureness(finding).map(|sure| format!(" ({sure})"));
-        let summary = [plain(status.text), faint(sureness.unwrap_or_default())];
-        sheet
-            .section(decision::standing(finding))
-            .hanging(marked(status.tone, ""), &summary);
-        tell(sheet, &[Topic::Runbook]);
-        why(sheet, scene, finding);
-        tell(sheet, &[Topic::Check, Topic::Caution, Topic::FixedIf]);
-        tell(sheet, &[Topic::Repair, Topic::LookAt, Topic::Escalate]);
+        sheet.section(decision::standing(finding)).status(&status);
+        tell(sheet, &[Topic::Runbook, Topic::Fix]);
+        sheet.section("");
+        for status in diagnosis
+            .checklist_of(finding)
+            .into_iter()
+            .flat_map(decision::outcome)
+        {
+            sheet.status(&status);
+        }
+        sheet.section("Check").statements(&scene.check(finding));
+        tell(sheet, &[Topic::Caution]);
+        if extent == Extent::Brief || finding.caused_by.is_some() {
+            why(sheet, scene, finding);
+        }
+        if extent == Extent::Whole {
+            tell(sheet, &[Topic::Options]);
+        } else {
+            let options = Topic::FoldedOptions.of(diagnosis, finding);
+            sheet.section(Topic::Options.label()).statements(&options);
+            if options.iter().any(|option| option.is_folded) {
+                sheet.line(&keys::hint(Intent::Details, "unfolds them"));
+            }
+        }
+        tell(sheet, &[Topic::FixedIf, Topic::LookAt, Topic::Escalate]);
         sheet.section("Also");
         for &index in others {
             sheet.status(&groups::finding(&diagnosis.findings[index]));
@@ -117,9 +159,6 @@ fn why(sheet: &mut Sheet, scene: &Scene<'_, '_>, finding: &Finding) {
     sheet.section("Why");
     if let Some(cause) = finding.caused_by {
         sheet.line(&[faint("It follows from: "), plain(&findings[cause].summary)]);
-        if let Some(because) = &finding.because {
-            sheet.note(because);
-        }
         return;
     }
     // A long quotation would be cut before it comes to the point.

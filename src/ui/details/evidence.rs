@@ -35,10 +35,7 @@ pub fn evidence<'a>(
             .map(|&index| &scene.diagnosis.findings[index])
     };
     let step = match item {
-        Item::Step(step)
-        | Item::Part {
-            step: Some(step), ..
-        } => scene.step(*step),
+        Item::Step(step) => scene.step(*step),
         _ => None,
     };
     let stale = StaleObjects::of(cluster);
@@ -61,7 +58,10 @@ pub fn evidence<'a>(
     };
 
     for finding in findings() {
-        sheet.paragraph().status(&groups::finding(finding));
+        sheet.paragraph();
+        if indices.len() > 1 {
+            sheet.status(&groups::finding(finding));
+        }
         quote_each(&mut sheet, &finding.evidence, None);
     }
     if let Some(&first) = indices.first() {
@@ -101,9 +101,6 @@ fn consequences(sheet: &mut Sheet, scene: &Scene<'_, '_>, cause: usize) {
     sheet.heading("What it explains");
     for symptom in scene.diagnosis.symptoms_of(cause) {
         sheet.status(&groups::finding(symptom));
-        if let Some(because) = &symptom.because {
-            sheet.hanging(plain("  "), &[faint(because)]);
-        }
     }
     for placed in scene
         .diagnosis

@@ -38,24 +38,28 @@ pub struct Details {
     pub findings: Vec<FindingRef>,
 }
 
+/// How much is said of a finding.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Brief,
+    /// Without a quotation of its own.
+    BesideEvidence,
+    /// Nothing is folded, and the evidence follows.
+    Whole,
+}
+
 impl Details {
     /// Laid out for `area`.
-    pub fn of(scene: &Scene<'_, '_>, item: &Item, area: Rect) -> Self {
+    pub fn of(scene: &Scene<'_, '_>, item: &Item, area: Rect, extent: Extent) -> Self {
         let cluster = scene.cluster;
         let mut details = Self {
             sheet: sheet_for(area),
             ..Self::default()
         };
         match item {
-            Item::Part {
-                step: Some(step),
-                findings,
-                ..
-            } if findings.is_empty() => details.step(scene, *step),
-            Item::Findings(_) | Item::Part { .. } => {
-                details.findings(scene, &findings_of(scene, item))
-            }
-            Item::Step(step) => details.step(scene, *step),
+            Item::Findings(_) => details.findings(scene, &findings_of(scene, item), extent),
+            Item::Fix(cause) => details.fix(scene, cause),
+            Item::Step(step) => details.step(scene, *step, extent),
             Item::Steps(steps) => details.steps(scene, steps),
             Item::Object(id) => details.object(cluster, id),
             Item::Server(target) => details.server(cluster, target),
@@ -147,7 +151,7 @@ fn sheet_for(area: Rect) -> Sheet {
 /// The indices of the findings that `item` stands for, and that have not cleared.
 fn findings_of(scene: &Scene<'_, '_>, item: &Item) -> Vec<usize> {
     let findings = match item {
-        Item::Findings(findings) | Item::Part { findings, .. } => findings.as_slice(),
+        Item::Findings(findings) => findings.as_slice(),
         Item::Step(step) => {
             return scene
                 .step(*step)

@@ -15,17 +15,19 @@ use ratatui::layout::Rect;
 
 use super::{
     Mode,
+    keys::{self, Intent},
     news::Acknowledged,
     page::{Item, Page, Row},
     widgets::{Cell, Line, badge, faint, plain, sentence, short_name, text_of},
 };
 use crate::{
     diagnose::{
-        Cluster, Diagnosis, Flavor, Snapshot,
+        Cluster, Diagnosis, Finding, Flavor, Snapshot,
         conclusions::status::{self, groups::Group},
         walkthrough::{Evaluated, Step},
     },
     model::Scope,
+    report::decision::{Statement, Topic},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -159,6 +161,25 @@ impl<'a> Scene<'_, 'a> {
     fn caveat(&self, scope: &Scope) -> Vec<Line> {
         let caveat = status::freshness::caveat(self.cluster, scope);
         caveat.iter().map(|caveat| vec![badge(caveat)]).collect()
+    }
+
+    /// The read that comes first. Where the dashboard can read the masters itself, it is the key for that.
+    pub fn check(&self, finding: &'a Finding) -> Vec<Statement<'a>> {
+        let mut check = Topic::Check.of(self.diagnosis, finding);
+        if let Some(first) = check
+            .first_mut()
+            .filter(|_| finding.needs_a_machine && self.mode == Mode::Live)
+        {
+            let key = keys::label(Intent::ReadMachines);
+            *first = Statement {
+                when: format!("Press {key}"),
+                text: "to read the masters over ssh. It asks first.".to_owned(),
+                command: first.command,
+                is_folded: true,
+                ..Statement::default()
+            };
+        }
+        check
     }
 
     /// One row for each group of like findings.

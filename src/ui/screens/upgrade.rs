@@ -32,7 +32,20 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
 
 fn under_way(scene: &Scene<'_, '_>, upgrade: &Upgrade) -> Page {
     let cluster = scene.cluster;
-    let mut parts = vec![scene.finding_rows(status::upgrade::findings(scene.diagnosis))];
+    // The heading already says what blocks it.
+    let answer = upgrade.answer(cluster.now);
+    let mut findings = scene.finding_rows(status::upgrade::findings(scene.diagnosis));
+    let first = status::upgrade::findings(scene.diagnosis)
+        .next()
+        .map(|at| &scene.diagnosis.findings[at]);
+    if let Some((row, first)) = findings
+        .first_mut()
+        .zip(first.filter(|first| answer.contains(&first.summary)))
+    {
+        row.lines[0].truncate(1);
+        row.lines[0].push(plain(first.rule.title));
+    }
+    let mut parts = vec![findings];
     if !cluster.rollouts().iter().all(|rollout| rollout.is_done()) {
         parts.push(revisions(cluster));
     }
@@ -139,6 +152,11 @@ fn operators(scene: &Scene<'_, '_>, upgrade: &Upgrade) -> Vec<Row> {
             operator.stage == Stage::Updated,
         )
     });
+
+    // Once it is blocked or has reached the nodes, the operators that are done are no news.
+    if upgrade.blocked.is_some() || upgrade.count(Stage::Waiting) == 0 {
+        operators.retain(|operator| operator.stage != Stage::Updated);
+    }
 
     let mut table = Table::new(["operators", "", "took", ""]);
     for operator in operators {

@@ -3,12 +3,13 @@
 use super::Scene;
 use crate::{
     diagnose::{
+        Checklist,
         conclusions::status::groups,
         walkthrough::{Evaluated, StepState},
     },
     model::text,
     ui::{
-        page::{Item, Page, Pane, Row, take_left, take_top},
+        page::{Border, Item, Page, Pane, Row, take_left, take_top},
         widgets::{Tone, faint, fit, marked, plain, strong},
     },
 };
@@ -18,7 +19,8 @@ const TITLE_WIDTH: usize = 16;
 pub fn page(scene: &Scene<'_, '_>) -> Page {
     let diagnosis = scene.diagnosis;
     let steps = scene.steps();
-    let has_an_incident = diagnosis.root().is_some();
+    let has_an_incident =
+        diagnosis.root().is_some() || diagnosis.fixes_without_a_root().next().is_some();
     let folded_in = |state: StepState| {
         let can_fold = |step: &&&Evaluated| {
             step.state == state && step.findings.is_empty() && scene.asked_step != Some(step.step)
@@ -50,7 +52,15 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         }
     }
     ranked.sort_by_key(|(cause, _)| cause.unwrap_or(usize::MAX));
-    let mut rows: Vec<_> = ranked.into_iter().map(|(_, row)| row).collect();
+    let mut rows: Vec<_> = diagnosis.fixes_without_a_root().map(fix_row).collect();
+    let start = match rows.first() {
+        Some(fix) if diagnosis.root().is_none() => fix.item.clone(),
+        _ => diagnosis
+            .findings
+            .first()
+            .map(|_| Item::Step(diagnosis.step_of(0))),
+    };
+    rows.extend(ranked.into_iter().map(|(_, row)| row));
     for (tone, what, folded) in folds {
         if !folded.is_empty() {
             let titles = text::some_of(folded.iter().map(|step| step.guide().title), usize::MAX);
@@ -64,29 +74,39 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     }
 
     let mut area = scene.area;
-    let most = usize::from(area.height)
-        * if has_an_incident && !scene.is_unfolded {
-            3
-        } else {
-            6
-        }
-        / 10;
-    let list = take_top(&mut area, rows.len().min(most.max(3)));
+    let height = usize::from(area.height);
+    let most = if has_an_incident && !scene.is_unfolded {
+        height / 6
+    } else {
+        height / 2
+    };
+    let list = take_top(&mut area, rows.len().min(most.max(2)) + 2);
     let mut page = Page {
-        panes: vec![Pane::of_rows(list, rows)],
+        panes: vec![
+            Pane::of_rows(list, rows).bordered(Border::QUIET_BOX, vec![strong("Walkthrough")]),
+        ],
         details: Some(area),
+        frame: Some(Border::QUIET_BOX),
         evidence: None,
-        start: diagnosis
-            .findings
-            .first()
-            .map(|_| Item::Step(diagnosis.step_of(0)).key()),
+        start: start.map(|item| item.key()),
     };
     if scene.is_wide() {
-        let columns = usize::from(area.width) * 11 / 20;
+        let columns = usize::from(area.width) * 3 / 5;
         page.details = Some(take_left(&mut area, columns));
         page.evidence = Some(area);
     }
     page
+}
+
+fn fix_row(checklist: &Checklist) -> Row {
+    let tone = if checklist.fixed.is_some() {
+        Tone::Good
+    } else {
+        Tone::Note
+    };
+    let title = format!("{:<TITLE_WIDTH$}", "Fix");
+    let line = vec![marked(tone, ""), plain(title), plain(&checklist.fix.title)];
+    Row::new(line, Item::Fix(checklist.cause.clone()))
 }
 
 /// The step's row, and one for each further cause that it holds. A cause's row comes with the cause's rank.
@@ -105,7 +125,7 @@ fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row
             _ => None,
         };
         let line = match role {
-            Some(role) => [fit(&line, scene.width().saturating_sub(8)), vec![role]].concat(),
+            Some(role) => [fit(&line, scene.width().saturating_sub(10)), vec![role]].concat(),
             None => line.to_vec(),
         };
         (cause, Row::new(line, item))
@@ -114,8 +134,14 @@ fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row
     let first = step.findings.first().copied();
     let mut rows = vec![match first.filter(is_a_cause) {
         Some(cause) => {
-            let status = groups::finding(&findings[cause]);
-            row(status.tone, &status.text, first, Item::Step(step.step))
+            // Its summary opens the details, which have room for all of it.
+            let tone = groups::finding(&findings[cause]).tone;
+            row(
+                tone,
+                findings[cause].rule.title,
+                first,
+                Item::Step(step.step),
+            )
         }
         None => row(
             step.state.into(),

@@ -113,19 +113,42 @@ fn escape_sequences_are_shown_as_text() {
 }
 
 #[test]
-fn enter_on_a_part_of_the_path_opens_its_evidence() {
-    let screen = screen(sick(), "/part node\n\n");
-    assert_shows(&screen, "Evidence");
-    assert_shows(&screen, "NodeStatusUnknown");
+fn the_walkthrough_has_its_answers_on_the_first_screen_and_says_the_cause_once() {
+    let screen = screen(sick(), "\n");
+    let rows = [" Cause  ", " Caution  "].map(|label| row_of(&screen, label));
+    assert!(rows.is_sorted(), "{screen}");
+    assert_eq!(
+        screen.matches("master-1 stopped reporting").count(),
+        1,
+        "{screen}"
+    );
 }
 
 #[test]
-fn the_walkthrough_has_its_four_answers_on_the_first_screen() {
-    let screen = screen(sick(), "\n");
-    let rows =
-        [" Why  ", " Check  ", " Caution  ", " Fixed if "].map(|label| row_of(&screen, label));
-    assert!(rows.is_sorted(), "{screen}");
-    assert_shows(&screen, "steps are fine");
+fn masters_are_read_only_after_a_yes() {
+    let destinations = |all: &[&str]| {
+        Some(Effect::ReadMachines(
+            all.iter().map(|text| text.parse().unwrap()).collect(),
+        ))
+    };
+    let mut app = open(sick().snapshot());
+    assert_eq!(press(&mut app, "m"), None);
+    assert_shows(&screen_at(&mut app, 80, 24), "read these masters?");
+    assert_eq!(press(&mut app, "\x1b\n\x1b"), None);
+    assert_eq!(press(&mut app, "m-oProxyCommand=x\n"), None);
+    assert_shows(&screen_at(&mut app, 80, 24), "That is no destination");
+    assert_eq!(
+        press(&mut app, "\x1bmroot@\n"),
+        destinations(&["root@127.0.0.10", "root@127.0.0.11", "root@127.0.0.12"])
+    );
+    app.machines_were_read(&["cannot read the machine root@127.0.0.10: ssh failed".to_owned()]);
+    assert_shows(&screen_at(&mut app, 80, 24), "ssh failed");
+}
+
+#[test]
+fn a_capture_reads_no_master() {
+    let mut app = open(World::openshift().node_down("master-1", 14).snapshot());
+    assert_eq!(press(&mut app, "m\n"), None);
 }
 
 #[test]

@@ -6,19 +6,19 @@ mod log;
 use ratatui::layout::Rect;
 
 use super::{
-    details::{self, Details},
+    details::{self, Details, Extent},
     draw::View,
     keys::{self, Intent},
     page::{Border, Item, Pane, take_top},
     screens::Scene,
-    widgets::{self, Emphasis, Line, Offer, Sheet, faint, strong, text_of, vitals::Vitals},
+    widgets::{self, Line, Offer, Sheet, faint, strong, text_of, vitals::Vitals},
 };
 use crate::{
     diagnose::revisions::revisions,
     model::{ObjectId, log::LogId, view::Operand},
 };
 
-const FRAME: Border = Border::Box(Emphasis::Faint);
+const FRAME: Border = Border::QUIET_BOX;
 const SIDEWAYS_STEP: isize = 20;
 
 pub enum Content {
@@ -218,7 +218,7 @@ impl Viewer {
         let titled = |title: &dyn std::fmt::Display, sheet| (vec![strong(title)], sheet);
         match &self.content {
             Content::Details(item) => {
-                let mut details = Details::of(scene, item, area);
+                let mut details = Details::of(scene, item, area, Extent::Whole);
                 let evidence = details::evidence(scene, item, area, true).lines;
                 if !evidence.is_empty() {
                     details
@@ -231,7 +231,7 @@ impl Viewer {
             }
             Content::Evidence(item) => {
                 let mut sheet = details::evidence(scene, item, area, false);
-                sheet.commands = Details::of(scene, item, area).sheet.commands;
+                sheet.commands = Details::of(scene, item, area, Extent::Brief).sheet.commands;
                 titled(&"Evidence", sheet)
             }
             Content::Objects(ids) => {

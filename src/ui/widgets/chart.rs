@@ -65,6 +65,10 @@ pub fn bars(
     for value in values {
         for (row, line) in lines.iter_mut().rev().enumerate() {
             line.push(match *value {
+                // A figure that is not high is neither good nor bad.
+                Some(value) if tone(value) == Tone::Good => {
+                    faint(block(value / ceiling, height, row))
+                }
                 Some(value) => toned(tone(value), block(value / ceiling, height, row)),
                 None if row == 0 => faint("·"),
                 None => spaces(1),

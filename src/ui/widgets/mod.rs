@@ -7,5 +7,5 @@ mod table;
 pub mod vitals;
 
 pub use crate::report::line::*;
-pub use sheet::{Offer, Sheet};
+pub use sheet::{LABEL_WIDTH, Offer, Sheet};
 pub use table::Table;

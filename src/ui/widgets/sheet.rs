@@ -3,15 +3,15 @@
 use std::fmt::Display;
 
 use super::{
-    Cell, Emphasis, Line, Tone, faint, plain, sentence, spaces, strong, styled, toned, wrap,
+    Cell, Emphasis, Line, Tone, faint, marked, plain, sentence, spaces, strong, styled, toned, wrap,
 };
 use crate::{
     diagnose::{Command, Evidence, conclusions::status::Status},
     model::{Span, Time, text},
-    report::decision::Statement,
+    report::decision::{Mark, Statement},
 };
 
-const LABEL_WIDTH: usize = 9;
+pub const LABEL_WIDTH: usize = 9;
 
 #[derive(Default)]
 pub struct Sheet {
@@ -38,7 +38,9 @@ enum Opening {
 pub struct Offer {
     pub command: String,
     /// What is said of it, if it changes something.
-    pub mark: Option<&'static str>,
+    pub mark: Option<Mark>,
+    /// Its number, if it is a step of a fix.
+    pub step: Option<usize>,
 }
 
 impl Sheet {
@@ -61,6 +63,7 @@ impl Sheet {
         self.commands.push(Offer {
             command: command.command,
             mark: None,
+            step: None,
         });
         self
     }
@@ -157,31 +160,62 @@ impl Sheet {
         self.statements(&[command.into()]);
     }
 
-    /// Those that depend on what the engineer sees are numbered.
     pub fn statements(&mut self, statements: &[Statement<'_>]) {
-        for (number, statement) in (1..).zip(statements) {
-            let Statement { text, mark, .. } = statement;
-            let (lead, when) = match statement.when {
-                Some(when) => (format!("{number} "), format!("{when}: ")),
-                None if statements.len() > 1 => ("- ".to_owned(), String::new()),
-                None => Default::default(),
+        for statement in statements {
+            let Statement {
+                when,
+                text,
+                why,
+                mark,
+                ..
+            } = statement;
+            let lead = match statement.step {
+                Some((number, tone)) => marked(tone, format!("{number} ")),
+                None if statements.len() > 1 && when.is_empty() && !text.is_empty() => faint("- "),
+                None => faint(statement.letter.as_deref().unwrap_or_default()),
             };
-            let indent = if when.is_empty() { 0 } else { 2 };
-            if !text.is_empty() {
-                let warning = mark.map(|mark| format!(" [{mark}]")).unwrap_or_default();
-                let sentence = [strong(when), plain(text), toned(Tone::Warning, warning)];
-                self.hanging(faint(lead), &sentence);
+            let indent = " ".repeat(super::width(std::slice::from_ref(&lead)));
+            let warning = mark.filter(|_| !statement.is_folded).map(|mark| {
+                let tone = if mark == Mark::Irreversible {
+                    Tone::Critical
+                } else {
+                    Tone::Warning
+                };
+                toned(tone, format!("[{}]", mark.words()))
+            });
+            let has_words = !(when.is_empty() && text.is_empty());
+            if has_words {
+                let pieces = [strong(when), plain(text)]
+                    .into_iter()
+                    .chain(warning)
+                    .chain([faint(why)]);
+                let pieces = pieces.filter(|(_, piece)| !piece.is_empty());
+                let sentence: Line = pieces
+                    .flat_map(|piece| [spaces(1), piece])
+                    .skip(1)
+                    .collect();
+                self.clipped(
+                    lead,
+                    &sentence,
+                    if statement.is_folded { 1 } else { usize::MAX },
+                );
             }
-            if let Some(command) = statement.command.map(str::to_owned) {
-                let prompt = faint(format!("{:indent$}$ ", ""));
-                self.hanging(prompt, &[styled(Emphasis::Command, &command)]);
+            if let Some(command) = statement.command {
+                if !statement.is_folded {
+                    self.hanging(
+                        faint(format!("{indent}$ ")),
+                        &[styled(Emphasis::Command, command)],
+                    );
+                }
                 self.commands.push(Offer {
-                    command,
+                    // A recording may hold any text as a command, and what is copied must be what is shown.
+                    command: text::printable(command).into_owned(),
                     mark: *mark,
+                    step: statement.step.map(|(number, _)| number),
                 });
             }
-            if !statement.why.is_empty() {
-                self.hanging(spaces(2), &[faint(statement.why)]);
+            if !has_words && !why.is_empty() {
+                self.hanging(spaces(2), &[faint(why)]);
             }
         }
     }

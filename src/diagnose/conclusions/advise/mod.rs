@@ -4,6 +4,8 @@ mod decisions;
 mod link;
 mod offer;
 
+pub(super) use offer::unread_masters;
+
 use crate::diagnose::{
     Area, Cluster, Finding, Flavor, Role, Severity,
     advice::{Action, Escalation, etcd, make_usable, usable, vendor},

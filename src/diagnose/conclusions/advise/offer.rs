@@ -13,9 +13,7 @@ const MAX_MACHINES: usize = 5;
 
 /// It is the first step when the API cannot show the trouble, and else the last.
 pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
-    let has_ssh =
-        cluster.topology() != Topology::Managed && cluster.distribution() != Distribution::Talos;
-    if !has_ssh
+    if !has_ssh(cluster)
         || finding.role != Role::Down
         || !finding.is_alarm()
         || finding.links.is_first_hand()
@@ -41,48 +39,70 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
         _ => return,
     };
     let Some(command) = command(cluster, &names) else {
+        finding.needs_a_machine = is_hidden && names.is_empty() && cluster.hosts().is_empty();
         return;
     };
-    if finding.caused_by.is_none()
-        && finding.links.quotes.is_empty()
-        && !finding.parts().contains(&Part::Endpoint)
-    {
-        finding.summary += "; --node would tell why";
-    }
+    finding.needs_a_machine = is_hidden;
     let place = if is_hidden { 0 } else { finding.next.len() };
     finding.next.insert(place, command);
 }
 
-/// By the best that is known: the nodes, the servers that were probed, or the endpoint itself.
+pub fn unread_masters(cluster: &Cluster<'_>) -> Option<Vec<Destination>> {
+    let is_remote = |name: &&str| !is_loopback(cluster.address_of(name));
+    let mut names = every_master(cluster);
+    names.retain(|name| is_remote(name) && !was_read(cluster, name));
+    let destinations = names.iter().filter_map(|name| destination(cluster, name));
+    has_ssh(cluster).then(|| destinations.take(MAX_MACHINES).collect())
+}
+
+fn has_ssh(cluster: &Cluster<'_>) -> bool {
+    cluster.topology() != Topology::Managed && cluster.distribution() != Distribution::Talos
+}
+
+fn is_loopback(address: &str) -> bool {
+    matches!(address, "localhost" | "127.0.0.1" | "::1")
+}
+
+/// The nodes, or else the servers that were probed. The endpoint may be a balancer, unless it is this very machine.
 fn every_master<'a>(cluster: &Cluster<'a>) -> Vec<&'a str> {
     let nodes = cluster.masters.iter().map(|node| node.name()).collect();
-    let backends = cluster
-        .state
-        .backends()
-        .iter()
-        .map(|backend| &*backend.address)
-        .collect();
-    let known: [Vec<&'a str>; 2] = [nodes, backends];
+    let backends = cluster.state.backends().iter();
+    let backends = backends.map(|backend| backend.node.as_deref().unwrap_or(&backend.address));
+    let here = Some(cluster.api_host()).filter(|host| is_loopback(host));
+    let known: [Vec<&'a str>; 3] = [nodes, backends.collect(), Vec::from_iter(here)];
     known
         .into_iter()
         .find(|names| !names.is_empty())
-        .unwrap_or_else(|| vec![cluster.api_host()])
+        .unwrap_or_default()
+}
+
+fn destination(cluster: &Cluster<'_>, name: &str) -> Option<Destination> {
+    let address = cluster.address_of(name);
+    let probe = cluster
+        .servers()
+        .endpoint
+        .and_then(|history| history.latest.as_ref());
+    let is_the_endpoint = address == cluster.api_host()
+        || probe.is_some_and(|probe| probe.resolved.iter().any(|resolved| resolved == address));
+    // A node may report the virtual address that it holds just now. Only a lone master is surely the endpoint.
+    let may_be_a_balancer = is_the_endpoint && every_master(cluster).len() > 1;
+    // An address from the cluster names no user, and is never an option.
+    if may_be_a_balancer || address.contains(['@', '/']) {
+        return None;
+    }
+    Destination::parse(&cluster.ssh_destination(name))
 }
 
 fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
     let mut flags = Vec::new();
     for name in names.iter().take(MAX_MACHINES) {
-        let address = cluster.address_of(name);
-        // An address from the cluster names no user, and is never an option.
-        let Some(destination) = Destination::parse(&cluster.ssh_destination(name)) else {
-            continue;
-        };
-        if address.contains(['@', '/']) || was_asked(cluster, name, address) {
+        if was_read(cluster, name) || was_tried(cluster, name) {
             continue;
         }
-        let flag = match address {
-            "localhost" | "127.0.0.1" | "::1" => " --this-node".to_owned(),
-            _ => fill(" --node {}", &[destination.as_str()]),
+        let flag = match destination(cluster, name) {
+            _ if is_loopback(cluster.address_of(name)) => " --this-node".to_owned(),
+            Some(destination) => fill(" --node {}", &[destination.as_str()]),
+            None => continue,
         };
         if !flags.contains(&flag) {
             flags.push(flag);
@@ -95,14 +115,18 @@ fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
     })
 }
 
-/// Whether this run has already read that machine, or tried to.
-fn was_asked(cluster: &Cluster<'_>, name: &str, address: &str) -> bool {
-    let is_tried = |id: &SourceId| matches!(id, SourceId::Machine(asked) if asked.rsplit('@').next() == Some(address));
+fn was_read(cluster: &Cluster<'_>, name: &str) -> bool {
+    let address = cluster.address_of(name);
     cluster
         .hosts()
         .iter()
         .any(|host| host.name() == name || host.is_own(address))
-        || cluster.state.sources().keys().any(is_tried)
+}
+
+fn was_tried(cluster: &Cluster<'_>, name: &str) -> bool {
+    let address = Some(cluster.address_of(name));
+    let mut sources = cluster.state.sources().keys();
+    sources.any(|id| matches!(id, SourceId::Machine(asked) if asked.rsplit('@').next() == address))
 }
 
 #[cfg(test)]
@@ -175,6 +199,33 @@ mod tests {
         assert!(
             steps.iter().all(|step| !step.starts_with("kubevitals")),
             "{steps:?}"
+        );
+    }
+
+    #[test]
+    fn an_address_that_may_be_a_balancers_is_not_offered() {
+        let down = || [refused(), refused(), refused()];
+        let unknown_masters = World::kubeadm()
+            .without_any(Kind::Node)
+            .stale_since(Scope::all(Kind::Node), 1)
+            .probed(refused(), down())
+            .observe(Observation::Backends(Vec::new()));
+        let mut state = unknown_masters.state();
+        state.apply(crate::model::Observed {
+            at: ago(0),
+            what: Observation::Dropped(SourceId::Objects(Scope::all(Kind::Node))),
+        });
+        let diagnosis =
+            crate::diagnose::Snapshot::new(state, ago(0), std::sync::Arc::default()).diagnosis;
+        assert_eq!(diagnosis.unread_masters, Some(Vec::new()));
+        let mut commands = diagnosis.findings.iter().flat_map(|finding| &finding.next);
+        assert!(commands.all(|next| !next.command.contains("--node")));
+
+        let holds_the_address = master_at("api.test").probed(refused(), down()).snapshot();
+        let unread = holds_the_address.diagnosis.unread_masters.unwrap();
+        assert_eq!(
+            Vec::from_iter(unread.iter().map(ToString::to_string)),
+            ["core@127.0.0.10", "core@127.0.0.12"]
         );
     }
 }

@@ -61,7 +61,7 @@ pub fn finding(finding: &Finding) -> Status {
             }
         };
     }
-    if finding.is_planned() {
+    if finding.is_planned() || finding.awaits_a_fix {
         return Tone::from(severity(finding)).saying(format!("{summary} (expected)"));
     }
     Tone::from(severity(finding)).saying(summary)

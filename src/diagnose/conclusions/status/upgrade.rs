@@ -37,7 +37,7 @@ pub fn findings(diagnosis: &Diagnosis) -> impl Iterator<Item = usize> {
         if diagnosis.upgrade.is_none() {
             return matches!(finding.area(), Area::Upgrade | Area::Revision);
         }
-        let matters = diagnosis.paths.contains_key(&index) || finding.area() == Area::Upgrade;
+        let matters = finding.is_alarm() || finding.is_planned() || finding.area() == Area::Upgrade;
         finding.caused_by.is_none() && matters
     })
 }

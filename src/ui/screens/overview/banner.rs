@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::{
     diagnose::{
-        Banner, Evidence, Finding, Topology,
+        Banner, Checklist, Evidence, Finding, Topology,
         alerts::Placed,
         conclusions::status::{self, groups},
         walkthrough::{Evaluated, StepState},
@@ -13,27 +13,26 @@ use crate::{
         sync_state::{SourceId, SyncState},
         text,
     },
-    report::decision::{self, Topic},
+    report::decision::{self, Statement, Topic},
     ui::{
         page::{Border, Item, Pane, Row, lines_in, take_top},
         screens::Scene,
         widgets::{
-            Cell, Emphasis, Line, Tone, at_most, faint, marked, plain, sentence, side_by_side,
-            strong, styled, wrap,
+            Cell, Emphasis, LABEL_WIDTH, Line, Sheet, Tone, faint, marked, plain, sentence,
+            side_by_side, strong, styled, wrap,
         },
     },
 };
 
-const LABEL_WIDTH: usize = 8;
-
 pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
     let diagnosis = scene.diagnosis;
     let room = match area.height {
-        _ if scene.is_tall() => 10,
+        _ if scene.is_tall() && !diagnosis.checklists.is_empty() => 15,
+        _ if scene.is_tall() => 9,
         // Machines alone have no table of masters and no vitals to leave room for.
         19.. if scene.cluster.has_only_machines() => 12,
-        19.. => 8,
-        _ => 6,
+        19.. => 9,
+        _ => 7,
     };
     let width = scene.width() - 2;
     let root = if diagnosis.settled {
@@ -43,6 +42,12 @@ pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
     };
     let rows = match root {
         Some(root) => of_an_incident(scene, root, width, room),
+        None if diagnosis
+            .fixes_without_a_root()
+            .any(|fix| fix.fixed.is_none()) =>
+        {
+            during_a_fix(scene, width, room)
+        }
         None => without_an_incident(scene, width, room),
     };
     // A cause, a command or a warning is never cut, so a very long one makes the box grow.
@@ -61,7 +66,7 @@ pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
 }
 
 fn label(text: &str) -> Cell {
-    faint(format!("{text:<LABEL_WIDTH$}"))
+    strong(format!("{text:<LABEL_WIDTH$}"))
 }
 
 /// Puts `text` beside the first row, and indents the others.
@@ -72,12 +77,24 @@ fn labelled(text: &str, mut rows: Vec<Row>) -> Vec<Row> {
     rows
 }
 
-fn of_an_incident(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> Vec<Row> {
+fn of_an_incident<'a>(
+    scene: &Scene<'_, 'a>,
+    root: &'a Finding,
+    width: usize,
+    room: usize,
+) -> Vec<Row> {
     let diagnosis = scene.diagnosis;
     let (alarms, notes): (Vec<_>, Vec<_>) = (1..diagnosis.findings.len())
         .filter(|&index| diagnosis.findings[index].caused_by.is_none())
         .partition(|&index| groups::finding(&diagnosis.findings[index]).tone.is_fault());
-    let mut rest = labelled("Also", scene.finding_rows(alarms));
+    let under_way = diagnosis
+        .fixes_without_a_root()
+        .filter(|fix| fix.fixed.is_none());
+    let mut rest: Vec<_> = under_way
+        .map(|fix| fix_row("Ongoing", fix, width, 0))
+        .collect();
+    rest.extend(outcomes(scene, width, Tone::is_fault));
+    rest.extend(labelled("Also", scene.finding_rows(alarms)));
     rest.extend(upgrade(scene));
     let kept_for_the_rest = 1 + usize::from(!rest.is_empty());
     let mut symptoms = scene.finding_rows(groups::symptoms(diagnosis, 0));
@@ -97,35 +114,119 @@ fn of_an_incident(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usi
     rows
 }
 
-/// The impact has what is left of `room`. All else is whole.
-fn answers(scene: &Scene<'_, '_>, root: &Finding, width: usize, room: usize) -> Row {
-    let field = |name: &str, value: Cell| wrap(&[label(name)], &[value], width);
-    let answer = |topic: Topic| {
-        let Some(first) = topic.of(scene.diagnosis, root).into_iter().next() else {
-            return Vec::new();
-        };
-        let Some(command) = first.command else {
-            return field(topic.label(), plain(first.text));
-        };
-        let mut lines = field(topic.label(), styled(Emphasis::Command, command));
-        if scene.is_tall() {
-            lines.extend(field("", faint(first.why)));
-        }
-        lines
-    };
+/// The impact and the steps that are not next have what is left of `room`. All else is whole.
+fn answers<'a>(scene: &Scene<'_, 'a>, root: &'a Finding, width: usize, room: usize) -> Row {
     let emphasis = match scene.acknowledged.covers(root) {
         true => Emphasis::Faint,
         false => Emphasis::Strong,
     };
-    let summary = styled(emphasis, groups::finding(root).text);
-    let cause = field(decision::standing(root), summary);
-    let [impact, advice @ ..] = Topic::ANSWERS.map(answer);
-    let advice = advice.concat();
-    let left = room.saturating_sub(cause.len() + advice.len());
+    let mut advice = Sheet::new(width);
+    for topic in [Topic::Check, Topic::Caution, Topic::Runbook] {
+        let mut statements = match topic {
+            Topic::Check => scene.check(root),
+            _ => topic.of(scene.diagnosis, root),
+        };
+        statements.truncate(1);
+        if let Some(first) = statements.first_mut().filter(|_| !scene.is_tall()) {
+            first.why.clear();
+        }
+        advice.section(topic.label()).statements(&statements);
+    }
+    let mut sheet = Sheet::new(width);
+    sheet
+        .section(decision::standing(root))
+        .line(&[styled(emphasis, groups::finding(root).text)]);
+    let checklist = scene.diagnosis.checklist_of(root);
+    let fix = |room| {
+        checklist.map_or(Vec::new(), |checklist| {
+            fix_row(Topic::Fix.label(), checklist, width, room).lines
+        })
+    };
+    let left = |sheet: &Sheet| room.saturating_sub(sheet.lines.len() + advice.lines.len());
+    for impact in Topic::Impact.of(scene.diagnosis, root) {
+        let most = left(&sheet).saturating_sub(fix(0).len()).max(1);
+        sheet
+            .section(Topic::Impact.label())
+            .clipped(plain(""), &[plain(impact.text)], most);
+    }
+    let fix = fix(left(&sheet));
     Row {
-        lines: [cause, at_most(impact, left.max(1), width), advice].concat(),
+        lines: [sheet.lines, fix, advice.lines].concat(),
         item: Some(Item::findings(scene.diagnosis, &[0])),
     }
+}
+
+/// The title and the next step, whole, and as much of the steps around it as there is room for.
+fn fix_row(label: &'static str, checklist: &Checklist, width: usize, room: usize) -> Row {
+    let lines = |statements: &[Statement<'_>]| {
+        let mut sheet = Sheet::new(width);
+        sheet.section(label).statements(statements);
+        sheet.lines
+    };
+    let mut shown = decision::fix(checklist);
+    // The title stands first, so a step's place is its number.
+    let next = checklist.next() + 1;
+    let distance = |statement: &Statement<'_>| {
+        statement
+            .step
+            .map_or(0, |(number, _)| number.abs_diff(next))
+    };
+    for at in (next + 1..shown.len()).rev() {
+        shown[at].is_folded |= lines(&shown).len() > room;
+    }
+    while lines(&shown).len() > room
+        && let Some(furthest) = (1..shown.len())
+            .filter(|&at| distance(&shown[at]) > 0)
+            .max_by_key(|&at| distance(&shown[at]))
+    {
+        shown.remove(furthest);
+    }
+    Row {
+        lines: lines(&shown),
+        item: Some(Item::Fix(checklist.cause.clone())),
+    }
+}
+
+/// The cause is gone, and the cure has yet to show in full.
+fn during_a_fix(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<Row> {
+    let findings = &scene.diagnosis.findings;
+    let roots = (0..findings.len()).filter(|&index| findings[index].caused_by.is_none());
+    let (expected, notes): (Vec<_>, Vec<_>) =
+        roots.partition(|&index| findings[index].awaits_a_fix);
+    let under_way = scene
+        .diagnosis
+        .fixes_without_a_root()
+        .filter(|fix| fix.fixed.is_none());
+    let mut rows: Vec<_> = under_way
+        .map(|fix| fix_row(Topic::Fix.label(), fix, width, room - 1))
+        .collect();
+    rows.extend(outcomes(scene, width, Tone::is_fault));
+    if scene.diagnosis.banner() == Banner::Unknown {
+        rows.push(Row::fixed(vec![
+            label("Unknown"),
+            plain(&scene.diagnosis.headline),
+        ]));
+    }
+    rows.extend(labelled("For now", scene.finding_rows(expected)));
+    rows.extend(labelled("Note", remarks(scene, notes)));
+    rows
+}
+
+/// What has come of each fix, as far as its tone is wanted.
+fn outcomes(scene: &Scene<'_, '_>, width: usize, is_wanted: fn(Tone) -> bool) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for checklist in scene.diagnosis.checklists.iter().rev() {
+        for status in decision::outcome(checklist)
+            .iter()
+            .filter(|status| is_wanted(status.tone))
+        {
+            rows.push(Row {
+                lines: wrap(&[marked(status.tone, "")], &[strong(&status.text)], width),
+                item: Some(Item::Fix(checklist.cause.clone())),
+            });
+        }
+    }
+    rows
 }
 
 fn upgrade(scene: &Scene<'_, '_>) -> Option<Row> {
@@ -160,7 +261,8 @@ fn without_an_incident(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<
     }
     let roots = (0..diagnosis.findings.len())
         .filter(|&index| diagnosis.findings[index].caused_by.is_none() && Some(index) != pending);
-    let mut rows = vec![headline];
+    let mut rows = outcomes(scene, width, |_| true);
+    rows.push(headline);
     rows.extend(remarks(scene, roots.collect()));
 
     let left = room.saturating_sub(lines_in(&rows));

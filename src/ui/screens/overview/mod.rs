@@ -3,17 +3,21 @@
 //! The regions are sized by the terminal and by the number of masters, so they stay in place whatever is wrong.
 
 mod banner;
-mod path;
 
 use ratatui::layout::Rect;
 
 use super::{Scene, masters, timeline};
 use crate::{
-    diagnose::{self, Topology, conclusions::status::platform, safety::Answer, walkthrough::Step},
+    diagnose::{
+        self, Topology,
+        conclusions::{path, status::platform},
+        safety::Answer,
+        walkthrough::Step,
+    },
     ui::{
         Mode,
-        page::{Page, Pane, lines_in, take_left, take_top},
-        widgets::{Line, badge, faint, joined, plain, spread, vitals::Vitals},
+        page::{Border, Page, Pane, lines_in, take_left, take_top},
+        widgets::{Line, badge, faint, joined, marked, plain, spread, vitals::Vitals},
     },
 };
 
@@ -21,15 +25,15 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     let mut area = scene.area;
     let mut page = Page::default();
     page.panes.push(banner::pane(scene, &mut area));
-    page.panes.extend(path::panes(scene, &mut area));
 
     let is_managed = scene.cluster.topology() == Topology::Managed;
     let mut rows = masters::rows(scene);
     if is_managed {
         rows = masters::with_nodes(scene, rows, if scene.is_tall() { 4 } else { 2 });
     }
-    let table = take_top(&mut area, lines_in(&rows).min(7));
-    page.panes.push(Pane::of_rows(table, rows));
+    let table = take_top(&mut area, 1 + lines_in(&rows).min(7));
+    page.panes
+        .push(Pane::of_rows(table, rows).bordered(Border::Top, path(scene)));
     let standing = if is_managed {
         nodes_and_versions(scene)
     } else {
@@ -82,6 +86,20 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
     page.panes
         .push(Pane::of_lines(area, changes).titled("Latest changes"));
     page
+}
+
+/// From the caller to etcd.
+fn path(scene: &Scene<'_, '_>) -> Line {
+    let mut line = vec![faint("clients")];
+    for hop in path::of_a_request(scene.cluster, &scene.diagnosis.findings) {
+        let share = format!(" {}", hop.share);
+        line.extend([
+            faint(" ─▶ "),
+            marked(hop.tone, hop.name),
+            plain(share.trim_end()),
+        ]);
+    }
+    line
 }
 
 fn may_reboot(scene: &Scene<'_, '_>) -> Line {
