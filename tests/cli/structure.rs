@@ -53,9 +53,6 @@ const STAGES: [&str; 10] = [
     "conclusions",
 ];
 
-/// The layers whose modules may still import each other in a circle.
-const NOT_YET_CHECKED_FOR_CIRCLES: [&str; 2] = ["diagnose", "ui"];
-
 /// Every path that a file imports or spells out, its tests aside.
 #[derive(Default)]
 struct Paths(BTreeSet<String>);
@@ -334,12 +331,7 @@ fn circles(modules: &[(Vec<String>, String)]) -> Vec<String> {
 
 #[test]
 fn no_modules_import_each_other_in_a_circle() {
-    let mut faults = circles(&modules());
-    faults.retain(|fault| {
-        !NOT_YET_CHECKED_FOR_CIRCLES
-            .iter()
-            .any(|layer| fault.starts_with(&format!("{layer}::")))
-    });
+    let faults = circles(&modules());
     assert!(faults.is_empty(), "{faults:#?}");
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnose::{Cluster, Evidence, cluster::RECENT};
+use crate::diagnose::Evidence;
+use crate::diagnose::facts::inventory::RECENT;
+use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     Kind, Object, Time,
     complaint::Sign,
@@ -35,9 +37,9 @@ pub struct Client {
 }
 
 impl Client {
-    pub(in crate::diagnose) fn all(cluster: &Cluster<'_>) -> Vec<Self> {
+    pub(in crate::diagnose) fn all(reports: &Reports<'_>) -> Vec<Self> {
         let mut clients = BTreeMap::<String, Self>::new();
-        for count in cluster.state.all(&Kind::ApiRequestCount) {
+        for count in reports.state.all(&Kind::ApiRequestCount) {
             let mut by_user = BTreeMap::<&str, (u64, &str)>::new();
             for entry in operator::requests_this_hour(count) {
                 let (requests, _) = by_user.entry(entry.user).or_insert((0, entry.user_agent));
@@ -56,7 +58,7 @@ impl Client {
                 client.user = Some(user.to_owned());
             }
         }
-        for (backend, history) in cluster.state.metrics() {
+        for (backend, history) in reports.state.metrics() {
             for (user, queued) in history.latest.iter().flat_map(|(_, sample)| &sample.queued) {
                 let client = clients.entry(user.clone()).or_default();
                 client.user = Some(user.clone());
@@ -68,7 +70,7 @@ impl Client {
                 ));
             }
         }
-        for said in cluster.said_by(Program::ApiServer, Sign::SlowList, RECENT) {
+        for said in reports.said_by(Program::ApiServer, Sign::SlowList, RECENT) {
             let agent = text::between(said.line, "user-agent:", ",")
                 .and_then(|agent| agent.split(['/', ' ']).next());
             let Some(agent) = agent.filter(|agent| !agent.is_empty()) else {
@@ -99,13 +101,13 @@ impl Client {
         clients.truncate(MAX_CLIENTS);
         for client in &mut clients {
             client.workload = client
-                .find_workload(cluster)
+                .find_workload(reports)
                 .map(|workload| workload.id.to_string());
         }
         clients
     }
 
-    fn find_workload<'a>(&self, cluster: &Cluster<'a>) -> Option<&'a Object> {
+    fn find_workload<'a>(&self, reports: &Reports<'a>) -> Option<&'a Object> {
         let account = self
             .user
             .as_ref()
@@ -113,7 +115,7 @@ impl Client {
         let by_account = account.and_then(|(namespace, name)| {
             let mut nearby = WORKLOADS
                 .into_iter()
-                .flat_map(|kind| cluster.state.within(kind, namespace));
+                .flat_map(|kind| reports.state.within(kind, namespace));
             nearby.find(|workload| {
                 workload.name() == name
                     || (name != "default" && Workload(workload).service_account() == name)
@@ -123,7 +125,7 @@ impl Client {
         by_account.or_else(|| {
             WORKLOADS
                 .into_iter()
-                .flat_map(|kind| cluster.state.all(kind))
+                .flat_map(|kind| reports.state.all(kind))
                 .find(|w| Some(w.name()) == agent)
         })
     }
@@ -148,19 +150,5 @@ impl Client {
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!("{count} {what}"));
         shown.collect::<Vec<_>>().join(", ")
-    }
-}
-
-impl Cluster<'_> {
-    /// The client that outweighs all the others together, if there is one.
-    pub fn dominant_client(&self) -> Option<&Client> {
-        let (top, others) = self.clients().split_first()?;
-        let outweighs = |figure: fn(&Client) -> u64, least| {
-            figure(top) >= least && figure(top) > others.iter().map(figure).sum()
-        };
-        (outweighs(|c| c.slow_lists, 8)
-            || outweighs(|c| c.queued, 20)
-            || outweighs(|c| c.requests, 50_000))
-        .then_some(top)
     }
 }

@@ -1,6 +1,7 @@
 //! Which distribution a cluster is, by the marks that each leaves on its nodes and its version.
 
-use super::{cluster::Cluster, flavor::Flavor};
+use super::flavor::Flavor;
+use crate::diagnose::facts::inventory::Inventory;
 use crate::model::{
     Kind,
     machine::Layout,
@@ -73,7 +74,7 @@ impl Distribution {
     }
 }
 
-impl Cluster<'_> {
+impl Inventory<'_> {
     pub fn distribution(&self) -> Distribution {
         if self.flavor == Flavor::OpenShift {
             return Distribution::OpenShift;

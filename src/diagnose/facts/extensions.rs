@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnose::Cluster;
 use crate::model::Filter;
 use crate::model::{
-    ClusterState, Kind, Object, ObjectId, Scope, Time,
+    ClusterState, Kind, Object, Scope, Time,
     decoder::SYNC_WAVE,
     health::Tally,
     view::{Crd, Lease, ServiceRef, Webhook, Workload, olm_labels, rbac},
 };
 
 use super::evidence::Evidence;
+use crate::diagnose::facts::inventory::Inventory;
 
 pub struct Extension<'a> {
     pub group: &'a str,
@@ -36,8 +36,8 @@ type Writers<'a> = BTreeMap<&'a str, BTreeSet<(&'a str, &'a str, &'a str)>>;
 type Method<'a> = &'a dyn Fn(Workload<'_>) -> Option<String>;
 
 impl<'a> Extension<'a> {
-    pub(in crate::diagnose) fn all(cluster: &Cluster<'a>) -> Vec<Self> {
-        let state = cluster.state;
+    pub(in crate::diagnose) fn all(inventory: &Inventory<'a>) -> Vec<Self> {
+        let state = inventory.state;
         let mut groups = BTreeMap::<&str, (Vec<Crd<'a>>, Vec<Kind>)>::new();
         for crd in state.all(&Kind::Crd).map(Crd) {
             groups.entry(crd.group()).or_default().0.push(crd);
@@ -291,33 +291,6 @@ pub fn gitops_note(object: &Object) -> Option<String> {
         None
     } else {
         Some(parts.join(", "))
-    }
-}
-
-impl<'a> Cluster<'a> {
-    /// Each extension's controller once, with the first extension that it serves.
-    pub fn controllers(&self) -> impl Iterator<Item = (&Extension<'a>, &Controller<'a>)> {
-        let mut seen = BTreeSet::new();
-        self.extensions()
-            .iter()
-            .filter(|extension| !extension.is_platform())
-            .flat_map(|extension| {
-                extension
-                    .controllers
-                    .iter()
-                    .map(move |controller| (extension, controller))
-            })
-            .filter(move |(_, controller)| seen.insert(&controller.workload.0.id))
-    }
-
-    /// The extensions whose resources a workload reconciles.
-    pub fn extensions_of(&self, workload: &ObjectId) -> impl Iterator<Item = &Extension<'a>> {
-        self.extensions().iter().filter(move |extension| {
-            extension
-                .controllers
-                .iter()
-                .any(|controller| controller.workload.0.id == *workload)
-        })
     }
 }
 

@@ -1,10 +1,11 @@
 //! What the logs say, those of pods and those of machines alike.
 
 use super::{
-    cluster::{Cluster, RECENT},
     evidence::Evidence,
     said::{Said, Speaker},
 };
+use crate::diagnose::facts::inventory::RECENT;
+use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     Span,
     complaint::Sign,
@@ -14,10 +15,7 @@ use crate::model::{
     view::{Container, Pod},
 };
 
-/// For this long after an outage, the requests that it held up are still timing out.
-const AFTERMATH: Span = Span::seconds(30);
-
-impl<'a> Cluster<'a> {
+impl<'a> Reports<'a> {
     /// The lines of one container's log that pass `test`, the newest first.
     pub fn said_in(&self, log: &'a PodLog, test: impl Fn(&Sample) -> bool) -> Vec<Said<'a>> {
         let mut samples = log
@@ -81,18 +79,6 @@ impl<'a> Cluster<'a> {
             said.program()
                 .is_some_and(|own| own == program || own == Program::Supervisor)
         });
-        said
-    }
-
-    /// Whether a line has neither stopped, nor ended when a lost server or member came back.
-    pub fn still_holds(&self, said: &Said<'_>) -> bool {
-        said.is_current
-            && (said.last.is_none() || said.last > self.last_recovery().map(|at| at + AFTERMATH))
-    }
-
-    pub fn still_said_by(&self, program: Program, sign: Sign, window: Span) -> Vec<Said<'a>> {
-        let mut said = self.said_by(program, sign, window);
-        said.retain(|said| self.still_holds(said));
         said
     }
 

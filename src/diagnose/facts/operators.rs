@@ -1,7 +1,8 @@
-//! Cluster operators, with their compound conditions split back into the controllers' own.
+//!  operators, with their compound conditions split back into the controllers' own.
 
 use super::witnesses::Origin;
-use crate::diagnose::{Cluster, Evidence, cluster::BLIP};
+use crate::diagnose::Evidence;
+use crate::diagnose::facts::inventory::{BLIP, Inventory};
 use crate::model::{
     Kind, Object, Time,
     view::{Condition, Operand, operator},
@@ -64,20 +65,20 @@ impl ControllerCondition<'_> {
 }
 
 impl<'a> Operator<'a> {
-    pub(in crate::diagnose) fn all(cluster: &Cluster<'a>) -> Vec<Self> {
-        cluster
+    pub(in crate::diagnose) fn all(inventory: &Inventory<'a>) -> Vec<Self> {
+        inventory
             .state
             .all(&Kind::ClusterOperator)
-            .map(|object| Self::new(cluster, object))
+            .map(|object| Self::new(inventory, object))
             .collect()
     }
 
-    fn new(cluster: &Cluster<'a>, object: &'a Object) -> Self {
+    fn new(inventory: &Inventory<'a>, object: &'a Object) -> Self {
         let operator = object.name();
         let operand = Operand::ALL
             .into_iter()
             .find(|operand| operand.name == operator);
-        let resource = operand.and_then(|operand| cluster.state.all(&operand.kind).next());
+        let resource = operand.and_then(|operand| inventory.state.all(&operand.kind).next());
         let degraded = object.condition_if_true("Degraded");
         // The operator's own resource has each condition's onset, and does not wait before it tells.
         let stated = resource.into_iter().flat_map(|holder| {
@@ -85,7 +86,7 @@ impl<'a> Operator<'a> {
                 .conditions()
                 .filter(|condition| condition.name().ends_with("Degraded") && condition.is_true());
             bad.filter(|condition| {
-                degraded.is_some() || cluster.has_lasted(condition.since(), BLIP)
+                degraded.is_some() || inventory.has_lasted(condition.since(), BLIP)
             })
             .map(move |c| ControllerCondition {
                 operator,
@@ -129,24 +130,6 @@ impl<'a> Operator<'a> {
 
     pub fn is_well(&self) -> bool {
         self.conditions.is_empty() && self.is("Available") == Some(true)
-    }
-}
-
-impl<'a> Cluster<'a> {
-    /// The bad conditions of the four static-pod operators whose controller is one of `controllers`.
-    pub fn conditions_of<'s>(
-        &'s self,
-        controllers: &'s [&str],
-    ) -> impl Iterator<Item = &'s ControllerCondition<'a>> {
-        self.bad_conditions().filter(|condition| {
-            condition.operand().is_some() && controllers.contains(&condition.controller())
-        })
-    }
-
-    pub fn bad_conditions(&self) -> impl Iterator<Item = &ControllerCondition<'a>> {
-        self.operators()
-            .iter()
-            .flat_map(|operator| &operator.conditions)
     }
 }
 

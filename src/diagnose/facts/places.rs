@@ -2,7 +2,8 @@
 
 use std::net::IpAddr;
 
-use super::{cluster::Cluster, witnesses::Witness};
+use super::witnesses::Witness;
+use crate::diagnose::facts::inventory::Inventory;
 use crate::model::address::host_of;
 use crate::model::{
     Kind, ObjectId,
@@ -33,129 +34,129 @@ pub enum Place {
     Outside,
 }
 
-impl Cluster<'_> {
-    pub fn place(&self, address: &Address) -> Place {
-        let mut known = self.places.borrow_mut();
-        known
-            .entry(address.clone())
-            .or_insert_with(|| self.find_place(address))
-            .clone()
-    }
-
-    fn find_place(&self, address: &Address) -> Place {
-        let host = address.host.as_str();
-        if host == "localhost"
-            || host.parse().is_ok_and(|ip: IpAddr| {
-                ip.is_loopback() && !self.nodes().any(|node| node.has_address(host))
-            })
-        {
-            return Place::Loopback;
-        }
-        if let Some(service) = service_named(host) {
-            let node = address.dialled.and_then(|ip| self.node_of_pod(ip));
-            return behind(service, node);
-        }
-        if let Some(node) = self.nodes().find(|node| node.has_address(host)) {
-            return Place::Node(node.name().to_owned());
-        }
-        if let Some(place) = host.parse().ok().and_then(|ip| self.inside(ip, address)) {
-            return place;
-        }
-        let internal = settings::internal_api_url(self.state).map(host_of);
-        let is_the_apis_name = host == self.api_host() || Some(host) == internal;
-        let is_the_apis_port = address.port.is_some_and(|port| API_PORTS.contains(&port));
-        let is_a_web_port = matches!(address.port, None | Some(443 | 8443));
-        if (is_the_apis_name && is_a_web_port)
-            || (is_the_apis_port && (is_the_apis_name || self.is_our_endpoint(host)))
-        {
-            return Place::Endpoint;
-        }
-        let is_a_route = match settings::ingress_domain(self.state) {
-            Some(domain) => host.ends_with(domain),
-            None => self.cluster_version().is_some() && host.contains(".apps."),
-        };
-        if is_a_route {
-            Place::Ingress
-        } else {
-            Place::Outside
-        }
-    }
-
-    /// A controller may manage other clusters, which have the same port. Nodes and the control plane call only their own.
-    fn is_our_endpoint(&self, host: &str) -> bool {
-        let calls_only_ours = |witness: &&Witness| {
-            let object = &witness.object;
-            let pod = self
-                .state
-                .get(object)
-                .filter(|_| object.kind == Kind::Pod)
-                .map(Pod);
-            matches!(object.kind, Kind::Node | Kind::ClusterOperator)
-                || Operand::ALL
-                    .iter()
-                    .any(|operand| operand.kind == object.kind)
-                || Operand::is_control_plane_namespace(&object.namespace)
-                || pod.is_some_and(|pod| pod.spec().uses_host_network())
-        };
-        let mut witnesses = self.witnesses().iter().filter(calls_only_ours);
-        self.state
-            .known_addresses()
-            .iter()
-            .any(|known| known == host)
-            || self
-                .state
-                .backends()
-                .iter()
-                .any(|backend| backend.address.host() == host)
-            || witnesses.any(|witness| text::mentions(&witness.quote.text, host))
-    }
-
-    fn inside(&self, ip: IpAddr, address: &Address) -> Option<Place> {
-        if let Some(service) = self
-            .state
-            .all(&Kind::Service)
-            .find(|service| Service(service).has_ip(ip))
-        {
-            return Some(behind(ServiceRef::of(&service.id), None));
-        }
-        let mut endpoints = self
-            .state
-            .all(&Kind::EndpointSlice)
-            .flat_map(Endpoint::all_in);
-        let endpoint = endpoints.find(|endpoint| endpoint.address.parse() == Ok(ip));
-        let node = self
-            .node_of_pod(ip)
-            .or_else(|| Some(endpoint?.node?.to_owned()));
-        if endpoint.is_some() || node.is_some() {
-            return Some(Place::Pods {
-                service: endpoint.map(|endpoint| endpoint.service.id()),
-                node,
-            });
-        }
-        // Few Services are read. The `kubernetes` Service has the first address of their range.
-        let is_on_443 = address.port == Some(443);
-        let is_first = address.host.ends_with(".1") || address.host.ends_with("::1");
-        let is_in_range = settings::is_cluster_address(self.state, ip);
-        if is_on_443 && (address.has_api_path || (is_first && is_in_range)) {
-            return Some(Place::KubernetesService);
-        }
-        is_in_range.then_some(Place::Pods {
-            service: None,
-            node: None,
+pub(super) fn find(inventory: &Inventory<'_>, witnesses: &[Witness], address: &Address) -> Place {
+    let host = address.host.as_str();
+    if host == "localhost"
+        || host.parse().is_ok_and(|ip: IpAddr| {
+            ip.is_loopback() && !inventory.nodes().any(|node| node.has_address(host))
         })
+    {
+        return Place::Loopback;
     }
+    if let Some(service) = service_named(host) {
+        let node = address.dialled.and_then(|ip| node_of_pod(inventory, ip));
+        return behind(service, node);
+    }
+    if let Some(node) = inventory.nodes().find(|node| node.has_address(host)) {
+        return Place::Node(node.name().to_owned());
+    }
+    if let Some(place) = host
+        .parse()
+        .ok()
+        .and_then(|ip| inside(inventory, ip, address))
+    {
+        return place;
+    }
+    let internal = settings::internal_api_url(inventory.state).map(host_of);
+    let is_the_apis_name = host == inventory.api_host() || Some(host) == internal;
+    let is_the_apis_port = address.port.is_some_and(|port| API_PORTS.contains(&port));
+    let is_a_web_port = matches!(address.port, None | Some(443 | 8443));
+    if (is_the_apis_name && is_a_web_port)
+        || (is_the_apis_port && (is_the_apis_name || is_our_endpoint(inventory, witnesses, host)))
+    {
+        return Place::Endpoint;
+    }
+    let is_a_route = match settings::ingress_domain(inventory.state) {
+        Some(domain) => host.ends_with(domain),
+        None => inventory.cluster_version().is_some() && host.contains(".apps."),
+    };
+    if is_a_route {
+        Place::Ingress
+    } else {
+        Place::Outside
+    }
+}
 
-    fn node_of_pod(&self, ip: IpAddr) -> Option<String> {
-        let pod = self
+/// A controller may manage other clusters, which have the same port. Nodes and the control plane call only their own.
+fn is_our_endpoint(inventory: &Inventory<'_>, witnesses: &[Witness], host: &str) -> bool {
+    let calls_only_ours = |witness: &&Witness| {
+        let object = &witness.object;
+        let pod = inventory
             .state
-            .all(&Kind::Pod)
-            .map(Pod)
-            .find(|pod| !pod.has_ended() && pod.has_ip(ip));
-        let by_range = || Some(self.nodes().find(|node| node.has_pod_address(ip))?.name());
-        pod.and_then(Pod::scheduled_to)
-            .or_else(by_range)
-            .map(str::to_owned)
+            .get(object)
+            .filter(|_| object.kind == Kind::Pod)
+            .map(Pod);
+        matches!(object.kind, Kind::Node | Kind::ClusterOperator)
+            || Operand::ALL
+                .iter()
+                .any(|operand| operand.kind == object.kind)
+            || Operand::is_control_plane_namespace(&object.namespace)
+            || pod.is_some_and(|pod| pod.spec().uses_host_network())
+    };
+    let mut witnesses = witnesses.iter().filter(calls_only_ours);
+    inventory
+        .state
+        .known_addresses()
+        .iter()
+        .any(|known| known == host)
+        || inventory
+            .state
+            .backends()
+            .iter()
+            .any(|backend| backend.address.host() == host)
+        || witnesses.any(|witness| text::mentions(&witness.quote.text, host))
+}
+
+fn inside(inventory: &Inventory<'_>, ip: IpAddr, address: &Address) -> Option<Place> {
+    if let Some(service) = inventory
+        .state
+        .all(&Kind::Service)
+        .find(|service| Service(service).has_ip(ip))
+    {
+        return Some(behind(ServiceRef::of(&service.id), None));
     }
+    let mut endpoints = inventory
+        .state
+        .all(&Kind::EndpointSlice)
+        .flat_map(Endpoint::all_in);
+    let endpoint = endpoints.find(|endpoint| endpoint.address.parse() == Ok(ip));
+    let node = node_of_pod(inventory, ip).or_else(|| Some(endpoint?.node?.to_owned()));
+    if endpoint.is_some() || node.is_some() {
+        return Some(Place::Pods {
+            service: endpoint.map(|endpoint| endpoint.service.id()),
+            node,
+        });
+    }
+    // Few Services are read. The `kubernetes` Service has the first address of their range.
+    let is_on_443 = address.port == Some(443);
+    let is_first = address.host.ends_with(".1") || address.host.ends_with("::1");
+    let is_in_range = settings::is_cluster_address(inventory.state, ip);
+    if is_on_443 && (address.has_api_path || (is_first && is_in_range)) {
+        return Some(Place::KubernetesService);
+    }
+    is_in_range.then_some(Place::Pods {
+        service: None,
+        node: None,
+    })
+}
+
+fn node_of_pod(inventory: &Inventory<'_>, ip: IpAddr) -> Option<String> {
+    let pod = inventory
+        .state
+        .all(&Kind::Pod)
+        .map(Pod)
+        .find(|pod| !pod.has_ended() && pod.has_ip(ip));
+    let by_range = || {
+        Some(
+            inventory
+                .nodes()
+                .find(|node| node.has_pod_address(ip))?
+                .name(),
+        )
+    };
+    pod.and_then(Pod::scheduled_to)
+        .or_else(by_range)
+        .map(str::to_owned)
 }
 
 /// From `NAME.NAMESPACE.svc`, with or without the cluster's domain.

@@ -5,11 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    cluster::{Cluster, RECENT},
-    duty::Duty,
-    evidence::Evidence,
-};
+use super::{duty::Duty, evidence::Evidence};
+use crate::diagnose::facts::inventory::RECENT;
+use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     Kind, Object, ObjectId, Time,
     complaint::{Complaint, Target},
@@ -59,30 +57,30 @@ pub fn is_system_namespace(namespace: &str) -> bool {
 }
 
 impl<'a> FailingWorkload<'a> {
-    pub(super) fn all(cluster: &Cluster<'a>) -> Vec<Self> {
+    pub(super) fn all(reports: &Reports<'a>) -> Vec<Self> {
         let mut candidates = BTreeMap::<ObjectId, Option<Workload<'a>>>::new();
-        for workload in Workload::all(cluster.state) {
+        for workload in Workload::all(reports.state) {
             if workload.is_short()
                 || (workload.wanted() == 0 && workload.0.id.kind != Kind::DaemonSet)
             {
                 candidates.insert(workload.0.id.clone(), Some(workload));
             }
         }
-        for pod in cluster
+        for pod in reports
             .state
             .all(&Kind::Pod)
             .map(Pod)
-            .filter(|pod| is_failing(cluster, *pod))
+            .filter(|pod| is_failing(reports, *pod))
         {
             // The control plane's own static pods have rules of their own.
             if Operand::ALL.iter().any(|operand| operand.runs_in(pod.0)) {
                 continue;
             }
-            if let Some(id) = cluster.workload_of(pod) {
+            if let Some(id) = reports.workload_of(pod) {
                 let object = if pod.is_static() {
                     None
                 } else {
-                    cluster.state.get(&id).map(Workload)
+                    reports.state.get(&id).map(Workload)
                 };
                 candidates.insert(id, object);
             }
@@ -90,8 +88,8 @@ impl<'a> FailingWorkload<'a> {
         if candidates.is_empty() {
             return Vec::new();
         }
-        let backing = cluster.backing_services();
-        let extensions = cluster
+        let backing = reports.backing_services();
+        let extensions = reports
             .extensions()
             .iter()
             .flat_map(|extension| &extension.controllers);
@@ -100,7 +98,7 @@ impl<'a> FailingWorkload<'a> {
             .collect();
         let mut failing: Vec<_> = candidates
             .into_iter()
-            .filter_map(|(id, object)| Self::new(cluster, id, object))
+            .filter_map(|(id, object)| Self::new(reports, id, object))
             .collect();
         failing.retain(|workload| {
             is_system_namespace(&workload.id.namespace)
@@ -112,7 +110,7 @@ impl<'a> FailingWorkload<'a> {
                     .services
                     .iter()
                     .any(|service| backing.contains(service))
-                || cluster
+                || reports
                     .operators_of(&workload.id.namespace)
                     .next()
                     .is_some()
@@ -120,11 +118,11 @@ impl<'a> FailingWorkload<'a> {
         failing
     }
 
-    fn new(cluster: &Cluster<'a>, id: ObjectId, object: Option<Workload<'a>>) -> Option<Self> {
+    fn new(reports: &Reports<'a>, id: ObjectId, object: Option<Workload<'a>>) -> Option<Self> {
         if object.is_some_and(|workload| workload.0.deleted().is_some()) {
             return None;
         }
-        let pods = cluster.pods_of(&id);
+        let pods = reports.pods_of(&id);
         let spec = pods
             .first()
             .map(|pod| pod.spec())
@@ -132,7 +130,7 @@ impl<'a> FailingWorkload<'a> {
         let failing: Vec<_> = pods
             .iter()
             .copied()
-            .filter(|pod| is_failing(cluster, *pod))
+            .filter(|pod| is_failing(reports, *pod))
             .collect();
         let count = |pods: usize| i64::try_from(pods).unwrap_or(i64::MAX);
         let serving = count(pods.len() - failing.len());
@@ -144,7 +142,7 @@ impl<'a> FailingWorkload<'a> {
             Some(workload) => workload.available().min(serving),
             None => serving,
         };
-        let services = cluster
+        let services = reports
             .state
             .within(&Kind::Service, &id.namespace)
             .filter(|service| match object {
@@ -172,7 +170,7 @@ impl<'a> FailingWorkload<'a> {
                 .map(|service| ServiceRef::of(&service.id))
                 .collect(),
             wanted: object.map_or(count(pods.len()), Workload::wanted),
-            reason: reason(cluster, object, &failing),
+            reason: reason(reports, object, &failing),
             since: stated.or(onset),
             id,
             object,
@@ -183,11 +181,11 @@ impl<'a> FailingWorkload<'a> {
     }
 
     /// What the cluster says of why it fails, with the pod that this is about, if any.
-    pub fn explanation(&self, cluster: &Cluster<'a>) -> Option<(Evidence, Option<Pod<'a>>)> {
+    pub fn explanation(&self, reports: &Reports<'a>) -> Option<(Evidence, Option<Pod<'a>>)> {
         let (evidence, pod) = match &self.reason {
             Reason::NotCreated(refusal) => return Some((refusal.clone(), None)),
             Reason::Crashing(pod, container) => {
-                let words = cluster.last_words(*pod, *container)?;
+                let words = reports.last_words(*pod, *container)?;
                 (
                     Evidence {
                         text: words.message(),
@@ -210,13 +208,13 @@ impl<'a> FailingWorkload<'a> {
                     .find(|message| !message.is_empty());
                 match waiting {
                     Some(message) => (Evidence::fact(pod.0, message), pod),
-                    None => (cluster.last_warning(pod.0)?, pod),
+                    None => (reports.last_warning(pod.0)?, pod),
                 }
             }
             Reason::NotReady(pod) => (
-                cluster
+                reports
                     .last_logged_error(*pod)
-                    .or_else(|| cluster.last_warning(pod.0))?,
+                    .or_else(|| reports.last_warning(pod.0))?,
                 pod,
             ),
             Reason::ScaledToZero | Reason::NodeDown(_) | Reason::Unknown => return None,
@@ -235,18 +233,18 @@ impl<'a> FailingWorkload<'a> {
     }
 }
 
-fn is_failing(cluster: &Cluster<'_>, pod: Pod<'_>) -> bool {
+fn is_failing(reports: &Reports<'_>, pod: Pod<'_>) -> bool {
     let is_unwell = pod.not_ready().is_some() || pod.is_pending();
     let is_going = pod.has_ended() || pod.0.deleted().is_some();
     !is_going
         && (is_unwell
             || pod
                 .containers()
-                .any(|container| container.is_crash_looping(cluster.now)))
+                .any(|container| container.is_crash_looping(reports.now)))
 }
 
 fn reason<'a>(
-    cluster: &Cluster<'a>,
+    reports: &Reports<'a>,
     object: Option<Workload<'a>>,
     failing: &[Pod<'a>],
 ) -> Reason<'a> {
@@ -256,11 +254,11 @@ fn reason<'a>(
     // The status of a pod is frozen while its kubelet is silent.
     let (frozen, current): (Vec<Pod<'a>>, Vec<Pod<'a>>) = failing
         .iter()
-        .partition(|pod| cluster.is_node_silent(pod.node()));
-    if let Some((pod, container)) = first_to_crash(cluster, &current) {
+        .partition(|pod| reports.is_node_silent(pod.node()));
+    if let Some((pod, container)) = first_to_crash(reports, &current) {
         return Reason::Crashing(pod, container);
     }
-    if let Some(refusal) = object.and_then(|workload| refusal(cluster, workload)) {
+    if let Some(refusal) = object.and_then(|workload| refusal(reports, workload)) {
         return Reason::NotCreated(refusal);
     }
     let first = |test: fn(Pod<'a>) -> bool| current.iter().copied().find(|pod| test(*pod));
@@ -274,13 +272,13 @@ fn reason<'a>(
 }
 
 /// Of several crashing containers, one that does not blame a socket: the others crash for want of it.
-fn first_to_crash<'a>(cluster: &Cluster<'a>, pods: &[Pod<'a>]) -> Option<(Pod<'a>, Container<'a>)> {
+fn first_to_crash<'a>(reports: &Reports<'a>, pods: &[Pod<'a>]) -> Option<(Pod<'a>, Container<'a>)> {
     let containers = pods
         .iter()
         .flat_map(|pod| pod.containers().map(|container| (*pod, container)));
-    let crashing = containers.filter(|(_, container)| container.is_crash_looping(cluster.now));
+    let crashing = containers.filter(|(_, container)| container.is_crash_looping(reports.now));
     crashing.take(20).min_by_key(|(pod, container)| {
-        let words = cluster.last_words(*pod, *container);
+        let words = reports.last_words(*pod, *container);
         let complaints = words
             .as_ref()
             .map(|words| Complaint::parse(words.line))
@@ -293,7 +291,7 @@ fn first_to_crash<'a>(cluster: &Cluster<'a>, pods: &[Pod<'a>]) -> Option<(Pod<'a
 }
 
 /// Only a Deployment has a condition for it. The other kinds have events.
-fn refusal(cluster: &Cluster<'_>, workload: Workload<'_>) -> Option<Evidence> {
+fn refusal(reports: &Reports<'_>, workload: Workload<'_>) -> Option<Evidence> {
     if let Some(failure) = workload.replica_failure() {
         return Some(Evidence::new(
             &workload.0.id,
@@ -302,7 +300,7 @@ fn refusal(cluster: &Cluster<'_>, workload: Workload<'_>) -> Option<Evidence> {
         ));
     }
     // Retries back off to more than a quarter of an hour.
-    let mut events = cluster.events_within(RECENT * 2);
+    let mut events = reports.events_within(RECENT * 2);
     let event = events.find(|event| {
         event.reason == "FailedCreate" && event.is_about(workload.0) && workload.is_short()
     })?;
@@ -313,7 +311,7 @@ fn refusal(cluster: &Cluster<'_>, workload: Workload<'_>) -> Option<Evidence> {
     ))
 }
 
-impl<'a> Cluster<'a> {
+impl<'a> Reports<'a> {
     pub fn workload_of(&self, pod: Pod<'_>) -> Option<ObjectId> {
         let selecting = || {
             Workload::within(self.state, pod.0.namespace())

@@ -1,7 +1,6 @@
 //! What a failing workload is for, and how worrying its failure is yet.
 
 use super::{
-    cluster::{BLIP, Cluster},
     distribution::Distribution,
     duty::Duty,
     platform::{FailingWorkload, Reason},
@@ -11,6 +10,8 @@ use crate::model::{
     view::{ApiService, Condition, Node, Pod, Webhook, Workload},
 };
 
+use crate::diagnose::facts::inventory::BLIP;
+use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     complaint::{Complaint, Mode, Obstacle, Target},
     log::Level,
@@ -55,8 +56,8 @@ pub enum Concern {
 }
 
 impl<'a> FailingWorkload<'a> {
-    pub fn webhooks<'c>(&self, cluster: &Cluster<'c>) -> Vec<Webhook<'c>> {
-        Webhook::all(cluster.state)
+    pub fn webhooks<'c>(&self, reports: &Reports<'c>) -> Vec<Webhook<'c>> {
+        Webhook::all(reports.state)
             .filter(|webhook| {
                 webhook
                     .service()
@@ -65,8 +66,8 @@ impl<'a> FailingWorkload<'a> {
             .collect()
     }
 
-    pub fn aggregated_apis<'c>(&self, cluster: &Cluster<'c>) -> Vec<ApiService<'c>> {
-        ApiService::all(cluster.state)
+    pub fn aggregated_apis<'c>(&self, reports: &Reports<'c>) -> Vec<ApiService<'c>> {
+        ApiService::all(reports.state)
             .filter(|api| {
                 api.service()
                     .is_some_and(|service| self.services.contains(&service))
@@ -75,8 +76,8 @@ impl<'a> FailingWorkload<'a> {
     }
 
     /// Of several purposes, the one whose loss does the most harm.
-    pub fn purpose<'c>(&self, cluster: &Cluster<'c>) -> Purpose<'c> {
-        let owner = cluster.operators_of(&self.id.namespace).next();
+    pub fn purpose<'c>(&self, reports: &Reports<'c>) -> Purpose<'c> {
+        let owner = reports.operators_of(&self.id.namespace).next();
         if self.is_the_operator_of(owner) {
             return Purpose::Operator(owner);
         }
@@ -87,13 +88,13 @@ impl<'a> FailingWorkload<'a> {
             Some(Duty::Ingress | Duty::CloudController | Duty::Storage) | None => {}
             Some(duty) => return Purpose::Network(duty),
         }
-        let webhooks = self.webhooks(cluster);
+        let webhooks = self.webhooks(reports);
         let blocks_others =
             |webhook: &&Webhook<'_>| webhook.fails_closed() && webhook.covers_built_in_kinds();
         if let Some(webhook) = webhooks.iter().find(blocks_others) {
             return Purpose::Webhook(*webhook);
         }
-        if cluster
+        if reports
             .controllers()
             .any(|(_, controller)| controller.workload.0.id == self.id)
         {
@@ -102,7 +103,7 @@ impl<'a> FailingWorkload<'a> {
         if let Some(owner) = owner {
             return Purpose::Operand(owner);
         }
-        if let Some(api) = self.aggregated_apis(cluster).first() {
+        if let Some(api) = self.aggregated_apis(reports).first() {
             return Purpose::AggregatedApi(*api);
         }
         match webhooks.iter().max_by_key(|webhook| webhook.fails_closed()) {
@@ -119,33 +120,33 @@ impl<'a> FailingWorkload<'a> {
     }
 
     /// `None` if it is not worth a word.
-    pub fn concern(&self, cluster: &Cluster<'a>) -> Option<Concern> {
+    pub fn concern(&self, reports: &Reports<'a>) -> Option<Concern> {
         let since = self
             .since
             .or(self.object.and_then(|workload| workload.0.created()));
-        let has_lasted = |long| cluster.has_lasted(since, long);
+        let has_lasted = |long| reports.has_lasted(since, long);
         match &self.reason {
-            Reason::ScaledToZero => self.concern_when_switched_off(cluster),
-            Reason::Crashing(pod, _) if !self.is_out() && cluster.is_settling(pod.node()) => None,
+            Reason::ScaledToZero => self.concern_when_switched_off(reports),
+            Reason::Crashing(pod, _) if !self.is_out() && reports.is_settling(pod.node()) => None,
             Reason::Crashing(_, container) if container.restarts() >= RESTARTS_OF_A_LOOP => {
                 Some(Concern::Alarm)
             }
             Reason::Crashing(pod, container)
                 if self.is_out()
-                    && !cluster.is_settling(pod.node())
-                    && gives_up(cluster, *pod, *container) =>
+                    && !reports.is_settling(pod.node())
+                    && gives_up(reports, *pod, *container) =>
             {
                 Some(Concern::Alarm)
             }
-            Reason::CannotPull(pod) if self.is_out() && is_refused_its_image(cluster, *pod) => {
+            Reason::CannotPull(pod) if self.is_out() && is_refused_its_image(reports, *pod) => {
                 Some(Concern::Alarm)
             }
             // The node's own finding says all that there is to say.
             Reason::NodeDown(_) if self.is_per_node() || !self.is_out() => None,
-            Reason::NotReady(pod) if self.is_out() && cluster.has_just_come_back(pod.node()) => {
+            Reason::NotReady(pod) if self.is_out() && reports.has_just_come_back(pod.node()) => {
                 Some(Concern::Pending)
             }
-            Reason::Unknown if !self.is_out() || self.awaits_its_pods(cluster) => None,
+            Reason::Unknown if !self.is_out() || self.awaits_its_pods(reports) => None,
             Reason::NotCreated(_) | Reason::CannotPull(_)
                 if self.is_out() && has_lasted(SOME_RETRIES) =>
             {
@@ -155,13 +156,13 @@ impl<'a> FailingWorkload<'a> {
             Reason::Unschedulable(pod)
                 if self.is_out()
                     && has_lasted(SOME_RETRIES)
-                    && !cluster.is_changing()
+                    && !reports.is_changing()
                     && !lacks_room(*pod) =>
             {
                 Some(Concern::Alarm)
             }
             _ if self.is_out() && has_lasted(BLIP) => Some(Concern::Alarm),
-            _ if self.is_out() && cluster.is_changing() => Some(Concern::Planned),
+            _ if self.is_out() && reports.is_changing() => Some(Concern::Planned),
             _ if self.is_out() => Some(Concern::Pending),
             Reason::NotCreated(_) if has_lasted(BLIP) => Some(Concern::Alarm),
             Reason::Unschedulable(_) | Reason::CannotPull(_) if has_lasted(BLIP) => {
@@ -172,23 +173,23 @@ impl<'a> FailingWorkload<'a> {
         }
     }
 
-    fn awaits_its_pods(&self, cluster: &Cluster<'_>) -> bool {
-        cluster.is_live()
-            && !cluster
+    fn awaits_its_pods(&self, reports: &Reports<'_>) -> bool {
+        reports.is_live()
+            && !reports
                 .state
                 .has_answered(&Scope::within(Kind::Pod, &self.id.namespace))
     }
 
-    fn concern_when_switched_off(&self, cluster: &Cluster<'_>) -> Option<Concern> {
-        match self.purpose(cluster) {
+    fn concern_when_switched_off(&self, reports: &Reports<'_>) -> Option<Concern> {
+        match self.purpose(reports) {
             // GKE's own resolver, or a second DNS workload, may have taken over.
             Purpose::Network(Duty::Dns) => {
-                let has_another = Workload::all(cluster.state).any(|other| {
+                let has_another = Workload::all(reports.state).any(|other| {
                     !other.is_down()
                         && other.0.id.kind == Kind::Deployment
                         && Duty::of(&other.0.id, other.template()) == Some(Duty::Dns)
                 });
-                if has_another || cluster.distribution() == Distribution::Gke {
+                if has_another || reports.distribution() == Distribution::Gke {
                     None
                 } else {
                     Some(Concern::Alarm)
@@ -198,7 +199,7 @@ impl<'a> FailingWorkload<'a> {
             | Purpose::Webhook(_)
             | Purpose::Controller
             | Purpose::AggregatedApi(_) => Some(Concern::Alarm),
-            _ if self.duty.is_some() || !self.aggregated_apis(cluster).is_empty() => {
+            _ if self.duty.is_some() || !self.aggregated_apis(reports).is_empty() => {
                 Some(Concern::Note)
             }
             _ => None,
@@ -207,16 +208,16 @@ impl<'a> FailingWorkload<'a> {
 }
 
 /// Whether it exits on something of its own, which no amount of waiting mends.
-fn gives_up<'a>(cluster: &Cluster<'a>, pod: Pod<'a>, container: Container<'a>) -> bool {
-    cluster.last_words(pod, container).is_some_and(|words| {
+fn gives_up<'a>(reports: &Reports<'a>, pod: Pod<'a>, container: Container<'a>) -> bool {
+    reports.last_words(pod, container).is_some_and(|words| {
         let is_fatal = Level::of(words.line) == Some(Level::Fatal) && words.mode().is_none();
         is_fatal || words.mode() == Some(Mode::Invalid)
     })
 }
 
 /// Whether the registry has answered, and said no.
-fn is_refused_its_image(cluster: &Cluster<'_>, pod: Pod<'_>) -> bool {
-    let warnings = cluster
+fn is_refused_its_image(reports: &Reports<'_>, pod: Pod<'_>) -> bool {
+    let warnings = reports
         .events_within(BLIP)
         .filter(|event| event.is_about(pod.0))
         .map(|event| event.message);
@@ -243,7 +244,7 @@ fn lacks_room(pod: Pod<'_>) -> bool {
     Complaint::parse(said).iter().any(lacks)
 }
 
-impl Cluster<'_> {
+impl Reports<'_> {
     /// Its pods need some seconds more.
     fn has_just_come_back(&self, node: &str) -> bool {
         let ready_since = self.node(node).and_then(Node::ready_since);

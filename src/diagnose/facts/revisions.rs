@@ -1,7 +1,7 @@
 //! Where each static pod's rollout stands, node by node.
 
-use super::machine::Host;
-use crate::diagnose::{Cluster, Evidence};
+use crate::diagnose::Evidence;
+use crate::diagnose::facts::inventory::Inventory;
 use crate::model::{
     Kind, Object, Span, Time, text,
     view::{
@@ -43,24 +43,24 @@ pub struct Failure<'a> {
 }
 
 impl<'a> Rollout<'a> {
-    pub(in crate::diagnose) fn all(cluster: &Cluster<'a>) -> Vec<Self> {
+    pub(in crate::diagnose) fn all(inventory: &Inventory<'a>) -> Vec<Self> {
         Operand::ALL
             .into_iter()
-            .filter_map(|operand| Self::new(cluster, operand))
+            .filter_map(|operand| Self::new(inventory, operand))
             .collect()
     }
 
-    fn new(cluster: &Cluster<'a>, operand: &'static Operand) -> Option<Self> {
-        let resource = cluster.state.all(&operand.kind).next();
+    fn new(inventory: &Inventory<'a>, operand: &'static Operand) -> Option<Self> {
+        let resource = inventory.state.all(&operand.kind).next();
         let statuses = resource
             .into_iter()
             .flat_map(|resource| OperatorResource(resource).node_statuses());
-        let made = revisions(cluster, operand);
+        let made = revisions(inventory, operand);
         let mut nodes: Vec<_> = statuses.map(NodeRevision::from_status).collect();
         if nodes.is_empty() {
-            nodes = cluster
+            nodes = inventory
                 .static_pods(operand)
-                .filter_map(|pod| NodeRevision::from_pod(cluster, operand, pod))
+                .filter_map(|pod| NodeRevision::from_pod(inventory, operand, pod))
                 .collect();
         }
         let seen = nodes
@@ -68,10 +68,10 @@ impl<'a> Rollout<'a> {
             .map(|node| node.target.unwrap_or(node.current))
             .chain(made.last().map(|(number, _)| *number));
         let stated = resource.and_then(|resource| OperatorResource(resource).latest_revision());
-        let latest = stated.or_else(|| seen.chain(latest_in_message(cluster, operand)).max())?;
+        let latest = stated.or_else(|| seen.chain(latest_in_message(inventory, operand)).max())?;
         nodes.sort_by_key(|node| node.node);
         for node in &mut nodes {
-            node.time_its_turn(cluster, operand);
+            node.time_its_turn(inventory, operand);
         }
         let status = made
             .iter()
@@ -102,8 +102,8 @@ impl<'a> Rollout<'a> {
     }
 
     /// When it last moved: a node's turn began, a node finished, or the revision was made.
-    pub fn last_progress(&self, cluster: &Cluster<'_>) -> Option<Time> {
-        let done = cluster
+    pub fn last_progress(&self, inventory: &Inventory<'_>) -> Option<Time> {
+        let done = inventory
             .static_pods(self.operand)
             .filter(|pod| pod.revision() == Some(self.latest));
         let ready = done.filter_map(|pod| pod.0.condition_if_true("Ready")?.since());
@@ -165,12 +165,12 @@ impl<'a> NodeRevision<'a> {
     }
 
     /// Without the operator's resource, the pods' labels and the installers' names tell nearly as much.
-    fn from_pod(cluster: &Cluster<'a>, operand: &Operand, pod: Pod<'a>) -> Option<Self> {
+    fn from_pod(inventory: &Inventory<'a>, operand: &Operand, pod: Pod<'a>) -> Option<Self> {
         let running = pod.revision()?;
         let installed =
-            installers(cluster, operand, pod.node()).max_by_key(|(revision, _)| *revision);
+            installers(inventory, operand, pod.node()).max_by_key(|(revision, _)| *revision);
         let is_new = |(_, installer): (i64, Pod<'_>)| {
-            !cluster.has_lasted(installer.0.created(), Span::hours(1))
+            !inventory.has_lasted(installer.0.created(), Span::hours(1))
         };
         let is_starting =
             !pod.is_ready() && installed.is_some_and(|found| found.0 == running && is_new(found));
@@ -181,13 +181,13 @@ impl<'a> NodeRevision<'a> {
         ))
     }
 
-    fn time_its_turn(&mut self, cluster: &Cluster<'a>, operand: &'static Operand) {
+    fn time_its_turn(&mut self, inventory: &Inventory<'a>, operand: &'static Operand) {
         let Some(target) = self.target else { return };
-        let tries: Vec<_> = installers(cluster, operand, self.node)
+        let tries: Vec<_> = installers(inventory, operand, self.node)
             .filter(|(r, _)| *r == target)
             .map(|(_, pod)| pod)
             .collect();
-        let announced = cluster.events().iter().filter(|event| {
+        let announced = inventory.events().iter().filter(|event| {
             event.reason == "NodeTargetRevisionChanged"
                 && event.object.namespace() == operand.operator_namespace
                 && text::mentions(event.message, self.node)
@@ -202,7 +202,7 @@ impl<'a> NodeRevision<'a> {
         let finished = self
             .installer
             .and_then(|pod| pod.containers().next()?.exited_at());
-        let new_pod = cluster
+        let new_pod = inventory
             .static_pod(operand, self.node)
             .filter(|pod| pod.revision() == Some(target));
         self.stage = Some(match (new_pod, self.installer) {
@@ -225,79 +225,20 @@ impl<'a> NodeRevision<'a> {
     }
 }
 
-impl<'a> Cluster<'a> {
-    pub fn rollout(&self, operand: &Operand) -> Option<&Rollout<'a>> {
-        self.rollouts()
-            .iter()
-            .find(|rollout| rollout.operand.name == operand.name)
-    }
-
-    /// Why a static pod may be away for a moment, and since when: a rollout, a graceful stop or work on its node.
-    pub fn planned_restart(&self, operand: &'static Operand, node: &str) -> Option<(Time, String)> {
-        if self.crashing(operand).any(|(pod, _)| pod.node() == node) {
-            return None;
-        }
-        if let Some(since) = self.node(node).and_then(|node| self.planned_work(node)) {
-            return Some((since, "its node is being updated".to_owned()));
-        }
-        if let Some(since) = self.host(node).and_then(Host::restarting_since) {
-            return Some((since, "a manifest has just been changed".to_owned()));
-        }
-        if self.is_node_down(node) {
-            return None;
-        }
-        if let Some(rollout) = self.rollout(operand)
-            && let Some(target) = rollout.node(node).and_then(|node| node.target)
-        {
-            let since = rollout.last_progress(self).unwrap_or(self.now);
-            if self.is_within(Some(since), self.thresholds().rollout_stuck) {
-                return Some((since, format!("revision {target} is rolling out")));
-            }
-        }
-        let since = self.graceful_stop(operand, node)?;
-        if !self.is_within(Some(since), self.thresholds().shutdown_grace) {
-            return None;
-        }
-        Some((since, "it was stopped gracefully".to_owned()))
-    }
-
-    /// When a static pod that has not been ready since was told to stop.
-    fn graceful_stop(&self, operand: &'static Operand, node: &str) -> Option<Time> {
-        let pod = self.static_pod(operand, node);
-        let name = match pod {
-            Some(pod) => pod.name().to_owned(),
-            None => format!("{}-{node}", operand.name),
-        };
-        let is_stop = |reason| matches!(reason, "ShutdownInitiated" | "TerminationStart");
-        let mut events = self
-            .events_within(Span::hours(1))
-            .filter(|event| event.about("name") == name);
-        let latest = events.find(|event| is_stop(event.reason) || event.reason == "KubeAPIReadyz");
-        let stopped = latest
-            .filter(|event| is_stop(event.reason))
-            .map(|event| event.last);
-        // A changed manifest makes a new mirror pod, which is how a kubeadm upgrade looks.
-        let replaced = pod
-            .filter(|pod| !pod.is_ready())
-            .and_then(|pod| pod.0.created());
-        stopped.max(replaced)
-    }
-}
-
 /// Why the revision with this `revision-status-N` was made.
 pub fn reason(status: &Object) -> &str {
     operator::revision_reason(status)
 }
 
 /// The revisions that still have their `revision-status-N`, oldest first.
-pub fn revisions<'a>(cluster: &Cluster<'a>, operand: &Operand) -> Vec<(i64, &'a Object)> {
+pub fn revisions<'a>(inventory: &Inventory<'a>, operand: &Operand) -> Vec<(i64, &'a Object)> {
     let numbered = |map: &'a Object| {
         Some((
             map.name().strip_prefix("revision-status-")?.parse().ok()?,
             map,
         ))
     };
-    let mut found: Vec<_> = cluster
+    let mut found: Vec<_> = inventory
         .state
         .within(&Kind::ConfigMap, operand.namespace)
         .filter_map(numbered)
@@ -307,11 +248,11 @@ pub fn revisions<'a>(cluster: &Cluster<'a>, operand: &Operand) -> Vec<(i64, &'a 
 }
 
 fn installers<'a>(
-    cluster: &Cluster<'a>,
+    inventory: &Inventory<'a>,
     operand: &Operand,
     node: &str,
 ) -> impl Iterator<Item = (i64, Pod<'a>)> {
-    let pods = cluster
+    let pods = inventory
         .state
         .within(&Kind::Pod, operand.namespace)
         .map(Pod)
@@ -329,8 +270,8 @@ fn installers<'a>(
     })
 }
 
-fn latest_in_message(cluster: &Cluster<'_>, operand: &Operand) -> Option<i64> {
-    let message = cluster
+fn latest_in_message(inventory: &Inventory<'_>, operand: &Operand) -> Option<i64> {
+    let message = inventory
         .state
         .find(&Kind::ClusterOperator, "", operand.name)?
         .condition("Progressing")?

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnose::{Cluster, Evidence};
+use crate::diagnose::Evidence;
+use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     Address, Kind, NodeName, Object, Scope, Span, Time,
     machine::Program,
@@ -36,22 +37,22 @@ pub struct Server<'a> {
 }
 
 impl<'a> Servers<'a> {
-    pub(in crate::diagnose) fn new(cluster: &Cluster<'a>) -> Self {
-        let state = cluster.state;
+    pub(in crate::diagnose) fn new(reports: &Reports<'a>) -> Self {
+        let state = reports.state;
         let endpoint = state.probes(&Target::Endpoint);
         let mut all: Vec<_> = state
             .backends()
             .iter()
-            .map(|backend| Server::probed(cluster, backend))
+            .map(|backend| Server::probed(reports, backend))
             .collect();
-        let hosts = cluster
+        let hosts = reports
             .masters
             .iter()
             .map(|node| node.name())
-            .chain(cluster.static_pods(Operand::API_SERVER).map(Pod::node));
+            .chain(reports.static_pods(Operand::API_SERVER).map(Pod::node));
         for node in hosts {
             if all.iter().all(|server| server.node != Some(node)) {
-                all.push(Server::on(cluster, node));
+                all.push(Server::on(reports, node));
             }
         }
         all.sort_by_key(|server| server.name);
@@ -70,7 +71,7 @@ impl<'a> Servers<'a> {
                 is_between(server)
             }
         }) {
-            server.planned = server.reason_to_be_away(cluster);
+            server.planned = server.reason_to_be_away(reports);
         }
         Self {
             endpoint,
@@ -80,37 +81,37 @@ impl<'a> Servers<'a> {
     }
 
     /// The endpoint's failure, unless the only API server is expected to be away.
-    pub fn endpoint_fault(&self, cluster: &Cluster<'_>) -> Option<&'a Probe> {
+    pub fn endpoint_fault(&self, reports: &Reports<'_>) -> Option<&'a Probe> {
         let endpoint = self.endpoint?;
         let only_server_restarts = self.all.len() <= 1
             && (self.all.iter().any(|server| server.planned.is_some())
-                || self.restarts_alone(cluster).is_some());
+                || self.restarts_alone(reports).is_some());
         endpoint.confirmed_fault().filter(|_| !only_server_restarts)
     }
 
     /// Whether a server is lost, and a connection through the endpoint has failed so lately that more may.
-    pub fn endpoint_may_lead_to_a_lost_one(&self, cluster: &Cluster<'_>) -> bool {
+    pub fn endpoint_may_lead_to_a_lost_one(&self, reports: &Reports<'_>) -> bool {
         let last_fault = self.endpoint.and_then(ProbeHistory::last_failed);
         self.lost().next().is_some()
-            && last_fault.is_some_and(|at| cluster.clock - at < LUCKY_STREAK)
+            && last_fault.is_some_and(|at| reports.clock - at < LUCKY_STREAK)
     }
 
     /// When the one API server that is known only as the endpoint began its graceful restart.
-    pub fn restarts_alone(&self, cluster: &Cluster<'_>) -> Option<Time> {
+    pub fn restarts_alone(&self, reports: &Reports<'_>) -> Option<Time> {
         let since = self
             .endpoint?
             .shutdown_since
-            .map(|since| since + cluster.skew());
+            .map(|since| since + reports.skew());
         since.filter(|_| {
             self.all.len() <= 1
                 && !self.seen_directly
-                && cluster.is_within(since, cluster.thresholds().shutdown_grace)
+                && reports.is_within(since, reports.thresholds().shutdown_grace)
         })
     }
 
-    pub fn has_a_planned_restart(&self, cluster: &Cluster<'_>) -> bool {
+    pub fn has_a_planned_restart(&self, reports: &Reports<'_>) -> bool {
         self.all.iter().any(|server| server.planned.is_some())
-            || self.restarts_alone(cluster).is_some()
+            || self.restarts_alone(reports).is_some()
     }
 
     pub fn on(&self, node: &str) -> Option<&Server<'a>> {
@@ -201,8 +202,8 @@ fn discount_gateway(servers: &mut [Server<'_>], endpoint: Option<&ProbeHistory>)
 }
 
 impl<'a> Server<'a> {
-    fn on(cluster: &Cluster<'a>, node: &'a str) -> Self {
-        let pod = cluster.static_pod(Operand::API_SERVER, node);
+    fn on(reports: &Reports<'a>, node: &'a str) -> Self {
+        let pod = reports.static_pod(Operand::API_SERVER, node);
         Self {
             name: node,
             node: Some(node),
@@ -215,8 +216,8 @@ impl<'a> Server<'a> {
         }
     }
 
-    fn probed(cluster: &Cluster<'a>, backend: &'a Backend) -> Self {
-        let history = cluster
+    fn probed(reports: &Reports<'a>, backend: &'a Backend) -> Self {
+        let history = reports
             .state
             .probes(&Target::Backend(backend.address.clone()));
         Self {
@@ -225,7 +226,7 @@ impl<'a> Server<'a> {
             history,
             state: history.map_or(ServerState::Unknown, ProbeHistory::state),
             fault: history.and_then(ProbeHistory::confirmed_fault),
-            ..Self::on(cluster, backend.node.as_deref().unwrap_or(&backend.address))
+            ..Self::on(reports, backend.node.as_deref().unwrap_or(&backend.address))
         }
     }
 
@@ -239,24 +240,24 @@ impl<'a> Server<'a> {
         self.fault.is_some() || self.state == ServerState::ShuttingDown || self.pod_says_unready()
     }
 
-    fn reason_to_be_away(&self, cluster: &Cluster<'_>) -> Option<(Time, String)> {
+    fn reason_to_be_away(&self, reports: &Reports<'_>) -> Option<(Time, String)> {
         let shutdown = self
             .history
             .and_then(|history| history.shutdown_since)
-            .map(|since| since + cluster.skew());
+            .map(|since| since + reports.skew());
         // By the time that its Node is missed, it should have been back.
         let is_overdue = self.node.is_some_and(|node| {
-            cluster.is_node_down(node)
-                || cluster
+            reports.is_node_down(node)
+                || reports
                     .host(node)
                     .is_some_and(|host| host.keeps_failing_alone(Program::ApiServer))
         });
         let witnessed = shutdown.filter(|_| {
-            !is_overdue && cluster.is_within(shutdown, cluster.thresholds().shutdown_grace)
+            !is_overdue && reports.is_within(shutdown, reports.thresholds().shutdown_grace)
         });
         let stated = self
             .node
-            .and_then(|node| cluster.planned_restart(Operand::API_SERVER, node));
+            .and_then(|node| reports.planned_restart(Operand::API_SERVER, node));
         stated.or_else(|| Some((witnessed?, "it was stopped gracefully".to_owned())))
     }
 
@@ -264,14 +265,14 @@ impl<'a> Server<'a> {
         self.fault?.outcome.checks()
     }
 
-    pub fn since(&self, cluster: &Cluster<'_>) -> Option<Time> {
+    pub fn since(&self, reports: &Reports<'_>) -> Option<Time> {
         let probed = self
             .history
             .filter(|_| self.state != ServerState::NotReachableFromHere)
             .and_then(|h| h.failing_since);
         let reported = self.pod.and_then(|pod| pod.not_ready()?.since());
         probed
-            .map(|since| since + cluster.skew())
+            .map(|since| since + reports.skew())
             .into_iter()
             .chain(reported)
             .min()
@@ -311,14 +312,14 @@ pub fn probe_evidence(name: &str, probe: &Probe) -> Evidence {
 /// The API servers that the cluster itself names, or `None` while it has not said.
 ///
 /// A dead server drops out of the endpoints, so masters and static pods count too.
-pub fn discover(cluster: &Cluster<'_>) -> Option<Vec<Backend>> {
-    if !cluster.state.has_facts(&Scope::all(Kind::Node))
-        || !cluster.state.has_answered(&KUBERNETES.slices())
+pub fn discover(reports: &Reports<'_>) -> Option<Vec<Backend>> {
+    if !reports.state.has_facts(&Scope::all(Kind::Node))
+        || !reports.state.has_answered(&KUBERNETES.slices())
     {
         return None;
     }
     let advertised = KUBERNETES
-        .ready_endpoints(cluster.state)
+        .ready_endpoints(reports.state)
         .unwrap_or_default();
     let usual_port = advertised
         .iter()
@@ -326,7 +327,7 @@ pub fn discover(cluster: &Cluster<'_>) -> Option<Vec<Backend>> {
         .unwrap_or(6443);
     let mut found = BTreeMap::new();
     for (host, port) in &advertised {
-        let node = cluster
+        let node = reports
             .masters
             .iter()
             .find(|node| node.addresses().any(|own| own == *host));
@@ -335,7 +336,7 @@ pub fn discover(cluster: &Cluster<'_>) -> Option<Vec<Backend>> {
             node.map(|node| node.name()),
         );
     }
-    for pod in cluster.static_pods(Operand::API_SERVER) {
+    for pod in reports.static_pods(Operand::API_SERVER) {
         found.extend(
             pod.0
                 .annotation(KUBEADM_ADDRESS)
@@ -344,14 +345,14 @@ pub fn discover(cluster: &Cluster<'_>) -> Option<Vec<Backend>> {
     }
     // If the servers advertise addresses that are not their nodes', a node's address would be a wrong guess.
     if found.values().all(Option::is_some) {
-        let unlisted: Vec<_> = cluster
+        let unlisted: Vec<_> = reports
             .masters
             .iter()
             .filter(|node| !found.values().any(|n| *n == Some(node.name())))
             .collect();
         for node in unlisted
             .into_iter()
-            .filter(|node| has_had_a_server(cluster, node.0))
+            .filter(|node| has_had_a_server(reports, node.0))
         {
             found.extend(
                 node.addresses()
@@ -372,13 +373,13 @@ pub fn discover(cluster: &Cluster<'_>) -> Option<Vec<Backend>> {
 }
 
 /// A master that is still joining has no API server to lose.
-fn has_had_a_server(cluster: &Cluster<'_>, node: &Object) -> bool {
-    cluster
+fn has_had_a_server(reports: &Reports<'_>, node: &Object) -> bool {
+    reports
         .static_pod(Operand::API_SERVER, node.name())
         .is_some()
         || node
             .created()
-            .is_none_or(|made| cluster.age(made).num_minutes() > 30)
+            .is_none_or(|made| reports.age(made).num_minutes() > 30)
 }
 
 /// Whether nothing at all came back, not even a refusal.

@@ -1,7 +1,6 @@
 //! Everything in the cluster that is complaining now: conditions, events and logs.
 
 use super::{
-    cluster::{Cluster, RECENT},
     evidence::Evidence,
     platform::{FailingWorkload, is_system_namespace},
 };
@@ -13,6 +12,8 @@ use crate::model::{
 };
 
 use super::{machine::Host, said::Said};
+use crate::diagnose::facts::inventory::RECENT;
+use crate::diagnose::facts::reports::Reports;
 use crate::model::machine::Program;
 
 /// A failed call that is older than this says nothing of the present.
@@ -115,9 +116,9 @@ pub struct Witness {
 }
 
 impl Witness {
-    pub(super) fn all(cluster: &Cluster<'_>) -> Vec<Self> {
+    pub(super) fn all<'a>(reports: &Reports<'a>, failing: &[FailingWorkload<'a>]) -> Vec<Self> {
         let mut all = Vec::new();
-        for condition in cluster.bad_conditions() {
+        for condition in reports.bad_conditions() {
             let origin = condition.origin();
             all.extend(Self::standing(
                 condition.operator,
@@ -127,7 +128,7 @@ impl Witness {
                 condition.evidence(),
             ));
         }
-        for api in ApiService::all(cluster.state) {
+        for api in ApiService::all(reports.state) {
             if let Some(available) = api.unavailable() {
                 all.extend(Self::standing(
                     api.0.name(),
@@ -138,7 +139,7 @@ impl Witness {
                 ));
             }
         }
-        for node in cluster.unquiet_nodes() {
+        for node in reports.unquiet_nodes() {
             if let Some(ready) = node.not_ready() {
                 all.extend(Self::standing(
                     node.name(),
@@ -149,10 +150,10 @@ impl Witness {
                 ));
             }
         }
-        let resources = cluster
+        let resources = reports
             .extensions()
             .iter()
-            .flat_map(|extension| extension.unwell(cluster.state));
+            .flat_map(|extension| extension.unwell(reports.state));
         for (resource, _) in resources.take(MAX_RESOURCES) {
             if let Some(assessment) = &resource.assessment {
                 let evidence = Evidence::new(&resource.id, &assessment.reason, assessment.since);
@@ -165,8 +166,8 @@ impl Witness {
                 ));
             }
         }
-        for workload in cluster.failing_workloads() {
-            all.extend(Self::of_workload(cluster, workload));
+        for workload in failing {
+            all.extend(Self::of_workload(reports, workload));
         }
         // The kubelet's probes and OpenShift's network checks fail at every restart.
         let is_routine = |reason| {
@@ -175,16 +176,16 @@ impl Witness {
                 "Unhealthy" | "ProbeError" | "BackOff" | "ConnectivityOutageDetected"
             )
         };
-        let events = cluster
+        let events = reports
             .events_within(STILL_FAILING)
             .filter(|event| event.is_warning() && !is_routine(event.reason));
         for event in events.take(MAX_EVENTS) {
-            all.extend(Self::in_event(cluster, event));
+            all.extend(Self::in_event(reports, event));
         }
-        for log in cluster.state.logs().values() {
-            all.extend(Self::in_log(cluster, log));
+        for log in reports.state.logs().values() {
+            all.extend(Self::in_log(reports, log));
         }
-        for host in cluster.hosts() {
+        for host in reports.hosts() {
             all.extend(Self::on_machine(host));
         }
         // Whoever failed once and has not failed since has succeeded.
@@ -192,7 +193,7 @@ impl Witness {
             witness.count == 1
                 && witness
                     .last
-                    .is_some_and(|last| cluster.age(last) > STILL_FAILING / 2)
+                    .is_some_and(|last| reports.age(last) > STILL_FAILING / 2)
         };
         all.retain(|witness| !witness.quote.complaints.is_empty() && !is_over(witness));
         all
@@ -220,8 +221,8 @@ impl Witness {
         Quote::lines(message, origin).map(witness).collect()
     }
 
-    fn of_workload<'a>(cluster: &Cluster<'a>, workload: &FailingWorkload<'a>) -> Vec<Self> {
-        let Some((evidence, pod)) = workload.explanation(cluster) else {
+    fn of_workload<'a>(reports: &Reports<'a>, workload: &FailingWorkload<'a>) -> Vec<Self> {
+        let Some((evidence, pod)) = workload.explanation(reports) else {
             return Vec::new();
         };
         let origin = pod.map_or(Origin::Unknown, Origin::of);
@@ -241,9 +242,9 @@ impl Witness {
         Quote::lines(&evidence.text, &origin).map(witness).collect()
     }
 
-    fn in_event(cluster: &Cluster<'_>, event: Event<'_>) -> Option<Self> {
+    fn in_event(reports: &Reports<'_>, event: Event<'_>) -> Option<Self> {
         let object = event.regarding();
-        let pod = cluster
+        let pod = reports
             .state
             .get(&object)
             .filter(|found| found.id.kind == Kind::Pod)
@@ -259,7 +260,7 @@ impl Witness {
         let quote =
             Quote::lines(event.message, &origin).find(|quote| !quote.complaints.is_empty())?;
         Some(Self {
-            name: name_of(cluster, pod, &object),
+            name: name_of(reports, pod, &object),
             is_platform: object.kind == Kind::Node
                 || is_system_namespace(&object.namespace)
                 || pod.is_some_and(|pod| pod.spec().is_system_critical()),
@@ -274,18 +275,18 @@ impl Witness {
         })
     }
 
-    fn in_log<'a>(cluster: &Cluster<'a>, log: &'a PodLog) -> Vec<Self> {
+    fn in_log<'a>(reports: &Reports<'a>, log: &'a PodLog) -> Vec<Self> {
         let object = log.id.pod_id();
-        let pod = cluster.state.get(&object).map(Pod);
+        let pod = reports.state.get(&object).map(Pod);
         let is_failing = pod.is_some_and(|pod| !pod.is_ready());
         let is_current = |sample: &Sample| match sample.last {
-            Some(last) if is_failing => cluster.age(last) <= RECENT,
-            Some(last) => !log.id.previous && cluster.age(last) <= STILL_FAILING,
+            Some(last) if is_failing => reports.age(last) <= RECENT,
+            Some(last) => !log.id.previous && reports.age(last) <= STILL_FAILING,
             // A dump has no times. There, only the last error may still stand.
             None => is_failing || (!log.id.previous && log.last_words() == Some(&sample.text)),
         };
         let witness = |said| Self {
-            name: name_of(cluster, pod, &object),
+            name: name_of(reports, pod, &object),
             is_platform: is_system_namespace(&object.namespace)
                 || pod.is_some_and(|pod| pod.spec().is_system_critical()),
             ..Self::logged(
@@ -294,7 +295,7 @@ impl Witness {
                 pod.map_or(Origin::Unknown, Origin::of),
             )
         };
-        let said = cluster.said_in(log, |sample| accuses_another(sample) && is_current(sample));
+        let said = reports.said_in(log, |sample| accuses_another(sample) && is_current(sample));
         said.into_iter().take(MAX_COMPLAINTS).map(witness).collect()
     }
 
@@ -348,21 +349,12 @@ fn accuses_another(sample: &Sample) -> bool {
     complaints.any(|complaint| !matches!(complaint.target, Target::Pods | Target::Itself))
 }
 
-fn name_of(cluster: &Cluster<'_>, pod: Option<Pod<'_>>, object: &ObjectId) -> String {
-    let workload = pod.and_then(|pod| cluster.workload_of(pod));
+fn name_of(reports: &Reports<'_>, pod: Option<Pod<'_>>, object: &ObjectId) -> String {
+    let workload = pod.and_then(|pod| reports.workload_of(pod));
     let named = workload.as_ref().unwrap_or(object);
     // A ReplicaSet speaks for its Deployment.
     match named.name.rsplit_once('-') {
         Some((deployment, _)) if named.kind == Kind::ReplicaSet => deployment.to_owned(),
         _ => named.name.to_string(),
-    }
-}
-
-impl Cluster<'_> {
-    /// What a pod's logs and events, or any other object's events and conditions, complain of.
-    pub fn witnesses_on(&self, object: &ObjectId) -> impl Iterator<Item = &Witness> {
-        self.witnesses()
-            .iter()
-            .filter(move |witness| witness.object == *object)
     }
 }

@@ -8,10 +8,9 @@ pub mod versions;
 
 pub use self::operators::{OperatorProgress, Stage};
 use self::pools::{Phase, Pool};
-use crate::{
-    diagnose::Cluster,
-    model::{Span, Time, text, view::upgrade::ClusterVersion},
-};
+use super::operators::Operator;
+use crate::diagnose::facts::inventory::Inventory;
+use crate::model::{Span, Time, text, view::upgrade::ClusterVersion};
 
 #[derive(Clone, Debug)]
 pub struct Upgrade {
@@ -67,9 +66,12 @@ impl State {
 }
 
 impl Upgrade {
-    pub(in crate::diagnose) fn under_way(cluster: &Cluster<'_>) -> Option<Self> {
-        let version = ClusterVersion::of(cluster.state)?;
-        if !version.is_progressing() && !Pool::any_may_lag(cluster) {
+    pub(in crate::diagnose) fn under_way(
+        inventory: &Inventory<'_>,
+        reported: &[Operator<'_>],
+    ) -> Option<Self> {
+        let version = ClusterVersion::of(inventory.state)?;
+        if !version.is_progressing() && !Pool::any_may_lag(inventory) {
             return None;
         }
         // A single entry is the installation.
@@ -78,7 +80,7 @@ impl Upgrade {
         };
         let to = version.desired_version();
         let is_multi_arch_migration = before.version == to && version.desires_multi_architecture();
-        let pools = Pool::all(cluster);
+        let pools = Pool::all(inventory, reported);
         let is_new_release = before.version != to || is_multi_arch_migration;
         let workers_lag = is_new_release && pools.iter().any(|pool| pool.lags_behind(latest.ended));
         if !version.is_progressing() && !workers_lag {
@@ -95,17 +97,17 @@ impl Upgrade {
             last_progress: last_node.max(latest.ended),
             remaining: None,
             blocked: None,
-            operators: operators::progress(cluster, to, latest.started),
+            operators: operators::progress(inventory, reported, to, latest.started),
             pools,
         };
         if version.is_progressing() {
-            upgrade.assess_control_plane(cluster, version);
+            upgrade.assess_control_plane(inventory, version);
         }
         Some(upgrade)
     }
 
-    fn assess_control_plane(&mut self, cluster: &Cluster<'_>, version: ClusterVersion<'_>) {
-        let started = self.started.unwrap_or(cluster.now);
+    fn assess_control_plane(&mut self, inventory: &Inventory<'_>, version: ClusterVersion<'_>) {
+        let started = self.started.unwrap_or(inventory.now);
         let last_operator = self
             .last_operator_change()
             .filter(|changed| *changed > started);
@@ -116,20 +118,20 @@ impl Upgrade {
             .filter_map(|pool| pool.last_progress)
             .chain(last_operator)
             .chain([started])
-            .filter(|at| *at <= cluster.now)
+            .filter(|at| *at <= inventory.now)
             .max();
 
         let remaining = estimate::remaining(
             estimate::baseline(&version.history()),
-            last_operator.unwrap_or(cluster.now) - started,
-            cluster.age(started),
+            last_operator.unwrap_or(inventory.now) - started,
+            inventory.age(started),
             self.completion(),
         );
         let has_long_failed = version
             .failing()
-            .is_some_and(|failing| cluster.has_lasted(failing.since(), Span::minutes(20)));
+            .is_some_and(|failing| inventory.has_lasted(failing.since(), Span::minutes(20)));
         let has_given_up =
-            has_long_failed && cluster.has_lasted(self.last_progress, Span::minutes(30));
+            has_long_failed && inventory.has_lasted(self.last_progress, Span::minutes(30));
         self.remaining = Some(remaining);
         self.state = if has_given_up || remaining < Span::minutes(-10) {
             State::Stalled

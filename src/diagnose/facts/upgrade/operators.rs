@@ -1,7 +1,8 @@
 //! Which cluster operators have reached the new version. The counts follow `oc adm upgrade status`.
 
+use crate::diagnose::facts::inventory::Inventory;
 use crate::{
-    diagnose::{Cluster, operators::Operator},
+    diagnose::operators::Operator,
     model::{
         Kind, Time,
         view::{Workload, upgrade::is_of_the_release},
@@ -29,11 +30,11 @@ pub enum Stage {
 
 /// In rollout order.
 pub(super) fn progress(
-    cluster: &Cluster<'_>,
+    inventory: &Inventory<'_>,
+    operators: &[Operator<'_>],
     to: &str,
     started: Option<Time>,
 ) -> Vec<OperatorProgress> {
-    let operators = cluster.operators();
     let none_is_marked = !operators
         .iter()
         .any(|operator| is_of_the_release(operator.object));
@@ -42,7 +43,7 @@ pub(super) fn progress(
         if !none_is_marked && !is_of_the_release(operator.object) {
             continue;
         }
-        let stage = stage(cluster, operator, to);
+        let stage = stage(inventory, operator, to);
         let last_change = operator
             .object
             .condition("Progressing")
@@ -71,8 +72,8 @@ pub(super) fn progress(
     progress
 }
 
-fn stage(cluster: &Cluster<'_>, operator: &Operator<'_>, to: &str) -> Stage {
-    if operator.version("operator") == Some(to) && !runs_an_old_image(cluster, operator) {
+fn stage(inventory: &Inventory<'_>, operator: &Operator<'_>, to: &str) -> Stage {
+    if operator.version("operator") == Some(to) && !runs_an_old_image(inventory, operator) {
         Stage::Updated
     } else if operator.is("Progressing") == Some(true) {
         Stage::Updating
@@ -96,11 +97,11 @@ fn end_of_earlier_levels(
 }
 
 /// A migration to multi-architecture keeps the version, so only the machine-config operator's image shows it.
-fn runs_an_old_image(cluster: &Cluster<'_>, operator: &Operator<'_>) -> bool {
+fn runs_an_old_image(inventory: &Inventory<'_>, operator: &Operator<'_>) -> bool {
     if operator.name() != "machine-config" {
         return false;
     }
-    let deployment = cluster.state.find(
+    let deployment = inventory.state.find(
         &Kind::Deployment,
         "openshift-machine-config-operator",
         "machine-config-operator",

@@ -1,13 +1,12 @@
 //! Machine config pools, and the phase of each node in them.
 
-use crate::{
-    diagnose::Cluster,
-    model::{
-        Kind, Span, Time,
-        view::{
-            Node,
-            upgrade::{ClusterVersion, MachineConfigPool, is_draining, release_of},
-        },
+use crate::diagnose::facts::inventory::Inventory;
+use crate::diagnose::facts::operators::Operator;
+use crate::model::{
+    Kind, Span, Time,
+    view::{
+        Node,
+        upgrade::{ClusterVersion, MachineConfigPool, is_draining, release_of},
     },
 };
 
@@ -57,12 +56,12 @@ impl Phase {
 }
 
 impl Pool {
-    pub fn all(cluster: &Cluster<'_>) -> Vec<Self> {
+    pub fn all(inventory: &Inventory<'_>, operators: &[Operator<'_>]) -> Vec<Self> {
         // A node that several pools select belongs to `master`, else to a custom pool, else to `worker`.
-        let mut pools: Vec<_> = MachineConfigPool::all(cluster.state).collect();
+        let mut pools: Vec<_> = MachineConfigPool::all(inventory.state).collect();
         pools.sort_by_key(|pool| (pool.name() != "master", pool.name() == "worker"));
         let mut members = vec![Vec::new(); pools.len()];
-        for node in cluster.nodes() {
+        for node in inventory.nodes() {
             if let Some(index) = pools.iter().position(|pool| pool.selects(node)) {
                 members[index].push(node);
             }
@@ -70,24 +69,35 @@ impl Pool {
         pools
             .into_iter()
             .zip(members)
-            .map(|(pool, nodes)| Self::new(cluster, pool, &nodes))
+            .map(|(pool, nodes)| {
+                Self::new(
+                    inventory,
+                    Goal::of(inventory, operators, pool),
+                    pool,
+                    &nodes,
+                )
+            })
             .collect()
     }
 
     /// Rules out `lags_behind` without a look at every node.
-    pub(super) fn any_may_lag(cluster: &Cluster<'_>) -> bool {
-        MachineConfigPool::all(cluster.state).any(|pool| pool.outdated().is_some())
-            || cluster.state.all(&Kind::MachineConfig).next().is_some()
+    pub(super) fn any_may_lag(inventory: &Inventory<'_>) -> bool {
+        MachineConfigPool::all(inventory.state).any(|pool| pool.outdated().is_some())
+            || inventory.state.all(&Kind::MachineConfig).next().is_some()
     }
 
-    fn new<'a>(cluster: &Cluster<'a>, pool: MachineConfigPool<'a>, nodes: &[Node<'_>]) -> Self {
-        let target = Target::of(cluster, pool);
+    fn new<'a>(
+        inventory: &Inventory<'a>,
+        target: Goal<'a>,
+        pool: MachineConfigPool<'a>,
+        nodes: &[Node<'_>],
+    ) -> Self {
         let outdated_since = pool.outdated().and_then(|updated| updated.since());
         let mut phases = Vec::new();
         let mut last_progress = None;
         let mut releases = Vec::new();
         for &node in nodes {
-            let release = release_of(cluster.state, node.machine_config("currentConfig"));
+            let release = release_of(inventory.state, node.machine_config("currentConfig"));
             let phase = phase(node, pool, target.is_met_by(node, release));
             if phase == Phase::Updated
                 && outdated_since.is_some()
@@ -164,23 +174,26 @@ impl Pool {
 }
 
 /// What a node of one pool runs once it is updated.
-struct Target<'a> {
+struct Goal<'a> {
     release: Option<&'a str>,
     /// `None` until the machine-config operator's turn comes, and it renders the pool's new configuration.
     configuration: Option<&'a str>,
 }
 
-impl<'a> Target<'a> {
-    fn of(cluster: &Cluster<'a>, pool: MachineConfigPool<'a>) -> Self {
-        let version = ClusterVersion::of(cluster.state);
+impl<'a> Goal<'a> {
+    fn of(
+        inventory: &Inventory<'a>,
+        operators: &[Operator<'_>],
+        pool: MachineConfigPool<'a>,
+    ) -> Self {
+        let version = ClusterVersion::of(inventory.state);
         let release = version.map(ClusterVersion::desired_version);
         let started = version.and_then(|version| version.history().first()?.started);
         let pool_changed = pool
             .object
             .condition("Updated")
             .and_then(|updated| updated.since());
-        let operator = cluster
-            .operators()
+        let operator = operators
             .iter()
             .find(|operator| operator.name() == "machine-config");
         let is_rendered = pool_changed > started
