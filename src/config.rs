@@ -48,7 +48,7 @@ pub struct Display {
 struct Probes {
     interval: Option<Interval>,
     direct: Option<bool>,
-    backends: Option<Vec<Address>>,
+    backends: Option<Vec<BackendAddress>>,
     prometheus: Option<Url>,
     prometheus_gets_credentials: Option<bool>,
 }
@@ -249,7 +249,7 @@ checked!(Day(chrono::NaiveDate) from "toml::Value" as toml::Value, |value| {
 
 checked!(
     /// An API server's `host:port`.
-    Address(String) from "String" as String, |text| {
+    BackendAddress(String) from "String" as String, |text| {
     let bare = text.trim_start_matches("https://").trim_end_matches('/');
     let bracketed = if bare.parse::<std::net::Ipv6Addr>().is_ok() { format!("[{bare}]") } else { bare.to_owned() };
     match bracketed.parse::<http::uri::Authority>() {
@@ -265,7 +265,7 @@ impl Default for Version {
     }
 }
 
-impl FromStr for Address {
+impl FromStr for BackendAddress {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -391,7 +391,8 @@ mod tests {
 
     #[test]
     fn a_bad_row_is_refused_with_its_line() {
-        let good = "[runbooks]\n'etcd.ours' = 'a'\n[[fault]]\nid = 'etcd.ours'\nstep = 'etcd'\ntitle = 'T'\nmeaning = 'M.'\n\
+        let good = "[runbooks]\n'etcd.ours' = 'a'\n[[fault]]\nid = 'etcd.ours'\nstep = 'etcd'\n\
+            title = 'T'\nmeaning = 'M.'\n\
             recovery = 'R.'\nwhen.log.words = ['full']\nsummary = '{process}'\nfires = ['it is full']";
         assert_eq!(
             Config::parse(good).unwrap().settings().faults[0].id,

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::{ColorChoice, Parser, Subcommand, ValueEnum};
 
 use crate::{
-    config::Address,
+    config::BackendAddress,
     diagnose::gate::Goal,
     model::{Time, machine::Destination},
     ui::Notify,
@@ -119,7 +119,7 @@ pub struct Global {
     pub request_timeout: Duration,
     /// An API server to probe directly; may be repeated
     #[arg(long = "backend", global = true, value_name = "ADDRESS")]
-    pub backends: Vec<Address>,
+    pub backends: Vec<BackendAddress>,
     /// Talk only to the kubeconfig's server
     #[arg(long, global = true, conflicts_with = "backends")]
     pub no_direct_probes: bool,

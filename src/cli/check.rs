@@ -30,7 +30,7 @@ pub async fn run(context: Context, format: Format, strict: bool, quiet: bool) ->
             _ => summary::check(&snapshot),
         };
         context.show(format, document, || {
-            json::diagnosis(&snapshot, json::Layout::Indented)
+            json::diagnosis(&snapshot, json::Spacing::Indented)
         })?;
     }
     if strict && diagnosis.verdict == Verdict::Healthy && !diagnosis.is_proven() {

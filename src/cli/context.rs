@@ -19,7 +19,7 @@ use crate::{
         secrets,
         wants::Wants,
     },
-    session::{Recorder, Session, Setup},
+    session::{EngineSetup, Recorder, Session},
     source::{
         live::{self, Live},
         recording::RecordingFile,
@@ -36,7 +36,7 @@ pub struct Context {
 
 /// How long a live run lasts.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Run {
+pub enum Invocation {
     /// Lists once, without watches.
     Once(Detail),
     Follow,
@@ -82,7 +82,7 @@ impl Context {
                 .into_snapshot(self, detail, self.global.at)
                 .map(Arc::new),
             None => Ok(self
-                .connect(Run::Once(detail), add_wants)
+                .connect(Invocation::Once(detail), add_wants)
                 .await?
                 .complete(self.request_timeout() * 2)
                 .await),
@@ -91,7 +91,7 @@ impl Context {
 
     pub async fn connect(
         &self,
-        run: Run,
+        run: Invocation,
         add_wants: impl Fn(&Cluster<'_>, &mut Wants) + Send + 'static,
     ) -> Result<Session> {
         let global = &self.global;
@@ -102,8 +102,8 @@ impl Context {
         }
         let state_folder = config::state_folder();
         let (follow, detail) = match run {
-            Run::Once(detail) => (false, detail),
-            Run::Follow | Run::Dashboard => (true, Detail::Lean),
+            Invocation::Once(detail) => (false, detail),
+            Invocation::Follow | Invocation::Dashboard => (true, Detail::Lean),
         };
         let options = live::Options {
             kubeconfig: global.kubeconfig.clone(),
@@ -129,8 +129,9 @@ impl Context {
             .as_deref()
             .map(|path| self.create_recording(path))
             .transpose()?;
-        let recorder = (file.is_some() || run == Run::Dashboard).then(|| Recorder::new(file));
-        Ok(Session::start(Setup {
+        let recorder =
+            (file.is_some() || run == Invocation::Dashboard).then(|| Recorder::new(file));
+        Ok(Session::start(EngineSetup {
             cluster,
             machines,
             follow,

@@ -18,10 +18,10 @@ use tokio::{
 
 use super::{
     args,
-    context::{Context, Run},
+    context::{Context, Invocation},
     exit::Exit,
     input::{self, Input},
-    terminal::{self, Inputs, Screen},
+    terminal::{self, Inputs, Tty},
 };
 use crate::{
     diagnose::{Snapshot, Verdict},
@@ -66,7 +66,7 @@ pub async fn run(context: Context, options: args::Dashboard) -> Result<Exit> {
         None => {
             require_terminal()?;
             (
-                Feed::Live(context.connect(Run::Dashboard, |_, _| {}).await?),
+                Feed::Live(context.connect(Invocation::Dashboard, |_, _| {}).await?),
                 Mode::Live,
             )
         }
@@ -177,7 +177,7 @@ impl Dashboard {
         let mut stop = std::pin::pin!(terminal::asked_to_stop());
         // Polled once, so that the signals are caught before the terminal is taken.
         let _ = stop.as_mut().now_or_never();
-        let mut screen = Screen::take()?;
+        let mut screen = Tty::take()?;
         let mut inputs = Inputs::open()?;
         let mut last_frame = Instant::now();
         loop {
@@ -193,10 +193,10 @@ impl Dashboard {
                 biased;
                 () = &mut stop => return Ok(Exit::Success),
                 input = inputs.next() => match input {
-                    terminal::Input::Closed => return Ok(Exit::Success),
+                    terminal::TerminalEvent::Closed => return Ok(Exit::Success),
                     #[cfg(unix)]
-                    terminal::Input::Suspend => screen.suspend()?,
-                    terminal::Input::Events(events) => {
+                    terminal::TerminalEvent::Suspend => screen.suspend()?,
+                    terminal::TerminalEvent::Events(events) => {
                         self.last_notice = Instant::now();
                         if self.handle(&events, &mut screen)?.is_break() {
                             return Ok(Exit::Success);
@@ -221,7 +221,7 @@ impl Dashboard {
     }
 
     /// Breaks if the user quits.
-    fn handle(&mut self, events: &[Event], screen: &mut Screen) -> io::Result<ControlFlow<()>> {
+    fn handle(&mut self, events: &[Event], screen: &mut Tty) -> io::Result<ControlFlow<()>> {
         if events.iter().any(App::is_interrupt) {
             return Ok(ControlFlow::Break(()));
         }
@@ -277,7 +277,7 @@ impl Dashboard {
         }
     }
 
-    fn receive(&mut self, snapshot: Arc<Snapshot>, screen: &mut Screen) -> io::Result<()> {
+    fn receive(&mut self, snapshot: Arc<Snapshot>, screen: &mut Tty) -> io::Result<()> {
         if let Feed::Live(session) = &self.feed {
             session.with_recorder(|recorder| {
                 follow(&mut self.app.travel, recorder.history());
@@ -297,7 +297,7 @@ impl Dashboard {
         }
     }
 
-    fn perform(&mut self, effect: Effect, screen: &mut Screen) -> io::Result<()> {
+    fn perform(&mut self, effect: Effect, screen: &mut Tty) -> io::Result<()> {
         let name = |extension| {
             PathBuf::from(format!(
                 "kubevitals-{}.{extension}",

@@ -16,7 +16,7 @@ use crate::{
     model::{Span, Time, decoder::Detail, text},
     session::{self, Playback},
     source::{
-        archive::{self, Capture, Progress},
+        archive::{self, Capture, ReadProgress},
         recording::{self, History},
     },
 };
@@ -62,19 +62,22 @@ impl Context {
             if is_recording {
                 return Ok(Input::Recording(History::read(stream)?));
             }
-            (archive::Input::Stream(Box::new(stream)), "stdin".to_owned())
+            (
+                archive::ArchiveInput::Stream(Box::new(stream)),
+                "stdin".to_owned(),
+            )
         } else {
             let name = std::path::absolute(path)?.file_name().map_or_else(
                 || path.display().to_string(),
                 |name| name.to_string_lossy().into_owned(),
             );
-            (archive::Input::Path(path), name)
+            (archive::ArchiveInput::Path(path), name)
         };
         let spinner = ProgressBar::new_spinner().with_style(ProgressStyle::with_template(
             "{spinner} reading: {msg}, {binary_bytes}, {elapsed}",
         )?);
         let next_update = Cell::new(Instant::now() + QUIET);
-        let show = |progress: Progress| {
+        let show = |progress: ReadProgress| {
             if Instant::now() >= next_update.get() {
                 next_update.set(Instant::now() + UPDATE_INTERVAL);
                 spinner.set_position(progress.bytes);

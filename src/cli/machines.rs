@@ -6,7 +6,7 @@ use color_eyre::eyre::{Result, bail};
 
 use super::{context::Context, output};
 use crate::{
-    model::machine::Origin,
+    model::machine::MachineOrigin,
     session::MachineSource,
     source::{live::AccessError, node::Prompts},
 };
@@ -30,15 +30,16 @@ impl Context {
 
     /// A machine that cannot be read is an error only if nothing else is left to diagnose.
     pub async fn open_machines(&self, has_a_cluster: bool) -> Result<Vec<MachineSource>> {
-        let mut origins = Vec::from_iter(self.global.this_node.then_some(Origin::ThisMachine));
-        for origin in self.global.nodes.iter().cloned().map(Origin::Ssh) {
+        let mut origins =
+            Vec::from_iter(self.global.this_node.then_some(MachineOrigin::ThisMachine));
+        for origin in self.global.nodes.iter().cloned().map(MachineOrigin::Ssh) {
             if !origins.contains(&origin) {
                 origins.push(origin);
             }
         }
         let is_interactive = io::stdin().is_terminal() && io::stderr().is_terminal();
         if is_interactive && !origins.is_empty() {
-            let addresses: Vec<_> = origins.iter().filter_map(Origin::address).collect();
+            let addresses: Vec<_> = origins.iter().filter_map(MachineOrigin::address).collect();
             output::note(&format!("reading {}", addresses.join(", ")));
         }
         let prompts = if is_interactive {

@@ -18,9 +18,9 @@ const WHEEL_AS_ARROWS: (&str, &str) = ("\x1b[?1007h", "\x1b[?1007l");
 /// tmux does not pass that on, so there the wheel is reported as such.
 const WHEEL_REPORTS: (&str, &str) = ("\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l");
 
-pub struct Screen(pub Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>);
+pub struct Tty(pub Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>);
 
-impl Screen {
+impl Tty {
     pub fn take() -> io::Result<Self> {
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
@@ -50,7 +50,7 @@ impl Screen {
     }
 }
 
-impl Drop for Screen {
+impl Drop for Tty {
     fn drop(&mut self) {
         give_back();
     }
@@ -86,7 +86,7 @@ fn give_back() {
     let _ = terminal::disable_raw_mode();
 }
 
-pub enum Input {
+pub enum TerminalEvent {
     /// All that was typed since the last input. It is empty after a resize.
     Events(Vec<Event>),
     /// A signal asks the process to suspend.
@@ -112,11 +112,11 @@ impl Inputs {
         })
     }
 
-    pub async fn next(&mut self) -> Input {
+    pub async fn next(&mut self) -> TerminalEvent {
         tokio::select! {
-            events = self.keyboard.next() => events.map_or(Input::Closed, Input::Events),
-            _ = self.resizes.recv() => Input::Events(Vec::new()),
-            _ = self.suspensions.recv() => Input::Suspend,
+            events = self.keyboard.next() => events.map_or(TerminalEvent::Closed, TerminalEvent::Events),
+            _ = self.resizes.recv() => TerminalEvent::Events(Vec::new()),
+            _ = self.suspensions.recv() => TerminalEvent::Suspend,
         }
     }
 }
@@ -131,10 +131,10 @@ impl Inputs {
         Ok(Self(crossterm::event::EventStream::new()))
     }
 
-    pub async fn next(&mut self) -> Input {
+    pub async fn next(&mut self) -> TerminalEvent {
         match futures_util::StreamExt::next(&mut self.0).await {
-            Some(Ok(event)) => Input::Events(vec![event]),
-            _ => Input::Closed,
+            Some(Ok(event)) => TerminalEvent::Events(vec![event]),
+            _ => TerminalEvent::Closed,
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     diagnose::Verdict,
     model::{Kind, decoder::Detail, text},
     report::review,
-    review::verify::{self, Outcome, References},
+    review::verify::{self, CheckResult, References},
 };
 
 pub async fn run(context: Context, options: Verify) -> Result<Exit> {
@@ -67,10 +67,10 @@ pub async fn run(context: Context, options: Verify) -> Result<Exit> {
     Ok(exit_code(verification.outcome))
 }
 
-fn exit_code(outcome: Outcome) -> Exit {
+fn exit_code(outcome: CheckResult) -> Exit {
     match outcome {
-        Outcome::Passed => Exit::Success,
-        Outcome::Failed => Exit::Unmet,
-        Outcome::NotVerified => Exit::Verdict(Verdict::Unknown),
+        CheckResult::Passed => Exit::Success,
+        CheckResult::Failed => Exit::Unmet,
+        CheckResult::NotVerified => Exit::Verdict(Verdict::Unknown),
     }
 }

@@ -5,7 +5,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{
     args::Wait,
-    context::{Context, Run},
+    context::{Context, Invocation},
     exit::Exit,
     output,
 };
@@ -24,7 +24,7 @@ pub async fn run(
 ) -> Result<Exit> {
     let (started, wanted) = (Instant::now(), goal.clone());
     let mut session = context
-        .connect(Run::Follow, move |cluster, wants| {
+        .connect(Invocation::Follow, move |cluster, wants| {
             wanted.add_wants(cluster, wants)
         })
         .await?;

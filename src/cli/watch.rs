@@ -4,7 +4,7 @@ use color_eyre::eyre::Result;
 
 use super::{
     args::PlainFormat,
-    context::{Context, Run},
+    context::{Context, Invocation},
     exit::Exit,
     output, terminal,
 };
@@ -17,7 +17,7 @@ use crate::{
 const FIRST_REPORT: Duration = Duration::from_secs(8);
 
 pub async fn run(context: Context, format: PlainFormat) -> Result<Exit> {
-    let mut session = context.connect(Run::Follow, |_, _| {}).await?;
+    let mut session = context.connect(Invocation::Follow, |_, _| {}).await?;
     let follow = async {
         let mut snapshot = session.complete(FIRST_REPORT).await;
         let mut reported: Option<Arc<Snapshot>> = None;
@@ -31,7 +31,7 @@ pub async fn run(context: Context, format: PlainFormat) -> Result<Exit> {
                     PlainFormat::Text => {
                         context.text(&watch::changes(reported.as_deref(), &snapshot))
                     }
-                    PlainFormat::Json => json::diagnosis(&snapshot, json::Layout::OneLine),
+                    PlainFormat::Json => json::diagnosis(&snapshot, json::Spacing::OneLine),
                 };
                 if !output::print(&report)? {
                     return Ok(Exit::Success);

@@ -30,6 +30,9 @@ pub enum Observation {
         scope: Scope,
         objects: Vec<Arc<Object>>,
         as_of: Option<Time>,
+        /// Why some objects are missing from it. Their absence then proves nothing.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        problem: Option<SourceProblem>,
     },
     Seen(Arc<Object>),
     Gone(ObjectId),

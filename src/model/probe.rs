@@ -15,13 +15,13 @@ const LONG_FAILURE_MILLIS: u32 = 5000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Target {
+pub enum ProbeTarget {
     /// The kubeconfig's server: usually a load balancer.
     Endpoint,
     Backend(Address),
 }
 
-impl Target {
+impl ProbeTarget {
     pub fn address(&self) -> Option<&str> {
         match self {
             Self::Endpoint => None,
@@ -45,7 +45,7 @@ pub enum Question {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
-    pub target: Target,
+    pub target: ProbeTarget,
     pub question: Question,
     pub started: Time,
     pub millis: u32,
@@ -316,7 +316,7 @@ impl ServerState {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sample {
+pub struct RoundTrip {
     pub at: Time,
     pub millis: u32,
     pub state: ServerState,
@@ -330,7 +330,7 @@ pub struct ProbeHistory {
     pub livez: Option<Probe>,
     /// The last /readyz probe that showed a fault. Behind a balancer, good and bad answers alternate.
     pub last_fault: Option<Probe>,
-    pub samples: VecDeque<Sample>,
+    pub samples: VecDeque<RoundTrip>,
     /// Since when it has not been ready.
     pub failing_since: Option<Time>,
     /// Since when it has answered over verified TLS without a break.
@@ -351,7 +351,7 @@ impl ProbeHistory {
         let position = self.samples.partition_point(|sample| sample.at <= at);
         self.samples.insert(
             position,
-            Sample {
+            RoundTrip {
                 at,
                 millis: probe.millis,
                 state,
@@ -429,7 +429,7 @@ impl ProbeHistory {
         (in_a_row >= 2 || stated_from_the_start || is_certain).then_some(latest)
     }
 
-    pub fn recent(&self, now: Time, window: Span) -> impl Iterator<Item = &Sample> {
+    pub fn recent(&self, now: Time, window: Span) -> impl Iterator<Item = &RoundTrip> {
         self.samples
             .iter()
             .rev()

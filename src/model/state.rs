@@ -13,7 +13,7 @@ use super::{
     log::{LogId, PodLog},
     machine::Machine,
     metrics::{EtcdMember, MetricsHistory},
-    probe::{Backend, ProbeHistory, Target},
+    probe::{Backend, ProbeHistory, ProbeTarget},
     stored,
     sync_state::{Source, SourceId, SyncState},
     table::KindTable,
@@ -38,7 +38,7 @@ pub struct OtherFacts {
     #[serde(with = "stored::pairs")]
     pub sources: OrdMap<SourceId, Source>,
     #[serde(with = "stored::pairs")]
-    pub probes: OrdMap<Target, Arc<ProbeHistory>>,
+    pub probes: OrdMap<ProbeTarget, Arc<ProbeHistory>>,
     pub backends: Vec<Backend>,
     pub known_addresses: Vec<String>,
     pub failed_over_to: Option<Address>,
@@ -164,7 +164,7 @@ impl ClusterState {
         &self.other_facts.notices
     }
 
-    pub fn all_probes(&self) -> &OrdMap<Target, Arc<ProbeHistory>> {
+    pub fn all_probes(&self) -> &OrdMap<ProbeTarget, Arc<ProbeHistory>> {
         &self.other_facts.probes
     }
 
@@ -293,12 +293,12 @@ impl ClusterState {
         self.source(scope).is_some_and(Source::has_facts)
     }
 
-    pub fn probes(&self, target: &Target) -> Option<&ProbeHistory> {
+    pub fn probes(&self, target: &ProbeTarget) -> Option<&ProbeHistory> {
         self.other_facts.probes.get(target).map(Arc::as_ref)
     }
 
     /// What a person calls a probe's target: the endpoint, a node, or failing that an address.
-    pub fn target_name(&self, target: &Target) -> String {
+    pub fn target_name(&self, target: &ProbeTarget) -> String {
         let Some(address) = target.address() else {
             return "endpoint".to_owned();
         };

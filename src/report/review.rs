@@ -4,12 +4,12 @@ use super::document::{Block, Document, Tone};
 use crate::{
     model::text,
     review::{
-        diff::{Change, Diff},
-        verify::{Check, Outcome, Verification},
+        diff::{Diff, Difference},
+        verify::{Check, CheckResult, Verification},
     },
 };
 
-fn change_blocks(change: &Change) -> impl Iterator<Item = Block> {
+fn change_blocks(change: &Difference) -> impl Iterator<Item = Block> {
     let risk = change
         .risk
         .map(|risk| format!(" (risk: {risk})"))
@@ -57,9 +57,9 @@ pub fn diff(diff: &Diff) -> Document {
 
 fn check_blocks(check: &Check) -> impl Iterator<Item = Block> {
     let tone = match check.outcome {
-        Outcome::Passed => Tone::Good,
-        Outcome::Failed => Tone::Critical,
-        Outcome::NotVerified => Tone::Unknown,
+        CheckResult::Passed => Tone::Good,
+        CheckResult::Failed => Tone::Critical,
+        CheckResult::NotVerified => Tone::Unknown,
     };
     let details = check
         .evidence

@@ -28,15 +28,15 @@ pub const COMPARED: [Kind; 8] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
-    pub changes: Vec<Change>,
+    pub changes: Vec<Difference>,
     /// What one side could not read. It is neither added nor removed.
     pub not_compared: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Change {
+pub struct Difference {
     pub subject: String,
-    pub action: Action,
+    pub action: Edit,
     pub detail: String,
     pub risk: Risk,
     /// Existing resources that the new schema would refuse at their next write.
@@ -44,13 +44,13 @@ pub struct Change {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum Edit {
     Added,
     Removed,
     Changed,
 }
 
-impl Action {
+impl Edit {
     pub fn word(self) -> &'static str {
         match self {
             Self::Added => "added",
@@ -100,17 +100,17 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
         for object in comparable {
             let (old, new) = (before.get(&object.id), after.get(&object.id));
             let action = if old.is_none() {
-                Action::Added
+                Edit::Added
             } else if new.is_none() {
-                Action::Removed
+                Edit::Removed
             } else {
-                Action::Changed
+                Edit::Changed
             };
             let change = |ChangeDetail {
                               text,
                               risk,
                               rejects,
-                          }| Change {
+                          }| Difference {
                 subject: object.id.to_string(),
                 action,
                 detail: text,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     baseline, diff,
-    verify::{Outcome, References, verify},
+    verify::{CheckResult, References, verify},
 };
 use crate::{
     model::{
@@ -23,6 +23,7 @@ fn state(objects: Vec<Value>) -> ClusterState {
         scope: Scope::all(kind),
         objects: Vec::new(),
         as_of: None,
+        problem: None,
     });
     let seen = objects
         .into_iter()
@@ -208,12 +209,15 @@ fn nothing_passes_that_was_not_observed() {
         )
         .outcome
     };
-    assert_eq!(outcome(None), Outcome::NotVerified);
-    assert_eq!(outcome(Some(&minimum(json!(["update"])))), Outcome::Passed);
-    assert_eq!(outcome(Some(&minimum(json!(["get"])))), Outcome::Failed);
+    assert_eq!(outcome(None), CheckResult::NotVerified);
+    assert_eq!(
+        outcome(Some(&minimum(json!(["update"])))),
+        CheckResult::Passed
+    );
+    assert_eq!(outcome(Some(&minimum(json!(["get"])))), CheckResult::Failed);
     assert_eq!(
         verify(&snapshot, "other.test", &References::default()).outcome,
-        Outcome::Failed
+        CheckResult::Failed
     );
 }
 

@@ -31,7 +31,7 @@ pub struct Verification {
     pub group: String,
     pub cluster: String,
     pub as_of: Time,
-    pub outcome: Outcome,
+    pub outcome: CheckResult,
     pub checks: Vec<Check>,
     pub baseline: Option<Diff>,
     pub images: Vec<String>,
@@ -42,18 +42,18 @@ pub struct Verification {
 pub struct Check {
     pub id: &'static str,
     pub title: &'static str,
-    pub outcome: Outcome,
+    pub outcome: CheckResult,
     pub evidence: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
+pub enum CheckResult {
     Passed,
     NotVerified,
     Failed,
 }
 
-impl Outcome {
+impl CheckResult {
     pub fn word(self) -> &'static str {
         match self {
             Self::Passed => "passed",
@@ -75,7 +75,7 @@ pub struct References<'a> {
     pub exercise: Option<&'a Snapshot>,
 }
 
-type Observations = Vec<(Outcome, String)>;
+type Observations = Vec<(CheckResult, String)>;
 
 pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> Verification {
     let cluster = snapshot.cluster();
@@ -89,9 +89,9 @@ pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> 
             let is_absent = id == "crd" && snapshot.state.is_fresh(&Scope::all(Kind::Crd));
             seen.push((
                 if is_absent {
-                    Outcome::Failed
+                    CheckResult::Failed
                 } else {
-                    Outcome::NotVerified
+                    CheckResult::NotVerified
                 },
                 lack.to_owned(),
             ));
@@ -100,7 +100,7 @@ pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> 
             .iter()
             .map(|(outcome, _)| *outcome)
             .max()
-            .unwrap_or(Outcome::NotVerified);
+            .unwrap_or(CheckResult::NotVerified);
         Check {
             id,
             title,
@@ -165,7 +165,7 @@ pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> 
             .iter()
             .map(|check| check.outcome)
             .max()
-            .unwrap_or(Outcome::NotVerified),
+            .unwrap_or(CheckResult::NotVerified),
         checks,
         baseline: references
             .baseline
@@ -225,13 +225,13 @@ fn crds(extension: &Extension<'_>) -> Observations {
                 || c.is_good() == Some(false)
         });
         match flaw {
-            Some(flaw) => (Outcome::Failed, format!("{}: {flaw}", crd.0.name())),
+            Some(flaw) => (CheckResult::Failed, format!("{}: {flaw}", crd.0.name())),
             None if crd.is_established() => (
-                Outcome::Passed,
+                CheckResult::Passed,
                 format!("{} is Established and structural", crd.0.name()),
             ),
             None => (
-                Outcome::NotVerified,
+                CheckResult::NotVerified,
                 format!("{} has no status", crd.0.name()),
             ),
         }
@@ -243,7 +243,7 @@ fn controllers(extension: &Extension<'_>) -> Observations {
     let observe = |controller: &Controller<'_>| {
         let workload = controller.workload;
         (
-            Outcome::of(!workload.is_down()),
+            CheckResult::of(!workload.is_down()),
             format!(
                 "{}: {}; found because {}",
                 workload.0.id,
@@ -261,7 +261,7 @@ fn suspicions(snapshot: &Snapshot) -> Observations {
     pending
         .map(|finding| {
             (
-                Outcome::NotVerified,
+                CheckResult::NotVerified,
                 format!("still checking: {}", finding.summary),
             )
         })
@@ -277,7 +277,7 @@ fn resources(state: &ClusterState, extension: &Extension<'_>) -> Observations {
     let mut seen: Observations = unread
         .map(|crd| {
             (
-                Outcome::NotVerified,
+                CheckResult::NotVerified,
                 format!("{} could not be read", crd.0.name()),
             )
         })
@@ -296,9 +296,9 @@ fn resources(state: &ClusterState, extension: &Extension<'_>) -> Observations {
             })
             .map(|resource| resource.id.to_string());
         let outcome = match health {
-            Health::Healthy | Health::Suspended => Outcome::Passed,
-            Health::Unknown => Outcome::NotVerified,
-            Health::Degraded | Health::Progressing => Outcome::Failed,
+            Health::Healthy | Health::Suspended => CheckResult::Passed,
+            Health::Unknown => CheckResult::NotVerified,
+            Health::Degraded | Health::Progressing => CheckResult::Failed,
         };
         seen.push((
             outcome,
@@ -374,13 +374,13 @@ fn webhooks(
                 finding,
                 service.and_then(|service| service.ready_endpoints(state)),
             ) {
-                (Some(finding), _) => (Outcome::Failed, format!("{name}: {}", finding.summary)),
+                (Some(finding), _) => (CheckResult::Failed, format!("{name}: {}", finding.summary)),
                 (None, Some(ready)) => (
-                    Outcome::of(!ready.is_empty()),
+                    CheckResult::of(!ready.is_empty()),
                     format!("{name}: {}", text::count(ready.len(), "ready endpoint")),
                 ),
                 (None, None) => (
-                    Outcome::NotVerified,
+                    CheckResult::NotVerified,
                     format!("{name}: its endpoints were not seen"),
                 ),
             }
@@ -392,7 +392,7 @@ fn webhooks(
             .iter()
             .all(|scope| state.is_fresh(scope))
     {
-        seen.push((Outcome::Passed, "it has no webhook".to_owned()));
+        seen.push((CheckResult::Passed, "it has no webhook".to_owned()));
     }
     seen
 }
@@ -422,7 +422,7 @@ fn rights(
         .collect::<BTreeSet<_>>()
     {
         seen.push((
-            Outcome::Passed,
+            CheckResult::Passed,
             format!(
                 "flagged, {danger}: {}",
                 list(
@@ -436,7 +436,7 @@ fn rights(
     }
     let Some(minimum) = minimum else {
         seen.push((
-            Outcome::NotVerified,
+            CheckResult::NotVerified,
             format!(
                 "no --rbac minimum was given; it holds {}",
                 text::count(held.len(), "right")
@@ -458,7 +458,7 @@ fn rights(
         ),
     ] {
         seen.push((
-            Outcome::of(rights.is_empty()),
+            CheckResult::of(rights.is_empty()),
             format!(
                 "{what}: {}",
                 if rights.is_empty() {
@@ -474,7 +474,7 @@ fn rights(
         .is_some_and(|source| !source.has_facts())
     {
         seen.push((
-            Outcome::NotVerified,
+            CheckResult::NotVerified,
             "RoleBindings could not be read".to_owned(),
         ));
     }

@@ -40,7 +40,7 @@ const TIME_FOR_A_NEW_LIST: Duration = Duration::from_secs(2);
 
 pub type AddWants = Box<dyn Fn(&Cluster<'_>, &mut Wants) + Send>;
 
-pub struct Setup {
+pub struct EngineSetup {
     /// `None` when machines are read alone.
     pub cluster: Option<(Live, Probing)>,
     pub machines: Vec<MachineSource>,
@@ -72,7 +72,7 @@ struct Engine {
 }
 
 impl Session {
-    pub fn start(setup: Setup) -> std::io::Result<Self> {
+    pub fn start(setup: EngineSetup) -> std::io::Result<Self> {
         let (sink, observations) = mpsc::channel(512);
         let (asked, asked_for) = watch::channel(Wants::default());
         let recorder = Arc::new(Mutex::new(setup.recorder));

@@ -17,7 +17,7 @@ use crate::{
     model::{
         Observation,
         decoder::Decoder,
-        machine::{Machine, Origin},
+        machine::{Machine, MachineOrigin},
         sync_state::{SourceId, SourceProblem, SyncState},
     },
     source::{
@@ -34,7 +34,7 @@ const LONGEST_INTERVAL: Duration = Duration::from_mins(8);
 
 /// One machine, with the outcome of its first reading.
 pub struct MachineSource {
-    origin: Origin,
+    origin: MachineOrigin,
     first: Result<Arc<Machine>, Error>,
     /// Logging in again without a prompt would fail, and might lock the account.
     needs_a_prompt: bool,
@@ -78,7 +78,7 @@ impl Followed {
 
 impl MachineSource {
     /// Reads them all at once. Then, if `prompts` allows, those that ssh must ask about, one at a time.
-    pub async fn open_all(origins: Vec<Origin>, prompts: Prompts) -> Vec<Self> {
+    pub async fn open_all(origins: Vec<MachineOrigin>, prompts: Prompts) -> Vec<Self> {
         let readings = join_all(origins.iter().map(|origin| read(origin, Prompts::Never))).await;
         let mut sources = Vec::new();
         for (origin, mut first) in origins.into_iter().zip(readings) {
@@ -150,7 +150,7 @@ impl MachineSource {
     }
 }
 
-fn observation(origin: &Origin, reading: &Result<Arc<Machine>, Error>) -> Observation {
+fn observation(origin: &MachineOrigin, reading: &Result<Arc<Machine>, Error>) -> Observation {
     match reading {
         Ok(machine) => Observation::Machine(machine.clone()),
         Err(error) => Observation::source(
@@ -161,10 +161,10 @@ fn observation(origin: &Origin, reading: &Result<Arc<Machine>, Error>) -> Observ
     }
 }
 
-async fn read(origin: &Origin, prompts: Prompts) -> Result<Arc<Machine>, Error> {
+async fn read(origin: &MachineOrigin, prompts: Prompts) -> Result<Arc<Machine>, Error> {
     let destination = match origin {
-        Origin::Ssh(destination) => Some(destination),
-        Origin::ThisMachine | Origin::Copy => None,
+        MachineOrigin::Ssh(destination) => Some(destination),
+        MachineOrigin::ThisMachine | MachineOrigin::Copy => None,
     };
     let tar = node::run_script(destination, prompts).await?;
     let received = Utc::now();
@@ -179,7 +179,7 @@ async fn read(origin: &Origin, prompts: Prompts) -> Result<Arc<Machine>, Error> 
 }
 
 fn unpack(tar: Vec<u8>) -> Result<Machine, Error> {
-    let input = archive::Input::Stream(Box::new(Cursor::new(tar)));
+    let input = archive::ArchiveInput::Stream(Box::new(Cursor::new(tar)));
     let machines = match archive::load(input, "machine.tar", &Decoder::default(), &|_| {}) {
         Ok(capture) => capture.into_machines(),
         Err(archive::Error::Empty) => Vec::new(),

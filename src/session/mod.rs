@@ -8,7 +8,7 @@ mod playback;
 mod recorder;
 
 pub use capture::diagnose_capture;
-pub use engine::{Session, Setup};
+pub use engine::{EngineSetup, Session};
 pub use machines::MachineSource;
 pub use playback::Playback;
 

@@ -5,7 +5,7 @@ use crate::model::{
     Span,
     certificate::Certificate,
     metrics::{MetricsSample, Timer},
-    probe::{Backend, Failure, Probe, Question, Target},
+    probe::{Backend, Failure, Probe, ProbeTarget, Question},
 };
 
 pub fn ready() -> Outcome {
@@ -61,8 +61,8 @@ impl World {
             .collect();
         let targets: Vec<_> = backends
             .iter()
-            .map(|backend| Target::Backend(backend.address.clone()))
-            .chain([Target::Endpoint])
+            .map(|backend| ProbeTarget::Backend(backend.address.clone()))
+            .chain([ProbeTarget::Endpoint])
             .collect();
         let not_before = ago(0) - Span::days(self.served_days.0);
         let not_after = not_before + Span::days(self.served_days.1);

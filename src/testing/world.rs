@@ -210,6 +210,7 @@ impl World {
                 scope: Scope::all(kind),
                 objects,
                 as_of: None,
+                problem: None,
             });
         let logs = self.logs.into_iter().map(|(id, lines)| {
             let mut reader = PodLogReader::new(id, 100);

@@ -7,7 +7,7 @@ use ratatui::layout::{Margin, Rect};
 use super::widgets::{Emphasis, Line, faint, strong, text_of};
 use crate::{
     diagnose::{Command, Diagnosis, Evidence, Finding, timeline::Entry, walkthrough::Step},
-    model::{ObjectId, episode::Episode, probe::Target, view::Operand},
+    model::{ObjectId, episode::Episode, probe::ProbeTarget, view::Operand},
 };
 
 /// Fewer lines than this are not worth showing details in.
@@ -69,7 +69,7 @@ pub enum Item {
     /// Steps that are folded into one row.
     Steps(Vec<Step>),
     Object(ObjectId),
-    Server(Target),
+    Server(ProbeTarget),
     Rollout(&'static Operand),
     Extension(String),
     Entry(Box<Entry>),

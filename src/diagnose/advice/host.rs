@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     diagnose::{Distribution, facts::machine::Host},
-    model::machine::{Layout, LogOrigin, Origin, Program, Setting},
+    model::machine::{Layout, LogOrigin, MachineOrigin, Program, Setting},
 };
 
 use crate::diagnose::{
@@ -30,13 +30,13 @@ impl Host<'_> {
     /// `line` is already quoted. Over ssh it is quoted once more, since the machine's shell reads it again.
     fn there(&self, line: &str) -> String {
         match &self.machine.origin {
-            Origin::Ssh(destination) => fill("ssh {} {}", &[destination.as_str(), line]),
-            Origin::ThisMachine | Origin::Copy => line.to_owned(),
+            MachineOrigin::Ssh(destination) => fill("ssh {} {}", &[destination.as_str(), line]),
+            MachineOrigin::ThisMachine | MachineOrigin::Copy => line.to_owned(),
         }
     }
 
     pub(super) fn is_read_over_ssh(&self) -> bool {
-        matches!(self.machine.origin, Origin::Ssh(_))
+        matches!(self.machine.origin, MachineOrigin::Ssh(_))
     }
 
     /// `line` is already quoted.
@@ -51,8 +51,8 @@ impl Host<'_> {
     /// For a program that asks questions. `line` is already quoted.
     pub(super) fn in_a_terminal(&self, line: &str, why: &'static str) -> Command {
         let command = match &self.machine.origin {
-            Origin::Ssh(destination) => fill("ssh -t {} {}", &[destination.as_str(), line]),
-            Origin::ThisMachine | Origin::Copy => line.to_owned(),
+            MachineOrigin::Ssh(destination) => fill("ssh -t {} {}", &[destination.as_str(), line]),
+            MachineOrigin::ThisMachine | MachineOrigin::Copy => line.to_owned(),
         };
         Command {
             command,

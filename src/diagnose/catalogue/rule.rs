@@ -11,9 +11,9 @@ use super::{
 };
 
 /// Rows last as long as the program. Under this name, serde does not try to borrow it from the file.
-pub type Text = &'static str;
+pub type Wording = &'static str;
 
-pub(super) fn text<'de, D: Deserializer<'de>>(from: D) -> Result<Text, D::Error> {
+pub(super) fn text<'de, D: Deserializer<'de>>(from: D) -> Result<Wording, D::Error> {
     Ok(String::deserialize(from)?.leak())
 }
 
@@ -22,7 +22,7 @@ pub(super) fn text<'de, D: Deserializer<'de>>(from: D) -> Result<Text, D::Error>
 pub struct Rule {
     /// `AREA.name`. Scripts rely on it.
     #[serde(deserialize_with = "text")]
-    pub id: Text,
+    pub id: Wording,
     #[serde(skip)]
     pub area: Area,
     /// That of its findings, unless one says otherwise.
@@ -30,9 +30,9 @@ pub struct Rule {
     pub role: Role,
     pub step: Step,
     #[serde(deserialize_with = "text")]
-    pub title: Text,
+    pub title: Wording,
     #[serde(deserialize_with = "text")]
-    pub meaning: Text,
+    pub meaning: Wording,
     #[serde(default)]
     pub when: When,
     /// What a detector says, with a `{blank}` for each thing that it fills in.
@@ -47,7 +47,7 @@ pub struct Rule {
     #[serde(default)]
     pub next: Vec<NextStep>,
     #[serde(deserialize_with = "text")]
-    pub recovery: Text,
+    pub recovery: Wording,
     /// What to do for each thing that the engineer may see, unless the finding has a procedure of its own.
     #[serde(default)]
     pub decisions: Vec<Decision>,
@@ -105,7 +105,7 @@ pub struct NextStep {
     /// The arguments of `kubectl` or `oc`.
     pub kubectl: Option<String>,
     #[serde(deserialize_with = "text")]
-    pub why: Text,
+    pub why: Wording,
 }
 
 /// What to do if the engineer sees one thing.

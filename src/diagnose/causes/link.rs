@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::lineage;
 use crate::diagnose::{
     Cluster, Finding, Role, Severity,
-    map::{self, Blame, Need, Part, When},
+    map::{self, Blame, Need, Part, Threshold},
 };
 use crate::model::Span;
 
@@ -240,7 +240,8 @@ impl<'f> Symptom<'f> {
     }
 
     fn runs_on(&self, cause: &Finding) -> Option<Reason> {
-        let is_its_node = |part: &&Part| matches!(part, Part::Node(node) | Part::Machine(node) if self.finding.links.nodes.contains(node));
+        let nodes = &self.finding.links.nodes;
+        let is_its_node = |part: &&Part| matches!(part, Part::Node(node) | Part::Machine(node) if nodes.contains(node));
         let part = cause.parts().iter().find(is_its_node)?;
         let is_needed = |need: &Need| self.finding.parts().contains(&need.on);
         if cause.links.needs.iter().any(is_needed)
@@ -329,10 +330,10 @@ impl<'f> Symptom<'f> {
         let is_an_outage = cause.severity == Severity::Critical || cause.is_planned();
         self.needs.iter().enumerate().find_map(|(distance, need)| {
             let own_parts_count = match need.when {
-                When::Unwell => !cause.is_planned(),
-                When::Out => is_an_outage,
-                When::Planned if cause.is_planned() => true,
-                When::Planned => return None,
+                Threshold::Unwell => !cause.is_planned(),
+                Threshold::Out => is_an_outage,
+                Threshold::Planned if cause.is_planned() => true,
+                Threshold::Planned => return None,
             };
             let own = if own_parts_count { cause.parts() } else { &[] };
             let part = own

@@ -105,7 +105,8 @@ pub(super) fn lineage(findings: &[Finding], start: usize) -> impl Iterator<Item 
     std::iter::successors(Some(start), |&at| findings[at].caused_by)
 }
 
-/// An outage that has begun since a machine was last read may be a restart. The next reading comes in seconds, and tells.
+/// An outage that has begun since a machine was last read may be a restart. The next reading comes in
+/// seconds, and tells.
 fn await_the_machines(cluster: &Cluster<'_>, findings: &mut [Finding]) {
     for finding in findings
         .iter_mut()

@@ -146,7 +146,9 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn any_web_of_needs_becomes_a_forest_with_every_finding_once(needs in prop::collection::vec((0..6_usize, 0..6_usize), 0..14)) {
+    fn any_web_of_needs_becomes_a_forest_with_every_finding_once(
+        needs in prop::collection::vec((0..6_usize, 0..6_usize), 0..14)
+    ) {
         let findings = (0..6).map(|own| {
             let its_needs = needs.iter().filter(|(from, _)| *from == own);
             down(&own.to_string()).each(its_needs, |finding, (_, on)| finding.needs(Need::out(thing(&on.to_string()))))

@@ -138,14 +138,14 @@ mod tests {
     use crate::{
         model::{
             Span,
-            probe::{Probe, Question, Target},
+            probe::{Probe, ProbeTarget, Question},
         },
         testing::*,
     };
 
     fn probe(master: u8, seconds_ago: i64, outcome: Outcome) -> Observation {
         Observation::Probe(Box::new(Probe {
-            target: Target::Backend(format!("127.0.0.1{master}:6443").into()),
+            target: ProbeTarget::Backend(format!("127.0.0.1{master}:6443").into()),
             question: Question::Readyz,
             started: ago(0) - Span::seconds(seconds_ago),
             millis: 4,

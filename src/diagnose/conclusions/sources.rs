@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::diagnose::Cluster;
 use crate::model::{
     Scope,
-    probe::Target,
+    probe::ProbeTarget,
     sync_state::{Source, SourceId, SyncState},
 };
 
@@ -82,7 +82,7 @@ fn readyz(cluster: &Cluster<'_>) -> Option<SourceRow> {
     }
     let latest = cluster
         .state
-        .probes(&Target::Endpoint)
+        .probes(&ProbeTarget::Endpoint)
         .and_then(|history| history.latest.as_ref());
     let state = match latest {
         Some(_) => SyncState::Fresh,

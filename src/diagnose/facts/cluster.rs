@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     diagnose::settings::Settings,
-    model::{ClusterState, ObjectId, Time, complaint::Address},
+    model::{ClusterState, ObjectId, Time, complaint::HostPort},
 };
 
 pub struct Cluster<'a> {
@@ -32,7 +32,7 @@ pub struct Cluster<'a> {
     failing_workloads: OnceCell<Vec<FailingWorkload<'a>>>,
     purposes: OnceCell<Vec<Purpose<'a>>>,
     witnesses: OnceCell<Vec<Witness>>,
-    places: RefCell<BTreeMap<Address, Place>>,
+    places: RefCell<BTreeMap<HostPort, Place>>,
 }
 
 impl<'a> Deref for Cluster<'a> {
@@ -113,7 +113,7 @@ impl<'a> Cluster<'a> {
             .filter(move |witness| witness.object == *object)
     }
 
-    pub fn place(&self, address: &Address) -> Place {
+    pub fn place(&self, address: &HostPort) -> Place {
         let mut known = self.places.borrow_mut();
         known
             .entry(address.clone())

@@ -8,7 +8,7 @@ use crate::{
     model::{
         ClusterState, Kind, Object, Scope, Span, Time,
         address::host_of,
-        probe::Target,
+        probe::ProbeTarget,
         sync_state::SyncState,
         text,
         view::{
@@ -364,7 +364,7 @@ fn awaits_operators(state: &ClusterState) -> bool {
 
 /// The `Date` header has whole seconds, so smaller differences are noise.
 fn skew(state: &ClusterState) -> Option<Span> {
-    let of = |target: &Target| state.probes(target)?.latest.as_ref()?.skew_seconds;
+    let of = |target: &ProbeTarget| state.probes(target)?.latest.as_ref()?.skew_seconds;
     let seconds = state.all_probes().keys().find_map(of)?;
     let is_believable = (3..10 * 365 * 86_400).contains(&seconds.saturating_abs());
     if is_believable {

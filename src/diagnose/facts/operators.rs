@@ -232,9 +232,12 @@ mod tests {
         ) {
             let conditions: BTreeMap<String, (String, Vec<String>)> = conditions;
             let reason: Vec<_> = conditions.iter().map(|(name, (reason, _))| format!("{name}_{reason}")).collect();
-            let lines = conditions.iter().flat_map(|(name, (_, lines))| lines.iter().map(move |l| format!("{name}Degraded: {l}")));
-            let expected = conditions.iter().map(|(name, (why, lines))| (format!("{name}Degraded"), why.clone(), lines.join("\n")));
-            prop_assert_eq!(conditions_in(&reason.join("::"), &lines.collect::<Vec<_>>().join("\n")), expected.collect::<Vec<_>>());
+            let lines = conditions.iter()
+                .flat_map(|(name, (_, lines))| lines.iter().map(move |l| format!("{name}Degraded: {l}")));
+            let expected = conditions.iter()
+                .map(|(name, (why, lines))| (format!("{name}Degraded"), why.clone(), lines.join("\n")));
+            let found = conditions_in(&reason.join("::"), &lines.collect::<Vec<_>>().join("\n"));
+            prop_assert_eq!(found, expected.collect::<Vec<_>>());
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::diagnose::facts::inventory::Inventory;
 use crate::model::address::host_of;
 use crate::model::{
     Kind, ObjectId,
-    complaint::Address,
+    complaint::HostPort,
     text,
     view::{Endpoint, Operand, Pod, Service, ServiceRef, settings},
 };
@@ -34,7 +34,7 @@ pub enum Place {
     Outside,
 }
 
-pub(super) fn find(inventory: &Inventory<'_>, witnesses: &[Witness], address: &Address) -> Place {
+pub(super) fn find(inventory: &Inventory<'_>, witnesses: &[Witness], address: &HostPort) -> Place {
     let host = address.host.as_str();
     if host == "localhost"
         || host.parse().is_ok_and(|ip: IpAddr| {
@@ -107,7 +107,7 @@ fn is_our_endpoint(inventory: &Inventory<'_>, witnesses: &[Witness], host: &str)
         || witnesses.any(|witness| text::mentions(&witness.quote.text, host))
 }
 
-fn inside(inventory: &Inventory<'_>, ip: IpAddr, address: &Address) -> Option<Place> {
+fn inside(inventory: &Inventory<'_>, ip: IpAddr, address: &HostPort) -> Option<Place> {
     if let Some(service) = inventory
         .state
         .all(&Kind::Service)

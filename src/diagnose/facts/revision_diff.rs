@@ -40,7 +40,8 @@ pub fn predecessor(cluster: &Cluster<'_>, operand: &Operand, revision: i64) -> O
         .rfind(|number| *number < revision)
 }
 
-/// `None` unless both revisions' ConfigMaps are known. Secrets are compared by name, and by the revision's stated reason.
+/// `None` unless both revisions' ConfigMaps are known. Secrets are compared by name, and by the revision's
+/// stated reason.
 pub fn between(
     cluster: &Cluster<'_>,
     operand: &Operand,
@@ -175,7 +176,11 @@ mod tests {
 
     #[test]
     fn a_changed_flag_is_named_though_its_value_is_hidden() {
-        let pod = |peers: &str| json!({"spec": {"containers": [{"name": "a", "args": [format!("exec a \\\n--peers={peers}")]}]}});
+        let pod = |peers: &str| {
+            json!({
+                "spec": {"containers": [{"name": "a", "args": [format!("exec a \\\n--peers={peers}")]}]},
+            })
+        };
         let snapshot = World::openshift()
             .revision(7, 600, pod("tin"))
             .revision(8, 5, pod("gold"))

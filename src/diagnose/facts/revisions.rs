@@ -30,10 +30,10 @@ pub struct NodeRevision<'a> {
     pub installer: Option<Pod<'a>>,
     pub stage: Option<(&'static str, Option<Time>)>,
     /// The last failure, unless a later success made it history.
-    pub failure: Option<Failure<'a>>,
+    pub failure: Option<InstallerFailure<'a>>,
 }
 
-pub struct Failure<'a> {
+pub struct InstallerFailure<'a> {
     pub revision: i64,
     pub reason: &'a str,
     pub count: i64,
@@ -153,7 +153,7 @@ impl<'a> NodeRevision<'a> {
         if let Some(revision) = status.last_failed
             && revision > status.current
         {
-            node.failure = Some(Failure {
+            node.failure = Some(InstallerFailure {
                 revision,
                 reason: status.last_failed_reason,
                 count: status.last_failed_count,

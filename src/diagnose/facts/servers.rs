@@ -7,7 +7,7 @@ use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     Address, Kind, NodeName, Object, Scope, Span, Time,
     machine::Program,
-    probe::{Backend, Checks, FailureKind, Layer, Probe, ProbeHistory, ServerState, Target},
+    probe::{Backend, Checks, FailureKind, Layer, Probe, ProbeHistory, ProbeTarget, ServerState},
     view::{KUBERNETES, Operand, Pod},
 };
 
@@ -39,7 +39,7 @@ pub struct Server<'a> {
 impl<'a> Servers<'a> {
     pub(in crate::diagnose) fn new(reports: &Reports<'a>) -> Self {
         let state = reports.state;
-        let endpoint = state.probes(&Target::Endpoint);
+        let endpoint = state.probes(&ProbeTarget::Endpoint);
         let mut all: Vec<_> = state
             .backends()
             .iter()
@@ -219,7 +219,7 @@ impl<'a> Server<'a> {
     fn probed(reports: &Reports<'a>, backend: &'a Backend) -> Self {
         let history = reports
             .state
-            .probes(&Target::Backend(backend.address.clone()));
+            .probes(&ProbeTarget::Backend(backend.address.clone()));
         Self {
             node: backend.node.as_deref(),
             address: Some(&backend.address),

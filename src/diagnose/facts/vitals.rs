@@ -9,7 +9,7 @@ use crate::model::{
     metrics::MetricsSample,
     sync_state::{Source, SourceId, SourceProblem, SyncState},
     view::{Operand, usage},
-    vitals::{Origin, Point, Vital},
+    vitals::{Point, Vital, VitalsSource},
 };
 
 /// Points that are further apart have a gap between them.
@@ -225,11 +225,11 @@ fn combine(vital: Vital, by_node: &BTreeMap<String, Series>) -> Series {
 
 fn why_unavailable(cluster: &Cluster<'_>, vital: Vital) -> Unavailable {
     let origin = match vital {
-        Vital::Cpu | Vital::Memory => Origin::MetricsApi,
-        Vital::EtcdQuota | Vital::EtcdLeader | Vital::EtcdDiskSync => Origin::Prometheus,
-        _ => Origin::ApiServer,
+        Vital::Cpu | Vital::Memory => VitalsSource::MetricsApi,
+        Vital::EtcdQuota | Vital::EtcdLeader | Vital::EtcdDiskSync => VitalsSource::Prometheus,
+        _ => VitalsSource::ApiServer,
     };
-    if origin != Origin::ApiServer && cluster.topology() == Topology::Managed {
+    if origin != VitalsSource::ApiServer && cluster.topology() == Topology::Managed {
         return Unavailable::Managed;
     }
     if !cluster.is_live() {
@@ -237,14 +237,14 @@ fn why_unavailable(cluster: &Cluster<'_>, vital: Vital) -> Unavailable {
     }
     let sources = cluster.state.sources();
     match origin {
-        Origin::Prometheus => match sources.get(&SourceId::Prometheus) {
+        VitalsSource::Prometheus => match sources.get(&SourceId::Prometheus) {
             Some(source) if source.state != SyncState::NotServed => {
                 reason_of(source).unwrap_or(Unavailable::NotInPrometheus)
             }
             _ => Unavailable::NeedsPrometheus,
         },
-        Origin::MetricsApi => why_no_node_metrics(cluster),
-        Origin::ApiServer | Origin::File => {
+        VitalsSource::MetricsApi => why_no_node_metrics(cluster),
+        VitalsSource::ApiServer | VitalsSource::File => {
             let has_rates = cluster
                 .state
                 .metrics()
@@ -308,7 +308,7 @@ mod tests {
     }
 
     /// Each reading as its origin, subject, age in minutes and value.
-    fn with_readings(vital: Vital, readings: &[(Origin, &str, i64, f64)]) -> World {
+    fn with_readings(vital: Vital, readings: &[(VitalsSource, &str, i64, f64)]) -> World {
         let readings = readings
             .iter()
             .map(|&(origin, subject, minutes, value)| Reading {
@@ -328,8 +328,8 @@ mod tests {
     #[test]
     fn rates_add_up_over_the_servers_and_latencies_do_not() {
         let readings = [
-            (Origin::ApiServer, "127.0.0.10:6443", 0, 2.0),
-            (Origin::ApiServer, "127.0.0.11:6443", 0, 3.0),
+            (VitalsSource::ApiServer, "127.0.0.10:6443", 0, 2.0),
+            (VitalsSource::ApiServer, "127.0.0.11:6443", 0, 3.0),
         ];
         for (vital, overall) in [(Vital::ApiErrors, 5.0), (Vital::ApiLatency, 3.0)] {
             let chart = chart_of(with_readings(vital, &readings), vital).unwrap();
@@ -344,9 +344,9 @@ mod tests {
     #[test]
     fn prometheus_fills_in_the_time_before_our_own_samples() {
         let readings = [
-            (Origin::Prometheus, "127.0.0.10:6443", 2, 1.0),
-            (Origin::Prometheus, "127.0.0.10:6443", 0, 9.0),
-            (Origin::ApiServer, "127.0.0.10:6443", 1, 2.0),
+            (VitalsSource::Prometheus, "127.0.0.10:6443", 2, 1.0),
+            (VitalsSource::Prometheus, "127.0.0.10:6443", 0, 9.0),
+            (VitalsSource::ApiServer, "127.0.0.10:6443", 1, 2.0),
         ];
         let chart = chart_of(with_readings(Vital::ApiErrors, &readings), Vital::ApiErrors);
         assert_eq!(values(&chart.unwrap().overall), [1.0, 2.0]);
@@ -355,8 +355,8 @@ mod tests {
     #[test]
     fn the_server_behind_the_endpoint_is_not_counted_twice() {
         let readings = [
-            (Origin::ApiServer, MetricsSample::ENDPOINT, 0, 2.0),
-            (Origin::Prometheus, "127.0.0.10:6443", 0, 2.0),
+            (VitalsSource::ApiServer, MetricsSample::ENDPOINT, 0, 2.0),
+            (VitalsSource::Prometheus, "127.0.0.10:6443", 0, 2.0),
         ];
         let chart = chart_of(with_readings(Vital::ApiErrors, &readings), Vital::ApiErrors);
         assert_eq!(values(&chart.unwrap().overall), [2.0]);
@@ -393,6 +393,7 @@ mod tests {
                 scope: Scope::all(Kind::NodeMetrics),
                 objects: vec![usage.into()],
                 as_of: None,
+                problem: None,
             });
         assert_eq!(
             values(&chart_of(world, Vital::Cpu).unwrap().by_node["master-9"]),

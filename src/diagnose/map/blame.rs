@@ -9,7 +9,7 @@ use crate::diagnose::facts::{
 };
 use crate::model::{
     Kind, ObjectId,
-    complaint::{Address, Complaint, Mode, Obstacle, Refusal, Target},
+    complaint::{Complaint, HostPort, Mode, Obstacle, Refusal, Target},
     text,
     view::{Service, ServiceRef},
 };
@@ -185,7 +185,7 @@ impl Suspects<'_, '_> {
         }
     }
 
-    fn resolver(&mut self, server: Option<&Address>) {
+    fn resolver(&mut self, server: Option<&HostPort>) {
         if let Some(server) = server
             && self.is_an_outside_resolver(server)
         {
@@ -197,8 +197,9 @@ impl Suspects<'_, '_> {
         }
     }
 
-    /// For a pod, it takes knowing the address of cluster DNS to say that this is another. NodeLocal DNS has a link-local one.
-    fn is_an_outside_resolver(&self, server: &Address) -> bool {
+    /// For a pod, it takes knowing the address of cluster DNS to say that this is another. NodeLocal DNS has
+    /// a link-local one.
+    fn is_an_outside_resolver(&self, server: &HostPort) -> bool {
         // A DNS server's own queries go upstream, and the runtime pulls with the node's resolver.
         let is_past_cluster_dns = !self.quote.text.contains("lookup ") || self.is_about_an_image();
         let services = [
@@ -214,7 +215,7 @@ impl Suspects<'_, '_> {
             && (is_past_cluster_dns || known.any(|service| Service(service).has_an_ip()))
     }
 
-    fn address(&mut self, address: &Address) {
+    fn address(&mut self, address: &HostPort) {
         let place = self.cluster.place(address);
         let port = address.port.unwrap_or_default();
         let node = match &place {
@@ -265,7 +266,7 @@ impl Suspects<'_, '_> {
         )
     }
 
-    fn holder(&self, place: &Place, address: &Address) -> Option<Holder> {
+    fn holder(&self, place: &Place, address: &HostPort) -> Option<Holder> {
         match (place, address.port.unwrap_or_default()) {
             (_, port) if ETCD_PORTS.contains(&port) => {
                 Some(Holder::StaticPod(self.quote.origin.node()?.to_owned()))
@@ -317,7 +318,7 @@ impl Suspects<'_, '_> {
         }
     }
 
-    fn pods(&mut self, service: Option<ObjectId>, node: Option<String>, address: &Address) {
+    fn pods(&mut self, service: Option<ObjectId>, node: Option<String>, address: &HostPort) {
         let is_from_the_api = self.quote.origin.is_an_api_server();
         if is_from_the_api
             && address.has_api_path

@@ -5,5 +5,5 @@ mod needs;
 mod part;
 
 pub use blame::{Blame, blame};
-pub use needs::{Need, When, can_be_broken_by, needs};
+pub use needs::{Need, Threshold, can_be_broken_by, needs};
 pub use part::{Class, Holder, Part};

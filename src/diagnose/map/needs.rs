@@ -7,12 +7,12 @@ use crate::model::view::{Operand, ServiceRef};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Need {
     pub on: Part,
-    pub when: When,
+    pub when: Threshold,
 }
 
 /// How badly the needed part must fail to explain a failure of the part that needs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
+pub enum Threshold {
     /// Any trouble will do.
     Unwell,
     /// Only an outage. If a warning were enough, the API servers would explain everything.
@@ -25,14 +25,14 @@ impl Need {
     pub fn unwell(on: Part) -> Self {
         Self {
             on,
-            when: When::Unwell,
+            when: Threshold::Unwell,
         }
     }
 
     pub fn out(on: Part) -> Self {
         Self {
             on,
-            when: When::Out,
+            when: Threshold::Out,
         }
     }
 }
@@ -94,7 +94,7 @@ pub fn needs(cluster: &Cluster<'_>, part: &Part) -> Vec<Need> {
             Need::out(Part::Quorum),
             Need {
                 on: Part::Any(Class::ApiServer),
-                when: When::Planned,
+                when: Threshold::Planned,
             },
         ],
         // Without a controller manager, a dead node's pods go on saying that they are ready.

@@ -7,7 +7,7 @@ use crate::{
     model::{
         ClusterState, Kind, Scope, Span,
         log::LogId,
-        probe::{MAX_BACKENDS, ProbeHistory, Target},
+        probe::{MAX_BACKENDS, ProbeHistory, ProbeTarget},
         sync_state::{Source, SourceId, SourceProblem},
         wants::{Priority, Wants},
     },
@@ -69,7 +69,7 @@ pub fn is_settled(cluster: &Cluster<'_>, findings: &[Finding], wants: &Wants) ->
         .filter(|(scope, want)| {
             want.priority <= last && (!is_conclusive || scope.kind == Kind::Node)
         });
-    has_probed(cluster, &Target::Endpoint)
+    has_probed(cluster, &ProbeTarget::Endpoint)
         && needed.all(|(scope, _)| cluster.state.has_answered(&scope))
 }
 
@@ -89,14 +89,14 @@ pub fn awaited(cluster: &Cluster<'_>, wants: &Wants) -> Option<String> {
     if let Some(scope) = lists_for_proof(wants).find(|scope| !state.has_answered(scope)) {
         return Some(format!("the {scope}"));
     }
-    if !has_probed(cluster, &Target::Endpoint) {
+    if !has_probed(cluster, &ProbeTarget::Endpoint) {
         return Some("/readyz".to_owned());
     }
     let is_to_be_probed = state.identity().probes_directly && state.backends().len() < MAX_BACKENDS;
     let discovered = wants.backends.iter().flatten().filter(|_| is_to_be_probed);
     let mut backends = state.backends().iter().chain(discovered);
-    if let Some(backend) =
-        backends.find(|backend| !has_probed(cluster, &Target::Backend(backend.address.clone())))
+    if let Some(backend) = backends
+        .find(|backend| !has_probed(cluster, &ProbeTarget::Backend(backend.address.clone())))
     {
         return Some(format!("/readyz of {}", backend.address));
     }
@@ -108,7 +108,7 @@ pub fn awaited(cluster: &Cluster<'_>, wants: &Wants) -> Option<String> {
     Some(format!("the {log}"))
 }
 
-fn has_probed(cluster: &Cluster<'_>, target: &Target) -> bool {
+fn has_probed(cluster: &Cluster<'_>, target: &ProbeTarget) -> bool {
     let history = cluster.state.probes(target);
     history.is_some_and(|history| history.latest.is_some())
 }
@@ -175,7 +175,7 @@ fn probes_are_in(cluster: &Cluster<'_>) -> bool {
     cluster.state.backends().iter().all(|backend| {
         let history = cluster
             .state
-            .probes(&Target::Backend(backend.address.clone()));
+            .probes(&ProbeTarget::Backend(backend.address.clone()));
         history.is_some_and(|history| {
             is_decided(history) || (are_out_of_reach && history.latest.is_some())
         })

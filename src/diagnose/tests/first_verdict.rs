@@ -52,6 +52,7 @@ fn load(world: World, seed: u64) -> Vec<(Verdict, Vec<Scope>)> {
                 scope,
                 objects,
                 as_of: None,
+                problem: None,
             },
         });
     }

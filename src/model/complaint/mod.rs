@@ -14,7 +14,7 @@ mod tests;
 pub use mode::Mode;
 pub use phrases::{Phrases, has_phrase};
 pub use sign::Sign;
-pub use target::{Address, Obstacle, Policy, Target};
+pub use target::{HostPort, Obstacle, Policy, Target};
 
 use super::text;
 

@@ -8,7 +8,7 @@ use super::{
     mode::Mode,
     phrases::Phrases,
     sign::Sign,
-    target::{Address, Obstacle, Policy, Target},
+    target::{HostPort, Obstacle, Policy, Target},
 };
 use crate::model::text;
 
@@ -179,7 +179,7 @@ fn intermediary(line: &str, mode: Mode) -> Option<Target> {
     }
     // Go gives a proxy's refusal of CONNECT as its bare status text. The target's own answer never reads so.
     let bare_status = regex!(
-        r#"(?-u)(?:Get|Post|Put|Head) "?https://[!-~]+: (?:Forbidden|Bad Gateway|Service Unavailable|Gateway Timeout)"?$"#
+        r#"(?-u)[A-Z][a-z]+ "?https://[!-~]+: (?:Forbidden|Bad Gateway|Service Unavailable|Gateway Timeout)"?$"#
     );
     if line.contains("Proxy Authentication Required") || bare_status.is_match(line) {
         return Some(Target::Proxy(None));
@@ -198,7 +198,7 @@ fn intermediary(line: &str, mode: Mode) -> Option<Target> {
     }
     let server = lookup.get(1).or(lookup.get(2));
     Some(Target::Resolver(
-        server.and_then(|server| Address::parse(server.as_str())),
+        server.and_then(|server| HostPort::parse(server.as_str())),
     ))
 }
 
@@ -220,12 +220,12 @@ fn peer(line: &str, mode: Mode) -> Option<Target> {
     Some(Target::Address(address))
 }
 
-fn url(line: &str) -> Option<Address> {
+fn url(line: &str) -> Option<HostPort> {
     let request = regex!(
         r#"(?-u)(?:Get|Post|Put|Patch|Delete|Head|from) "?(https?)://([\w.:\[\]-]+)(/apis?\b|/version\b)?"#
     );
     let found = request.captures_iter(line).last()?;
-    let mut address = Address::parse(found[2].trim_end_matches(':'))?;
+    let mut address = HostPort::parse(found[2].trim_end_matches(':'))?;
     address
         .port
         .get_or_insert(if &found[1] == "https" { 443 } else { 80 });
@@ -233,15 +233,15 @@ fn url(line: &str) -> Option<Address> {
     Some(address)
 }
 
-fn dialled(line: &str) -> Option<Address> {
+fn dialled(line: &str) -> Option<HostPort> {
     let connection = regex!(
         r#"(?-u)(?:dial (?:tcp|udp)[46]? |->|Addr: "|connect to \{?|"target":"[\w-]+://[\w]*/)([\w.:\[\]-]+:\d+)"#
     );
-    Address::parse(&connection.captures(line)?[1])
+    HostPort::parse(&connection.captures(line)?[1])
 }
 
-fn looked_up(line: &str) -> Option<Address> {
-    Address::parse(&regex!(r"(?-u)lookup ([\w.-]+)(?: on |: )").captures(line)?[1])
+fn looked_up(line: &str) -> Option<HostPort> {
+    HostPort::parse(&regex!(r"(?-u)lookup ([\w.-]+)(?: on |: )").captures(line)?[1])
 }
 
 /// Whether it is the API's own answer, or its lack of one, rather than that of something that the API called.

@@ -8,15 +8,15 @@ use serde::Deserialize;
 #[serde(rename_all = "kebab-case")]
 pub enum Target {
     #[serde(skip)]
-    Address(Address),
+    Address(HostPort),
     /// A Unix socket, by its path.
     Socket(String),
     /// The DNS server that was asked, where the line names it.
     #[serde(skip)]
-    Resolver(Option<Address>),
+    Resolver(Option<HostPort>),
     /// An HTTP proxy, where the line names it.
     #[serde(skip)]
-    Proxy(Option<Address>),
+    Proxy(Option<HostPort>),
     /// The tunnel from the API servers to the nodes.
     Tunnel,
     /// An admission webhook, by its name.
@@ -62,7 +62,7 @@ pub enum Target {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Address {
+pub struct HostPort {
     /// A DNS name or an IP address, without brackets.
     pub host: String,
     pub port: Option<u16>,
@@ -107,14 +107,14 @@ pub enum Obstacle {
 
 impl Target {
     /// Whatever packets were sent to, a DNS server included.
-    pub fn peer(&self) -> Option<&Address> {
+    pub fn peer(&self) -> Option<&HostPort> {
         match self {
             Self::Resolver(server) => server.as_ref(),
             _ => self.address(),
         }
     }
 
-    pub fn address(&self) -> Option<&Address> {
+    pub fn address(&self) -> Option<&HostPort> {
         match self {
             Self::Address(address) => Some(address),
             _ => None,
@@ -122,7 +122,7 @@ impl Target {
     }
 }
 
-impl Address {
+impl HostPort {
     /// Reads `host`, `host:port` or `[ipv6]:port`.
     pub fn parse(authority: &str) -> Option<Self> {
         let authority: http::uri::Authority = authority.parse().ok()?;
@@ -146,7 +146,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for HostPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.port {
             Some(port) if self.host.contains(':') => write!(f, "[{}]:{port}", self.host),

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn address(authority: &str) -> Address {
-    Address::parse(authority).unwrap()
+fn address(authority: &str) -> HostPort {
+    HostPort::parse(authority).unwrap()
 }
 
 #[track_caller]
@@ -27,12 +27,16 @@ fn check(line: &str, mode: Mode, targets: &[Target]) {
 
 #[test]
 fn a_chain_names_the_webhook_and_then_its_address() {
-    let called = Address {
+    let called = HostPort {
         dialled: "10.0.0.7".parse().ok(),
         ..address("hook.mesh.svc:443")
     };
     check(
-        r#"failed calling webhook "a.test": failed to call webhook: Post "https://hook.mesh.svc:443/x?timeout=5s": dial tcp 10.0.0.7:443: connect: connection refused"#,
+        concat!(
+            r#"failed calling webhook "a.test": failed to call webhook: Post "#,
+            r#""https://hook.mesh.svc:443/x?timeout=5s": dial tcp 10.0.0.7:443: connect: connection "#,
+            r#"refused"#
+        ),
         Mode::Refused,
         &[Target::Webhook("a.test".into()), Target::Address(called)],
     );
@@ -60,7 +64,10 @@ fn a_failing_proxy_is_blamed_and_not_the_host_behind_it() {
 #[test]
 fn a_silent_resolver_is_blamed_and_one_that_answers_is_not() {
     check(
-        r#"Get "https://sso.test": dial tcp: lookup sso.test on 10.96.0.10:53: read udp 10.1.0.4:5555->10.96.0.10:53: i/o timeout"#,
+        concat!(
+            r#"Get "https://sso.test": dial tcp: lookup sso.test on 10.96.0.10:53: read "#,
+            r#"udp 10.1.0.4:5555->10.96.0.10:53: i/o timeout"#
+        ),
         Mode::Unreachable,
         &[Target::Resolver(Some(address("10.96.0.10:53")))],
     );
@@ -74,7 +81,10 @@ fn a_silent_resolver_is_blamed_and_one_that_answers_is_not() {
 #[test]
 fn a_timeout_that_wraps_a_certificate_error_is_about_the_certificate() {
     check(
-        r#"timed out waiting for the condition: Get "https://a.test/": tls: failed to verify certificate: x509: certificate has expired or is not yet valid"#,
+        concat!(
+            r#"timed out waiting for the condition: Get "https://a.test/": tls: failed to verify "#,
+            r#"certificate: x509: certificate has expired or is not yet valid"#
+        ),
         Mode::Expired,
         &[Target::Address(address("a.test:443"))],
     );
@@ -156,11 +166,22 @@ fn everyday_noise_is_no_complaint() {
 }
 
 const CHAINS: [&str; 7] = [
-    r#"failed calling webhook "a.test": Post "https://hook.mesh.svc:443/x?timeout=5s": dial tcp [fd00::7]:443: connect: connection refused"#,
-    r#"Get "https://sso.test": proxyconnect tcp: dial tcp: lookup sso.test on 10.96.0.10:53: read udp 10.1.0.4:5555->10.96.0.10:53: i/o timeout"#,
-    r#"leases.coordination.k8s.io "a" is forbidden: User "system:serviceaccount:n:s" cannot get resource "leases" in API group "coordination.k8s.io" in the namespace "n""#,
+    concat!(
+        r#"failed calling webhook "a.test": Post "#,
+        r#""https://hook.mesh.svc:443/x?timeout=5s": dial tcp [fd00::7]:443: connect: "#,
+        r#"connection refused"#
+    ),
+    concat!(
+        r#"Get "https://sso.test": proxyconnect tcp: dial tcp: lookup sso.test on "#,
+        r#"10.96.0.10:53: read udp 10.1.0.4:5555->10.96.0.10:53: i/o timeout"#
+    ),
+    concat!(
+        r#"leases.coordination.k8s.io "a" is forbidden: User "system:serviceaccount:n:s" cannot get "#,
+        r#"resource "leases" in API group "coordination.k8s.io" in the namespace "n""#
+    ),
     r#"pods "p" is forbidden: exceeded quota: q, requested: cpu=1, used: cpu=2, limited: cpu=2"#,
-    "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint {a.test/b: c}. preemption: 0/3 nodes are available",
+    "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint \
+         {a.test/b: c}. preemption: 0/3 nodes are available",
     r#"Failed to pull image "registry.test:5000/a/b:1": x509: certificate has expired or is not yet valid"#,
     r#"MountVolume.SetUp failed for volume "v" : secret "s" not found"#,
 ];
@@ -180,7 +201,10 @@ proptest! {
     }
 
     #[test]
-    fn any_text_parses(text in r#"((dial tcp |lookup |Get "https://|proxyconnect |i/o timeout|\[|\]|:|é|\n)|.){0,30}"#) {
+    fn any_text_parses(text in concat!(
+        r#"((dial tcp |lookup |Get "https://|proxyconnect |i/o "#,
+        r#"timeout|\[|\]|:|é|\n)|.){0,30}"#
+    )) {
         prop_assert!(Complaint::parse(&text).len() <= 100);
     }
 }

@@ -11,7 +11,7 @@ use super::{
     Address, ClusterState, Kind, MAX_EVENTS, Object, ObjectId, Observation, Observed, Scope, Span,
     Time, keep_newest_events,
     machine::Machine,
-    probe::{Backend, Probe, Target},
+    probe::{Backend, Probe, ProbeTarget},
     sync_state::{Source, SourceId, SourceProblem, SyncState},
     transition::Transition,
     view::{KUBERNETES, Node},
@@ -32,7 +32,13 @@ impl ClusterState {
                 scope,
                 objects,
                 as_of,
-            } => self.replace(scope, objects, as_of, at),
+                problem,
+            } => {
+                self.replace(scope.clone(), objects, as_of, at);
+                if problem.is_some() {
+                    self.mark(SourceId::Objects(scope), SyncState::Stale, problem, at);
+                }
+            }
             Observation::Seen(object) => self.record_object(object, at),
             Observation::Gone(id) => self.record_deletion(&id, at),
             Observation::Source { id, state, problem } => self.mark(id, state, problem, at),
@@ -99,12 +105,12 @@ impl ClusterState {
     }
 
     /// Those of the probed API servers that the `kubernetes` Service lists.
-    fn advertised_servers(&self) -> BTreeSet<Target> {
+    fn advertised_servers(&self) -> BTreeSet<ProbeTarget> {
         let listed = KUBERNETES.ready_endpoints(self).unwrap_or_default();
         let addresses = listed
             .into_iter()
             .filter_map(|(host, port)| Some(Address::new(host, port?)));
-        addresses.map(Target::Backend).collect()
+        addresses.map(ProbeTarget::Backend).collect()
     }
 
     fn record_deletion(&mut self, id: &ObjectId, at: Time) {
@@ -118,9 +124,11 @@ impl ClusterState {
 
     /// Forgets the probes of servers that are no longer among them.
     fn set_backends(&mut self, backends: Vec<Backend>) {
-        let is_probed = |target: &Target| match target {
-            Target::Endpoint => true,
-            Target::Backend(address) => backends.iter().any(|backend| backend.address == *address),
+        let is_probed = |target: &ProbeTarget| match target {
+            ProbeTarget::Endpoint => true,
+            ProbeTarget::Backend(address) => {
+                backends.iter().any(|backend| backend.address == *address)
+            }
         };
         let probes = std::mem::take(&mut self.other_facts.probes);
         self.other_facts.probes = probes

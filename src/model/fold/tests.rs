@@ -23,6 +23,7 @@ fn listed(scope: &Scope, objects: Vec<Arc<Object>>) -> Observation {
         scope: scope.clone(),
         objects,
         as_of: None,
+        problem: None,
     }
 }
 

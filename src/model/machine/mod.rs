@@ -19,7 +19,7 @@ pub use self::{
     destination::Destination,
     log::{Log, LogOrigin},
     program::{Layout, Program},
-    system::{Container, Filesystem, FstabEntry, Listener, Readyz, System, Unit},
+    system::{Filesystem, FstabEntry, Listener, Readyz, RuntimeContainer, System, Unit},
 };
 use super::Time;
 
@@ -27,7 +27,7 @@ use super::Time;
 pub struct Machine {
     /// Its host name.
     pub name: String,
-    pub origin: Origin,
+    pub origin: MachineOrigin,
     pub layout: Layout,
     /// When the evidence was taken, on the machine's own clock.
     pub taken: Option<Time>,
@@ -55,7 +55,7 @@ pub struct Machine {
 /// How the evidence reached us, which decides how a suggested command reaches the machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum MachineOrigin {
     /// An sos report, or the script's tar.
     #[default]
     Copy,
@@ -63,7 +63,7 @@ pub enum Origin {
     Ssh(Destination),
 }
 
-impl Origin {
+impl MachineOrigin {
     /// Where the script ran.
     pub fn address(&self) -> Option<&str> {
         match self {

@@ -18,7 +18,7 @@ pub struct System {
     /// The control plane's units, and any that failed or has not finished starting. Services are without `.service`.
     pub units: BTreeMap<String, Unit>,
     /// The control plane's containers, newest first.
-    pub containers: Option<Vec<Container>>,
+    pub containers: Option<Vec<RuntimeContainer>>,
     pub filesystems: Vec<Filesystem>,
     pub fstab: Vec<FstabEntry>,
     /// The swap devices and files in use.
@@ -77,7 +77,7 @@ impl Unit {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Container {
+pub struct RuntimeContainer {
     pub program: Program,
     pub is_running: bool,
     pub attempt: u32,

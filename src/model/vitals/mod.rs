@@ -49,7 +49,7 @@ pub enum Vital {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum VitalsSource {
     /// An API server's /metrics.
     ApiServer,
     MetricsApi,
@@ -62,7 +62,7 @@ pub enum Origin {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub vital: Vital,
-    pub origin: Origin,
+    pub origin: VitalsSource,
     /// What was measured, in the source's own words: an address, a node or an etcd member.
     pub subject: String,
     /// `None` is the time at which it was observed.
@@ -80,7 +80,7 @@ pub struct Point {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SeriesId {
     pub vital: Vital,
-    pub origin: Origin,
+    pub origin: VitalsSource,
     pub subject: String,
 }
 
@@ -186,7 +186,7 @@ mod tests {
                 .into_iter()
                 .map(|(subject, minutes, value)| Reading {
                     vital: Vital::Cpu,
-                    origin: Origin::MetricsApi,
+                    origin: VitalsSource::MetricsApi,
                     subject: subject.to_string(),
                     at: Some(ago(minutes)),
                     value,

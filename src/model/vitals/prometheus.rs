@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Origin, Reading, Vital};
+use super::{Reading, Vital, VitalsSource};
 use crate::model::{Json, Time};
 
 /// Each vital's name in the answer, and its expression. `API` and `ETCD` stand for the selectors of their jobs.
@@ -78,7 +78,7 @@ pub fn of_prometheus(response: &Value) -> Option<Vec<Reading>> {
         for (at, value) in series.items("values").iter().filter_map(point) {
             readings.push(Reading {
                 vital: *vital,
-                origin: Origin::Prometheus,
+                origin: VitalsSource::Prometheus,
                 subject: series.text("metric.instance").to_owned(),
                 at: Some(at),
                 value,
@@ -113,7 +113,7 @@ mod tests {
         ];
         let expected = Reading {
             vital: Vital::EtcdDiskSync,
-            origin: Origin::Prometheus,
+            origin: VitalsSource::Prometheus,
             subject: "a:2379".to_owned(),
             at: Time::from_timestamp(120, 0),
             value: 0.004,

@@ -1,6 +1,6 @@
 //! How each source's figures become readings.
 
-use super::{Origin, Reading, Vital};
+use super::{Reading, Vital, VitalsSource};
 use crate::model::{
     Json, Object, Time,
     metrics::{Histogram, MetricLine, MetricsSample, Rates},
@@ -8,7 +8,7 @@ use crate::model::{
 };
 
 fn readings(
-    origin: Origin,
+    origin: VitalsSource,
     subject: &str,
     figures: impl IntoIterator<Item = (Vital, Option<f64>)>,
 ) -> Vec<Reading> {
@@ -47,7 +47,7 @@ pub fn of_api_server(
             ),
         ]);
     }
-    readings(Origin::ApiServer, &now.backend, figures)
+    readings(VitalsSource::ApiServer, &now.backend, figures)
 }
 
 fn etcd_size(sample: &MetricsSample) -> Option<f64> {
@@ -60,7 +60,7 @@ pub fn of_node(metrics: &Object) -> Vec<Reading> {
         (Vital::Cpu, parse_quantity(metrics.text("usage.cpu"))),
         (Vital::Memory, parse_quantity(metrics.text("usage.memory"))),
     ];
-    readings(Origin::MetricsApi, metrics.name(), figures)
+    readings(VitalsSource::MetricsApi, metrics.name(), figures)
 }
 
 /// From one entry of `etcdctl endpoint status -w json`.
@@ -73,7 +73,7 @@ pub fn of_etcd_member(name: &str, entry: &serde_json::Value) -> Vec<Reading> {
         (Vital::EtcdQuota, bytes("Status.dbSizeQuota")),
         (Vital::EtcdLeader, leads.map(f64::from)),
     ];
-    readings(Origin::File, name, figures)
+    readings(VitalsSource::File, name, figures)
 }
 
 /// A saved /metrics page of an API server or an etcd member. Its percentiles cover the whole life of the process.
@@ -114,7 +114,7 @@ impl SavedMetrics {
             (Vital::EtcdLeader, is_leader),
             (Vital::EtcdDiskSync, p99(&self.disk_sync)),
         ];
-        readings(Origin::File, subject, figures)
+        readings(VitalsSource::File, subject, figures)
     }
 }
 

@@ -37,7 +37,7 @@ use crate::model::text;
 const SCHEMA: u32 = 1;
 
 #[derive(Clone, Copy)]
-pub enum Layout {
+pub enum Spacing {
     Indented,
     OneLine,
 }
@@ -47,10 +47,10 @@ fn array<T, J: Serialize>(items: impl IntoIterator<Item = T>, json: impl Fn(T) -
 }
 
 /// Also escapes C1 controls and direction marks: JSON allows them, but it is often read on a terminal.
-fn render(value: &impl Serialize, layout: Layout) -> String {
+fn render(value: &impl Serialize, layout: Spacing) -> String {
     let json = match layout {
-        Layout::Indented => serde_json::to_string_pretty(value),
-        Layout::OneLine => serde_json::to_string(value),
+        Spacing::Indented => serde_json::to_string_pretty(value),
+        Spacing::OneLine => serde_json::to_string(value),
     };
     let mut safe = String::new();
     for c in json.expect("reports have only string keys").chars() {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Layout, SCHEMA, array, cluster, finding};
+use super::{SCHEMA, Spacing, array, cluster, finding};
 use crate::{
     diagnose::{
         Severity, Snapshot, Verdict,
@@ -14,7 +14,7 @@ use crate::{
     model::{Time, episode::Episode, sync_state::SyncState},
 };
 
-pub fn diagnosis(snapshot: &Snapshot, layout: Layout) -> String {
+pub fn diagnosis(snapshot: &Snapshot, layout: Spacing) -> String {
     let cluster = snapshot.cluster();
     let diagnosis = &snapshot.diagnosis;
     let masters = cluster.masters.iter();

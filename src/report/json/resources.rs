@@ -1,6 +1,6 @@
 //! What `resources` prints.
 
-use super::{Layout, SCHEMA, array};
+use super::{SCHEMA, Spacing, array};
 use crate::{model::health::Health, report::resources::Judged};
 
 pub fn resources(resources: &[Judged<'_>]) -> String {
@@ -22,5 +22,5 @@ pub fn resources(resources: &[Judged<'_>]) -> String {
             reason: &*resource.assessment.reason,
         }),
     };
-    super::render(&report, Layout::Indented)
+    super::render(&report, Spacing::Indented)
 }

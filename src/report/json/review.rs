@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Layout, SCHEMA, array, finding};
+use super::{SCHEMA, Spacing, array, finding};
 use crate::review::{
-    diff::{Action, Diff},
-    verify::{Outcome, Verification},
+    diff::{Diff, Edit},
+    verify::{CheckResult, Verification},
 };
 
 pub fn diff(diff: &Diff) -> String {
@@ -14,7 +14,7 @@ pub fn diff(diff: &Diff) -> String {
         #[serde(flatten)]
         diff: changes(diff),
     };
-    super::render(&report, Layout::Indented)
+    super::render(&report, Spacing::Indented)
 }
 
 fn changes(diff: &Diff) -> impl Serialize {
@@ -22,9 +22,9 @@ fn changes(diff: &Diff) -> impl Serialize {
         changes: array(&diff.changes, |change| object! {
             subject: &change.subject,
             action: match change.action {
-                Action::Added => "added",
-                Action::Removed => "removed",
-                Action::Changed => "changed",
+                Edit::Added => "added",
+                Edit::Removed => "removed",
+                Edit::Changed => "changed",
             },
             detail: &change.detail,
             risk: change.risk,
@@ -52,13 +52,13 @@ pub fn verification(verification: &Verification) -> String {
         log_lines: array(&verification.log_lines, finding::evidence),
         exercise: &verification.exercise,
     };
-    super::render(&report, Layout::Indented)
+    super::render(&report, Spacing::Indented)
 }
 
-fn outcome(outcome: Outcome) -> &'static str {
+fn outcome(outcome: CheckResult) -> &'static str {
     match outcome {
-        Outcome::Passed => "passed",
-        Outcome::NotVerified => "not-verified",
-        Outcome::Failed => "failed",
+        CheckResult::Passed => "passed",
+        CheckResult::NotVerified => "not-verified",
+        CheckResult::Failed => "failed",
     }
 }

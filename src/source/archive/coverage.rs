@@ -108,11 +108,10 @@ impl Coverage<'_> {
                         Kind::Lease => self.times.leases,
                         _ => self.times.now,
                     },
+                    // What is there still counts, but nothing may be concluded from what is not.
+                    problem: may_have_lost(&scope.kind)
+                        .then(|| SourceProblem::Other("the capture is damaged".to_owned())),
                 });
-                // What is there still counts, but nothing may be concluded from what is not.
-                if may_have_lost(&scope.kind) {
-                    observations.push(mark(SyncState::Stale, "the capture is damaged"));
-                }
             }
         }
         observations

@@ -9,19 +9,19 @@ use super::MAX_UNPACKED_BYTES;
 
 /// How much has been read so far.
 #[derive(Clone, Copy, Default)]
-pub struct Progress {
+pub struct ReadProgress {
     pub files: usize,
     /// After decompression.
     pub bytes: u64,
 }
 
 pub struct Meter<'a> {
-    progress: Cell<Progress>,
-    report: &'a dyn Fn(Progress),
+    progress: Cell<ReadProgress>,
+    report: &'a dyn Fn(ReadProgress),
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(report: &'a dyn Fn(Progress)) -> Self {
+    pub fn new(report: &'a dyn Fn(ReadProgress)) -> Self {
         Self {
             progress: Cell::default(),
             report,

@@ -40,7 +40,7 @@ use coverage::Coverage;
 use deferred::Deferred;
 use files::FileReader;
 use meter::Meter;
-pub use meter::Progress;
+pub use meter::ReadProgress;
 use problem::Problem;
 use unpack::Unpacker;
 
@@ -72,7 +72,7 @@ pub enum Error {
     TooLarge,
 }
 
-pub enum Input<'a> {
+pub enum ArchiveInput<'a> {
     Path(&'a Path),
     Stream(Box<dyn Read + Send + 'a>),
 }
@@ -85,10 +85,10 @@ pub struct Capture {
 }
 
 pub fn load(
-    input: Input<'_>,
+    input: ArchiveInput<'_>,
     name: &str,
     decoder: &Decoder,
-    progress: &dyn Fn(Progress),
+    progress: &dyn Fn(ReadProgress),
 ) -> Result<Capture, Error> {
     let collector = Collector::new(decoder.clone());
     let deferred = Mutex::default();
@@ -105,9 +105,11 @@ pub fn load(
                 meter: &meter,
             };
             match input {
-                Input::Path(folder) if folder.is_dir() => unpacker.input_folder(folder, name),
-                Input::Path(file) => unpacker.input_file(File::open(file)?, name),
-                Input::Stream(mut stream) => unpacker.input_stream(&mut stream, name),
+                ArchiveInput::Path(folder) if folder.is_dir() => {
+                    unpacker.input_folder(folder, name)
+                }
+                ArchiveInput::Path(file) => unpacker.input_file(File::open(file)?, name),
+                ArchiveInput::Stream(mut stream) => unpacker.input_stream(&mut stream, name),
             }
             Ok(())
         },

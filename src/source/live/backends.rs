@@ -7,7 +7,7 @@ use tokio::{task::JoinSet, time::Instant};
 use super::{Demand, ServerStates, Shared, metrics, prober, remembered::Remembered, send_if_new};
 use crate::model::{
     Address, ClusterState, Observation,
-    probe::{Backend, MAX_BACKENDS, ProbeHistory, ServerState, Target},
+    probe::{Backend, MAX_BACKENDS, ProbeHistory, ProbeTarget, ServerState},
     wants::LINGER,
 };
 
@@ -63,7 +63,7 @@ impl Backends {
             self.advertised.retain(|_, named| named.elapsed() < LINGER);
             learned.backends.clone_from(discovered);
         }
-        if let Some(endpoint) = demand.state.probes(&Target::Endpoint)
+        if let Some(endpoint) = demand.state.probes(&ProbeTarget::Endpoint)
             && let Some(probe) = &endpoint.latest
             && probe.outcome.checks().is_some()
             && probe.resolved != learned.addresses
@@ -124,7 +124,7 @@ impl Backends {
             let mut tasks = JoinSet::new();
             tasks.spawn(prober::run(
                 self.shared.clone(),
-                Target::Backend(address.clone()),
+                ProbeTarget::Backend(address.clone()),
             ));
             if self.shared.options.follow {
                 tasks.spawn(metrics::sample_backend(
@@ -141,11 +141,11 @@ impl Backends {
         let state_of = |target| state.probes(&target).map(ProbeHistory::state);
         let mut backends = BTreeMap::new();
         for Backend { address, .. } in &self.probed {
-            let state = state_of(Target::Backend(address.clone()));
+            let state = state_of(ProbeTarget::Backend(address.clone()));
             backends.insert(address.clone(), state.unwrap_or(ServerState::Unknown));
         }
         ServerStates {
-            endpoint: state_of(Target::Endpoint),
+            endpoint: state_of(ProbeTarget::Endpoint),
             backends,
         }
     }

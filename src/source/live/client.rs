@@ -384,7 +384,7 @@ impl Response {
         most: usize,
         mut take: impl FnMut(&[u8]),
     ) -> Result<usize, Failure> {
-        let mut lines = super::items::Lines::new(longest);
+        let mut lines = super::items::JsonLines::new(longest);
         let mut count = 0;
         while count < most
             && let Some(chunk) = self.chunk().await?

@@ -8,7 +8,7 @@ use super::{
     Demand, Shared, backends::Backends, client::Error, credentials, link::Link, logs::Logs,
     metrics, prober, prometheus, request::Read, watchers::Watchers,
 };
-use crate::model::{Json, Observation, probe::Target, wants::Priority};
+use crate::model::{Json, Observation, probe::ProbeTarget, wants::Priority};
 
 const VERSION_INTERVAL: Duration = Duration::from_mins(15);
 const VERSION_RETRY: Duration = Duration::from_mins(1);
@@ -20,7 +20,7 @@ pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     let mut logs = Logs::new(shared.clone(), link.clone());
 
     let mut tasks = JoinSet::new();
-    tasks.spawn(prober::run(shared.clone(), Target::Endpoint));
+    tasks.spawn(prober::run(shared.clone(), ProbeTarget::Endpoint));
     tasks.spawn(credentials::keep_current(shared.clone()));
     tasks.spawn(follow_version(shared.clone(), link.clone()));
     if shared.options.follow {

@@ -86,12 +86,12 @@ impl ListSplitter {
 }
 
 /// Splits a stream into lines of bounded length.
-pub struct Lines {
+pub struct JsonLines {
     partial: Vec<u8>,
     longest: usize,
 }
 
-impl Lines {
+impl JsonLines {
     pub fn new(longest: usize) -> Self {
         Self {
             partial: Vec::new(),
@@ -154,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_line_without_end_stays_bounded() {
-        let mut lines = Lines::new(10);
+        let mut lines = JsonLines::new(10);
         for _ in 0..1000 {
             lines.push(b"0123456", |_| panic!("no line has ended"));
         }

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::model::{
     Address, Observation,
-    probe::{Failure, Outcome, Question, ServerState, Target},
+    probe::{Failure, Outcome, ProbeTarget, Question, ServerState},
     sync_state::SourceProblem,
 };
 
@@ -308,7 +308,7 @@ impl Finder<'_> {
         }
     }
 
-    async fn try_target(&self, target: Target, deadline: Instant) -> Fitness {
+    async fn try_target(&self, target: ProbeTarget, deadline: Instant) -> Fitness {
         let trail = &mut Trail::default();
         let connection = match self.shared.connect(target.address(), true, trail).await {
             Ok(connection) => connection,
@@ -331,11 +331,11 @@ async fn ask_health(connection: &Connection) -> Result<Outcome, Failure> {
 }
 
 /// The ways in, in the order in which they are tried.
-fn targets(servers: &ServerStates, may_go_direct: bool) -> Vec<Target> {
-    let mut targets = vec![Target::Endpoint];
+fn targets(servers: &ServerStates, may_go_direct: bool) -> Vec<ProbeTarget> {
+    let mut targets = vec![ProbeTarget::Endpoint];
     // A second connection to a balancer usually lands on another server.
     if !servers.endpoint.is_some_and(ServerState::is_fault) {
-        targets.push(Target::Endpoint);
+        targets.push(ProbeTarget::Endpoint);
     }
     if may_go_direct {
         let mut backends: Vec<_> = servers
@@ -351,7 +351,7 @@ fn targets(servers: &ServerStates, may_go_direct: bool) -> Vec<Target> {
         fastrand::shuffle(&mut backends);
         backends.sort_by_key(|(_, state)| **state != ServerState::Ready);
         for (address, _) in backends.into_iter().take(MAX_DIRECT_TRIES) {
-            targets.push(Target::Backend(address.clone()));
+            targets.push(ProbeTarget::Backend(address.clone()));
         }
     }
     targets
@@ -378,10 +378,10 @@ mod tests {
 
     #[test]
     fn the_endpoint_is_tried_first_and_then_the_ready_servers() {
-        let direct = |address: &str| Target::Backend(address.into());
+        let direct = |address: &str| ProbeTarget::Backend(address.into());
         assert_eq!(
             targets(&servers(ServerState::Unreachable), true),
-            [Target::Endpoint, direct("c:1"), direct("a:1")]
+            [ProbeTarget::Endpoint, direct("c:1"), direct("a:1")]
         );
     }
 
@@ -389,7 +389,7 @@ mod tests {
     fn a_server_that_cannot_be_verified_is_not_dialled() {
         assert_eq!(
             targets(&servers(ServerState::Ready), false),
-            [Target::Endpoint, Target::Endpoint]
+            [ProbeTarget::Endpoint, ProbeTarget::Endpoint]
         );
     }
 }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::model::{
     Address, Observation,
-    probe::{Checks, Failure, FailureKind, Layer, Outcome, Probe, Question, Target},
+    probe::{Checks, Failure, FailureKind, Layer, Outcome, Probe, ProbeTarget, Question},
     secrets, text,
 };
 
@@ -27,7 +27,7 @@ const ETCD_PORT: u16 = 2379;
 
 struct Prober {
     shared: Arc<Shared>,
-    target: Target,
+    target: ProbeTarget,
     /// Set once the server has turned an anonymous probe away and taken one with credentials.
     needs_credentials: AtomicBool,
     reason: Mutex<Option<Reason>>,
@@ -40,7 +40,7 @@ struct Reason {
     text: Option<String>,
 }
 
-pub async fn run(shared: Arc<Shared>, target: Target) {
+pub async fn run(shared: Arc<Shared>, target: ProbeTarget) {
     let mut ticks = tokio::time::interval(shared.probing.interval);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let prober = Prober {
@@ -136,7 +136,7 @@ impl Prober {
     }
 
     fn may_identify(&self) -> bool {
-        self.target == Target::Endpoint || self.shared.credentials.current().peer.verifies()
+        self.target == ProbeTarget::Endpoint || self.shared.credentials.current().peer.verifies()
     }
 
     /// Anonymous first, because an expired token turns a 200 into a 401.
@@ -202,7 +202,7 @@ impl Prober {
     /// When a leader dies, its followers fail their checks too for some seconds. Only the dead one's port is closed.
     /// The connection is opened and dropped; nothing is sent.
     async fn etcd_listens(&self) -> Option<bool> {
-        let Target::Backend(server) = &self.target else {
+        let ProbeTarget::Backend(server) = &self.target else {
             return None;
         };
         let etcd = Address::new(server.host(), ETCD_PORT);

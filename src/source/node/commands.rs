@@ -7,7 +7,7 @@ use regex::Regex;
 use super::tree::Tree;
 use crate::model::{
     Span, Time,
-    machine::{Container, Filesystem, FstabEntry, Listener, Program, Readyz, System, Unit},
+    machine::{Filesystem, FstabEntry, Listener, Program, Readyz, RuntimeContainer, System, Unit},
     secrets, text,
 };
 
@@ -195,7 +195,7 @@ fn units(tree: &Tree) -> BTreeMap<String, Unit> {
 }
 
 /// `None` unless the runtime answered.
-fn containers(output: &str, now: Option<Time>) -> Option<Vec<Container>> {
+fn containers(output: &str, now: Option<Time>) -> Option<Vec<RuntimeContainer>> {
     let container = |row: Vec<&str>| {
         let ago = row.iter().position(|word| *word == "ago")?;
         let [state, name, attempt, ..] = row[ago + 1..] else {
@@ -209,7 +209,7 @@ fn containers(output: &str, now: Option<Time>) -> Option<Vec<Container>> {
             *namespace == "kube-system" || namespace.starts_with("openshift-")
         });
         let age = age(row[ago.checked_sub(2)?], row[ago - 1]);
-        Some(Container {
+        Some(RuntimeContainer {
             program: Program::named(name).filter(|_| is_static && is_of_control_plane)?,
             is_running: state == "Running",
             attempt: attempt.parse().ok()?,
@@ -402,7 +402,7 @@ mod tests {
         let containers = containers(output, None).unwrap();
         assert_eq!(
             containers,
-            [Container {
+            [RuntimeContainer {
                 program: Program::Etcd,
                 is_running: true,
                 attempt: 1,

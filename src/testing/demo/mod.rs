@@ -71,6 +71,7 @@ impl Studio {
                 scope: Scope::all(kind),
                 objects,
                 as_of: None,
+                problem: None,
             });
         let sources = [SourceId::Metrics, SourceId::Prometheus, SourceId::Alerts]
             .map(|id| Observation::source(id, SyncState::Fresh, None));

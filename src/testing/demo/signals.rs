@@ -7,8 +7,8 @@ use crate::model::{
     Span,
     certificate::Certificate,
     log::{LogId, PodLogReader},
-    probe::{Backend, Probe, Question, Target},
-    vitals::{Origin, Reading, Vital},
+    probe::{Backend, Probe, ProbeTarget, Question},
+    vitals::{Reading, Vital, VitalsSource},
 };
 use crate::testing::{world::MASTERS, *};
 
@@ -34,8 +34,8 @@ fn strain(second: i64) -> f64 {
 pub fn probes(second: i64, dice: &mut fastrand::Rng) -> Vec<Observation> {
     let targets = backends()
         .into_iter()
-        .map(|backend| Target::Backend(backend.address))
-        .chain([Target::Endpoint]);
+        .map(|backend| ProbeTarget::Backend(backend.address))
+        .chain([ProbeTarget::Endpoint]);
     let certificate = Certificate {
         subject: API_HOST.into(),
         issuer: "kube-apiserver-lb-signer".into(),
@@ -43,7 +43,7 @@ pub fn probes(second: i64, dice: &mut fastrand::Rng) -> Vec<Observation> {
         not_before: ago(0) - Span::days(6),
         not_after: ago(0) + Span::days(24),
     };
-    let probe = |(index, target): (usize, Target)| {
+    let probe = |(index, target): (usize, ProbeTarget)| {
         let fails = index == SICK && (API_FAILS..RECOVERY).contains(&second);
         let worst_millis = if index == SICK { 900.0 } else { 120.0 };
         Observation::Probe(Box::new(Probe {
@@ -83,7 +83,7 @@ pub fn vitals(second: i64, dice: &mut fastrand::Rng) -> Observation {
         ];
         readings.extend(figures.map(|(vital, value)| Reading {
             vital,
-            origin: Origin::Prometheus,
+            origin: VitalsSource::Prometheus,
             subject: node.to_owned(),
             at: Some(at(second)),
             value,

@@ -10,7 +10,7 @@ use crate::{
     },
     model::{
         Kind, Object, ObjectId,
-        probe::Target,
+        probe::ProbeTarget,
         text,
         view::{Condition, Operand},
     },
@@ -69,7 +69,7 @@ impl Details {
         }
     }
 
-    pub(super) fn server(&mut self, cluster: &Cluster<'_>, target: &Target) {
+    pub(super) fn server(&mut self, cluster: &Cluster<'_>, target: &ProbeTarget) {
         let name = cluster.state.target_name(target);
         let server = cluster
             .servers()

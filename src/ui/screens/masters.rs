@@ -4,7 +4,7 @@ use super::Scene;
 use crate::{
     diagnose::{conclusions::status::masters, safety, servers::Server},
     model::{
-        probe::{ProbeHistory, ServerState, Target},
+        probe::{ProbeHistory, ProbeTarget, ServerState},
         view::{Node, Operand},
     },
     ui::{
@@ -34,11 +34,11 @@ pub fn rows(scene: &Scene<'_, '_>) -> Vec<Row> {
                 endpoint,
             )),
         ];
-        table.push(cells, Item::Server(Target::Endpoint));
+        table.push(cells, Item::Server(ProbeTarget::Endpoint));
         histories.push(Some(endpoint));
     }
     for server in &servers.all {
-        let target = Target::Backend(server.address.unwrap_or(server.name).into());
+        let target = ProbeTarget::Backend(server.address.unwrap_or(server.name).into());
         table.push(cells(scene, server), Item::Server(target));
         histories.push(if server.state == ServerState::NotReachableFromHere {
             None

@@ -10,7 +10,7 @@ use crate::{
         facts::vitals,
     },
     model::{
-        probe::{Checks, ProbeHistory, Target},
+        probe::{Checks, ProbeHistory, ProbeTarget},
         text,
         vitals::Vital,
     },
@@ -77,10 +77,10 @@ fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
         .state
         .all_probes()
         .iter()
-        .filter(|(target, _)| **target == Target::Endpoint || cluster.servers().seen_directly)
+        .filter(|(target, _)| **target == ProbeTarget::Endpoint || cluster.servers().seen_directly)
         .map(|(target, history)| {
             (
-                *target != Target::Endpoint,
+                *target != ProbeTarget::Endpoint,
                 cluster.state.target_name(target),
                 history.as_ref(),
             )

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::model::{
-    probe::{Probe, Target},
+    probe::{Probe, ProbeTarget},
     text,
 };
 
@@ -11,7 +11,7 @@ fn assert_shows(screen: &str, text: &str) {
     assert!(screen.contains(text), "no {text:?} in:\n{screen}");
 }
 
-fn refused_just_now(target: &Target) -> Probe {
+fn refused_just_now(target: &ProbeTarget) -> Probe {
     let earlier = healthy()
         .state()
         .probes(target)
@@ -80,7 +80,7 @@ fn a_quotation_keeps_its_capitals() {
 
 #[test]
 fn a_first_failed_probe_is_checking_and_not_healthy() {
-    let probe = refused_just_now(&Target::Backend("127.0.0.10:6443".into()));
+    let probe = refused_just_now(&ProbeTarget::Backend("127.0.0.10:6443".into()));
     let screen = screen(healthy().observe(Observation::Probe(Box::new(probe))), "");
     assert_shows(&screen, "CHECKING");
     assert!(
@@ -91,7 +91,7 @@ fn a_first_failed_probe_is_checking_and_not_healthy() {
 
 #[test]
 fn a_planned_restart_puts_no_cross_under_healthy() {
-    let probe = refused_just_now(&Target::Endpoint);
+    let probe = refused_just_now(&ProbeTarget::Endpoint);
     let world = healthy().probed(ready(), [unready("shutdown"), ready(), ready()]);
     let screen = screen(world.observe(Observation::Probe(Box::new(probe))), "");
     assert_shows(&screen, "HEALTHY");

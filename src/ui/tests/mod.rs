@@ -11,7 +11,7 @@ use crate::{
     diagnose::Snapshot,
     model::{
         ObjectId, Span,
-        vitals::{Origin, Reading, Vital},
+        vitals::{Reading, Vital, VitalsSource},
     },
     testing::*,
 };
@@ -77,7 +77,7 @@ fn with_vitals(world: World) -> World {
         for step in 0..=20 {
             readings.push(Reading {
                 vital,
-                origin: Origin::ApiServer,
+                origin: VitalsSource::ApiServer,
                 subject: "master-0".into(),
                 at: Some(ago(5) + Span::seconds(15) * step),
                 value: value * (1.0 + f64::from(step * step) / 400.0),

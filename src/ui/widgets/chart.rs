@@ -7,7 +7,7 @@ use crate::{
     diagnose::facts::vitals::Series,
     model::{
         Span, Time,
-        probe::{Sample, ServerState},
+        probe::{RoundTrip, ServerState},
     },
 };
 
@@ -85,7 +85,7 @@ fn block(share: f64, height: usize, row: usize) -> &'static str {
 }
 
 /// The latency of probes, with a cross for each failure.
-pub fn probes(samples: &VecDeque<Sample>, axis: Axis, ceiling_millis: u32) -> Line {
+pub fn probes(samples: &VecDeque<RoundTrip>, axis: Axis, ceiling_millis: u32) -> Line {
     let column = |(start, end): (Time, Time)| {
         let past = samples.partition_point(|sample| sample.at <= end);
         let mut first = samples.partition_point(|sample| sample.at <= start);

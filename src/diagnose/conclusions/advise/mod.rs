@@ -29,7 +29,8 @@ pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
             && finding.links.nodes.is_empty()
             && let Some(procedure) = etcd::leave_to_the_provider(cluster)
         {
-            finding.advice.recovery = "The provider runs this etcd. Take your own load off it, and leave the rest to them.";
+            finding.advice.recovery = "The provider runs this etcd. Take your own load off \
+                 it, and leave the rest to them.";
             finding.advice.procedure = procedure;
         }
         if finding.advice.recovery.is_empty() {

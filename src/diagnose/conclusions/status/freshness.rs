@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use super::{Status, Tone};
 use crate::{
     diagnose::{Cluster, Evidence, advice::ApiAccess, conclusions::proof},
-    model::{Kind, Scope, Span, Time, probe::Target, sync_state::SyncState, text, view::Operand},
+    model::{
+        Kind, Scope, Span, Time, probe::ProbeTarget, sync_state::SyncState, text, view::Operand,
+    },
 };
 
 /// Whether a live cluster is being read, and by which way.
@@ -36,7 +38,9 @@ pub fn connection(cluster: &Cluster<'_>) -> Status {
         (None, _) if is_down => Tone::Critical.saying("API down"),
         (Some(age), _) => Tone::Warning.saying(format!("data {age} old")),
         (None, Some(address)) => {
-            let server = cluster.state.target_name(&Target::Backend(address.into()));
+            let server = cluster
+                .state
+                .target_name(&ProbeTarget::Backend(address.into()));
             Tone::Warning.saying(format!("live via {server}"))
         }
         _ if !cluster.state.has_facts(&nodes) && cluster.masters.is_empty() => {

@@ -11,7 +11,7 @@ use crate::model::{
     ClusterState, Kind, Span, Time,
     log::Ending,
     machine::{Layout, Machine, Program, Setting, System, Unit},
-    probe::{ServerState, Target},
+    probe::{ProbeTarget, ServerState},
     view::Node,
 };
 
@@ -71,7 +71,7 @@ impl<'a> Host<'a> {
             .iter()
             .filter(|backend| backend.node.as_deref() == Some(self.name));
         let serves_again = servers.any(|backend| {
-            let history = state.probes(&Target::Backend(backend.address.clone()));
+            let history = state.probes(&ProbeTarget::Backend(backend.address.clone()));
             history.is_some_and(|history| {
                 let mut since_then = history.recent(received, READING_TIME);
                 history.state() == ServerState::Ready

@@ -11,17 +11,17 @@ use crate::{
     },
 };
 
-pub struct Obstacle {
+pub struct UpgradeObstacle {
     pub what: &'static str,
     pub object: ObjectId,
     pub text: String,
 }
 
-pub fn obstacles(cluster: &Cluster<'_>) -> Vec<Obstacle> {
+pub fn obstacles(cluster: &Cluster<'_>) -> Vec<UpgradeObstacle> {
     let state = cluster.state;
     let mut found = Vec::new();
     let mut add = |what, object: &Object, text: String| {
-        found.push(Obstacle {
+        found.push(UpgradeObstacle {
             what,
             object: object.id.clone(),
             text,

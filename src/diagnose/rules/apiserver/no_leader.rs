@@ -14,7 +14,8 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             && lease.namespace() != operand.namespace;
         let renewed = Lease(lease).renewed().filter(|_| !is_elsewhere)?;
         let (duration, has_run_out) = (Lease(lease).duration(), cluster.lapsed(lease).is_some());
-        // Another copy takes a Lease over soon after it has run out. Its neighbours' renewals show that the watch works.
+        // Another copy takes a Lease over soon after it has run out. Its neighbours' renewals show that the
+        // watch works.
         let neighbours = cluster.state.within(&Kind::Lease, lease.namespace());
         let heard = neighbours.filter_map(|other| Lease(other).renewed()).max();
         let is_late = cluster.is_live() && heard > Some(renewed + duration * 3 / 2);

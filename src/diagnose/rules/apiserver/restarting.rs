@@ -39,7 +39,7 @@ mod tests {
         diagnose::Snapshot,
         model::{
             Observed,
-            probe::{Probe, Target},
+            probe::{Probe, ProbeTarget},
         },
         testing::*,
     };
@@ -65,7 +65,7 @@ mod tests {
             let mut state = World::kubeadm()
                 .probed_at(1, ready(), [ready(), unready("shutdown"), ready()])
                 .state();
-            let target = Target::Backend("127.0.0.11:6443".into());
+            let target = ProbeTarget::Backend("127.0.0.11:6443".into());
             let last = state.probes(&target).unwrap().latest.clone().unwrap();
             let what = Observation::Probe(Box::new(Probe {
                 started: ago(0),
@@ -95,7 +95,11 @@ mod tests {
     #[test]
     fn a_master_that_was_just_cordoned_may_go_before_its_node_is_missed() {
         let cordoned = |minutes| {
-            let taint = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": ago(minutes)});
+            let taint = json!({
+                "key": "node.kubernetes.io/unschedulable",
+                "effect": "NoSchedule",
+                "timeAdded": ago(minutes),
+            });
             World::kubeadm()
                 .patch(
                     Kind::Node,
@@ -115,8 +119,19 @@ mod tests {
                 .iter()
                 .map(|at| json!({"addresses": [format!("127.0.0.1{at}")]}))
                 .collect();
-            let metadata = json!({"namespace": "default", "name": "kubernetes", "labels": {"kubernetes.io/service-name": "kubernetes"}});
-            let slice = json!({"apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": metadata, "addressType": "IPv4", "endpoints": endpoints, "ports": [{"port": 6443}]});
+            let metadata = json!({
+                "namespace": "default",
+                "name": "kubernetes",
+                "labels": {"kubernetes.io/service-name": "kubernetes"},
+            });
+            let slice = json!({
+                "apiVersion": "discovery.k8s.io/v1",
+                "kind": "EndpointSlice",
+                "metadata": metadata,
+                "addressType": "IPv4",
+                "endpoints": endpoints,
+                "ports": [{"port": 6443}],
+            });
             Observation::Seen(object(slice).into())
         };
         let withdrawn_after = |seconds| {

@@ -129,7 +129,9 @@ mod tests {
 
     #[test]
     fn only_a_watch_event_counts_and_never_a_relist() {
-        let started = json!({"status": {"containerStatuses": [{"name": "kube-apiserver", "state": {"running": {"startedAt": ago(1)}}}]}});
+        let started = json!({
+            "status": {"containerStatuses": [{"name": "kube-apiserver", "state": {"running": {"startedAt": ago(1)}}}]},
+        });
         let world = || {
             World::kubeadm()
                 .patch(
@@ -144,6 +146,7 @@ mod tests {
             scope: Scope::all(Kind::ApiService),
             objects: Vec::new(),
             as_of: None,
+            problem: None,
         };
         world()
             .observe(emptied)

@@ -66,6 +66,16 @@ mod tests {
 
     #[test]
     fn some_users_expired_certificate_is_not_the_control_planes() {
-        World::kubeadm().log(API_SERVER, "master-0", r#""Unable to authenticate the request" err="x509: certificate has expired or is not yet valid""#, 9).assert_quiet();
+        World::kubeadm()
+            .log(
+                API_SERVER,
+                "master-0",
+                concat!(
+                    r#""Unable to authenticate the request" err="x509: certificate "#,
+                    r#"has expired or is not yet valid""#
+                ),
+                9,
+            )
+            .assert_quiet();
     }
 }

@@ -75,7 +75,10 @@ fn finding(cluster: &Cluster<'_>, waiting: &[Csr<'_>]) -> Option<Finding> {
         .action(Action::change(
             "A request is from a node of yours",
             "Approve it. Each client request is followed by a serving request, which needs approving too.",
-            cluster.kubectl(if cluster.flavor == Flavor::OpenShift { "adm certificate approve {}" } else { "certificate approve {}" }, &[first.0.name()], ""),
+            cluster.kubectl(
+                if cluster.flavor == Flavor::OpenShift { "adm certificate approve {}" }
+                else { "certificate approve {}" },
+                &[first.0.name()], ""),
         ))
         .fixed_when("No kubelet CSR is pending, and every node is Ready.")
         .evidence(evidence)
@@ -104,7 +107,10 @@ mod tests {
 
     #[test]
     fn a_pending_request_explains_its_node_being_down() {
-        let spec = json!({"signerName": "kubernetes.io/kube-apiserver-client-kubelet", "username": "system:node:master-1"});
+        let spec = json!({
+            "signerName": "kubernetes.io/kube-apiserver-client-kubelet",
+            "username": "system:node:master-1",
+        });
         let world = World::openshift().node_down("master-1", 60).add(
             Kind::Csr,
             "csr-a",

@@ -65,7 +65,8 @@ mod tests {
 
     fn expired(minutes: i64) -> World {
         let line = format!(
-            r#""Unable to authenticate the request" err="x509: certificate has expired or is not yet valid: current time 2026-06-01T11:59:00Z is after {}""#,
+            "\"Unable to authenticate the request\" err=\"x509: certificate has expired or is not \
+                 yet valid: current time 2026-06-01T11:59:00Z is after {}\"",
             ago(minutes).format("%FT%TZ")
         );
         World::kubeadm().log(API_SERVER, "master-0", &line, 9)

@@ -89,7 +89,11 @@ mod tests {
     use crate::testing::*;
 
     fn failing_in(namespace: &str) -> World {
-        let status = json!({"notAfter": ago(-3 * 24 * 60), "renewalTime": ago(9000), "conditions": [{"type": "Ready", "status": "False", "reason": "Failed", "message": "the order failed"}]});
+        let status = json!({
+            "notAfter": ago(-3 * 24 * 60),
+            "renewalTime": ago(9000),
+            "conditions": [{"type": "Ready", "status": "False", "reason": "Failed", "message": "the order failed"}],
+        });
         World::openshift().add(
             Kind::new("Certificate", "certs.test"),
             &format!("{namespace}/api"),
@@ -111,7 +115,11 @@ mod tests {
 
     #[test]
     fn one_that_is_not_due_is_no_finding() {
-        let status = json!({"notAfter": ago(-90_000), "renewalTime": ago(-9000), "conditions": [{"type": "Ready", "status": "True"}]});
+        let status = json!({
+            "notAfter": ago(-90_000),
+            "renewalTime": ago(-9000),
+            "conditions": [{"type": "Ready", "status": "True"}],
+        });
         World::openshift()
             .add(
                 Kind::new("Certificate", "certs.test"),

@@ -103,7 +103,10 @@ fn odd_master<'c>(cluster: &'c Cluster<'_>, rejections: &[&'c Witness]) -> Optio
 mod tests {
     use crate::testing::*;
 
-    const REJECTION: &str = r#""Unable to authenticate the request" err="[invalid bearer token, square/go-jose: error in cryptographic primitive]""#;
+    const REJECTION: &str = concat!(
+        r#""Unable to authenticate the request" err="[invalid bearer token, "#,
+        r#"square/go-jose: error in cryptographic primitive]""#
+    );
 
     #[test]
     fn the_server_that_rejects_the_most_is_the_odd_one() {

@@ -67,7 +67,8 @@ mod tests {
     use crate::testing::*;
 
     fn refused_in(namespaces: &[&str]) -> World {
-        let refusal = "pods \"a\" is forbidden: ValidatingAdmissionPolicy 'owners' with binding 'all' denied request: no such key: owner";
+        let refusal = "pods \"a\" is forbidden: ValidatingAdmissionPolicy 'owners' with \
+             binding 'all' denied request: no such key: owner";
         namespaces
             .iter()
             .fold(World::kubeadm(), |world, namespace| {

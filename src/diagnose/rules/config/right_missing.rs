@@ -49,7 +49,11 @@ mod tests {
 
     #[test]
     fn a_refused_scheduler_explains_its_missing_leader() {
-        let line = r#"error retrieving resource lock: leases.coordination.k8s.io "kube-scheduler" is forbidden: User "system:kube-scheduler" cannot get resource "leases" in API group "coordination.k8s.io" in the namespace "kube-system""#;
+        let line = concat!(
+            r#"error retrieving resource lock: leases.coordination.k8s.io "kube-scheduler" is "#,
+            r#"forbidden: User "system:kube-scheduler" cannot get resource "leases" in API group "#,
+            r#""coordination.k8s.io" in the namespace "kube-system""#
+        );
         let world = || World::kubeadm().log(SCHEDULER, "master-0", line, 9);
         world().assert_quiet();
         world()

@@ -59,7 +59,10 @@ mod tests {
 
     #[test]
     fn the_missing_right_explains_the_lagging_resources() {
-        let line = r#"jobs is forbidden: User "system:serviceaccount:shop:widget-operator" cannot list resource "jobs" in API group "batch" at the cluster scope"#;
+        let line = concat!(
+            r#"jobs is forbidden: User "system:serviceaccount:shop:widget-operator" cannot list "#,
+            r#"resource "jobs" in API group "batch" at the cluster scope"#
+        );
         let world = World::kubeadm().extension().lagging_widget(40).pod_log(
             "shop/widget-operator-1",
             "main",
@@ -73,7 +76,10 @@ mod tests {
 
     #[test]
     fn a_refusal_that_harms_nothing_is_a_note() {
-        let line = r#"jobs is forbidden: User "system:serviceaccount:shop:widget-operator" cannot list resource "jobs" in API group "batch" at the cluster scope"#;
+        let line = concat!(
+            r#"jobs is forbidden: User "system:serviceaccount:shop:widget-operator" cannot list "#,
+            r#"resource "jobs" in API group "batch" at the cluster scope"#
+        );
         World::kubeadm()
             .extension()
             .pod_log("shop/widget-operator-1", "main", line, 5)

@@ -55,7 +55,8 @@ mod tests {
     use crate::testing::*;
 
     fn refused_at_the_endpoint() -> World {
-        let error = "error retrieving resource lock: Get \"https://192.0.2.100:6443/apis/a\": dial tcp 192.0.2.100:6443: connect: connection refused";
+        let error = "error retrieving resource lock: Get \"https://192.0.2.100:6443/apis/a\": \
+             dial tcp 192.0.2.100:6443: connect: connection refused";
         World::kubeadm()
             .log(SCHEDULER, "master-0", error, 9)
             .log(SCHEDULER, "master-1", error, 9)

@@ -85,7 +85,8 @@ mod tests {
 
     #[test]
     fn our_own_requests_prove_nothing() {
-        let message = "The kube-apiserver received requests (e.g. from \"192.0.2.9:5\", user agent \"kubevitals/0.1\") before it was ready";
+        let message = "The kube-apiserver received requests (e.g. from \"192.0.2.9:5\", user \
+             agent \"kubevitals/0.1\") before it was ready";
         let pod = |node| format!("openshift-kube-apiserver/kube-apiserver-{node}");
         World::openshift()
             .event(Kind::Pod, &pod("master-0"), "NonReadyRequests", message, 5)

@@ -95,7 +95,11 @@ pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
 mod tests {
     use crate::testing::*;
 
-    const PEER_DOWN: &str = r#"{"level":"warn","msg":"prober detected unhealthy status","remote-peer-id":"a1","error":"dial tcp 192.0.2.12:2380: connect: connection refused"}"#;
+    const PEER_DOWN: &str = concat!(
+        r#"{"level":"warn","msg":"prober detected unhealthy "#,
+        r#"status","remote-peer-id":"a1","error":"dial tcp 192.0.2.12:2380: connect: connection "#,
+        r#"refused"}"#
+    );
 
     fn survivor() -> Master {
         Master::kubeadm()
@@ -153,11 +157,27 @@ mod tests {
     #[test]
     fn an_election_that_was_won_is_history() {
         Master::kubeadm()
-        .says("etcd", r#"{"level":"warn","msg":"prober detected unhealthy status","remote-peer-id":"a1","error":"dial tcp 192.0.2.12:2380: i/o timeout"}"#)
-        .says("etcd", r#"{"level":"info","msg":"8e9e05c52164694d is starting a new election at term 2"}"#)
-        .says("etcd", r#"{"level":"info","msg":"raft.node: 8e9e05c52164694d elected leader 91bc3c398fb3c146 at term 3"}"#)
-        .exits_on("kube-apiserver", "Error: unknown flag: --a")
-        .diagnosed()
-        .assert_none("etcd.quorum-lost");
+            .says(
+                "etcd",
+                concat!(
+                    r#"{"level":"warn","msg":"prober detected unhealthy "#,
+                    r#"status","remote-peer-id":"a1","error":"dial tcp 192.0.2.12:2380: i/o "#,
+                    r#"timeout"}"#
+                ),
+            )
+            .says(
+                "etcd",
+                r#"{"level":"info","msg":"8e9e05c52164694d is starting a new election at term 2"}"#,
+            )
+            .says(
+                "etcd",
+                concat!(
+                    r#"{"level":"info","msg":"raft.node: 8e9e05c52164694d elected "#,
+                    r#"leader 91bc3c398fb3c146 at term 3"}"#
+                ),
+            )
+            .exits_on("kube-apiserver", "Error: unknown flag: --a")
+            .diagnosed()
+            .assert_none("etcd.quorum-lost");
     }
 }

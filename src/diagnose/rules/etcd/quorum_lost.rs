@@ -47,7 +47,10 @@ fn with_procedure(cluster: &Cluster<'_>, mut finding: Finding, down: &[&Member])
 
     if !survivors.is_empty() {
         let names = text::some_of(survivors.iter().map(|member| &member.name), 3);
-        finding = finding.avoid(format!("Do not restart {names} or touch its data: etcd still runs there, and a restore would start from it."));
+        finding = finding.avoid(format!(
+            "Do not restart {names} or touch its data: etcd still runs \
+             there, and a restore would start from it."
+        ));
     }
     let lost = match down {
         [] => "a member that is down".to_owned(),

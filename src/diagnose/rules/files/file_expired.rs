@@ -107,14 +107,30 @@ mod tests {
 
     #[test]
     fn the_kubelet_misses_its_bootstrap_file_only_because_of_it() {
-        Master::kubeadm().certificate("/var/lib/kubelet/pki/kubelet-client-current.pem", "/etc/kubernetes/pki/ca.crt", &["system:node:master-0"], (-400, -35))
-.kubelet_fails("failed to run Kubelet: unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory").assert_root("certificate.expired", "kubelet-client-current.pem");
+        Master::kubeadm()
+            .certificate(
+                "/var/lib/kubelet/pki/kubelet-client-current.pem",
+                "/etc/kubernetes/pki/ca.crt",
+                &["system:node:master-0"],
+                (-400, -35),
+            )
+            .kubelet_fails(
+                "failed to run Kubelet: unable to load bootstrap kubeconfig: stat \
+     /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory",
+            )
+            .assert_root("certificate.expired", "kubelet-client-current.pem");
     }
 
     #[test]
     fn without_the_files_the_log_tells() {
-        Master::kubeadm().says("kube-apiserver", "W0601 11:59:00.0 1 a.go:1] x509: certificate has expired or is not yet valid: current time A is after B")
-.exits_on("kube-apiserver", NO_STORAGE).assert_root("certificate.expired", "is after");
+        Master::kubeadm()
+            .says(
+                "kube-apiserver",
+                "W0601 11:59:00.0 1 a.go:1] x509: certificate has expired or is \
+             not yet valid: current time A is after B",
+            )
+            .exits_on("kube-apiserver", NO_STORAGE)
+            .assert_root("certificate.expired", "is after");
     }
 
     #[test]

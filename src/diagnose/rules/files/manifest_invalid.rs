@@ -79,7 +79,8 @@ mod tests {
     #[test]
     fn valid_yaml_that_is_no_valid_pod_is_told_by_the_kubelet() {
         let line = format!(
-            r#"E0601 11:59:00.0 7 file.go:187] "Could not process manifest file" err="invalid pod: volumeMounts[1].name: Not found" path="{API_MANIFEST}""#
+            "E0601 11:59:00.0 7 file.go:187] \"Could not process manifest file\" err=\"invalid \
+                 pod: volumeMounts[1].name: Not found\" path=\"{API_MANIFEST}\""
         );
         Master::kubeadm()
             .says("kubelet", &line)

@@ -72,8 +72,18 @@ mod tests {
 
     #[test]
     fn both_names_are_given() {
-        certified_as_old().says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] nodes "master-0" is forbidden: node "old" is not allowed to modify node "master-0""#)
-.assert_root("node.name-changed", "now master-0, but the kubelet's certificate is for old");
+        certified_as_old()
+            .says(
+                "kubelet",
+                concat!(
+                    r#"E0601 11:59:00.0 7 a.go:1] nodes "master-0" is forbidden: node "#,
+                    r#""old" is not allowed to modify node "master-0""#
+                ),
+            )
+            .assert_root(
+                "node.name-changed",
+                "now master-0, but the kubelet's certificate is for old",
+            );
     }
 
     #[test]

@@ -75,7 +75,11 @@ mod tests {
 
     #[test]
     fn two_authorities_of_one_name_are_told_apart() {
-        with_a_kubelet_certificate("/root/other-ca.crt").assert_root("certificate.other-authority", "kubelet-client-current.pem on master-0 is not signed by the CA in /etc/kubernetes/pki/ca.crt");
+        with_a_kubelet_certificate("/root/other-ca.crt").assert_root(
+            "certificate.other-authority",
+            "kubelet-client-current.pem on master-0 is not signed by the \
+             CA in /etc/kubernetes/pki/ca.crt",
+        );
     }
 
     #[test]

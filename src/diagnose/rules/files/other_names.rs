@@ -98,7 +98,10 @@ mod tests {
 
     #[test]
     fn the_name_that_is_lacking_is_given() {
-        let line = r#"E0601 11:59:00.0 7 a.go:1] Get "https://192.0.2.11:6443/api": x509: certificate is valid for 10.96.0.1, not 192.0.2.11"#;
+        let line = concat!(
+            r#"E0601 11:59:00.0 7 a.go:1] Get "https://192.0.2.11:6443/api": x509: "#,
+            r#"certificate is valid for 10.96.0.1, not 192.0.2.11"#
+        );
         Master::kubeadm()
             .serving_certificate(&["10.96.0.1"], (-1, 300))
             .says("kubelet", line)
@@ -112,6 +115,12 @@ mod tests {
 
     #[test]
     fn a_webhooks_certificate_is_not_this_machines() {
-        Master::kubeadm().says("kube-apiserver", "W0601 11:59:00.0 1 a.go:1] calling webhook: x509: certificate is valid for a, not b").assert_quiet();
+        Master::kubeadm()
+            .says(
+                "kube-apiserver",
+                "W0601 11:59:00.0 1 a.go:1] calling webhook: x509: \
+             certificate is valid for a, not b",
+            )
+            .assert_quiet();
     }
 }

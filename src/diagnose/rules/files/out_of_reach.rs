@@ -32,10 +32,16 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
         subject(host, program),
         said.reason()
     );
-    Some(RULE.stops(host, program, Part::Host(store.to_owned()), summary)
-        .shown_by(host, &said)
-        .evidence(setting.map(|setting| stated(host, setting)))
-        .action(Action::manual("First", "Bring the datastore back, or open the way to it. This machine then recovers by itself.")))
+    Some(
+        RULE.stops(host, program, Part::Host(store.to_owned()), summary)
+            .shown_by(host, &said)
+            .evidence(setting.map(|setting| stated(host, setting)))
+            .action(Action::manual(
+                "First",
+                "Bring the datastore back, or open the way to it. This \
+             machine then recovers by itself.",
+            )),
+    )
 }
 
 #[cfg(test)]

@@ -80,7 +80,9 @@ mod tests {
                 "disabled_plugins = [\"cri\"]",
             )
             .kubelet_fails(
-                "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///var/run/containerd/containerd.sock\": rpc error: code = Unimplemented desc = unknown service runtime.v1.RuntimeService",
+                "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for \
+                     endpoint \"unix:///var/run/containerd/containerd.sock\": rpc error: code = \
+                     Unimplemented desc = unknown service runtime.v1.RuntimeService",
             )
             .assert_root("config.runtime-unusable", "config.toml:1")
             .assert_cause("node.service-down", "config.runtime-unusable");
@@ -93,7 +95,10 @@ mod tests {
                 KUBELET_CONFIG,
                 "containerRuntimeEndpoint: unix:///run/containerd.sock",
             )
-            .kubelet_fails("failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///run/containerd.sock\": rpc error: code = Unavailable desc = connection error: desc = \"transport: Error while dialing: dial unix /run/containerd.sock: connect: no such file or directory\"")
+            .kubelet_fails("failed to run Kubelet: validate service connection: validate CRI v1 runtime API for \
+                 endpoint \"unix:///run/containerd.sock\": rpc error: code = Unavailable desc = \
+                 connection error: desc = \"transport: Error while dialing: dial unix \
+                 /run/containerd.sock: connect: no such file or directory\"")
             .assert_root("config.runtime-unusable", "config.yaml:4");
     }
 

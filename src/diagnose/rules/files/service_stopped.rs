@@ -71,7 +71,11 @@ mod tests {
 
     #[test]
     fn a_stopped_runtime_explains_the_kubelet() {
-        Master::kubeadm().stopped("containerd").kubelet_fails("failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///run/containerd/containerd.sock\": rpc error: code = Unavailable desc = connection error: desc = \"transport: Error while dialing: dial unix /run/containerd/containerd.sock: connect: no such file or directory\"")
+        Master::kubeadm().stopped("containerd").kubelet_fails(
+            "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for \
+             endpoint \"unix:///run/containerd/containerd.sock\": rpc error: code = Unavailable desc = \
+             connection error: desc = \"transport: Error while dialing: dial unix \
+             /run/containerd/containerd.sock: connect: no such file or directory\"")
 .assert_root("node.service-stopped", "containerd");
     }
 

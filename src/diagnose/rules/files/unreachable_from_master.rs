@@ -78,8 +78,15 @@ mod tests {
     use crate::testing::*;
 
     fn cut_off() -> Master {
-        Master::kubeadm().edit("/etc/kubernetes/kubelet.conf", "192.0.2.11", "192.0.2.100")
-.says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] Get "https://192.0.2.100:6443/api": dial tcp 192.0.2.100:6443: connect: no route to host"#)
+        Master::kubeadm()
+            .edit("/etc/kubernetes/kubelet.conf", "192.0.2.11", "192.0.2.100")
+            .says(
+                "kubelet",
+                concat!(
+                    r#"E0601 11:59:00.0 7 a.go:1] Get "https://192.0.2.100:6443/api": dial "#,
+                    r#"tcp 192.0.2.100:6443: connect: no route to host"#
+                ),
+            )
     }
 
     #[test]
@@ -107,7 +114,11 @@ mod tests {
 
     #[test]
     fn a_slow_answer_from_its_own_server_is_no_fault_of_the_endpoint() {
-        let line = r#"E0601 11:59:00.0 7 controller.go:195] "Failed to update lease" err="Put \"https://192.0.2.11:6443/apis\": net/http: request canceled (Client.Timeout exceeded while awaiting headers)""#;
+        let line = concat!(
+            r#"E0601 11:59:00.0 7 controller.go:195] "Failed to update lease" err="Put "#,
+            r#"\"https://192.0.2.11:6443/apis\": net/http: request canceled "#,
+            r#"(Client.Timeout exceeded while awaiting headers)""#
+        );
         Master::kubeadm()
             .file("/kubevitals/readyz", "ok\nstatus 200")
             .says("kubelet", line)

@@ -126,7 +126,9 @@ mod tests {
 
     #[test]
     fn the_mirror_is_named_rather_than_the_source() {
-        let error = "Failed to pull image: (Mirrors also failed: [mirror.test:5000/ocp@sha256:1: manifest unknown]): quay.test: i/o timeout";
+        let error = "Failed to pull image: (Mirrors also failed: \
+             [mirror.test:5000/ocp@sha256:1: manifest unknown]): quay.test: i/o \
+             timeout";
         let world = World::openshift().workload_down(
             "openshift-etcd-operator/etcd-operator",
             "ImagePullBackOff",

@@ -43,7 +43,8 @@ mod tests {
 
     #[test]
     fn a_closed_port_explains_an_unready_metrics_server() {
-        let line = "E0601 Failed to scrape node: Get \"https://127.0.0.13:10250/metrics/resource\": dial tcp 127.0.0.13:10250: connect: no route to host";
+        let line = "E0601 Failed to scrape node: Get \"https://127.0.0.13:10250/metrics/resource\": \
+             dial tcp 127.0.0.13:10250: connect: no route to host";
         let world = || World::kubeadm().workload("kube-system/metrics-server");
         world()
             .pod_log("kube-system/metrics-server-1", "main", line, 5)

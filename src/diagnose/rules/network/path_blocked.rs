@@ -177,7 +177,8 @@ mod tests {
 
     fn no_answer(address: &str, error: &str) -> String {
         format!(
-            "failing or missing response from https://{address}:8443/apis/apps.test/v1: Get \"https://{address}:8443/apis/apps.test/v1\": {error}"
+            "failing or missing response from https://{address}:8443/apis/apps.test/v1: Get \
+                 \"https://{address}:8443/apis/apps.test/v1\": {error}"
         )
     }
 

@@ -122,7 +122,8 @@ mod tests {
 
     #[test]
     fn a_default_deny_explains_a_webhook_that_times_out() {
-        let error = "failed calling webhook \"inject.mesh.test\": Post \"https://hook.mesh.svc:443/\": context deadline exceeded";
+        let error = "failed calling webhook \"inject.mesh.test\": Post \
+             \"https://hook.mesh.svc:443/\": context deadline exceeded";
         let world = || {
             World::kubeadm().served_webhook("Fail").add(
                 Kind::NetworkPolicy,

@@ -119,9 +119,14 @@ mod tests {
         world().assert_root("node.pressure", "worker-0");
         let world = || world().second_worker();
         world().assert_healthy();
-        world().unschedulable("kube-system/coredns", "0/4 nodes are available: 1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }.")
-        .assert_root("node.pressure", "worker-0")
-        .assert_cause("network.component-down", "node.pressure");
+        world()
+            .unschedulable(
+                "kube-system/coredns",
+                "0/4 nodes are available: 1 node(s) had untolerated taint \
+             {node.kubernetes.io/disk-pressure: }.",
+            )
+            .assert_root("node.pressure", "worker-0")
+            .assert_cause("network.component-down", "node.pressure");
     }
 
     #[test]

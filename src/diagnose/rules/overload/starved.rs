@@ -98,7 +98,11 @@ mod tests {
     #[test]
     fn a_schema_that_catches_the_scheduler_explains_its_lost_lease() {
         let subjects = json!([{"group": {"name": "system:authenticated"}}]);
-        let spec = json!({"matchingPrecedence": 50, "priorityLevelConfiguration": {"name": "tiny"}, "rules": [{"subjects": subjects}]});
+        let spec = json!({
+            "matchingPrecedence": 50,
+            "priorityLevelConfiguration": {"name": "tiny"},
+            "rules": [{"subjects": subjects}],
+        });
         let world = || World::kubeadm().add(Kind::FlowSchema, "limit-all", json!({"spec": spec}));
         world().assert_quiet();
         world()

@@ -126,13 +126,28 @@ mod tests {
 
     #[test]
     fn etcd_cannot_listen_on_the_old_address() {
-        Master::kubeadm().edit(ADDRESSES, "192.0.2.11", "192.0.2.99").etcd_fails("listen tcp 192.0.2.11:2380: bind: cannot assign requested address")
-.assert_root("node.address-gone", "192.0.2.11, which etcd needs (/etc/kubernetes/manifests/etcd.yaml:10); it has 192.0.2.99").assert_cause("etcd.member-unhealthy", "node.address-gone");
+        Master::kubeadm()
+            .edit(ADDRESSES, "192.0.2.11", "192.0.2.99")
+            .etcd_fails(
+                "listen tcp 192.0.2.11:2380: bind: cannot \
+             assign requested address",
+            )
+            .assert_root(
+                "node.address-gone",
+                "192.0.2.11, which etcd needs \
+     (/etc/kubernetes/manifests/etcd.yaml:10); it has \
+     192.0.2.99",
+            )
+            .assert_cause("etcd.member-unhealthy", "node.address-gone");
     }
 
     #[test]
     fn k3s_misses_itself_among_the_members() {
-        let line = r#"time="x" level=info msg="Failed to test data store connection: this server is a not a member of the etcd cluster. Found [m-1=https://192.0.2.7:2380], expect: m-1=https://192.0.2.11:2380""#;
+        let line = concat!(
+            r#"time="x" level=info msg="Failed to test data store connection: this server "#,
+            r#"is a not a member of the etcd cluster. Found [m-1=https://192.0.2.7:2380], "#,
+            r#"expect: m-1=https://192.0.2.11:2380""#
+        );
         Master::k3s()
             .unit("k3s", "activating start")
             .says("k3s", line)

@@ -112,7 +112,13 @@ mod tests {
 
     #[test]
     fn a_volume_of_a_file_that_is_not_there() {
-        Master::kubeadm().cannot_start("kube-apiserver", "MountVolume.SetUp failed: hostPath type check failed: /etc/audit.yaml is not a file").assert_root("config.file-missing", "/etc/audit.yaml");
+        Master::kubeadm()
+            .cannot_start(
+                "kube-apiserver",
+                "MountVolume.SetUp failed: hostPath type check failed: \
+             /etc/audit.yaml is not a file",
+            )
+            .assert_root("config.file-missing", "/etc/audit.yaml");
     }
 
     #[test]
@@ -134,7 +140,14 @@ mod tests {
 
     #[test]
     fn the_bootstrap_file_is_not_to_be_put_back() {
-        Master::kubeadm().kubelet_fails("failed to run Kubelet: unable to load bootstrap kubeconfig: stat /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory")
-.assert_root("config.file-missing", "bootstrap-kubelet.conf").assert_advises("kubeadm kubeconfig user").assert_advises("kubelet-client-current.pem").assert_never_advises("Put it back");
+        Master::kubeadm()
+            .kubelet_fails(
+                "failed to run Kubelet: unable to load bootstrap kubeconfig: stat \
+             /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory",
+            )
+            .assert_root("config.file-missing", "bootstrap-kubelet.conf")
+            .assert_advises("kubeadm kubeconfig user")
+            .assert_advises("kubelet-client-current.pem")
+            .assert_never_advises("Put it back");
     }
 }

@@ -73,7 +73,13 @@ mod tests {
 
     #[test]
     fn the_kubelets_own_certificate_has_its_own_repair() {
-        Master::kubeadm().kubelet_fails("could not convert data from /var/lib/kubelet/pki/kubelet-client-current.pem: tls: failed to find any PEM data in certificate input")
-.assert_root("certificate.file-unusable", "kubelet").assert_advises("kubeadm kubeconfig user").assert_never_advises("init phase certs");
+        Master::kubeadm()
+            .kubelet_fails(
+                "could not convert data from /var/lib/kubelet/pki/kubelet-client-current.pem: \
+             tls: failed to find any PEM data in certificate input",
+            )
+            .assert_root("certificate.file-unusable", "kubelet")
+            .assert_advises("kubeadm kubeconfig user")
+            .assert_never_advises("init phase certs");
     }
 }

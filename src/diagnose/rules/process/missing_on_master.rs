@@ -67,6 +67,15 @@ mod tests {
 
     #[test]
     fn an_applications_image_is_not_our_trouble() {
-        Master::kubeadm().says("kubelet", r#"E0601 11:59:00.0 7 a.go:1] "Error syncing pod, skipping" err="failed to \"StartContainer\" for \"cart\" with ErrImagePull: \"failed to pull and unpack image\"" pod="shop/cart-1""#).assert_quiet();
+        Master::kubeadm()
+            .says(
+                "kubelet",
+                concat!(
+                    r#"E0601 11:59:00.0 7 a.go:1] "Error syncing pod, skipping" err="failed to "#,
+                    r#"\"StartContainer\" for \"cart\" with ErrImagePull: \"failed to pull and "#,
+                    r#"unpack image\"" pod="shop/cart-1""#
+                ),
+            )
+            .assert_quiet();
     }
 }

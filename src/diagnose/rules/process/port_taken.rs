@@ -66,8 +66,14 @@ mod tests {
 
     #[test]
     fn the_holder_is_named() {
-        with_haproxy_on(6443).exits_on("kube-apiserver", "Error: failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use")
-.assert_root("node.port-taken", "6443, which haproxy holds").assert_cause("apiserver.crash-loop", "node.port-taken");
+        with_haproxy_on(6443)
+            .exits_on(
+                "kube-apiserver",
+                "Error: failed to create listener: listen tcp \
+             0.0.0.0:6443: bind: address already in use",
+            )
+            .assert_root("node.port-taken", "6443, which haproxy holds")
+            .assert_cause("apiserver.crash-loop", "node.port-taken");
     }
 
     #[test]
@@ -80,8 +86,12 @@ mod tests {
     #[test]
     fn a_port_that_is_free_again_was_held_by_the_run_before() {
         with_haproxy_on(8443)
-        .exits_on("kube-apiserver", "Error: failed to create listener: listen tcp 0.0.0.0:6443: bind: address already in use")
-        .diagnosed()
-        .assert_none("node.port-taken");
+            .exits_on(
+                "kube-apiserver",
+                "Error: failed to create listener: listen tcp \
+             0.0.0.0:6443: bind: address already in use",
+            )
+            .diagnosed()
+            .assert_none("node.port-taken");
     }
 }

@@ -143,7 +143,10 @@ mod tests {
                 "containerd: failed to load TOML: /etc/containerd/config.toml: line 2: bad key",
             )
             .kubelet_fails(
-                "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for endpoint \"unix:///run/containerd/containerd.sock\": rpc error: code = Unavailable desc = connection error: desc = \"transport: Error while dialing: dial unix /run/containerd/containerd.sock: connect: no such file or directory\"",
+                "failed to run Kubelet: validate service connection: validate CRI v1 runtime API for \
+                     endpoint \"unix:///run/containerd/containerd.sock\": rpc error: code = Unavailable desc = \
+                     connection error: desc = \"transport: Error while dialing: dial unix \
+                     /run/containerd/containerd.sock: connect: no such file or directory\"",
             )
             .assert_root("config.setting-refused", "config.toml:2");
     }

@@ -95,7 +95,10 @@ mod tests {
 
     #[test]
     fn a_resource_ahead_of_its_crd_explains_the_failed_sync() {
-        let listed = json!([{"group": "shop.test", "kind": "Widget", "name": "a"}, {"kind": "CustomResourceDefinition", "name": "widgets.shop.test", "syncWave": 1}]);
+        let listed = json!([
+            {"group": "shop.test", "kind": "Widget", "name": "a"},
+            {"kind": "CustomResourceDefinition", "name": "widgets.shop.test", "syncWave": 1},
+        ]);
         let application =
             json!({"status": {"operationState": {"phase": "Failed"}, "resources": listed}});
         let world = World::kubeadm().add(
@@ -110,7 +113,10 @@ mod tests {
 
     #[test]
     fn an_order_that_has_worked_is_no_finding() {
-        let listed = json!([{"group": "shop.test", "kind": "Widget", "name": "a"}, {"kind": "CustomResourceDefinition", "name": "widgets.shop.test", "syncWave": 1}]);
+        let listed = json!([
+            {"group": "shop.test", "kind": "Widget", "name": "a"},
+            {"kind": "CustomResourceDefinition", "name": "widgets.shop.test", "syncWave": 1},
+        ]);
         let status = json!({"health": {"status": "Healthy"}, "resources": listed});
         World::kubeadm()
             .add(

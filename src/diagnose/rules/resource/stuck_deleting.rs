@@ -53,6 +53,14 @@ mod tests {
 
     #[test]
     fn a_finalizer_needs_a_while() {
-        World::kubeadm().extension().widget("a", json!({"metadata": {"deletionTimestamp": ago(2), "finalizers": ["shop.test/cleanup"]}})).assert_quiet();
+        World::kubeadm()
+            .extension()
+            .widget(
+                "a",
+                json!({
+                    "metadata": {"deletionTimestamp": ago(2), "finalizers": ["shop.test/cleanup"]},
+                }),
+            )
+            .assert_quiet();
     }
 }

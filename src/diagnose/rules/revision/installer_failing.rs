@@ -86,7 +86,14 @@ mod tests {
     #[test]
     fn a_failure_counts_until_a_later_success() {
         let failed_at = |current| {
-            let status = json!({"nodeName": "master-2", "currentRevision": current, "lastFailedRevision": 7, "lastFailedReason": "InstallerFailed", "lastFailedCount": 5, "lastFailedRevisionErrors": ["installer: a\nno space left on device\n"]});
+            let status = json!({
+                "nodeName": "master-2",
+                "currentRevision": current,
+                "lastFailedRevision": 7,
+                "lastFailedReason": "InstallerFailed",
+                "lastFailedCount": 5,
+                "lastFailedRevisionErrors": ["installer: a\nno space left on device\n"],
+            });
             World::openshift().patch(
                 Kind::KubeApiServer,
                 "cluster",

@@ -58,7 +58,8 @@ mod tests {
 
     #[test]
     fn the_node_whose_kubelet_is_stuck_is_named() {
-        let message = "static pod lifecycle failure - static pod: \"etcd\" for revision: 8 on node: \"master-2\" didn't show up";
+        let message = "static pod lifecycle failure - static pod: \"etcd\" for revision: \
+             8 on node: \"master-2\" didn't show up";
         World::openshift()
             .degraded(ETCD, "MissingStaticPodController", message)
             .assert_root("revision.static-pod-missing", "master-2");

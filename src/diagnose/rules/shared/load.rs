@@ -1,7 +1,7 @@
 //! Signs that the API servers are under strain.
 
 use crate::diagnose::rules::prelude::*;
-use crate::model::{metrics::Rates, probe::Target};
+use crate::model::{metrics::Rates, probe::ProbeTarget};
 
 /// The share of requests that may be shed or fail before it matters.
 const TOLERATED_SHARE: f64 = 0.05;
@@ -28,7 +28,7 @@ pub fn sustained<'a>(
             // Counters that span an outage describe that outage, which has a finding of its own.
             let last_fault = cluster
                 .state
-                .probes(&Target::Backend(server.as_str().into()))
+                .probes(&ProbeTarget::Backend(server.as_str().into()))
                 .and_then(|probes| probes.last_failed());
             let outage = last_fault.max(last_refused_write);
             if outage.is_some_and(|at| latest.at - at < Span::minutes(4)) {

@@ -9,7 +9,8 @@ pub fn renewal(host: &Host<'_>, used: &[&CertificateUse<'_>]) -> Vec<Action> {
         .partition(|used| used.needed_by == Some(Program::Kubelet));
     let first = "First, on one master at a time";
     if used.iter().any(|used| used.leaf.is_self_signed()) {
-        let how = "A CA is among them, and renewal does not replace a CA. Back up etcd and the certificates, then rotate the CA as \
+        let how = "A CA is among them, and renewal does not replace a CA. \
+                   Back up etcd and the certificates, then rotate the CA as \
             your distribution documents.";
         return vec![Action::manual("First", how)];
     }
@@ -28,7 +29,13 @@ pub fn renewal(host: &Host<'_>, used: &[&CertificateUse<'_>]) -> Vec<Action> {
         Layout::Kubeadm => {
             let mut actions = Vec::new();
             if !others.is_empty() {
-                actions.push(host.change(first, "Keep a copy of the old files.", "sudo cp -a --backup=numbered -T /etc/kubernetes /etc/kubernetes.before-renewal", &[]));
+                actions.push(host.change(
+                    first,
+                    "Keep a copy of the old files.",
+                    "sudo cp -a --backup=numbered -T /etc/kubernetes \
+                     /etc/kubernetes.before-renewal",
+                    &[],
+                ));
                 actions.push(host.change(
                     "Then",
                     "Renew them under the same CA.",

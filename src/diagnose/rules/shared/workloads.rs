@@ -348,7 +348,8 @@ pub fn controller_at_fault(
         .evidence(gitops_note(object).map(|note| Evidence::fact(object, note)))
 }
 
-/// The platform's own pods, and those of controllers, webhooks and aggregated APIs. An application's are not among them.
+/// The platform's own pods, and those of controllers, webhooks and aggregated APIs. An application's are not
+/// among them.
 pub fn platform_pods<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = Pod<'a>> {
     let mut serving: BTreeSet<_> = cluster
         .backing_services()

@@ -35,7 +35,13 @@ fn old_restarts_are_history() {
 fn a_container_that_a_reboot_ended_is_not_crashing() {
     let ended = |reason: &str| {
         let exit = json!({"terminated": {"exitCode": 255, "reason": reason, "finishedAt": ago(1)}});
-        let status = json!({"name": "kube-apiserver", "ready": false, "restartCount": 3, "state": {"running": {"startedAt": ago(0)}}, "lastState": exit});
+        let status = json!({
+            "name": "kube-apiserver",
+            "ready": false,
+            "restartCount": 3,
+            "state": {"running": {"startedAt": ago(0)}},
+            "lastState": exit,
+        });
         World::kubeadm().patch(
             Kind::Pod,
             "kube-system/kube-apiserver-master-1",

@@ -4,7 +4,8 @@ use crate::testing::*;
 fn a_backend_that_answers_401_distrusts_the_front_proxy() {
     let answered = |status| {
         let message = format!(
-            "failing or missing response from https://10.244.3.5:443/apis/apps.test/v1: bad status from https://10.244.3.5:443/apis/apps.test/v1: {status}"
+            "failing or missing response from https://10.244.3.5:443/apis/apps.test/v1: bad \
+                 status from https://10.244.3.5:443/apis/apps.test/v1: {status}"
         );
         World::kubeadm()
             .workload("apps/api")

@@ -2,7 +2,8 @@ use crate::testing::*;
 
 #[test]
 fn a_dead_cloud_controller_explains_pods_that_find_no_node() {
-    let taint = "0/4 nodes are available: 4 node(s) had untolerated taint {node.cloudprovider.kubernetes.io/uninitialized: true}.";
+    let taint = "0/4 nodes are available: 4 node(s) had untolerated taint \
+         {node.cloudprovider.kubernetes.io/uninitialized: true}.";
     World::kubeadm()
         .workload("kube-system/cloud-controller-manager")
         .workload("kube-system/coredns")

@@ -2,7 +2,8 @@ use crate::testing::*;
 
 #[test]
 fn the_taint_explains_pending_dns() {
-    let message = "0/4 nodes are available: 4 node(s) had untolerated taint {node.cloudprovider.kubernetes.io/uninitialized: true}.";
+    let message = "0/4 nodes are available: 4 node(s) had untolerated taint \
+         {node.cloudprovider.kubernetes.io/uninitialized: true}.";
     let world = || World::kubeadm().workload("kube-system/coredns");
     world()
         .event(

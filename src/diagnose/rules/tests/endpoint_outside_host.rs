@@ -6,7 +6,9 @@ const ERROR: &str =
 #[test]
 fn an_operator_is_followed_to_the_host_and_the_setting_that_names_it() {
     World::openshift()
-    .add(Kind::OAuthConfig, "cluster", json!({"spec": {"identityProviders": [{"openID": {"issuer": "https://sso.test/realms/a"}}]}}))
+    .add(Kind::OAuthConfig, "cluster", json!({
+        "spec": {"identityProviders": [{"openID": {"issuer": "https://sso.test/realms/a"}}]},
+    }))
     .operator_says("authentication", ERROR)
     .assert_root("endpoint.outside-host", "sso.test:443 refuses connections")
     .assert_confidence(Confidence::Possible)

@@ -3,7 +3,8 @@ use crate::testing::*;
 fn complaining() -> World {
     let error = |route| {
         format!(
-            "Get \"https://{route}.apps.test/healthz\": dial tcp: lookup {route}.apps.test on 172.30.0.10:53: no such host"
+            "Get \"https://{route}.apps.test/healthz\": dial tcp: lookup \
+                 {route}.apps.test on 172.30.0.10:53: no such host"
         )
     };
     World::openshift()

@@ -2,7 +2,8 @@ use crate::testing::*;
 
 #[test]
 fn an_operator_is_followed_to_the_registry() {
-    let error = "pinging container registry registry.test: Get \"https://registry.test/v2/\": dial tcp 192.0.2.5:443: connect: connection refused";
+    let error = "pinging container registry registry.test: Get \"https://registry.test/v2/\": \
+         dial tcp 192.0.2.5:443: connect: connection refused";
     World::openshift()
         .event(Kind::Pod, "shop/cart-1", "Failed", error, 1)
         .assert_quiet();

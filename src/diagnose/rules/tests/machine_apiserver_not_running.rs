@@ -109,7 +109,14 @@ fn a_reading_is_history_once_the_server_is_back() {
 #[test]
 fn a_young_server_without_etcd_is_not_well() {
     Master::kubeadm()
-    .append("/var/log/pods/kube-system_kube-apiserver-master-0_1/kube-apiserver/0.log", "2026-06-01T11:59:59Z stderr F I0601 11:59:59.000000 1 secure_serving.go:211] Serving securely on [::]:6443")
-    .file("/kubevitals/readyz", "[-]etcd failed: reason withheld\nstatus 500")
-    .assert_root("apiserver.down", "does not get ready");
+        .append(
+            "/var/log/pods/kube-system_kube-apiserver-master-0_1/kube-apiserver/0.log",
+            "2026-06-01T11:59:59Z stderr F I0601 11:59:59.000000 1 \
+         secure_serving.go:211] Serving securely on [::]:6443",
+        )
+        .file(
+            "/kubevitals/readyz",
+            "[-]etcd failed: reason withheld\nstatus 500",
+        )
+        .assert_root("apiserver.down", "does not get ready");
 }

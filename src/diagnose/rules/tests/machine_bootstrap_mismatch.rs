@@ -2,8 +2,14 @@ use crate::testing::*;
 
 #[test]
 fn a_changed_token() {
-    Master::k3s().service_fails("k3s", "starting kubernetes: preparing server: bootstrap data already found and encrypted with different token")
-.assert_root("config.bootstrap-mismatch", "different token").assert_cause("node.service-down", "config.bootstrap-mismatch");
+    Master::k3s()
+        .service_fails(
+            "k3s",
+            "starting kubernetes: preparing server: bootstrap data already \
+         found and encrypted with different token",
+        )
+        .assert_root("config.bootstrap-mismatch", "different token")
+        .assert_cause("node.service-down", "config.bootstrap-mismatch");
 }
 
 #[test]

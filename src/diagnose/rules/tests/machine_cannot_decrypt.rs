@@ -2,9 +2,15 @@ use crate::testing::*;
 
 #[test]
 fn a_key_that_was_dropped() {
-    Master::kubeadm().file("/kubevitals/readyz", "[-]informer-sync failed\nstatus 500")
-.says("kube-apiserver", "E0601 11:59:00.0 1 cacher.go:1] failed to list *core.Secret: unable to transform key: no matching prefix found")
-.assert_root("config.secrets-unreadable", "no matching prefix").assert_cause("apiserver.down", "config.secrets-unreadable");
+    Master::kubeadm()
+        .file("/kubevitals/readyz", "[-]informer-sync failed\nstatus 500")
+        .says(
+            "kube-apiserver",
+            "E0601 11:59:00.0 1 cacher.go:1] failed to list *core.Secret: unable \
+     to transform key: no matching prefix found",
+        )
+        .assert_root("config.secrets-unreadable", "no matching prefix")
+        .assert_cause("apiserver.down", "config.secrets-unreadable");
 }
 
 #[test]

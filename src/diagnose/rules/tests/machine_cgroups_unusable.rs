@@ -12,7 +12,12 @@ fn a_disabled_controller_stops_k3s() {
 
 #[test]
 fn a_new_kubelet_refuses_version_1() {
-    Master::kubeadm().kubelet_fails("failed to validate kubelet configuration, error: kubelet is configured to not run on a host using cgroup v1").assert_root("node.cgroups-unusable", "cgroup v1");
+    Master::kubeadm()
+        .kubelet_fails(
+            "failed to validate kubelet configuration, error: kubelet is \
+         configured to not run on a host using cgroup v1",
+        )
+        .assert_root("node.cgroups-unusable", "cgroup v1");
 }
 
 #[test]

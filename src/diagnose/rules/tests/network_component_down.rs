@@ -55,8 +55,17 @@ fn a_pod_that_is_starting_on_one_node_is_no_alarm() {
 #[test]
 fn only_a_workload_with_an_earlier_revision_is_rolled_back() {
     let at = |revision: &str| {
-        World::kubeadm().workload("kube-system/coredns").crashing("kube-system/coredns", "panic: boom")
-.patch(Kind::Deployment, "kube-system/coredns", json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": revision}}})).assert_root("network.component-down", "coredns")
+        World::kubeadm()
+            .workload("kube-system/coredns")
+            .crashing("kube-system/coredns", "panic: boom")
+            .patch(
+                Kind::Deployment,
+                "kube-system/coredns",
+                json!({
+                    "metadata": {"annotations": {"deployment.kubernetes.io/revision": revision}},
+                }),
+            )
+            .assert_root("network.component-down", "coredns")
     };
     at("2").assert_advises("rollout undo");
     at("1").assert_never_advises("rollout undo");

@@ -196,8 +196,13 @@ mod tests {
 
     #[test]
     fn the_budget_that_holds_the_drain_is_named() {
-        let budget = json!({"spec": {"selector": {"matchLabels": {"app": "db"}}}, "status": {"disruptionsAllowed": 0, "expectedPods": 1}});
-        let reason = json!({"metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}}});
+        let budget = json!({
+            "spec": {"selector": {"matchLabels": {"app": "db"}}},
+            "status": {"disruptionsAllowed": 0, "expectedPods": 1},
+        });
+        let reason = json!({
+            "metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}},
+        });
         let world = World::openshift()
             .updating("worker-0", "Degraded")
             .patch(Kind::Node, "worker-0", reason)
@@ -212,8 +217,13 @@ mod tests {
 
     #[test]
     fn the_guard_of_quorum_is_a_symptom_and_never_an_obstacle() {
-        let budget = json!({"spec": {"selector": {"matchLabels": {"app": "guard"}}}, "status": {"disruptionsAllowed": 0, "expectedPods": 3}});
-        let reason = json!({"metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}}});
+        let budget = json!({
+            "spec": {"selector": {"matchLabels": {"app": "guard"}}},
+            "status": {"disruptionsAllowed": 0, "expectedPods": 3},
+        });
+        let reason = json!({
+            "metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}},
+        });
         let world = || {
             World::openshift()
                 .crash(ETCD, "master-0", "panic: boom")
@@ -249,8 +259,13 @@ mod tests {
 
     #[test]
     fn the_guard_of_the_api_servers_is_no_obstacle_either() {
-        let budget = json!({"spec": {"selector": {"matchLabels": {"app": "guard"}}}, "status": {"disruptionsAllowed": 0, "expectedPods": 3}});
-        let reason = json!({"metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}}});
+        let budget = json!({
+            "spec": {"selector": {"matchLabels": {"app": "guard"}}},
+            "status": {"disruptionsAllowed": 0, "expectedPods": 3},
+        });
+        let reason = json!({
+            "metadata": {"annotations": {"machineconfiguration.openshift.io/reason": "failed to drain node"}},
+        });
         let guard = "openshift-kube-apiserver/guard";
         World::openshift()
             .updating("master-1", "Degraded")

@@ -48,7 +48,9 @@ mod tests {
     use crate::testing::*;
 
     fn installing(minutes: i64) -> World {
-        let history = json!({"status": {"history": [{"state": "Partial", "version": "4.18.3", "startedTime": ago(minutes)}]}});
+        let history = json!({
+            "status": {"history": [{"state": "Partial", "version": "4.18.3", "startedTime": ago(minutes)}]},
+        });
         World::openshift()
             .patch(Kind::ClusterVersion, "version", history)
             .degraded(ETCD, "Some", r#"secrets "tls" not found"#)

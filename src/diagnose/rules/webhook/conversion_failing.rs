@@ -50,7 +50,10 @@ mod tests {
     #[test]
     fn a_conversion_service_that_is_gone_names_its_crd() {
         let service = json!({"service": {"namespace": "shop", "name": "old"}});
-        let spec = json!({"conversion": {"strategy": "Webhook", "webhook": {"clientConfig": service}}, "versions": [{"name": "v1"}, {"name": "v2"}]});
+        let spec = json!({
+            "conversion": {"strategy": "Webhook", "webhook": {"clientConfig": service}},
+            "versions": [{"name": "v1"}, {"name": "v2"}],
+        });
         World::kubeadm()
             .extension()
             .patch(Kind::Crd, "widgets.shop.test", json!({"spec": spec}))

@@ -86,17 +86,27 @@ mod tests {
 
     #[test]
     fn a_webhook_that_blocks_its_own_pods_is_the_root_of_the_deadlock() {
-        World::kubeadm().served_webhook("Fail")
-        .not_created("mesh/hook", "failed calling webhook \"inject.mesh.test\": no endpoints available for service \"hook\"")
-        .assert_root("webhook.unreachable", "injector")
-        .assert_cause("webhook.backend-down", "webhook.unreachable")
-        .assert_impact("deadlock");
+        World::kubeadm()
+            .served_webhook("Fail")
+            .not_created(
+                "mesh/hook",
+                "failed calling webhook \"inject.mesh.test\": no endpoints \
+             available for service \"hook\"",
+            )
+            .assert_root("webhook.unreachable", "injector")
+            .assert_cause("webhook.backend-down", "webhook.unreachable")
+            .assert_impact("deadlock");
     }
 
     #[test]
     fn a_fail_open_webhook_that_times_out_on_leases_explains_the_lost_leaders() {
         let rules = json!([{"operations": ["*"], "apiGroups": ["*"], "resources": ["*"]}]);
-        let webhook = json!({"name": "audit.test", "failurePolicy": "Ignore", "rules": rules, "clientConfig": {"url": "https://192.0.2.9"}});
+        let webhook = json!({
+            "name": "audit.test",
+            "failurePolicy": "Ignore",
+            "rules": rules,
+            "clientConfig": {"url": "https://192.0.2.9"},
+        });
         World::kubeadm()
             .add(
                 Kind::ValidatingWebhooks,

@@ -20,7 +20,7 @@ fn crowded(others: Vec<Value>) -> Capture {
             "started\n",
         ),
     ]);
-    let input = Input::Stream(Box::new(bytes.as_slice()));
+    let input = ArchiveInput::Stream(Box::new(bytes.as_slice()));
     load(input, "capture", &Decoder::default(), &|_| {}).unwrap()
 }
 

@@ -1,4 +1,4 @@
-//! Input that is cut off, broken or too large: as much as can be is read, and the loss is told.
+//! ArchiveInput that is cut off, broken or too large: as much as can be is read, and the loss is told.
 
 use super::*;
 
@@ -206,7 +206,7 @@ fn a_link_never_leads_outside_the_input_and_is_said_not_to() {
     )
     .unwrap();
     symlink("a.yaml", input.path().join("inside.yaml")).unwrap();
-    let snapshot = diagnose(Input::Path(input.path())).unwrap();
+    let snapshot = diagnose(ArchiveInput::Path(input.path())).unwrap();
     assert_eq!(names(&snapshot, &Kind::Node), ["a"]);
     assert_eq!(
         notices(&snapshot).matches("links are not followed").count(),

@@ -36,7 +36,7 @@ fn small_captures() -> Vec<Vec<u8>> {
 
 fn read(bytes: &[u8]) -> Result<Capture, Error> {
     load(
-        Input::Stream(Box::new(bytes)),
+        ArchiveInput::Stream(Box::new(bytes)),
         "capture",
         &Decoder::default(),
         &|_| {},

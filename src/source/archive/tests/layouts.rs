@@ -10,7 +10,7 @@ fn a_must_gather_reads_the_same_as_a_folder_a_tar_and_a_zip() {
     for snapshot in [
         from_files(&files),
         from_bytes(gzip(tar(&files))).unwrap(),
-        diagnose(Input::Path(zipped.path())).unwrap(),
+        diagnose(ArchiveInput::Path(zipped.path())).unwrap(),
     ] {
         assert_eq!(snapshot.diagnosis.findings[0].rule.id, "etcd.data-corrupt");
         assert_eq!(snapshot.at, ago(0));
@@ -178,7 +178,7 @@ fn a_saved_metrics_page_gives_vitals() {
         "# HELP etcd_mvcc_db_total_size_in_bytes Size.\netcd_mvcc_db_total_size_in_bytes 4096\n";
     let folder = in_folder(&files(&[("node.yaml", &yaml(&node("a"))), ("a.txt", page)]));
     let capture = load(
-        Input::Path(folder.path()),
+        ArchiveInput::Path(folder.path()),
         "x",
         &Decoder::default(),
         &|_| {},

@@ -16,13 +16,15 @@ use crate::{diagnose::Snapshot, session::diagnose_capture, testing::*};
 
 type Files = Vec<(String, String)>;
 
-fn diagnose(input: Input<'_>) -> Result<Snapshot, Error> {
+fn diagnose(input: ArchiveInput<'_>) -> Result<Snapshot, Error> {
     let capture = load(input, "capture", &Decoder::default(), &|_| {})?;
     Ok(diagnose_capture(capture, None, &Default::default()))
 }
 
 fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Snapshot, Error> {
-    diagnose(Input::Stream(Box::new(std::io::Cursor::new(bytes.into()))))
+    diagnose(ArchiveInput::Stream(Box::new(std::io::Cursor::new(
+        bytes.into(),
+    ))))
 }
 
 fn in_folder(files: &Files) -> tempfile::TempDir {
@@ -35,7 +37,7 @@ fn in_folder(files: &Files) -> tempfile::TempDir {
 }
 
 fn from_files(files: &Files) -> Snapshot {
-    diagnose(Input::Path(in_folder(files).path())).unwrap()
+    diagnose(ArchiveInput::Path(in_folder(files).path())).unwrap()
 }
 
 fn tar(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> Vec<u8> {

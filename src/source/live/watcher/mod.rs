@@ -26,7 +26,7 @@ use self::{
 use super::{
     Shared,
     client::{Connection, Error},
-    items::{Lines, MAX_ITEM_BYTES},
+    items::{JsonLines, MAX_ITEM_BYTES},
     limits::Limits,
     link::{Link, LinkState},
     list::{self, Freshness},
@@ -222,17 +222,22 @@ impl Watcher {
         }
         let is_watched = self.machine.watches() && list.resource_version.is_some();
         let as_of = if is_watched { None } else { Some(Utc::now()) };
+        self.damage = (list.undecodable > 0)
+            .then(|| SourceProblem::Other(format!("{} could not be decoded", list.undecodable)));
         self.shared
             .emit(Observation::Listed {
                 scope,
                 objects: list.objects,
                 as_of,
+                problem: self.damage.clone(),
             })
             .await;
-        self.reported = Some((SyncState::Fresh, None));
-        self.damage = (list.undecodable > 0)
-            .then(|| SourceProblem::Other(format!("{} could not be decoded", list.undecodable)));
-        self.mark_current().await;
+        let state = if self.damage.is_some() {
+            SyncState::Stale
+        } else {
+            SyncState::Fresh
+        };
+        self.reported = Some((state, self.damage.clone()));
         Ok(Reply::Listed {
             resource_version: list.resource_version,
         })
@@ -255,7 +260,7 @@ impl Watcher {
             return Ok(Reply::WatchEnded);
         };
         let mut response = response?.lasting(Duration::from_secs(seconds + 30));
-        let mut lines = Lines::new(MAX_ITEM_BYTES);
+        let mut lines = JsonLines::new(MAX_ITEM_BYTES);
         let mut chunk = match timeout(REFUSAL_TIME, response.chunk()).await {
             Ok(first) => first?,
             Err(_) => Some(bytes::Bytes::new()),
