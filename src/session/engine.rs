@@ -21,7 +21,7 @@ use crate::{
     diagnose::{Checklist, Cluster, Settings, Snapshot, Verdict},
     model::{
         ClusterIdentity, ClusterState, Observation, Observed, Span, Time,
-        machine::{Destination, Origin},
+        machine::{Destination, MachineOrigin},
         text,
         wants::Wants,
     },
@@ -143,7 +143,7 @@ impl Session {
     /// Reads these machines, and from then on follows each that could be read. Yields why the others could not.
     pub fn read_machines(&self, destinations: Vec<Destination>) -> JoinHandle<Vec<String>> {
         let (sink, followed) = (self.sink.clone(), self.followed.clone());
-        let origins = destinations.into_iter().map(Origin::Ssh).collect();
+        let origins = destinations.into_iter().map(MachineOrigin::Ssh).collect();
         tokio::spawn(async move {
             let mut problems = Vec::new();
             // The dashboard has the terminal, so ssh cannot ask anything.
