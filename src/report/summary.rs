@@ -10,6 +10,7 @@ use super::{
 use crate::{
     diagnose::{
         Area, Cluster, Diagnosis, Severity, Snapshot,
+        advice::ApiAccess,
         alerts::Placed,
         safety::{self, Answer},
         sources, timeline,
@@ -105,16 +106,20 @@ fn alert(Placed { alert, .. }: &Placed) -> Block {
 }
 
 /// A step with a fault has been told of as a finding, so only the others are left to say.
-fn steps(diagnosis: &Diagnosis) -> Vec<Block> {
+fn steps(diagnosis: &Diagnosis, cluster: &Cluster<'_>) -> Vec<Block> {
     let mut unknown = Vec::<(&str, Vec<&str>)>::new();
     let mut fine = Vec::new();
     for step in &diagnosis.steps {
         let id = step.step.guide().id;
-        let alike = unknown.iter_mut().find(|(why, _)| *why == step.summary);
+        let reason = match cluster.api_access() {
+            ApiAccess::Down => "not checked while the API is down",
+            _ => &step.summary,
+        };
+        let alike = unknown.iter_mut().find(|(why, _)| *why == reason);
         match (step.state, alike) {
             (StepState::Ok, _) => fine.push(id),
             (StepState::Unknown, Some((_, ids))) => ids.push(id),
-            (StepState::Unknown, None) => unknown.push((&step.summary, vec![id])),
+            (StepState::Unknown, None) => unknown.push((reason, vec![id])),
             _ => {}
         }
     }
@@ -174,7 +179,7 @@ pub fn check(snapshot: &Snapshot) -> Document {
         "Earlier incidents",
         past.map(|episode| episodes::block(episode, snapshot.at)),
     );
-    document.section("Other steps", steps(&snapshot.diagnosis));
+    document.section("Other steps", steps(&snapshot.diagnosis, &cluster));
     document.section("Not read", unknowns(&cluster));
     document
 }
@@ -209,7 +214,7 @@ pub fn handover(snapshot: &Snapshot) -> Document {
         }),
     );
     document.section("Timeline", timeline_rows(&cluster));
-    document.section("Other steps", steps(&snapshot.diagnosis));
+    document.section("Other steps", steps(&snapshot.diagnosis, &cluster));
     document.section("Not read", unknowns(&cluster));
     document
 }

@@ -75,7 +75,9 @@ impl Ssh {
         self.state = match problems {
             [] => State::Idle,
             [only] => State::Failed(only.clone()),
-            [first, others @ ..] => State::Failed(format!("{first} (and {} more)", others.len())),
+            [first, others @ ..] => {
+                State::Failed(format!("{first} {} more failed too", others.len()))
+            }
         };
     }
 
@@ -108,7 +110,8 @@ impl Ssh {
                 vec![plain(format!("Reading {}…", typed.trim_end()))],
             ),
             State::Failed(problem) => {
-                let way_out = "ssh cannot ask for a password or about a host key here. m tries again, Esc hides this.";
+                let way_out =
+                    "ssh cannot prompt here, so it needs a key and a known host. m tries again.";
                 (
                     Tone::Warning,
                     vec![

@@ -169,6 +169,9 @@ impl App {
 
     pub fn machines_were_read(&mut self, problems: &[String]) {
         self.ssh.finish(problems);
+        if problems.is_empty() {
+            self.say("The masters have been read, and are followed from now on.");
+        }
     }
 
     pub fn set_past(&mut self, snapshot: Option<Arc<Snapshot>>) {

@@ -10,6 +10,8 @@ use crate::{
 };
 
 const MAX_MACHINES: usize = 5;
+const NO_MASTER_IS_KNOWN: &str =
+    "The API's address may be a balancer's. For ssh and --node, use a master's own.";
 
 /// It is the first step when the API cannot show the trouble, and else the last.
 pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
@@ -40,6 +42,9 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
     };
     let Some(command) = command(cluster, &names) else {
         finding.needs_a_machine = is_hidden && names.is_empty() && cluster.hosts().is_empty();
+        if finding.needs_a_machine {
+            finding.advice.avoid.push(NO_MASTER_IS_KNOWN.to_owned());
+        }
         return;
     };
     finding.needs_a_machine = is_hidden;
