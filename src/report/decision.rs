@@ -6,7 +6,7 @@ use crate::{
         Checklist, Command, Confidence, Diagnosis, Finding,
         advice::{Action, Done, command::Needs},
         conclusions::{
-            checklist::Progress,
+            checklist::Tick,
             status::{Status, Tone, groups},
         },
     },
@@ -193,15 +193,15 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
     };
     let steps = fix.steps.iter().enumerate().map(|(at, step)| {
         let (tone, why) = match checklist.progress(at) {
-            Progress::Done => (Tone::Good, format!("Seen: {}.", step.done)),
-            Progress::Passed => (Tone::Good, String::new()),
-            Progress::Unknown => (
+            Tick::Done => (Tone::Good, format!("Seen: {}.", step.done)),
+            Tick::Passed => (Tone::Good, String::new()),
+            Tick::Unknown => (
                 Tone::Unknown,
                 format!("Cannot see now whether {}.", step.done),
             ),
-            Progress::Next if checklist.is_overdue => (Tone::Warning, done_when(&step.done)),
-            Progress::Next => (Tone::Note, done_when(&step.done)),
-            Progress::Waiting => (Tone::Quiet, done_when(&step.done)),
+            Tick::Next if checklist.is_overdue => (Tone::Warning, done_when(&step.done)),
+            Tick::Next => (Tone::Note, done_when(&step.done)),
+            Tick::Waiting => (Tone::Quiet, done_when(&step.done)),
         };
         let is_open = tone != Tone::Good;
         let mark = Mark::of(step.command.is_some(), step.mutates, step.is_irreversible);
@@ -232,9 +232,8 @@ fn time_of_day(time: Time) -> impl std::fmt::Display {
 /// That it has worked, and on what evidence; and each bypass that is still in force.
 pub fn outcome(checklist: &Checklist) -> Vec<Status> {
     let steps = checklist.fix.steps.iter().enumerate();
-    let mut seen = steps.filter(|(at, step)| {
-        checklist.progress(*at) == Progress::Done && step.done != Done::Cleared
-    });
+    let mut seen = steps
+        .filter(|(at, step)| checklist.progress(*at) == Tick::Done && step.done != Done::Cleared);
     let last = seen
         .next_back()
         .map(|(_, step)| format!("{}, and ", step.done));

@@ -61,7 +61,7 @@ struct Record {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Progress {
+pub enum Tick {
     Done,
     /// Nothing shows the step itself, and a later one is done.
     Passed,
@@ -164,12 +164,12 @@ impl Checklist {
         order.find(is_open).unwrap_or(self.records.len())
     }
 
-    pub fn progress(&self, at: usize) -> Progress {
+    pub fn progress(&self, at: usize) -> Tick {
         let is_hidden = self.fix.steps[at].done != Done::Unseen && self.records[at].shows.is_none();
         self.behind(at).unwrap_or(match self.started {
-            Some(_) if at == self.next() && is_hidden => Progress::Unknown,
-            Some(_) if at == self.next() => Progress::Next,
-            _ => Progress::Waiting,
+            Some(_) if at == self.next() && is_hidden => Tick::Unknown,
+            Some(_) if at == self.next() => Tick::Next,
+            _ => Tick::Waiting,
         })
     }
 
@@ -180,16 +180,14 @@ impl Checklist {
         in_force.filter_map(|(step, _)| Some((step, step.bypass_until.as_ref()?)))
     }
 
-    fn behind(&self, at: usize) -> Option<Progress> {
+    fn behind(&self, at: usize) -> Option<Tick> {
         let record = &self.records[at];
         let is_mute = self.fix.steps[at].done == Done::Unseen
             || (!record.was_lacking && record.shows == Some(true));
         let is_overtaken = self.records[at..].iter().any(|later| later.is_done);
         match record.is_done {
-            true => Some(Progress::Done),
-            false => {
-                (self.fixed.is_some() || (is_mute && is_overtaken)).then_some(Progress::Passed)
-            }
+            true => Some(Tick::Done),
+            false => (self.fixed.is_some() || (is_mute && is_overtaken)).then_some(Tick::Passed),
         }
     }
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Progress::*, *};
+use super::{Tick::*, *};
 use crate::{
     diagnose::{Banner, Command, Snapshot, advice::Done as Sign},
     model::Observed,
@@ -56,7 +56,7 @@ impl Run {
         &self.last.diagnosis.checklists[0]
     }
 
-    fn progress(&self) -> Vec<Progress> {
+    fn progress(&self) -> Vec<Tick> {
         (0..self.checklist().records.len())
             .map(|at| self.checklist().progress(at))
             .collect()
