@@ -18,6 +18,8 @@ pub enum Topic {
     Impact,
     /// The repair that the evidence chooses: its title, and then its steps.
     Fix,
+    /// What is left to do after it.
+    Later,
     /// Without a fix, the read that would choose one.
     Check,
     Caution,
@@ -92,6 +94,7 @@ impl Topic {
         match self {
             Self::Impact => "Impact",
             Self::Fix => "Fix",
+            Self::Later => "Later",
             Self::Check => "Check",
             Self::Caution => "Caution",
             Self::Runbook => "Runbook",
@@ -116,6 +119,7 @@ impl Topic {
             Self::Impact if is_the_root => sentences(&diagnosis.impact),
             Self::Impact => sentences(&finding.impact),
             Self::Fix => checklist.map(fix).unwrap_or_default(),
+            Self::Later => checklist.map(afterwards).unwrap_or_default(),
             Self::Check | Self::FixedIf if checklist.is_some() => Vec::new(),
             Self::Check => {
                 let mut first = finding.next.first().map(Statement::from);
@@ -181,13 +185,21 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
         "not tried on a real cluster"
     };
     let standing = match checklist.moved {
-        Some(moved) if checklist.is_overdue => format!("stuck since {}; ", time_of_day(moved)),
+        Some(moved) if checklist.is_overdue => {
+            format!("no progress since {}; ", time_of_day(moved))
+        }
         _ if next >= fix.steps.len() || fix.steps.len() == 1 => String::new(),
         Some(_) => format!("step {} of {}; ", next + 1, fix.steps.len()),
         None => format!("{} steps; ", fix.steps.len()),
     };
     let title = Statement {
         when: fix.title.clone(),
+        text: match &fix.only_if {
+            Some(condition) if checklist.started.is_none() => {
+                format!("if this holds: {condition}.")
+            }
+            _ => String::new(),
+        },
         why: format!("({standing}{tried})"),
         ..Statement::default()
     };
@@ -229,6 +241,17 @@ fn time_of_day(time: Time) -> impl std::fmt::Display {
     time.format("%H:%M:%SZ")
 }
 
+/// What is left to do after the cure, such as undoing a bypass.
+pub fn afterwards(checklist: &Checklist) -> Vec<Statement<'_>> {
+    let statements = checklist.fix.later.iter().map(|step| Statement {
+        text: step.action.clone(),
+        command: step.command.as_deref(),
+        mark: Mark::of(step.command.is_some(), step.mutates, step.is_irreversible),
+        ..Statement::default()
+    });
+    statements.collect()
+}
+
 /// That it has worked, and on what evidence; and each bypass that is still in force.
 pub fn outcome(checklist: &Checklist) -> Vec<Status> {
     let steps = checklist.fix.steps.iter().enumerate();
@@ -254,6 +277,7 @@ pub fn outcome(checklist: &Checklist) -> Vec<Status> {
 /// Whether its condition is that the action before it has been taken.
 fn follows(action: &Action) -> bool {
     let sequels = [
+        "Afterwards",
         "You have",
         "It is removed",
         "It is added",
@@ -275,7 +299,9 @@ fn options<'a>(
     may_fold: bool,
 ) -> Vec<Statement<'a>> {
     let is_of_the_fix = |action: &Action| {
-        let mut steps = fix.iter().flat_map(|checklist| &checklist.fix.steps);
+        let mut steps = fix
+            .iter()
+            .flat_map(|checklist| checklist.fix.steps.iter().chain(&checklist.fix.later));
         steps.any(|step| {
             step.action == action.action
                 || (step.command.is_some() && step.command == action.command)
@@ -310,7 +336,11 @@ fn options<'a>(
                 } else {
                     format!("{letter}{} ", at + 1)
                 }),
-                when: format!("{}:", action.when),
+                when: if at == 0 {
+                    format!("{}:", action.when)
+                } else {
+                    String::new()
+                },
                 text: action.action.clone(),
                 command: action.command.as_deref().filter(|_| !is_folded),
                 mark: mark.filter(|_| !is_folded),

@@ -48,7 +48,7 @@ pub fn reasons(
     for topic in [Topic::LookAt, options] {
         document.section(topic.label(), blocks(topic, diagnosis, root));
     }
-    for topic in [Topic::FixedIf, Topic::Escalate, Topic::Docs] {
+    for topic in [Topic::Later, Topic::FixedIf, Topic::Escalate, Topic::Docs] {
         document.append(Document(blocks(topic, diagnosis, root)));
     }
 }
@@ -63,6 +63,10 @@ pub fn tree_row(finding: &Finding, depth: usize) -> Block {
 pub fn fixes(document: &mut Document, diagnosis: &Diagnosis) {
     for checklist in diagnosis.fixes_without_a_root() {
         document.append(Document(drawn(Topic::Fix, decision::fix(checklist))));
+        document.append(Document(drawn(
+            Topic::Later,
+            decision::afterwards(checklist),
+        )));
     }
     for status in diagnosis.checklists.iter().flat_map(decision::outcome) {
         document.status(status.tone, status.text);

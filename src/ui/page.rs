@@ -63,7 +63,7 @@ pub struct Row {
 pub enum Item {
     /// A finding, or like ones that are folded into one row.
     Findings(Vec<FindingRef>),
-    /// A fix that has outlived its cause, by the key of that.
+    /// A fix that has outlived its cause, by its key.
     Fix(String),
     Step(Step),
     /// Steps that are folded into one row.
@@ -120,7 +120,7 @@ impl Item {
                 .first()
                 .map(|first| first.key.clone())
                 .unwrap_or_default(),
-            Self::Fix(cause) => format!("fix {cause}"),
+            Self::Fix(key) => format!("fix {key}"),
             Self::Step(step) => step.guide().id.to_owned(),
             Self::Steps(steps) => steps
                 .first()

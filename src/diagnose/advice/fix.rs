@@ -17,6 +17,10 @@ pub struct Fix {
     /// Whether this project's tests run it on a real cluster of this distribution.
     pub is_tried: bool,
     pub steps: Vec<FixStep>,
+    /// What the engineer must judge first, since the evidence cannot.
+    pub only_if: Option<String>,
+    /// What is left to do after the cure.
+    pub later: Vec<FixStep>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +91,8 @@ impl Fix {
             title: title.into(),
             is_tried: false,
             steps: steps.into_iter().collect(),
+            only_if: None,
+            later: Vec::new(),
         }
     }
 }

@@ -22,6 +22,8 @@ use crate::{
 
 /// How long a fix that has worked stays on screen.
 const AFTERGLOW: Span = Span::minutes(10);
+/// An older copy was of some earlier fix.
+const JUST_COPIED: Span = Span::seconds(30);
 /// The faults that stopping a program amounts to. Any other fault is a mistake, and no step is meant to cause it.
 const STOPS: [&str; 2] = ["node.service-stopped", "config.manifest-missing"];
 
@@ -29,8 +31,9 @@ const STOPS: [&str; 2] = ["node.service-stopped", "config.manifest-missing"];
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checklist {
     pub fix: Fix,
-    /// The key of the finding that it is for.
+    /// The id of the finding that it is for.
     pub cause: String,
+    subjects: Vec<String>,
     /// The keys of that finding's symptoms, and the names of their parts.
     symptoms: BTreeSet<String>,
     /// One for each step.
@@ -94,7 +97,7 @@ pub(super) fn follow(cluster: &Cluster<'_>, findings: &mut Vec<Finding>) -> Vec<
     all
 }
 
-/// Adds the fix of each root. Until a step is done, a fix follows the evidence.
+/// Adds the fix of each root. Until it is started, a fix follows the evidence.
 pub(super) fn offer(cluster: &Cluster<'_>, findings: &[Finding], all: &mut Vec<Checklist>) {
     for tree in findings.chunk_by(|_, next| next.caused_by.is_some()) {
         let root = &tree[0];
@@ -106,10 +109,9 @@ pub(super) fn offer(cluster: &Cluster<'_>, findings: &[Finding], all: &mut Vec<C
             let is_the_same = fix.is_some_and(|fix| {
                 (&fix.title, fix.steps.len()) == (&known.fix.title, known.fix.steps.len())
             });
-            let is_kept_to = known.started.is_some() && (fix.is_none() || known.has_a_tick());
             !known.is_for(root)
                 || is_the_same
-                || (is_kept_to && !known.is_overdue)
+                || known.is_under_way()
                 || known.bypasses().next().is_some()
         });
         if let Some(fix) = fix
@@ -137,7 +139,8 @@ impl Checklist {
         };
         Self {
             fix: fix.clone(),
-            cause: root.key(),
+            cause: root.rule.id.to_owned(),
+            subjects: root.subjects.clone(),
             symptoms: BTreeSet::new(),
             records: fix.steps.iter().map(record).collect(),
             copied: None,
@@ -149,7 +152,18 @@ impl Checklist {
     }
 
     pub fn is_for(&self, finding: &Finding) -> bool {
-        self.fixed.is_none() && self.cause == finding.key()
+        self.fixed.is_none() && self.is_about(finding.rule.id, &finding.subjects)
+    }
+
+    /// Stays the same while it is remembered.
+    pub fn key(&self) -> String {
+        format!("{} {:?} {:?}", self.cause, self.subjects, self.started)
+    }
+
+    /// A finding loses its subjects one by one as they are mended.
+    fn is_about(&self, id: &str, subjects: &[String]) -> bool {
+        let is_shared = |subject| self.subjects.contains(subject);
+        id == self.cause && (self.subjects.is_empty() || subjects.iter().any(is_shared))
     }
 
     pub fn is_under_way(&self) -> bool {
@@ -158,10 +172,15 @@ impl Checklist {
 
     /// The index of the step to take or to wait for. It is past the end once all are done.
     pub fn next(&self) -> usize {
-        let is_open = |at: &usize| self.behind(*at).is_none();
+        self.open_steps().next().unwrap_or(self.records.len())
+    }
+
+    /// From the one that was copied last.
+    fn open_steps(&self) -> impl Iterator<Item = usize> {
         let first = self.copied.unwrap_or(0);
-        let mut order = (first..self.records.len()).chain(0..first);
-        order.find(is_open).unwrap_or(self.records.len())
+        (first..self.records.len())
+            .chain(0..first)
+            .filter(|&at| self.behind(at).is_none())
     }
 
     pub fn progress(&self, at: usize) -> Tick {
@@ -187,7 +206,7 @@ impl Checklist {
         let is_overtaken = self.records[at..].iter().any(|later| later.is_done);
         match record.is_done {
             true => Some(Tick::Done),
-            false => (self.fixed.is_some() || (is_mute && is_overtaken)).then_some(Tick::Passed),
+            false => (is_mute && is_overtaken).then_some(Tick::Passed),
         }
     }
 
@@ -203,7 +222,8 @@ impl Checklist {
     /// Returns whether it is still worth remembering.
     fn advance(&mut self, cluster: &Cluster<'_>, findings: &[Finding]) -> bool {
         let stands = findings.iter().any(|finding| {
-            finding.key() == self.cause && (finding.is_alarm() || finding.is_pending())
+            self.is_about(finding.rule.id, &finding.subjects)
+                && (finding.is_alarm() || finding.is_pending())
         });
         // An incident goes on while its cause is only hidden, or has been renamed.
         let is_over = !stands && !self.is_in_an_ongoing_episode(cluster);
@@ -216,9 +236,9 @@ impl Checklist {
                     is_gone || shows(cluster, sign, is_over).unwrap_or(record.is_undone);
             }
         }
-        if self.fixed.is_none() {
-            self.tick(cluster, stands, is_over);
-        }
+        self.note_a_copy(cluster);
+        self.tick(cluster.clock, stands, is_over);
+        self.judge(cluster, is_over);
         let is_of_interest = match self.fixed {
             Some(fixed) => !stands && cluster.clock - fixed < AFTERGLOW,
             None => !is_over || (self.started.is_some() && !self.is_overdue),
@@ -233,59 +253,72 @@ impl Checklist {
             .iter()
             .filter(|episode| episode.is_ongoing());
         let mut findings = ongoing.flat_map(|episode| &episode.findings);
-        findings.any(|(id, subject)| {
-            self.cause
-                .split_once(' ')
-                .is_some_and(|cause| cause == (id, subject) || cause == (id, ""))
-        })
+        findings.any(|(id, subject)| self.is_about(id, std::slice::from_ref(subject)))
     }
 
-    fn tick(&mut self, cluster: &Cluster<'_>, stands: bool, is_over: bool) {
+    fn note_a_copy(&mut self, cluster: &Cluster<'_>) {
         if let Some((at, command)) = cluster.state.copied()
             && Some(*at) > self.moved
+            && cluster.clock - *at < JUST_COPIED
             && let Some(step) = self.step_with(command)
-            && cluster.clock - *at < Span::seconds(30)
         {
             self.copied = Some(step);
             self.note_a_move(*at);
         }
+    }
+
+    fn tick(&mut self, now: Time, stands: bool, is_over: bool) {
         // A cause that passes by itself also brings later signs about, so only the first can start a fix.
         let first = self.records.iter().position(|record| record.was_lacking);
         for at in 0..self.records.len() {
-            let record = &self.records[at];
-            let may_start = Some(at) == first && self.fix.steps[at].done != Done::Cleared;
-            let counts = (record.was_lacking || is_over) && (self.started.is_some() || may_start);
+            let (step, record) = (&self.fix.steps[at], &self.records[at]);
+            let has_appeared = record.was_lacking && step.done != Done::Cleared;
+            // The cure may be an earlier step's doing, and then it says nothing of a change that comes after that.
+            let is_cured_by_it =
+                is_over && (!step.mutates || self.copied >= Some(at) || !self.has_a_tick());
+            let counts = match self.started {
+                Some(_) => has_appeared || is_cured_by_it,
+                None => has_appeared && Some(at) == first,
+            };
             if counts && !record.is_done && record.shows == Some(true) {
+                for (later, record) in self.fix.steps.iter().zip(&mut self.records).skip(at + 1) {
+                    record.was_lacking &= later.done != step.done;
+                }
                 self.records[at].is_done = true;
-                self.note_a_move(cluster.clock);
+                self.note_a_move(now);
             }
         }
-        if stands && let Some(last) = self.records.iter_mut().rfind(|record| record.is_done) {
+        if stands
+            && self.fixed.is_none()
+            && let Some(last) = self.records.iter_mut().rfind(|record| record.is_done)
+        {
             last.is_done = last.shows != Some(false);
-        }
-
-        let thresholds = cluster.thresholds();
-        let patience = match self.fix.steps.get(self.next()).map(|step| &step.done) {
-            Some(Done::Revision { .. }) => thresholds.rollout_stuck,
-            _ => thresholds.shutdown_grace,
-        };
-        let moved = self.moved.map(|moved| moved + cluster.skew());
-        self.is_overdue = moved.is_some() && !cluster.is_within(moved, patience);
-
-        let mut steps = self.fix.steps.iter().zip(&self.records);
-        let all_show = steps.all(|(step, record)| {
-            record.is_done || step.done == Done::Unseen || step.bypass_until.is_some()
-        });
-        if is_over && all_show && self.started.is_some() {
-            (self.fixed, self.is_overdue) = (Some(cluster.clock), false);
         }
     }
 
-    /// The same command may stand twice in a fix.
+    fn judge(&mut self, cluster: &Cluster<'_>, is_over: bool) {
+        let mut steps = self.fix.steps.iter().zip(&self.records);
+        let all_show = steps.all(|(step, record)| {
+            record.is_done
+                || record.shows == Some(true)
+                || step.done == Done::Unseen
+                || step.bypass_until.is_some()
+        });
+        if is_over && all_show && self.started.is_some() {
+            self.fixed.get_or_insert(cluster.clock);
+        }
+        let patience = match self.fix.steps.get(self.next()).map(|step| &step.done) {
+            Some(Done::Revision { .. }) => cluster.thresholds().rollout_stuck,
+            _ => cluster.thresholds().shutdown_grace,
+        };
+        let moved = self.moved.map(|moved| moved + cluster.skew());
+        self.is_overdue =
+            moved.is_some() && self.fixed.is_none() && !cluster.is_within(moved, patience);
+    }
+
     pub fn step_with(&self, command: &str) -> Option<usize> {
-        (0..self.records.len()).find(|&at| {
-            self.fix.steps[at].command.as_deref() == Some(command) && self.behind(at).is_none()
-        })
+        self.open_steps()
+            .find(|&at| self.fix.steps[at].command.as_deref() == Some(command))
     }
 
     /// Whether this root and its symptoms are left over from the cause, or the doing of a step that has been reached.

@@ -52,19 +52,22 @@ impl Details {
         }
     }
 
-    pub(super) fn fix(&mut self, scene: &Scene<'_, '_>, cause: &str) {
+    pub(super) fn fix(&mut self, scene: &Scene<'_, '_>, key: &str) {
         let mut fixes = scene.diagnosis.fixes_without_a_root();
-        let Some(checklist) = fixes.find(|checklist| checklist.cause == cause) else {
+        let Some(checklist) = fixes.find(|checklist| checklist.key() == key) else {
             return;
         };
-        self.title = vec![strong(cause.split(' ').next().unwrap_or(cause))];
+        self.title = vec![strong(&checklist.cause)];
         self.sheet
             .section(Topic::Fix.label())
             .statements(&decision::fix(checklist));
         for status in decision::outcome(checklist) {
             self.sheet.status(&status);
         }
-        self.sheet.section("Expected");
+        self.sheet
+            .section(Topic::Later.label())
+            .statements(&decision::afterwards(checklist));
+        self.sheet.section("For now");
         for finding in scene
             .diagnosis
             .findings
@@ -110,7 +113,7 @@ impl Details {
             sheet.status(&status);
         }
         sheet.section("Check").statements(&scene.check(finding));
-        tell(sheet, &[Topic::Caution]);
+        tell(sheet, &[Topic::Caution, Topic::Later]);
         if extent == Extent::Brief || finding.caused_by.is_some() {
             why(sheet, scene, finding);
         }

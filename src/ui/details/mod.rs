@@ -58,7 +58,7 @@ impl Details {
         };
         match item {
             Item::Findings(_) => details.findings(scene, &findings_of(scene, item), extent),
-            Item::Fix(cause) => details.fix(scene, cause),
+            Item::Fix(key) => details.fix(scene, key),
             Item::Step(step) => details.step(scene, *step, extent),
             Item::Steps(steps) => details.steps(scene, steps),
             Item::Object(id) => details.object(cluster, id),

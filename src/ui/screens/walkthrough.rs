@@ -106,7 +106,7 @@ fn fix_row(checklist: &Checklist) -> Row {
     };
     let title = format!("{:<TITLE_WIDTH$}", "Fix");
     let line = vec![marked(tone, ""), plain(title), plain(&checklist.fix.title)];
-    Row::new(line, Item::Fix(checklist.cause.clone()))
+    Row::new(line, Item::Fix(checklist.key()))
 }
 
 /// The step's row, and one for each further cause that it holds. A cause's row comes with the cause's rank.

@@ -197,3 +197,22 @@ fn a_bypass_is_remembered_until_it_is_undone() {
         .flat_map(Checklist::bypasses);
     assert!(left.next().is_none());
 }
+
+#[test]
+fn the_cure_ticks_no_change_that_comes_after_the_step_that_brought_it() {
+    let runs = || Sign::Runs(Program::ApiServer, "master-0".to_owned());
+    let steps = [
+        step("start", runs()),
+        step("promote", Sign::Unseen),
+        step("restart", runs()),
+    ];
+    let mut run = Run::offering(crashing(), steps);
+    run.then(World::openshift());
+    assert_eq!(run.progress(), [Done, Next, Waiting]);
+    assert!(run.checklist().fixed.is_some());
+    run.then(World::openshift().observe_at(
+        ago(0) + Span::seconds(1),
+        Observation::Copied("restart".to_owned()),
+    ));
+    assert_eq!(run.progress(), [Done, Passed, Done]);
+}

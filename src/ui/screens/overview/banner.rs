@@ -183,7 +183,7 @@ fn fix_row(label: &'static str, checklist: &Checklist, width: usize, room: usize
     }
     Row {
         lines: lines(&shown),
-        item: Some(Item::Fix(checklist.cause.clone())),
+        item: Some(Item::Fix(checklist.key())),
     }
 }
 
@@ -222,7 +222,7 @@ fn outcomes(scene: &Scene<'_, '_>, width: usize, is_wanted: fn(Tone) -> bool) ->
         {
             rows.push(Row {
                 lines: wrap(&[marked(status.tone, "")], &[strong(&status.text)], width),
-                item: Some(Item::Fix(checklist.cause.clone())),
+                item: Some(Item::Fix(checklist.key())),
             });
         }
     }
@@ -262,10 +262,25 @@ fn without_an_incident(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<
     let roots = (0..diagnosis.findings.len())
         .filter(|&index| diagnosis.findings[index].caused_by.is_none() && Some(index) != pending);
     let mut rows = outcomes(scene, width, |_| true);
+    if let Some(checklist) = diagnosis.fixes_without_a_root().next() {
+        let mut later = Sheet::new(width);
+        later
+            .section(Topic::Later.label())
+            .statements(&decision::afterwards(checklist));
+        let left = room.saturating_sub(
+            lines_in(&rows) + later.lines.len() + lines_in(std::slice::from_ref(&headline)),
+        );
+        let mut fix = fix_row(Topic::Fix.label(), checklist, width, left);
+        fix.lines.extend(later.lines);
+        rows.push(fix);
+    }
     rows.push(headline);
     rows.extend(remarks(scene, roots.collect()));
 
     let left = room.saturating_sub(lines_in(&rows));
+    if diagnosis.fixes_without_a_root().next().is_some() {
+        return rows;
+    }
     let checklist = checklist(scene, width, left);
     if checklist.len() < left {
         rows.push(Row::fixed(Line::new()));
