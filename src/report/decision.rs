@@ -182,7 +182,7 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
     let tried = if fix.is_tried {
         "tried on a real cluster"
     } else {
-        "not tried on a real cluster"
+        "untried"
     };
     let standing = match checklist.moved {
         Some(moved) if checklist.is_overdue => {

@@ -23,8 +23,13 @@ pub(super) fn add(cluster: &Cluster<'_>, findings: &mut Vec<Finding>, lacks_proo
         return;
     }
     let mut suspicions = failing_probes(cluster);
-    // A fault that cannot be seen has not cleared.
-    if finding::worst(findings) == Severity::Info && suspicions.is_empty() && !lacks_proof {
+    let awaits_a_fix = findings.iter().any(|finding| finding.awaits_a_fix);
+    // A fault that cannot be seen, or whose fix has yet to work, has not cleared.
+    if !awaits_a_fix
+        && finding::worst(findings) == Severity::Info
+        && suspicions.is_empty()
+        && !lacks_proof
+    {
         suspicions.extend(just_cleared(cluster));
     }
     findings.extend(suspicions);

@@ -169,11 +169,15 @@ impl Sheet {
                 mark,
                 ..
             } = statement;
-            let lead = match statement.step {
-                Some((number, tone)) => marked(tone, format!("{number} ")),
-                None if statements.len() > 1 && when.is_empty() && !text.is_empty() => faint("- "),
-                None => faint(statement.letter.as_deref().unwrap_or_default()),
+            let is_listed = statements.len() > 1 && when.is_empty() && !text.is_empty();
+            let lead = match (statement.step, &statement.letter) {
+                (Some((number, tone)), _) => marked(tone, format!("{number} ")),
+                (None, Some(letter)) => faint(letter),
+                (None, None) => faint(if is_listed { "- " } else { "" }),
             };
+            // On a small screen, a step says what it waits for only once its turn has come.
+            let is_to_come = statement.step.is_some_and(|(_, tone)| tone == Tone::Quiet);
+            let why = if is_to_come && !self.is_airy { "" } else { why };
             let indent = " ".repeat(super::width(std::slice::from_ref(&lead)));
             let warning = mark.filter(|_| !statement.is_folded).map(|mark| {
                 let tone = if mark == Mark::Irreversible {

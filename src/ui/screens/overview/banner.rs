@@ -18,19 +18,24 @@ use crate::{
         page::{Border, Item, Pane, Row, lines_in, take_top},
         screens::Scene,
         widgets::{
-            Cell, Emphasis, LABEL_WIDTH, Line, Sheet, Tone, faint, marked, plain, sentence,
-            side_by_side, strong, styled, wrap,
+            Cell, Emphasis, LABEL_WIDTH, Line, Sheet, Tone, at_most, faint, marked, plain,
+            sentence, side_by_side, strong, styled, toned, wrap,
         },
     },
 };
 
 pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
     let diagnosis = scene.diagnosis;
+    let has_a_fix = diagnosis.checklists.iter().any(|fix| fix.started.is_some())
+        || diagnosis
+            .root()
+            .is_some_and(|root| diagnosis.checklist_of(root).is_some());
     let room = match area.height {
-        _ if scene.is_tall() && !diagnosis.checklists.is_empty() => 15,
+        _ if scene.is_tall() && has_a_fix => 15,
         _ if scene.is_tall() => 9,
         // Machines alone have no table of masters and no vitals to leave room for.
         19.. if scene.cluster.has_only_machines() => 12,
+        19.. if has_a_fix => 11,
         19.. => 9,
         _ => 7,
     };
@@ -58,6 +63,9 @@ pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
     let mut title = vec![marked(tone, banner.word())];
     if let Some(root) = root {
         title.push(plain(scene.cluster.for_how_long(root.since)));
+    }
+    if diagnosis.checklists.iter().any(Checklist::is_under_way) {
+        title.push(toned(Tone::Note, " · a fix is under way"));
     }
     let mut pane = Pane::of_rows(take_top(area, height), rows)
         .bordered(Border::Box(Emphasis::Tone(tone)), title);
@@ -263,13 +271,12 @@ fn without_an_incident(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<
         .filter(|&index| diagnosis.findings[index].caused_by.is_none() && Some(index) != pending);
     let mut rows = outcomes(scene, width, |_| true);
     if let Some(checklist) = diagnosis.fixes_without_a_root().next() {
+        headline.lines = at_most(headline.lines, 1, width);
         let mut later = Sheet::new(width);
         later
             .section(Topic::Later.label())
             .statements(&decision::afterwards(checklist));
-        let left = room.saturating_sub(
-            lines_in(&rows) + later.lines.len() + lines_in(std::slice::from_ref(&headline)),
-        );
+        let left = room.saturating_sub(lines_in(&rows) + later.lines.len() + 1);
         let mut fix = fix_row(Topic::Fix.label(), checklist, width, left);
         fix.lines.extend(later.lines);
         rows.push(fix);
