@@ -587,6 +587,8 @@ main() {
   collect_logs
   # Last, so that an edit which stopped a pod meanwhile is seen.
   list "$root/etc/kubernetes/manifests" "$root/var/lib/rancher/rke2/agent/pod-manifests" "$root/etc/kubernetes"
+  # Where a manifest is moved to, to stop its pod.
+  list "$root"/root/kube-*.yaml "$root/root/etcd.yaml"
   date >"$out/sos_commands/date/date"
   date -u >"$out/sos_commands/date/date_--utc"
   check_stage

@@ -2,11 +2,12 @@
 //!
 //! Every rule's commands are run in src/diagnose/tests/commands.
 
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
     common::{User, assert_root, condition, outcome, tools},
-    rig::{Rig, SharedRig},
+    rig::{Rig, SharedRig, openshift::KUBE_API_SERVER},
 };
 
 /// Someone whose default kubeconfig leads nowhere, so that a command works only if it names the right one.
@@ -61,14 +62,16 @@ fn run_all_that_read(user: &User, report: &Value) {
     }
 }
 
-/// The first command of the root's procedure that changes something.
-fn repair(report: &Value) -> &str {
-    let mut procedure = report["findings"][0]["procedure"]
-        .as_array()
-        .unwrap()
-        .iter();
-    let step = procedure.find(|step| step["mutates"] == true && step["command"].is_string());
-    step.unwrap()["command"].as_str().unwrap()
+/// Runs the fix of the root with this id, as it is printed.
+#[track_caller]
+fn follow(user: &User, report: &Value, id: &str) {
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let steps = findings
+        .find(|finding| finding["id"] == id)
+        .and_then(|root| root["fix"]["steps"].as_array());
+    for step in steps.unwrap_or_else(|| panic!("{id} has no fix in {report:#}")) {
+        run(user, step["command"].as_str().unwrap());
+    }
 }
 
 fn cluster() -> Rig {
@@ -85,7 +88,7 @@ static WITH_A_LOST_NODE: SharedRig = SharedRig::new(|| {
 
 #[test]
 #[ignore = "needs the test tools"]
-fn the_procedure_lifts_an_orphaned_webhook() {
+fn the_fix_lifts_an_orphaned_webhook() {
     let rig = cluster();
     let webhook = json!({
         "name": "pods.guard.test", "sideEffects": "None", "admissionReviewVersions": ["v1"], "failurePolicy": "Fail",
@@ -114,7 +117,7 @@ fn the_procedure_lifts_an_orphaned_webhook() {
     let report = check(&user);
     assert_root(&report, "webhook.unreachable", "guard");
     run_all_that_read(&user, &report);
-    run(&user, repair(&report));
+    follow(&user, &report, "webhook.unreachable");
     assert_eq!(check(&user)["verdict"], "healthy");
 }
 
@@ -177,7 +180,7 @@ fn the_commands_for_a_platform_workload_that_admission_refuses_work() {
 
 #[test]
 #[ignore = "needs the test tools"]
-fn the_procedure_scales_dns_up_again() {
+fn the_fix_scales_dns_up_again() {
     let rig = cluster();
     rig.deployment("kube-system", "coredns");
     let path = "/apis/apps/v1/namespaces/kube-system/deployments/coredns";
@@ -187,6 +190,109 @@ fn the_procedure_scales_dns_up_again() {
     let report = check(&user);
     assert_root(&report, "network.component-down", "scaled to zero");
     run_all_that_read(&user, &report);
-    run(&user, repair(&report));
+    follow(&user, &report, "network.component-down");
     assert_eq!(rig.request("GET", path, Value::Null)["spec"]["replicas"], 1);
+}
+
+fn openshift() -> Rig {
+    let rig = Rig::start(1);
+    rig.openshift();
+    rig
+}
+
+/// Follows the fix of a fault that has just been made, and gives the object at `path` as it then is.
+#[track_caller]
+fn repaired(rig: &Rig, id: &str, path: &str) -> Value {
+    let user = engineer(rig);
+    follow(&user, &check(&user), id);
+    rig.request("GET", path, Value::Null)
+}
+
+#[test]
+#[ignore = "needs the test tools"]
+fn on_openshift_the_fixes_change_the_operators_resource() {
+    let rig = openshift();
+    let spec_after = |id| repaired(&rig, id, KUBE_API_SERVER)["spec"].take();
+    rig.request(
+        "PATCH",
+        KUBE_API_SERVER,
+        json!({"spec": {"managementState": "Unmanaged"}}),
+    );
+    assert_eq!(
+        spec_after("operator.unmanaged"),
+        json!({"managementState": "Managed"})
+    );
+
+    let overrides = json!({"spec": {"unsupportedConfigOverrides": {"apiServerArguments": 3}}});
+    rig.request("PATCH", KUBE_API_SERVER, overrides);
+    let refused = condition(
+        "TargetConfigControllerDegraded=True",
+        "",
+        "configmap/config: invalid",
+        600,
+    );
+    rig.set_status(KUBE_API_SERVER, json!({"conditions": [refused]}));
+    assert_eq!(
+        spec_after("config.unsupported-override"),
+        json!({"managementState": "Managed"})
+    );
+
+    let words =
+        "Error: open /etc/kubernetes/static-pod-resources/tls.crt: no such file or directory";
+    let crashing = json!({
+        "name": "kube-apiserver", "ready": false, "restartCount": 9, "image": "a", "imageID": "a",
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+        "lastState": {"terminated": {"exitCode": 1, "message": words}},
+    });
+    let status = json!({"containerStatuses": [crashing], "conditions": [condition("Ready=False", "", "", 900)]});
+    rig.set_status(
+        "/api/v1/namespaces/openshift-kube-apiserver/pods/kube-apiserver-master-0",
+        status,
+    );
+    let reason = spec_after("revision.files-missing")["forceRedeploymentReason"].take();
+    assert!(reason.as_str().unwrap().starts_with("repair-1"), "{reason}");
+}
+
+#[test]
+#[ignore = "needs the test tools"]
+fn on_openshift_the_fixes_approve_a_request_and_unpause_a_pool() {
+    let rig = openshift();
+    rig.node("worker-0", "worker");
+    rig.set_node_ready("worker-0", false, 1800);
+    let mut asked = rcgen::CertificateParams::default();
+    asked
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "system:node:worker-0");
+    let request = asked
+        .serialize_request(&rcgen::KeyPair::generate().unwrap())
+        .unwrap();
+    let spec = json!({
+        "request": STANDARD.encode(request.pem().unwrap()), "usages": ["client auth"],
+        "signerName": "kubernetes.io/kube-apiserver-client-kubelet",
+    });
+    let requests = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
+    rig.create(
+        requests,
+        "CertificateSigningRequest",
+        "csr-1",
+        json!({"spec": spec}),
+    );
+    let request = repaired(
+        &rig,
+        "certificate.csr-pending",
+        &format!("{requests}/csr-1"),
+    );
+    assert_eq!(request["status"]["conditions"][0]["type"], "Approved");
+
+    rig.set_node_ready("worker-0", true, 1800);
+    rig.define("MachineConfigPool", "machineconfiguration.openshift.io");
+    rig.set_update("4.18.2", 600, false);
+    let pools = "/apis/machineconfiguration.openshift.io/v1/machineconfigpools";
+    let pool =
+        json!({"spec": {"paused": true}, "status": {"machineCount": 1, "updatedMachineCount": 0}});
+    rig.create(pools, "MachineConfigPool", "master", pool);
+    assert_eq!(
+        repaired(&rig, "upgrade.pool-paused", &format!("{pools}/master"))["spec"]["paused"],
+        false
+    );
 }

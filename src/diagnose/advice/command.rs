@@ -1,10 +1,6 @@
 //! Commands to suggest. Names from the cluster only ever enter them quoted.
 
-use super::ApiAccess;
-use crate::{
-    diagnose::{Cluster, Distribution, Flavor},
-    model::{ObjectId, complaint::Refusal, log::LogId, text},
-};
+use crate::model::{ObjectId, log::LogId, machine::MachineOrigin, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Command {
@@ -24,13 +20,18 @@ pub enum Needs {
 }
 
 impl Command {
-    /// Fills each `{}` of `template` with the next of `names`, as one shell word.
-    pub fn shell(template: &'static str, names: &[&str], why: &'static str) -> Self {
+    /// `command` is already quoted.
+    pub fn new(command: String, why: &'static str) -> Self {
         Self {
-            command: fill(template, names),
+            command,
             why,
             needs: Needs::Nothing,
         }
+    }
+
+    /// Fills each `{}` of `template` with the next of `names`, as one shell word.
+    pub fn shell(template: &'static str, names: &[&str], why: &'static str) -> Self {
+        Self::new(fill(template, names), why)
     }
 
     pub fn needs(self, needs: Needs) -> Self {
@@ -50,178 +51,39 @@ pub(in crate::diagnose) fn fill(template: &'static str, names: &[&str]) -> Strin
     filled
 }
 
-pub(super) fn quote(name: &str) -> String {
+fn quote(name: &str) -> String {
     // A leading dash would make it an option, quoted or not.
     let guard = if name.starts_with('-') { " " } else { "" };
     let name = format!("{guard}{}", text::printable(name));
     shlex::try_quote(&name).map_or_else(|_| "''".to_owned(), Into::into)
 }
 
-impl Cluster<'_> {
-    /// `template`, run by `oc` or `kubectl` against this cluster.
-    pub fn kubectl(&self, template: &'static str, names: &[&str], why: &'static str) -> Command {
-        self.kubectl_with(&fill(template, names), why)
-    }
+/// Whether it can be no option, and ends no word, string or pattern of a shell, of sed or of JSON.
+pub(super) fn is_plain(word: &str) -> bool {
+    !word.starts_with('-')
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-.,/:=@+[]".contains(c))
+}
 
-    /// `arguments` are already quoted. The flags come first, since what follows `--` or `|` is not kubectl's.
-    pub(in crate::diagnose) fn kubectl_with(&self, arguments: &str, why: &'static str) -> Command {
-        self.kubectl_at(self.api_access(), self.kubeconfig_flags(), arguments, why)
+/// `line`, which is already quoted, for the shell of the machine at `destination`.
+pub(super) fn over_ssh(destination: &str, line: &str) -> String {
+    let ssh = fill("ssh {}", &[destination]);
+    if line
+        .split(' ')
+        .all(|word| is_plain(word.trim_start_matches('-')))
+    {
+        return format!("{ssh} {line}");
     }
+    format!("{ssh} '{}'", line.replace('\'', r"'\''"))
+}
 
-    fn kubectl_at(
-        &self,
-        access: ApiAccess<'_>,
-        mut flags: String,
-        arguments: &str,
-        why: &'static str,
-    ) -> Command {
-        let tool = match self.flavor {
-            Flavor::OpenShift => "oc",
-            Flavor::Kubernetes => "kubectl",
-        };
-        if let ApiAccess::Direct(address) = access {
-            let server = format!("https://{address}");
-            flags += &fill(
-                " --server {} --tls-server-name {}",
-                &[&server, self.tls_server_name()],
-            );
-        }
-        Command {
-            command: format!("{tool}{flags} {arguments}"),
-            why,
-            needs: Needs::Api,
-        }
-    }
-
-    /// The name that an API server's certificate must have.
-    pub fn tls_server_name(&self) -> &str {
-        let chosen = self.state.identity().tls_server_name.as_deref();
-        chosen.unwrap_or(self.api_host())
-    }
-
-    /// The flags by which the user chose this cluster and who to be there, each after a space.
-    pub(in crate::diagnose) fn kubeconfig_flags(&self) -> String {
-        self.flags_as(self.state.identity().impersonate.as_deref())
-    }
-
-    fn flags_as(&self, user: Option<&str>) -> String {
-        let identity = self.state.identity();
-        let mut flags = String::new();
-        if let Some(path) = &identity.kubeconfig {
-            flags += &fill(" --kubeconfig {}", &[path]);
-        }
-        if let Some(context) = &identity.context {
-            flags += &fill(" --context {}", &[context]);
-        }
-        if let Some(user) = user {
-            flags += &fill(" --as {}", &[user]);
-        }
-        flags
-    }
-
-    pub fn describe(&self, id: &ObjectId) -> Command {
-        self.kubectl_with(
-            &format!("describe {}", arguments_for(id)),
-            "The object's conditions and recent events.",
-        )
-    }
-
-    pub fn show(&self, id: &ObjectId) -> Command {
-        self.kubectl_with(
-            &format!("get {} -o yaml", arguments_for(id)),
-            "The object's whole spec and status.",
-        )
-    }
-
-    pub fn show_log(&self, log: &LogId) -> Command {
-        let names: [&str; 3] = [&log.namespace, &log.pod, &log.container];
-        let command = if log.previous {
-            self.kubectl(
-                "logs -n {} {} -c {} --previous --tail=100",
-                &names,
-                "What the container logged before it ended.",
-            )
-        } else {
-            self.kubectl(
-                "logs -n {} {} -c {} --tail=100",
-                &names,
-                "What the container logs now.",
-            )
-        };
-        command.needs(Needs::Log(log.clone()))
-    }
-
-    pub fn show_pods(&self, namespace: &str) -> Command {
-        self.kubectl(
-            "get pods -n {} -o wide",
-            &[namespace],
-            "Which pods run there, and on which nodes.",
-        )
-    }
-
-    /// Asks whether what RBAC refused would still be refused. kubectl takes one `--as`, so the user's own is left out.
-    pub fn can_i(&self, refusal: &Refusal) -> Command {
-        let mut arguments = fill("auth can-i {} {}", &[&refusal.verb, &refusal.resource]);
-        if let Some(subresource) = &refusal.subresource {
-            arguments += &fill(" --subresource {}", &[subresource]);
-        }
-        match &refusal.namespace {
-            Some(namespace) => arguments += &fill(" -n {}", &[namespace]),
-            None => arguments += " -A",
-        }
-        self.kubectl_at(
-            self.api_access(),
-            self.flags_as(Some(&refusal.user)),
-            &arguments,
-            "Whether it still lacks that right.",
-        )
-    }
-
-    /// Asks for one health check at `path`. It goes to a server that fails the check, since any other says "ok".
-    pub fn ask_check(&self, check: &str, path: &str, why: &'static str) -> Command {
-        let mut access = self.api_access();
-        for server in &self.servers().all {
-            if let (Some(address), Some(checks)) = (server.address, server.failed_checks())
-                && checks.failed.iter().any(|failed| failed == check)
-            {
-                access = ApiAccess::Direct(address);
-                break;
-            }
-        }
-        let arguments = fill("get --raw {}", &[path]);
-        self.kubectl_at(access, self.kubeconfig_flags(), &arguments, why)
-    }
-
-    /// From OpenShift 4.19, only /livez has the check.
-    pub fn check_etcd(&self) -> Command {
-        self.ask_check(
-            "etcd",
-            "/livez/etcd",
-            "Whether the API server reaches etcd, and if not, why.",
-        )
-    }
-
-    /// Of the API server at `address`, or else of the endpoint.
-    pub fn curl_readyz(&self, address: Option<&str>) -> Command {
-        let server = match address {
-            Some(address) => format!("https://{address}"),
-            None => self.state.identity().server.clone(),
-        };
-        if server.is_empty() {
-            return self.kubectl(
-                "get --raw '/readyz?verbose'",
-                &[],
-                "Which of the API server's checks fail.",
-            );
-        }
-        let url = format!("{}/readyz?verbose", server.trim_end_matches('/'));
-        let why = match self.distribution() {
-            Distribution::K3s | Distribution::Rke2 | Distribution::K0s | Distribution::Talos => {
-                "Whether it answers. This sends no credentials, so 401 is a good sign."
-            }
-            _ => "The same probe by hand; it sends no credentials.",
-        };
-        Command::shell("curl -vk -m 10 {}", &[&url], why)
+/// `line` on a machine, by the way that its evidence came. A copy came by no way that we know.
+pub(super) fn by_way_of(origin: &MachineOrigin, line: &str) -> Option<String> {
+    match origin {
+        MachineOrigin::Ssh(destination) => Some(over_ssh(destination.as_str(), line)),
+        MachineOrigin::ThisMachine => Some(line.to_owned()),
+        MachineOrigin::Copy => None,
     }
 }
 
@@ -249,6 +111,12 @@ mod tests {
             let words = shlex::split(&Command::shell("get {} {} -o yaml", &[&name, "b"], "").command).unwrap();
             prop_assert_eq!(&words[2..], ["b", "-o", "yaml"]);
             prop_assert!(!words[1].starts_with('-'));
+        }
+
+        #[test]
+        fn a_line_reaches_the_machine_as_it_is(line in "[a-z][-;$`'\"\\\\|{}a-z]{0,12}( [-'a-z]{1,4})?") {
+            let words = shlex::split(&over_ssh("root@a", &line)).unwrap();
+            prop_assert_eq!(words[2..].join(" "), line);
         }
     }
 }

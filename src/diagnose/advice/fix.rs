@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::command::{Command, Needs};
+use super::command::Command;
 use crate::{
     diagnose::map::Part,
     model::{ObjectId, machine::Program, view::Operand},
@@ -39,8 +39,6 @@ pub struct FixStep {
     pub disturbs: Vec<Part>,
     /// Set for a temporary bypass: what will show that it has been undone.
     pub bypass_until: Option<Done>,
-    #[serde(skip, default = "needs_nothing")]
-    pub(in crate::diagnose) needs: Needs,
 }
 
 /// What the cluster or a machine shows once a step has been taken. A `String` alone is the name of a node.
@@ -81,10 +79,6 @@ fn operand_name<'de, D: Deserializer<'de>>(stored: D) -> Result<OperandName, D::
         .ok_or(D::Error::custom("no such static pod"))
 }
 
-fn needs_nothing() -> Needs {
-    Needs::Nothing
-}
-
 impl Fix {
     pub fn new(title: impl Into<String>, steps: impl IntoIterator<Item = FixStep>) -> Self {
         Self {
@@ -108,7 +102,6 @@ impl FixStep {
             done: Done::Unseen,
             disturbs: Vec::new(),
             bypass_until: None,
-            needs: Needs::Nothing,
         }
     }
 
@@ -116,7 +109,6 @@ impl FixStep {
     pub fn read(action: impl Into<String>, command: Command) -> Self {
         Self {
             command: Some(command.command),
-            needs: command.needs,
             ..Self::by_hand(action)
         }
     }
@@ -128,10 +120,12 @@ impl FixStep {
         }
     }
 
+    #[cfg(test)]
     pub fn until(self, done: Done) -> Self {
         Self { done, ..self }
     }
 
+    #[cfg(test)]
     pub fn disturbing(mut self, parts: impl IntoIterator<Item = Part>) -> Self {
         self.disturbs.extend(parts);
         self

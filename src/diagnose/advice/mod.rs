@@ -1,24 +1,28 @@
 //! What to do about a finding: in this incident, on this machine and on this distribution.
 
+mod case;
 pub mod command;
-pub mod etcd;
 mod fix;
 mod host;
-mod machine;
+mod plan;
 mod reach;
-mod runbook;
+mod roster;
 mod setup;
+mod shell;
+mod site;
 #[cfg(test)]
 mod tests;
-mod tools;
-pub mod vendor;
 
-use self::command::{Command, Needs};
-pub(super) use self::reach::{make_usable, usable};
+use self::command::Command;
 pub use self::{
+    case::{Case, Fact},
     fix::{Done, Fix, FixStep},
+    plan::plans,
     reach::ApiAccess,
+    shell::Shell,
+    site::restores_quorum,
 };
+use super::catalogue::Decision;
 
 #[derive(Clone, Debug, Default)]
 pub struct Advice {
@@ -26,7 +30,7 @@ pub struct Advice {
     pub recovery: &'static str,
     /// The one repair that the evidence chooses. Only a root has it.
     pub fix: Option<Fix>,
-    /// What to do for each thing that `Finding::next` may show, the least drastic first.
+    /// Every branch, the fix's among them, the least drastic first.
     pub procedure: Vec<Action>,
     /// Only what tempts in this incident.
     pub avoid: Vec<String>,
@@ -35,6 +39,21 @@ pub struct Advice {
     pub escalation: Option<Escalation>,
     /// Where this distribution documents the procedure.
     pub link: &'static str,
+    pub case: Case,
+}
+
+impl Advice {
+    /// Takes what it lacks from the advice of a second finding of the same fault.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.case.program = self.case.program.or(other.case.program);
+        for (name, fact) in other.case.facts {
+            self.case.add(name, fact);
+        }
+        self.fixed_when = self.fixed_when.take().or(other.fixed_when);
+        if self.avoid.is_empty() {
+            self.avoid = other.avoid;
+        }
+    }
 }
 
 const CHANGES_THE_CLUSTER: &str = "changes the cluster";
@@ -50,7 +69,6 @@ pub struct Action {
     pub mutates: bool,
     /// Whether it discards data or removes a member.
     pub is_irreversible: bool,
-    pub(super) needs: Needs,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,56 +87,28 @@ impl Escalation {
 }
 
 impl Action {
-    /// An action that only reads.
-    pub fn look(
-        when: impl Into<String>,
-        action: impl Into<String>,
-        command: impl Into<Option<Command>>,
-    ) -> Self {
-        let command = command.into();
-        Self {
-            when: when.into(),
-            action: action.into(),
-            needs: command
-                .as_ref()
-                .map_or(Needs::Nothing, |command| command.needs.clone()),
-            command: command.map(|command| command.command),
-            mutates: false,
-            is_irreversible: false,
-        }
-    }
-
-    /// An action that changes the cluster or a machine.
-    pub fn change(
-        when: impl Into<String>,
-        action: impl Into<String>,
-        command: impl Into<Option<Command>>,
-    ) -> Self {
-        Self {
-            mutates: true,
-            ..Self::look(when, action, command)
-        }
-    }
-
-    pub fn irreversible(self) -> Self {
-        Self {
-            mutates: true,
-            is_irreversible: true,
-            ..self
-        }
-    }
+    /// The `when` of a step that follows the one before it.
+    const SEQUEL: &'static str = "You have done that";
 
     /// What every output says beside it.
     pub fn mark(&self) -> Option<&'static str> {
-        if self.is_irreversible {
-            Some("cannot be undone")
-        } else {
-            self.mutates.then_some(CHANGES_THE_CLUSTER)
-        }
+        self.mutates.then_some(CHANGES_THE_CLUSTER)
     }
 
-    /// A change for which there is no one command.
-    pub fn manual(when: impl Into<String>, action: impl Into<String>) -> Self {
-        Self::change(when, action, None)
+    /// The steps of one branch, which holds `when`.
+    pub fn branch(when: &str, steps: &[FixStep]) -> Vec<Self> {
+        let action = |(at, step): (usize, &FixStep)| Self {
+            when: if at == 0 && when != Decision::THEN {
+                when
+            } else {
+                Self::SEQUEL
+            }
+            .to_owned(),
+            action: step.action.clone(),
+            command: step.command.clone(),
+            mutates: step.mutates,
+            is_irreversible: step.is_irreversible,
+        };
+        steps.iter().enumerate().map(action).collect()
     }
 }

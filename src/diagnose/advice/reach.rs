@@ -1,15 +1,11 @@
-//! Which commands can work in this incident, and what stands in for those that cannot.
+//! Which commands can work in this incident.
 
-use super::{
-    Action,
-    command::{Command, Needs},
-};
 use crate::{
     diagnose::{
         Cluster,
         servers::{LUCKY_STREAK, Server},
     },
-    model::{complaint::Target, log::LogId, probe::ServerState, view::Pod},
+    model::{complaint::Target, probe::ServerState},
 };
 
 /// How kubectl can reach the API now.
@@ -23,7 +19,7 @@ pub enum ApiAccess<'a> {
 
 impl<'a> Cluster<'a> {
     /// Logs come through the tunnel to the nodes, where there is one.
-    fn is_tunnel_down(&self) -> bool {
+    pub(super) fn is_tunnel_down(&self) -> bool {
         self.witnesses()
             .iter()
             .any(|witness| witness.quote.complaint_of(&Target::Tunnel).is_some())
@@ -65,59 +61,4 @@ impl<'a> Cluster<'a> {
             None => ApiAccess::Down,
         }
     }
-}
-
-/// `commands`, each replaced or left out if it cannot work.
-pub fn usable(cluster: &Cluster<'_>, commands: Vec<Command>) -> Vec<Command> {
-    let mut usable = Vec::new();
-    for command in commands {
-        if let Some(command) = working_form(cluster, command)
-            && !usable.contains(&command)
-        {
-            usable.push(command);
-        }
-    }
-    usable
-}
-
-/// Replaces an action's command, or takes it away, if it cannot work.
-pub fn make_usable(cluster: &Cluster<'_>, action: &mut Action) {
-    let Some(command) = action.command.take() else {
-        return;
-    };
-    let command = Command {
-        command,
-        why: "",
-        needs: action.needs.clone(),
-    };
-    action.command = working_form(cluster, command).map(|working| working.command);
-}
-
-fn working_form(cluster: &Cluster<'_>, command: Command) -> Option<Command> {
-    let api_works = cluster.api_access() != ApiAccess::Down;
-    match &command.needs {
-        Needs::Nothing => Some(command),
-        Needs::Api if api_works => Some(command),
-        Needs::Api => None,
-        Needs::Log(log) => working_log(cluster, log, api_works),
-    }
-}
-
-fn working_log(cluster: &Cluster<'_>, log: &LogId, api_works: bool) -> Option<Command> {
-    let pod = Pod(cluster.state.get(&log.pod_id())?);
-    let node = pod.scheduled_to()?;
-    if cluster.is_node_silent(node) {
-        return Some(cluster.kubelet_log(node));
-    }
-    if !api_works || cluster.is_tunnel_down() {
-        return Some(cluster.containers_on(node, &log.container));
-    }
-    let container = pod.container(&log.container);
-    let has_run = container
-        .is_none_or(|container| container.started().is_some() || container.exited_at().is_some());
-    if !has_run {
-        return Some(cluster.describe(&pod.0.id));
-    }
-    let has_restarted = container.is_some_and(|container| container.restarts() > 0);
-    Some(cluster.show_log(&pod.log(&log.container, log.previous && has_restarted)))
 }

@@ -20,6 +20,7 @@ impl Setup {
             }
             Self::Kubeadm => matches!(distribution, Kubeadm | Kubespray),
             Self::K3sOrRke2 => matches!(distribution, K3s | Rke2),
+            Self::Supervised => matches!(distribution, K3s | Rke2 | K0s),
             Self::StaticPods => !is_managed && !is_one_service,
             Self::OneService => is_one_service,
             Self::Managed => is_managed,

@@ -1,44 +1,48 @@
-//! What a person who follows a procedure to the letter would run, and in which order.
+//! What a person who follows a fix to the letter would run, and in which order.
 
-use super::{Action, etcd, vendor};
+use std::collections::BTreeSet;
+
+use super::{Case, Fix, Shell, plans};
 use crate::{
-    diagnose::Cluster,
+    diagnose::catalogue::{self, repair},
     model::{ClusterIdentity, complaint::Refusal, machine::Program},
     testing::*,
 };
+
+const CORRUPT: &str = "panic: walpb: crc mismatch";
 
 fn with_version(version: &str) -> World {
     let status = json!({"status": {"nodeInfo": {"kubeletVersion": version}}});
     World::kubeadm().patch(Kind::Node, "master-0", status)
 }
 
-fn talos() -> World {
-    let status = json!({"status": {"nodeInfo": {"osImage": "Talos (v1.9.0)"}}});
-    World::kubeadm().patch(Kind::Node, "master-0", status)
-}
-
 fn without_quorum(world: World) -> World {
     world
-        .crash(ETCD, "master-1", "")
-        .crash(ETCD, "master-2", "")
+        .crash(ETCD, "master-1", CORRUPT)
+        .crash(ETCD, "master-2", CORRUPT)
 }
 
-/// Each sentence, and then its command.
-fn text(actions: &[Action]) -> String {
-    let lines = actions
+/// Its title, and each sentence with its command.
+fn text(fix: &Fix) -> String {
+    let steps = fix
+        .steps
         .iter()
-        .flat_map(|action| [Some(&*action.action), action.command.as_deref()]);
-    lines.flatten().collect::<Vec<_>>().join("\n")
+        .flat_map(|step| [Some(&*step.action), step.command.as_deref()]);
+    format!(
+        "{}\n{}",
+        fix.title,
+        steps.flatten().collect::<Vec<_>>().join("\n")
+    )
 }
 
-fn procedure(world: World, of: impl Fn(&Cluster<'_>) -> Vec<Action>) -> String {
-    text(&of(&world.snapshot().cluster()))
-}
-
-fn replacement(world: World) -> String {
-    procedure(world, |cluster| {
-        etcd::replace_member(cluster, "master-1", "It is lost")
-    })
+fn fix(world: World) -> String {
+    text(
+        world.snapshot().diagnosis.findings[0]
+            .advice
+            .fix
+            .as_ref()
+            .unwrap(),
+    )
 }
 
 fn link(world: World) -> &'static str {
@@ -54,6 +58,41 @@ fn full(world: World) -> World {
     )
 }
 
+/// Gives each etcd pod the flags that kubeadm does, with its data in /srv/etcd.
+fn with_etcds_flags(mut world: World) -> World {
+    for at in 0..3 {
+        let args = [
+            format!("--name=master-{at}"),
+            format!("--initial-advertise-peer-urls=https://127.0.0.1{at}:2380"),
+            "--data-dir=/var/lib/etcd".to_owned(),
+        ];
+        let mounts = json!([{"name": "data", "mountPath": "/var/lib/etcd"}]);
+        let etcd = json!({"name": "etcd", "args": args, "volumeMounts": mounts});
+        let spec = json!({"containers": [etcd], "volumes": [{"name": "data", "hostPath": {"path": "/srv/etcd"}}]});
+        world = world.patch(
+            Kind::Pod,
+            &format!("kube-system/etcd-master-{at}"),
+            json!({"spec": spec}),
+        );
+    }
+    world
+}
+
+/// A repair of the kubelet on master-0, with these facts.
+fn plan(name: &str, facts: &[(&'static str, &str)]) -> Option<String> {
+    let snapshot = World::kubeadm().snapshot();
+    let mut case = Case {
+        node: Some("master-0".to_owned()),
+        program: Some(Program::Kubelet),
+        ..Case::default()
+    };
+    for (name, value) in facts {
+        case.add(name, *value);
+    }
+    let plan = plans(&snapshot.cluster(), &case, "", &[name.to_owned()]).pop()?;
+    Some(text(&plan))
+}
+
 #[track_caller]
 fn assert_in_order(text: &str, phrases: &[&str]) {
     let mut rest = text;
@@ -66,230 +105,209 @@ fn assert_in_order(text: &str, phrases: &[&str]) {
 }
 
 #[test]
-fn kubeadm_stops_a_member_before_it_touches_its_data() {
-    let steps = [
-        "snapshot save",
-        "move etcd.yaml out",
-        "/var/lib/etcd/member aside",
-        "member remove",
-        "member add",
-        "--initial-cluster-state=existing",
-    ];
-    assert_in_order(&replacement(World::kubeadm()), &steps);
-
-    let alone = Master::kubeadm()
-        .etcd_fails("walpb: crc mismatch")
-        .diagnosed();
-    let procedure = &alone.first().advice.procedure;
-    assert_in_order(&text(procedure), &steps);
-    let removes = |action: &&Action| {
-        action
-            .command
-            .as_ref()
-            .is_some_and(|line| line.contains("member remove"))
-    };
-    let removal = procedure.iter().find(removes).unwrap();
-    assert!(removal.is_irreversible && removal.command.as_ref().unwrap().contains("--cacert"));
+fn every_repair_is_used_and_uses_only_what_exists() {
+    let steps = repair::ALL
+        .values()
+        .flatten()
+        .flat_map(|repair| &repair.steps);
+    let mut used: BTreeSet<_> = steps.flat_map(|step| &step.uses).collect();
+    for rule in catalogue::ALL.iter() {
+        used.extend(
+            rule.decisions
+                .iter()
+                .flat_map(|decision| &decision.repair)
+                .chain(&rule.fixes),
+        );
+    }
+    assert_eq!(used, repair::ALL.keys().collect());
 }
 
 #[test]
-fn each_distribution_replaces_a_member_in_its_own_way() {
-    let kops = json!({"metadata": {"labels": {"kops.k8s.io/instancegroup": "a"}}});
-    let cases: [(World, &[&str]); 5] = [
-        (
-            World::openshift(),
-            &[
-                "--force",
-                "cluster-backup.sh",
-                "etcd-pod.yaml",
-                "member remove",
-            ],
-        ),
-        (
-            with_version("v1.31.4+rke2r1"),
-            &[
-                "127.0.0.10 sudo rke2 etcd-snapshot save",
-                "127.0.0.11 sudo systemctl stop rke2-server",
-                "delete node master-1",
-                "`server:`",
-            ],
-        ),
-        (
-            with_version("v1.31.4+k0s"),
-            &[
-                "k0s backup",
-                "127.0.0.10 sudo k0s etcd leave --peer-address",
-                "k0s reset",
-            ],
-        ),
-        (
-            talos(),
-            &[
-                "127.0.0.10 etcd remove-member",
-                "127.0.0.11 reset --graceful=false --reboot --system-labels-to-wipe=EPHEMERAL",
-            ],
-        ),
-        (
-            World::kubeadm().patch(Kind::Node, "master-0", kops),
-            &["list-backups", "keep its etcd volumes"],
-        ),
-    ];
-    for (world, steps) in cases {
-        assert_in_order(&replacement(world), steps);
+fn every_command_is_valid_in_a_posix_shell() {
+    let steps = repair::ALL
+        .values()
+        .flatten()
+        .flat_map(|repair| &repair.steps);
+    for template in steps
+        .flat_map(|step| [&step.here, &step.peer, &step.run])
+        .flatten()
+    {
+        let line = repair::expand(template, |_| Some("word".to_owned())).unwrap();
+        let checked = std::process::Command::new("sh")
+            .args(["-n", "-c", &line])
+            .status();
+        assert!(checked.unwrap().success(), "{line}");
     }
 }
 
 #[test]
-fn a_k3s_server_without_the_etcd_role_has_no_member_to_remove() {
-    let server = json!({"metadata": {"labels": {"node-role.kubernetes.io/control-plane": "true"}}});
-    let world = with_version("v1.31.4+k3s1").add(Kind::Node, "server-9", server);
-    let text = procedure(world, |cluster| {
-        etcd::replace_member(cluster, "server-9", "It is lost")
-    });
-    assert!(text.starts_with("It holds no etcd member"), "{text}");
+fn a_repair_is_called_tried_only_with_a_fault_of_the_real_cluster() {
+    let faults = include_str!("../../../tests/cluster/clusterkit/faults.py");
+    for fault in repair::ALL
+        .values()
+        .flatten()
+        .flat_map(|repair| &repair.tried_on)
+    {
+        assert!(faults.contains(&format!("\"{fault}\",")), "{fault}");
+    }
+    let is_tried = |world| {
+        let diagnosed = with_etcds_flags(world)
+            .crash(ETCD, "master-1", CORRUPT)
+            .diagnosed();
+        diagnosed.first().advice.fix.clone().unwrap().is_tried
+    };
+    assert!(is_tried(World::kubeadm()) && !is_tried(with_version("v1.31.4+rke2r1")));
 }
 
 #[test]
-fn a_lost_master_does_not_lead_to_an_old_backup_while_a_member_survives() {
-    let text = replacement(without_quorum(World::kubeadm()));
-    assert!(
-        text.contains("without quorum") && !text.contains("backup"),
-        "{text}"
+fn a_word_that_would_need_quoting_gives_no_command() {
+    let with = |value| {
+        plan(
+            "set-value",
+            &[
+                ("file", "/a.yaml"),
+                ("line", "3"),
+                ("key", "port"),
+                ("value", value),
+            ],
+        )
+    };
+    assert_in_order(
+        &with("6443").unwrap(),
+        &[
+            "--backup=numbered /a.yaml /root/",
+            "6443",
+            "restart kubelet",
+        ],
+    );
+    for hostile in [
+        "$(id)", "a b", "'", "\"", "`id`", "#e", "&", "\\", "-rf", "{file}", "a\nb",
+    ] {
+        assert_eq!(with(hostile), None, "{hostile}");
+    }
+}
+
+#[test]
+fn kubeadm_stops_a_member_before_it_touches_its_data() {
+    let steps = [
+        "snapshot save /var/lib/etcd/",
+        "127.0.0.11 'sudo mv --backup=numbered /etc/kubernetes/manifests/etcd.yaml",
+        "https://127.0.0.11:2380,' | cut",
+        "mv /srv/etcd/member",
+        "member add master-1 --learner",
+        "member promote",
+    ];
+    assert_in_order(
+        &fix(with_etcds_flags(World::kubeadm()).crash(ETCD, "master-1", CORRUPT)),
+        &steps,
     );
 }
 
 #[test]
-fn quorum_is_restored_from_the_survivor() {
-    let cases: [(World, &[&str]); 3] = [
-        (
-            World::kubeadm(),
-            &[
-                "Stop every API server",
-                "127.0.0.10 sudo etcdutl snapshot restore",
-                "--skip-hash-check --bump-revision",
-                "--initial-advertise-peer-urls",
-                "--initial-cluster-token",
-            ],
-        ),
-        (
-            with_version("v1.31.4+rke2r1"),
-            &[
-                "systemctl stop",
-                "Take `server:` out",
-                "--cluster-reset",
-                "systemctl start",
-            ],
-        ),
-        (
-            talos(),
-            &[
-                "cp /var/lib/etcd/member/snap/db etcd-copy",
-                "--system-labels-to-wipe=EPHEMERAL",
-                "--recover-from etcd-copy/db",
-            ],
-        ),
+fn a_master_that_is_gone_is_powered_on_before_it_is_replaced() {
+    let silent = failed(Layer::Tcp, FailureKind::TimedOut);
+    let world = with_etcds_flags(World::kubeadm())
+        .node_down("master-1", 20)
+        .probed(ready(), [ready(), silent, ready()]);
+    let advice = world.diagnosed().advice_of("node.not-ready");
+    assert_in_order(
+        &advice,
+        &[
+            "power",
+            "snapshot save",
+            "member remove",
+            "delete node master-1",
+        ],
+    );
+}
+
+#[test]
+fn quorum_is_restored_from_the_survivors_own_folder() {
+    let steps = [
+        "Restore etcd's quorum from master-0",
+        "--help",
+        "Stop etcd on master-0",
+        "restore /srv/etcd/member/snap/db --skip-hash-check --bump-revision",
+        "--initial-cluster-token",
+        "member add master-1",
+        "member add master-2",
     ];
-    for (world, steps) in cases {
-        assert_in_order(
-            &procedure(without_quorum(world), |cluster| {
-                etcd::restore_quorum(cluster, "master-1")
-            }),
-            steps,
+    assert_in_order(
+        &fix(without_quorum(with_etcds_flags(World::kubeadm()))),
+        &steps,
+    );
+}
+
+#[test]
+fn nothing_is_discarded_while_a_second_member_may_come_back() {
+    let world = with_etcds_flags(World::kubeadm())
+        .crash(ETCD, "master-1", CORRUPT)
+        .crash(ETCD, "master-2", "");
+    for finding in &world.snapshot().diagnosis.findings {
+        assert!(
+            finding
+                .advice
+                .procedure
+                .iter()
+                .all(|action| !action.is_irreversible),
+            "{finding:#?}"
         );
     }
 }
 
 #[test]
-fn an_openshift_without_the_script_gets_the_whole_restore() {
-    let world = || {
-        let history = json!({"status": {"history": [{"state": "Completed", "version": "4.16.9"}]}});
+fn a_distribution_that_we_cannot_run_gets_the_facts_and_its_vendors_page() {
+    let text = fix(without_quorum(with_version("v1.31.4+k0s")));
+    assert_in_order(&text, &["from master-0", "docs.k0sproject.io"]);
+    assert!(!text.contains("ssh "), "{text}");
+}
+
+#[test]
+fn only_an_openshift_that_has_the_script_is_given_it() {
+    let world = |version| {
+        let history = json!({"status": {"history": [{"state": "Completed", "version": version}]}});
         without_quorum(World::openshift().patch(Kind::ClusterVersion, "version", history))
     };
-    let text = procedure(world(), |cluster| etcd::restore_quorum(cluster, "master-1"));
+    assert_in_order(
+        &fix(world("4.18.1")),
+        &["cp -a /var/lib/etcd", "quorum-restore.sh"],
+    );
+    let text = fix(world("4.16.9"));
     assert!(
-        text.contains("previous cluster state") && !text.contains("restore.sh"),
+        text.contains("docs.okd.io/4.16/") && !text.contains("restore.sh"),
         "{text}"
     );
-    assert!(link(world()).ends_with("restoring-cluster-state.html"));
 }
 
 #[test]
-fn openshift_defragments_one_member_and_not_all() {
-    let pinned = "env ETCDCTL_ENDPOINTS=https://localhost:2379 etcdctl";
-    let defrag = format!("-c etcdctl -- {pinned} --command-timeout 60s defrag");
+fn openshift_defragments_one_member_at_a_time() {
+    let defrag = "-c etcdctl -- env ETCDCTL_ENDPOINTS=https://localhost:2379 etcdctl --command-timeout 60s defrag";
     assert_in_order(
-        &procedure(World::openshift(), etcd::free_space),
-        &["compact", &defrag, "alarm disarm"],
-    );
-}
-
-#[test]
-fn a_full_etcd_on_k3s_is_reached_over_ssh() {
-    let text = procedure(with_version("v1.31.4+k3s1"), etcd::free_space);
-    assert_in_order(
-        &text,
-        &[
-            "k3s has no etcdctl",
-            "ssh 127.0.0.10 'sudo etcdctl",
-            "etcd/client.crt",
-            "quota-backend-bytes",
-        ],
-    );
-    assert_eq!(
-        link(full(with_version("v1.31.4+k3s1"))),
-        "https://etcd.io/docs/v3.5/op-guide/maintenance/"
-    );
-}
-
-#[test]
-fn etcdctl_goes_over_ssh_while_the_api_is_down() {
-    let world = World::kubeadm().probed(refused(), [refused(), refused(), refused()]);
-    let text = procedure(world, etcd::free_space);
-    assert!(
-        text.contains("sudo crictl exec") && !text.contains("kubectl"),
-        "{text}"
+        &fix(full(World::openshift())),
+        &["etcd-master-0", defrag, "etcd-master-1", defrag, "disarm"],
     );
 }
 
 #[test]
 fn a_providers_etcd_is_left_to_the_provider() {
-    let finding = full(with_version("v1.31.4-gke.100"))
-        .snapshot()
-        .diagnosis
-        .findings
-        .remove(0);
-    let text = text(&finding.advice.procedure);
+    let text = fix(full(with_version("v1.31.4-gke.100")));
     assert!(
-        text.contains("Open a case") && !text.contains("efragment"),
+        text.contains("open a case") && !text.contains("efragment"),
         "{text}"
     );
 }
 
 #[test]
-fn kubeadms_renewal_ends_with_the_admins_kubeconfig() {
-    let text = procedure(World::kubeadm(), |cluster| {
-        vendor::renew_certificates(cluster, "master-0")
-    });
+fn a_restart_is_graceful_and_spares_an_applications_container_of_the_same_name() {
+    let text = plan("renew-certificates", &[("holders", "master-1")]).unwrap();
     assert_in_order(
         &text,
         &[
-            "check-expiration",
             "certs renew all",
-            "Restart each static pod",
-            "admin.conf",
+            "pod.namespace=kube-system",
+            "stop --timeout 30",
+            "readyz",
         ],
-    );
-}
-
-#[test]
-fn a_restart_spares_an_applications_container_of_the_same_name() {
-    let snapshot = World::kubeadm().with_machine(Master::kubeadm()).snapshot();
-    let restart = snapshot.cluster().hosts()[0].restart("Then", Program::Etcd);
-    assert!(
-        restart
-            .command
-            .unwrap()
-            .contains("pod.namespace=kube-system")
     );
 }
 
@@ -299,7 +317,7 @@ fn microk8s_has_its_own_unit() {
     let snapshot = World::kubeadm()
         .patch(Kind::Node, "worker-0", label)
         .snapshot();
-    let log = snapshot.cluster().kubelet_log("worker-0");
+    let log = Shell(&snapshot.cluster()).kubelet_log("worker-0");
     assert!(log.command.contains("-u snap.microk8s.daemon-kubelite"));
 }
 
@@ -307,7 +325,7 @@ fn microk8s_has_its_own_unit() {
 fn a_bare_ipv6_address_is_not_cut() {
     let snapshot = World::kubeadm().snapshot();
     assert_eq!(
-        snapshot.cluster().ssh_destination("2001:db8::12"),
+        Shell(&snapshot.cluster()).ssh_destination("2001:db8::12"),
         "2001:db8::12"
     );
 }
@@ -315,7 +333,7 @@ fn a_bare_ipv6_address_is_not_cut() {
 #[test]
 fn sos_report_gets_a_terminal() {
     let snapshot = without_quorum(World::openshift()).snapshot();
-    let collect = vendor::collect(&snapshot.cluster()).unwrap();
+    let collect = Shell(&snapshot.cluster()).collect().unwrap();
     assert!(
         collect.command.starts_with("ssh -t core@"),
         "{}",
@@ -329,14 +347,14 @@ fn kubectl_avoids_a_balancer_that_leads_to_a_bad_certificate() {
     let snapshot = World::kubeadm()
         .probed(ready(), [expired, ready(), ready()])
         .snapshot();
-    let command = snapshot.cluster().check_etcd().command;
+    let command = Shell(&snapshot.cluster()).check_etcd().command;
     assert!(command.contains("--server https://127.0.0.11"), "{command}");
 }
 
 #[test]
 fn kubectl_avoids_a_balancer_until_it_is_seen_to_avoid_a_failing_server() {
     let servers = || [ready(), unready("etcd"), ready()];
-    let command = |world: World| world.snapshot().cluster().show_pods("shop").command;
+    let command = |world: World| Shell(&world.snapshot().cluster()).show_pods("shop").command;
 
     let still_used = World::kubeadm()
         .probed_at(2, ready(), servers())
@@ -358,7 +376,7 @@ fn the_etcd_check_is_asked_of_the_server_that_fails_it() {
     let snapshot = World::kubeadm()
         .probed(ready(), [ready(), ready(), unready("etcd")])
         .snapshot();
-    let command = snapshot.cluster().check_etcd().command;
+    let command = Shell(&snapshot.cluster()).check_etcd().command;
     assert!(command.contains("--server https://127.0.0.12"), "{command}");
 }
 
@@ -373,14 +391,14 @@ fn commands_impersonate_whom_the_user_did() {
         .snapshot();
     let cluster = snapshot.cluster();
     assert_eq!(
-        cluster.check_etcd().command,
+        Shell(&cluster).check_etcd().command,
         "kubectl --as 'on call' get --raw /livez/etcd"
     );
 
     let message = r#"pods is forbidden: User "ann" cannot list resource "pods" in API group "" at the cluster scope"#;
     let refusal = Refusal::parse(message).unwrap();
     assert_eq!(
-        cluster.can_i(&refusal).command,
+        Shell(&cluster).can_i(&refusal).command,
         "kubectl --as ann auth can-i list pods -A"
     );
 }
@@ -388,18 +406,8 @@ fn commands_impersonate_whom_the_user_did() {
 #[test]
 fn rke2s_kubelet_logs_to_a_file() {
     let snapshot = with_version("v1.31.4+rke2r1").snapshot();
-    let log = snapshot.cluster().kubelet_log("worker-0");
+    let log = Shell(&snapshot.cluster()).kubelet_log("worker-0");
     assert!(log.command.ends_with("agent/logs/kubelet.log"));
-}
-
-#[test]
-fn an_edit_of_the_kubelets_settings_takes_effect_and_lasts() {
-    let snapshot = World::kubeadm().with_machine(Master::kubeadm()).snapshot();
-    let actions = snapshot.cluster().hosts()[0].edit(Program::Kubelet, "Correct it");
-    assert_in_order(
-        &text(&actions),
-        &["daemon-reload", "restart kubelet", "kubelet-config"],
-    );
 }
 
 #[test]
@@ -410,32 +418,4 @@ fn a_providers_full_etcd_links_the_providers_page() {
 #[test]
 fn openshifts_full_etcd_links_its_defragmentation() {
     assert!(link(full(World::openshift())).ends_with("etcd-performance.html"));
-}
-
-#[test]
-fn kubespray_restores_without_its_playbook_and_from_the_members_own_folder() {
-    let containers = |name: &str, flag: &str| {
-        let mounts = json!([{"name": "data", "mountPath": "/var/lib/etcd"}]);
-        let volumes = json!([{"name": "data", "hostPath": {"path": "/srv/etcd"}}]);
-        json!({"spec": {"containers": [{"name": name, "args": [flag], "volumeMounts": mounts}], "volumes": volumes}})
-    };
-    let api_server = containers(
-        "kube-apiserver",
-        "--client-ca-file=/etc/kubernetes/ssl/ca.crt",
-    );
-    let world = World::kubeadm()
-        .patch(Kind::Pod, "kube-system/kube-apiserver-master-0", api_server)
-        .patch(
-            Kind::Pod,
-            "kube-system/etcd-master-0",
-            containers("etcd", "--data-dir=/var/lib/etcd"),
-        );
-    let text = procedure(without_quorum(world), |cluster| {
-        etcd::restore_quorum(cluster, "master-1")
-    });
-    assert!(text.contains("restore /srv/etcd/member/snap/db"), "{text}");
-    assert!(
-        !text.contains("recover-control-plane") && !text.contains("/var/lib/etcd"),
-        "{text}"
-    );
 }

@@ -2,6 +2,7 @@
 
 mod area;
 pub mod pages;
+pub mod repair;
 mod rule;
 mod setup;
 mod severity;
@@ -19,7 +20,7 @@ use serde::{
 
 pub use self::{
     area::Area,
-    rule::{Decision, Mistake, Repair, Role, Rule},
+    rule::{Decision, Mistake, Role, Rule},
     setup::Setup,
     severity::{Confidence, Severity},
     step::Step,
@@ -59,11 +60,17 @@ fn built_in<T: DeserializeOwned>(file: &str) -> T {
 
 #[derive(Deserialize)]
 struct Shared {
+    known_words: String,
     mistakes: BTreeMap<String, Mistake>,
     decisions: BTreeMap<String, Vec<Decision>>,
 }
 
 static SHARED: LazyLock<Shared> = LazyLock::new(|| built_in(files!("advice")[0]));
+
+/// What a mistyped word may have meant.
+pub fn known_words<'w>() -> impl Iterator<Item = &'w str> {
+    SHARED.known_words.split_whitespace()
+}
 
 pub static ALL: LazyLock<Vec<&'static Rule>> = LazyLock::new(|| {
     #[derive(Deserialize)]
@@ -182,6 +189,13 @@ impl Rule {
     }
 
     fn check_its_commands(&self) -> Result<(), String> {
+        let named = self.decisions.iter().flat_map(|decision| &decision.repair);
+        if let Some(name) = named
+            .chain(&self.fixes)
+            .find(|name| repair::named(name).is_empty())
+        {
+            return Err(format!("no repair is called {name:?}"));
+        }
         for decision in &self.decisions {
             let given = [
                 decision.look.is_some(),

@@ -24,3 +24,8 @@ pub fn url(link: &'static str, sections: &[&str]) -> &'static str {
         .unwrap_or(link);
     entry("general", own).unwrap_or(own)
 }
+
+/// The page for one minor release, or else the one that leads to them all.
+pub fn of_release(name: &'static str, minor: u32) -> &'static str {
+    entry("general", &format!("{name}-{minor}")).unwrap_or(name)
+}

@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{
     area::Area,
+    repair,
     setup::Setup,
     severity::Severity,
     step::Step,
@@ -48,7 +49,10 @@ pub struct Rule {
     pub next: Vec<NextStep>,
     #[serde(deserialize_with = "text")]
     pub recovery: Wording,
-    /// What to do for each thing that the engineer may see, unless the finding has a procedure of its own.
+    /// The names of its repairs, the least drastic first. The first that fits the incident is its fix.
+    #[serde(default)]
+    pub fixes: Vec<String>,
+    /// What to do for each thing that the engineer may see.
     #[serde(default)]
     pub decisions: Vec<Decision>,
     /// The names of shared decisions, which follow its own.
@@ -125,19 +129,10 @@ pub struct Decision {
     pub unless: Vec<String>,
     pub look: Option<String>,
     pub change: Option<String>,
-    pub repair: Option<Repair>,
+    /// The name of a repair.
+    pub repair: Option<String>,
     pub run: Option<String>,
     pub kubectl: Option<String>,
-}
-
-/// A procedure that each distribution spells in its own way.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Repair {
-    Restart,
-    Reboot,
-    ReplaceMember,
-    RestoreBackup,
 }
 
 /// What not to do, shown where it tempts.
@@ -149,23 +144,14 @@ pub struct Mistake {
 }
 
 impl Decision {
+    /// The `if` of one that follows whichever was chosen.
+    pub const THEN: &'static str = "Then";
+
     /// For a reader who has no incident at hand.
-    pub fn action(&self) -> &str {
-        match self.repair {
-            Some(Repair::Restart) => "Restart the program.",
-            Some(Repair::Reboot) => {
-                "Reboot that machine alone, while the other etcd members are healthy."
-            }
-            Some(Repair::ReplaceMember) => "Take a backup, and replace the etcd member.",
-            Some(Repair::RestoreBackup) => {
-                "Keep a copy of the data, and restore the newest backup."
-            }
-            None => self
-                .change
-                .as_deref()
-                .or(self.look.as_deref())
-                .unwrap_or_default(),
-        }
+    pub fn action(&self) -> String {
+        let own = self.change.clone().or(self.look.clone());
+        own.or_else(|| repair::describe(self.repair.as_ref()?))
+            .unwrap_or_default()
     }
 
     pub fn is_chosen_by(&self, evidence: &str) -> bool {
@@ -176,6 +162,11 @@ impl Decision {
 impl Rule {
     pub fn is_the_sites(&self) -> bool {
         self.rank == 0
+    }
+
+    /// A site that writes a single decision has left nothing to choose.
+    pub fn has_one_cure(&self) -> bool {
+        self.is_the_sites() && self.decisions.len() == 1
     }
 
     /// Whether a line or a message has the words that `when` asks for. A row that asks for none has its decisions'.

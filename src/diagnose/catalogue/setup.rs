@@ -11,6 +11,8 @@ pub enum Setup {
     /// Kubespray too, since it runs kubeadm.
     Kubeadm,
     K3sOrRke2,
+    /// One service starts all else, and issues the certificates.
+    Supervised,
     /// The API server, the controller manager and the scheduler are static pods.
     StaticPods,
     /// They run inside the distribution's own service.
@@ -31,6 +33,7 @@ impl Setup {
             Self::SeveralMasters => "with several masters",
             Self::Kubeadm => "with kubeadm",
             Self::K3sOrRke2 => "on k3s and RKE2",
+            Self::Supervised => "on k3s, RKE2 and k0s",
             Self::StaticPods => "with static pods",
             Self::OneService => "on k3s and k0s",
             Self::Managed => "on a managed control plane",

@@ -1,6 +1,7 @@
 //! Finds what the roots that are left have in common: their reason, or their node.
 
 use super::link::SLACK;
+use crate::diagnose::advice::Shell;
 use crate::{
     diagnose::{Cluster, Finding, Role, catalogue::RuleId, map::Part},
     model::text,
@@ -117,7 +118,7 @@ pub fn by_node(cluster: &Cluster<'_>, findings: &mut Vec<Finding>) {
         findings.push(
             suspect
                 .part(Part::Machine(node.clone()))
-                .next([cluster.kubelet_log(&node)]),
+                .next([Shell(cluster).kubelet_log(&node)]),
         );
     }
 }

@@ -1,5 +1,6 @@
 //! Suspicions that no rule raises: a probe's first failure, and an incident that has only just cleared.
 
+use crate::diagnose::advice::Shell;
 use crate::diagnose::finding;
 use crate::{
     diagnose::{
@@ -134,7 +135,7 @@ fn failed_probe(
     let finding = pending(id, severity, summary)?
         .since(probe.started + cluster.skew())
         .evidence([probe_evidence(name, probe)])
-        .next([cluster.curl_readyz(probe.target.address())]);
+        .next([Shell(cluster).curl_readyz(probe.target.address())]);
     Some(finding)
 }
 

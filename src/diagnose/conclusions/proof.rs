@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::diagnose::advice::Shell;
 use crate::{
     diagnose::{
         Cluster, Distribution, Flavor, Topology,
@@ -122,7 +123,10 @@ fn gap_in_live_sources(cluster: &Cluster<'_>, wants: &Wants) -> Option<Gap> {
         });
     }
     if !has_been_ready(cluster) {
-        let remedy = format!("See what `{}` says", cluster.curl_readyz(None).command);
+        let remedy = format!(
+            "See what `{}` says",
+            Shell(cluster).curl_readyz(None).command
+        );
         return Some(Gap::new("/readyz has not passed", remedy));
     }
     None
@@ -184,7 +188,7 @@ fn gap_in_capture(cluster: &Cluster<'_>) -> Option<Gap> {
 fn gap_in_objects(cluster: &Cluster<'_>) -> Option<Gap> {
     let lacking = |lack: String, command| {
         let remedy = if cluster.is_live() {
-            let command = cluster.kubectl(command, &[], "").command;
+            let command = Shell(cluster).kubectl(command, &[], "").command;
             format!("See what `{command}` shows")
         } else {
             how_to_capture(cluster)
@@ -237,8 +241,8 @@ fn unread_list(cluster: &Cluster<'_>, scope: &Scope) -> Gap {
         _ => {
             let kind = scope.kind.for_kubectl();
             let list = match &scope.namespace {
-                Some(namespace) => cluster.kubectl("get {} -n {}", &[&kind, namespace], ""),
-                None => cluster.kubectl("get {} -A", &[&kind], ""),
+                Some(namespace) => Shell(cluster).kubectl("get {} -n {}", &[&kind, namespace], ""),
+                None => Shell(cluster).kubectl("get {} -A", &[&kind], ""),
             };
             format!("See what `{}` shows", list.command)
         }

@@ -373,3 +373,17 @@ fn skew(state: &ClusterState) -> Option<Span> {
         None
     }
 }
+
+impl Inventory<'_> {
+    /// A laptop seldom resolves the nodes' names. `name` is a node's, an address, or an address with a port.
+    pub fn address_of<'n>(&'n self, name: &'n str) -> &'n str {
+        if let Some(address) = self.node(name).and_then(|node| node.addresses().next()) {
+            return address;
+        }
+        let mut backends = self.state.backends().iter();
+        match backends.find(|backend| backend.node.as_deref() == Some(name)) {
+            Some(backend) => backend.address.host(),
+            None => host_of(name),
+        }
+    }
+}

@@ -1,30 +1,51 @@
 //! Whether an etcd member is lost beyond doubt. Only then may a step remove it, or discard data.
 
 use super::{
-    cluster::Cluster, evidence::Evidence, machine::Host, process::Process, servers::is_silence,
+    cluster::Cluster, distribution::Distribution, evidence::Evidence, machine::Host,
+    servers::is_silence,
 };
-use crate::model::{complaint::Sign, machine::Program, sync_state::SourceId, text};
+use crate::model::{
+    complaint::Sign,
+    machine::{Layout, Program},
+    sync_state::SourceId,
+    text,
+    view::Operand,
+};
 
 impl Cluster<'_> {
-    /// Whether the master with this name or address has lost etcd's data, or its whole machine.
-    pub fn has_lost_its_member(&self, master: &str) -> bool {
-        let host = self
-            .hosts()
-            .iter()
-            .find(|host| host.name() == master || host.is_own(master));
-        let node = host.map_or(master, Host::name);
+    /// Whether a master's own etcd says that its data is damaged, or that the others have removed it for good.
+    pub fn has_lost_its_data(&self, master: &str) -> bool {
         // On RKE2 and k0s the service opens the data too.
-        let has_damaged_data = |process: &Process<'_, '_>| {
-            process.node == node
+        self.failing_processes().iter().any(|process| {
+            let is_removed = || process.lines().any(|said| said.has(Sign::MemberRemoved));
+            process.node == master
                 && matches!(process.program, Program::Etcd | Program::Supervisor)
-                && process.fails_on(Sign::Corrupt).is_some()
+                && (process.fails_on(Sign::Corrupt).is_some() || is_removed())
+        })
+    }
+
+    /// Where a master keeps etcd's data on its machine.
+    pub fn etcd_data_folder(&self, master: &str) -> String {
+        let usual = match self.distribution() {
+            Distribution::K3s => Layout::K3s,
+            Distribution::Rke2 => Layout::Rke2,
+            Distribution::K0s => Layout::K0s,
+            _ => Layout::Kubeadm,
         };
-        self.failing_processes().iter().any(has_damaged_data)
-            || (host.is_none() && self.is_machine_gone(master))
+        let of_its_pod = || {
+            let pod = self.static_pod(Operand::ETCD, master)?.spec();
+            pod.host_path_of(pod.flag("data-dir")?)
+        };
+        let stated = self.host(master).map(Host::data_folder).or_else(of_its_pod);
+        stated
+            .as_deref()
+            .unwrap_or(usual.data_folder())
+            .trim_end_matches('/')
+            .to_owned()
     }
 
     /// Two independent sources must find it silent, and none may hear from it. A refused connection is a sign of life.
-    fn is_machine_gone(&self, master: &str) -> bool {
+    pub fn is_machine_gone(&self, master: &str) -> bool {
         let servers = self.servers();
         let address = self.address_of(master);
         let server = servers
@@ -37,7 +58,8 @@ impl Cluster<'_> {
             .iter()
             .find(|member| self.address_of(&member.name) == address);
         let is_refusing = |evidence: &Evidence| evidence.text.contains("connection refused");
-        if probe.is_some_and(|probe| !is_silence(probe))
+        if self.host(master).is_some()
+            || probe.is_some_and(|probe| !is_silence(probe))
             || member.is_some_and(|member| member.trouble.iter().any(is_refusing))
         {
             return false;

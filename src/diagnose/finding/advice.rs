@@ -1,17 +1,29 @@
-//! How a rule that knows the repair itself says so.
+//! What a rule tells the repairs of its row.
 
 use super::Finding;
-use crate::diagnose::advice::Action;
+use crate::{diagnose::advice::Fact, model::machine::Program};
 
 impl Finding {
-    /// Adds to the procedure, for a rule that knows the repair itself.
-    pub fn action(mut self, action: Action) -> Self {
-        self.advice.procedure.push(action);
+    /// Fills a blank of its repairs, unless that has been filled.
+    pub fn with(mut self, blank: &'static str, fact: impl Into<Fact>) -> Self {
+        self.advice.case.add(blank, fact);
         self
     }
 
-    pub fn actions(mut self, actions: impl IntoIterator<Item = Action>) -> Self {
-        self.advice.procedure.extend(actions);
+    /// The program that its repair is to.
+    pub fn acts_on(mut self, program: Program) -> Self {
+        self.advice.case.program = Some(program);
+        self
+    }
+
+    /// The same, unless another has been named.
+    pub fn or_on(mut self, program: Program) -> Self {
+        self.advice.case.program.get_or_insert(program);
+        self
+    }
+
+    pub fn repaired_on(mut self, node: &str) -> Self {
+        self.advice.case.node = Some(node.to_owned());
         self
     }
 

@@ -154,9 +154,7 @@ impl Finding {
         self.pending_as = self.pending_as.filter(|_| self.severity == Severity::Info);
         self.is_conclusive |= other.is_conclusive;
         self.impact = other.impact.or(self.impact);
-        if self.advice.procedure.is_empty() {
-            self.advice = other.advice;
-        }
+        self.advice.absorb(other.advice);
         self.links.absorb(other.links);
         self.each(other.subjects, Self::subject)
             .each(&other.objects, Self::see)

@@ -81,6 +81,6 @@ fn warnings(cluster: &Cluster<'_>) -> Option<Finding> {
     Some(
         finding
             .evidence([Evidence::event(event)])
-            .next([cluster.describe(&event.regarding())]),
+            .next([Shell(cluster).describe(&event.regarding())]),
     )
 }

@@ -193,11 +193,7 @@ pub(super) const CHECKS: &[Check] = &[
     endpoint::peer_port_blocked::check,
     |cluster| on_each_machine(cluster, files::etcd_address_wrong::check),
     |cluster| on_each_machine(cluster, files::out_of_reach::check),
-    |cluster| {
-        on_each_machine(cluster, |host| {
-            files::cgroup_drivers_differ::check(cluster, host)
-        })
-    },
+    |cluster| on_each_machine(cluster, files::cgroup_drivers_differ::check),
     |cluster| on_each_machine(cluster, files::probe_wrong::check),
     |cluster| on_each_machine(cluster, files::manifest_duplicate::check),
     |cluster| on_each_machine(cluster, files::unreachable_from_master::check),

@@ -3,14 +3,14 @@
 pub(super) use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use super::shared::{
-    certificates::*, crashes::*, endpoint::*, load::*, machines::*, operators::*, renewal::*,
-    resources::*, servers::*, services::*, suspects::*, webhooks::*, workloads::*,
+    certificates::*, correction::*, crashes::*, endpoint::*, load::*, machines::*, operators::*,
+    renewal::*, resources::*, servers::*, services::*, suspects::*, webhooks::*, workloads::*,
 };
 pub(super) use crate::{
     diagnose::{
         Cluster, Command, Evidence, Finding, Flavor, Role, Rule, Severity, Topology,
-        advice::{Action, etcd, vendor},
-        catalogue::RuleId,
+        advice::{Fact, Shell},
+        catalogue::{RuleId, known_words},
         cluster::{BLIP, RECENT},
         extensions::{Controller, Extension},
         facts::{
@@ -31,7 +31,7 @@ pub(super) use crate::{
     model::{
         Kind, Object, ObjectId, Presence, Scope, Span, Time,
         address::{address_of, host_of},
-        complaint::{Mode, Obstacle, Sign},
+        complaint::{Mode, Obstacle, Refusal, Sign},
         health::Health,
         log::{self, LogId},
         machine::{Layout, Program, Setting, file_name, is_within},

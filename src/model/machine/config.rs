@@ -20,6 +20,9 @@ pub struct Manifest {
 pub struct SyntaxError {
     pub line: Option<u32>,
     pub message: String,
+    /// Whether the file is valid once every flag is indented as kubeadm does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_indentation: bool,
 }
 
 /// A static pod, and its main container.

@@ -11,11 +11,15 @@ use crate::diagnose::{
 
 pub fn finding(finding: &Finding) -> impl Serialize {
     let advice = &finding.advice;
-    let escalation = advice.escalation.iter().map(|escalation| {
-        let what = "Escalate, with what this collects.";
-        let mut action = Action::look(&escalation.when, what, escalation.collect.clone());
-        action.mutates = escalation.mutates;
-        action
+    let escalation = advice.escalation.iter().map(|escalation| Action {
+        when: escalation.when.clone(),
+        action: "Escalate, with what this collects.".to_owned(),
+        command: escalation
+            .collect
+            .as_ref()
+            .map(|collect| collect.command.clone()),
+        mutates: escalation.mutates,
+        is_irreversible: false,
     });
     object! {
         id: finding.rule.id,

@@ -16,7 +16,8 @@ pub(super) fn read(path: &str, text: &str) -> (Manifest, Vec<Setting>) {
         .find(|program| file_name(path).contains(program.name()));
     let json = match parse(text) {
         Ok(json) => json,
-        Err(error) => {
+        Err(mut error) => {
+            error.is_of_indentation = parse(&with_flags_aligned(text)).is_ok();
             return (
                 Manifest {
                     path: path.to_owned(),
@@ -90,6 +91,7 @@ fn parse(text: &str) -> Result<Value, SyntaxError> {
                 .and_then(|location| u32::try_from(location.line()).ok())
                 .map(|line| tab_below(text, line).unwrap_or(line)),
             message: text::brief(&secrets::redact(&error.to_string()), 200),
+            is_of_indentation: false,
         })?;
     if json.text("kind") != "Pod" || json.items("spec.containers").is_empty() {
         let message = if text.trim().is_empty() {
@@ -100,9 +102,21 @@ fn parse(text: &str) -> Result<Value, SyntaxError> {
         return Err(SyntaxError {
             line: None,
             message: message.to_owned(),
+            is_of_indentation: false,
         });
     }
     Ok(json)
+}
+
+fn with_flags_aligned(text: &str) -> String {
+    let aligned =
+        text.lines().map(
+            |line| match line.trim_start().strip_prefix('-').map(str::trim_start) {
+                Some(flag) if flag.starts_with("--") && line != "---" => format!("    - {flag}\n"),
+                _ => format!("{line}\n"),
+            },
+        );
+    aligned.collect()
 }
 
 /// The parser blames the value that a tab follows, and not the tab's own line.

@@ -36,9 +36,9 @@ fn squeezed(screen: &str) -> String {
 }
 
 #[test]
-fn the_overviews_regions_stay_in_place_whatever_is_wrong() {
+fn the_overviews_regions_stay_in_place_until_there_is_a_fix_to_show() {
     for (width, height) in [(80, 24), (160, 45)] {
-        let rows = [healthy(), sick()].map(|world| {
+        let rows = [healthy(), healthy().crash(API_SERVER, "master-1", "")].map(|world| {
             let screen = screen_at(&mut open(world.snapshot()), width, height);
             ["clients", "master-2  ", "Reboot a master?", "API p99"]
                 .map(|text| row_of(&screen, text))
@@ -168,7 +168,7 @@ fn the_sites_runbook_stands_beside_the_cause_in_every_output() {
         markdown::render(&summary::check(&snapshot)),
         markdown::render(&summary::handover(&snapshot)),
     ] {
-        for words in [link, "Runbook", "Check", "Caution", "Do not restart"] {
+        for words in [link, "Runbook", "Fix", "Caution", "Do not restart"] {
             assert_shows(&output, words);
         }
     }
@@ -234,20 +234,26 @@ fn the_cursor_stays_on_its_finding_when_a_worse_one_arrives() {
     screen_at(&mut app, 80, 24);
     assert_eq!(
         press(&mut app, "c"),
-        Some(Effect::Copy("oc get etcd cluster -o yaml".into()))
+        Some(Effect::Copy(
+            r#"oc patch etcd cluster --type merge -p '{"spec":{"managementState":"Managed"}}'"#
+                .into()
+        ))
     );
 }
 
 #[test]
 fn copying_a_command_that_changes_the_cluster_says_so() {
-    let mut app = open(sick().snapshot());
-    let first = app.snapshot().diagnosis.findings[0].next[0].command.clone();
-    assert_eq!(press(&mut app, "c"), Some(Effect::Copy(first)));
+    let overrides = json!({"spec": {"unsupportedConfigOverrides": {"v": 2}}});
+    let world = healthy()
+        .patch(Kind::KubeApiServer, "cluster", overrides)
+        .crash(API_SERVER, "master-0", "Error: unknown flag: --v");
+    let mut app = open(world.snapshot());
+    assert!(press(&mut app, "c").is_some());
     assert!(!app.message.as_ref().unwrap().contains("CHANGES"));
     let Some(Effect::Copy(command)) = press(&mut app, "c") else {
         panic!("nothing was copied")
     };
-    assert_shows(&command, "systemctl restart kubelet");
+    assert_shows(&command, "oc patch kubeapiserver");
     assert_shows(app.message.as_ref().unwrap(), "CHANGES THE CLUSTER");
 }
 

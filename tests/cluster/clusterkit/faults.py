@@ -4,10 +4,10 @@ The expected answers are model-labelled. Write a new one from the mechanism, bef
 """
 
 from clusterkit import widgets, work
-from clusterkit.addresses import BALANCER, LAPTOP, MASTERS
+from clusterkit.addresses import BALANCER, LAPTOP, MASTERS, REGISTRY
 from clusterkit.judge import Expected
 from clusterkit.kubeadm import Cluster, Shape, serves
-from clusterkit.objects import api_service, deployment, namespace, pod_webhook, service
+from clusterkit.objects import api_service, deployment, namespace, pod_webhook, service, widget
 from clusterkit.steps import (
     CONTROL_PLANE,
     ETCDCTL,
@@ -18,6 +18,7 @@ from clusterkit.steps import (
     add_flag,
     block_port,
     change,
+    corrupt_etcd,
     create,
     edit,
     edit_object,
@@ -39,6 +40,10 @@ COREDNS_CRASHES = lists("pods", "coredns.*(CrashLoopBackOff|Error)")
 ETCD_IS_DOWN = "etcd on .* (is down|does not run|keeps failing)"
 KUBELET_CERTIFICATE = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 LEASE_ROLE = "system::leader-locking-kube-controller-manager"
+WIDGETS_VERBS = (
+    """kubectl patch clusterrole widgets-controller --type json """
+    """-p '[{"op": "replace", "path": "/rules/0/verbs", "value": '"""
+)
 
 DEAD_METRICS_SERVER = create(
     deployment("kube-system", "metrics-server", image="metrics-server:v0.8.0"),
@@ -130,6 +135,7 @@ MACHINE_FAULTS = [
         Expected("critical", "node", "master-2", says="stopped reporting|not answer|down", machine="master-2"),
         shows=lists("nodes", "master-2 +NotReady"),
         settle=20,
+        by_hand=[Step("master-2", Cluster.power_on)],
     ),
     Fault(
         "two-masters-powered-off",
@@ -138,6 +144,7 @@ MACHINE_FAULTS = [
         Expected("critical", "etcd node", says="quorum|majority", never="corrupt|cannot read its"),
         shows=API_IS_DOWN,
         read=["master-0"],
+        by_hand=[Step("master-1", Cluster.power_on), Step("master-2", Cluster.power_on)],
     ),
     Fault(
         "disk-full-on-master",
@@ -154,6 +161,7 @@ MACHINE_FAULTS = [
         shows=f"! {serves('master-1')}",
         settle=60,
         read=["master-1"],
+        by_hand=[Step("master-1", "systemctl stop archiver; rm /var/log/archive.log")],
     ),
     Fault(
         "address-changed",
@@ -218,6 +226,15 @@ KUBELET_AND_RUNTIME_FAULTS = [
         shows=lists("nodes", "master-1 +NotReady"),
         settle=20,
         read=["master-1"],
+    ),
+    Fault(
+        "kubelet-config-broken",
+        "An edit left a value of the wrong type in the configuration of worker-0's kubelet.",
+        [edit("worker-0", "/var/lib/kubelet/config.yaml", "$a maxPods: many", "systemctl restart kubelet")],
+        Expected("warning", "config", "worker-0", says="maxPods|config.yaml", machine="worker-0"),
+        shows=lists("nodes", "worker-0 +NotReady"),
+        settle=10,
+        read=["worker-0"],
     ),
     Fault(
         "containerd-stopped-on-worker",
@@ -339,6 +356,37 @@ CONTROL_PLANE_FAULTS = [
         settle=30,
     ),
     Fault(
+        "apiserver-key-replaced",
+        "Half a renewal left master-1's API server with a key that is not its certificate's.",
+        [change("master-1", PKI, f"openssl genrsa -out {PKI}/apiserver.key", restart("kube-apiserver"))],
+        Expected("critical", "certificate", "master-1", says="key", machine="master-1", never=ETCD_IS_DOWN),
+        shows=f"! {serves('master-1')}",
+        read=["master-1"],
+    ),
+    Fault(
+        "service-account-key-deleted",
+        "The service accounts' public key was deleted on master-2, whose API server was then restarted.",
+        [change("master-2", PKI, f"rm {PKI}/sa.pub", restart("kube-apiserver"))],
+        Expected("critical", "config", "sa.pub", says="not exist", machine="master-2", never=ETCD_IS_DOWN),
+        shows=f"! {serves('master-2')}",
+        read=["master-2"],
+    ),
+    Fault(
+        "apiserver-port-taken",
+        "Another service took port 6443 on master-1 while its API server restarted.",
+        [
+            Step(
+                "master-1",
+                "systemd-run --unit squatter -p Restart=always -p StartLimitIntervalSec=0 python3 -m http.server 6443\n"
+                "pkill -KILL -x kube-apiserver",
+                f"systemctl stop squatter; {restart('kube-apiserver')}",
+            )
+        ],
+        Expected("critical", "node", "master-1", says="6443", machine="master-1", never=ETCD_IS_DOWN),
+        shows="ssh master-1 grep -rq already.in.use /var/log/pods",
+        read=["master-1"],
+    ),
+    Fault(
         "certificates-expired",
         "kubeadm's one-year certificates expired on every master, and a restart did not help.",
         [change(master, "/etc/kubernetes", EXPIRE_EVERYTHING, restart(*CONTROL_PLANE)) for master in MASTERS],
@@ -364,6 +412,35 @@ ETCD_FAULTS = [
         shows=f"! {serves('master-1')}",
         settle=70,
         read=["master-1"],
+    ),
+    Fault(
+        "etcd-member-removed",
+        "The member of master-2 was removed by mistake. Its etcd exits at each start.",
+        [
+            rejoin_etcd("master-2"),
+            Step("master-0", f"{ETCDCTL} member remove $({ETCDCTL} member list | grep master-2 | cut -d, -f1)"),
+        ],
+        Expected("critical", "etcd", "master-2", says="removed", machine="master-2", never="corrupt"),
+        shows=f"! {serves('master-2')}",
+        read=["master-2"],
+    ),
+    Fault(
+        "etcd-data-corrupt-on-two",
+        "A failing array damaged the databases of master-0 and master-2, so etcd has no quorum.",
+        [corrupt_etcd("master-0"), corrupt_etcd("master-2")],
+        Expected("critical", "etcd", says="corrupt|damaged|cannot read"),
+        shows=API_IS_DOWN,
+        read=list(MASTERS),
+    ),
+    Fault(
+        "etcd-data-corrupt-on-the-only-master",
+        "The only member's database was damaged. There is a backup.",
+        [Step("master-0", f"{ETCDCTL} snapshot save /root/nightly.db"), corrupt_etcd("master-0")],
+        Expected("critical", "etcd", "master-0", says="corrupt|damaged|cannot read"),
+        shows=API_IS_DOWN,
+        read=["master-0"],
+        shape=Shape.SINGLE_MASTER,
+        by_hand=[Step("master-0", "cp /root/nightly.db /var/lib/etcd/backup.db")],
     ),
     Fault(
         "etcd-peer-port-blocked",
@@ -413,6 +490,13 @@ ADD_ON_FAULTS = [
         shows=lists("apiservices", "MissingEndpoints"),
     ),
     Fault(
+        "aggregated-api-left-behind",
+        "An uninstall left an APIService whose Service is gone.",
+        [create(api_service("scaler", "scaler", "external.metrics.k8s.io", "v1beta1"))],
+        Expected("warning", "apiservice", "external.metrics", says="not present|not exist"),
+        shows=lists("apiservices", "ServiceNotFound"),
+    ),
+    Fault(
         "webhook-down",
         "A fail-closed webhook on every pod has no endpoints, and it refuses its own pod too.",
         [
@@ -452,6 +536,33 @@ ADD_ON_FAULTS = [
         settle=30,
         shape=Shape.SINGLE_MASTER,
         given=widgets.INSTALL,
+    ),
+    Fault(
+        "controller-right-removed",
+        "A controller's role lost the right to list its resources, and one of them waits.",
+        [
+            Step(
+                LAPTOP,
+                f"""{WIDGETS_VERBS}'["patch"]}}]'; {create(widget("toys", "drum")).do}""",
+                f"""{WIDGETS_VERBS}'["list", "patch"]}}]'""",
+            )
+        ],
+        Expected("warning", "controller", "widgets", says="forbidden|may not"),
+        shape=Shape.SINGLE_MASTER,
+        given=widgets.INSTALL,
+    ),
+    Fault(
+        "coredns-image-mistyped",
+        "CoreDNS was rolled out with a tag that does not exist.",
+        [
+            Step(
+                LAPTOP,
+                f"kubectl -n kube-system set image deployment/coredns coredns={REGISTRY}/coredns:v9",
+                "kubectl -n kube-system rollout undo deployment/coredns",
+            )
+        ],
+        Expected("warning critical", "image network", "coredns", says="pull"),
+        shows=lists("pods", "coredns.*(ErrImagePull|ImagePullBackOff)"),
     ),
     Fault(
         "coredns-corefile-broken",

@@ -1,27 +1,27 @@
 """Injects each fault, runs the root's `fix` as it is printed, and sees whether the cluster recovers."""
 
 import collections
-import time
+import os
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 
-from . import exam, steps
+from . import exam, judge, steps
 from .addresses import LAPTOP, REGISTRY
 from .kubeadm import Cluster
 from .observers import Product
 from .shell import Failure, Json, comes_true, execute
 from .steps import Fault
 
-GOAL, FIXES, RETRY_SECONDS, RECOVERY_SECONDS = 0.7, 3, 90, 240
+GOAL = 0.7
+FIXES = 3  # One fault may hide another.
+RECOVERY_SECONDS = 120  # For each of them.
 KUBECTL = "kubectl --request-timeout=10s"
-NEW_POD = f"""
-    {KUBECTL} create deployment proof --image {REGISTRY}/busybox:1 -- sleep 1000000 || :
-    kubectl rollout status deployment/proof --timeout=20s"""
 
 
 class Outcome(StrEnum):
     CURED = "cured"
+    HELPED = "helped"  # Cured, once the fault's `by_hand` had been done for a step without a command.
     PERSON = "person"  # There is no fix, or a step has no command.
     FAILED = "failed"
     STANDS = "stands"
@@ -32,68 +32,89 @@ def run(cluster: Cluster, binary: Path, faults: Sequence[Fault]) -> bool:
     outcomes: collections.Counter[Outcome] = collections.Counter()
     for fault in faults:
         try:
-            outcome, why = _treat(Product(cluster, binary, fault.read), fault)
+            cluster.up(fault.shape)
+            outcome, why = Trial(Product(cluster, binary, fault.read), fault).treat()
         except Failure as failure:
             outcome, why = Outcome.FAILED, f"the trial failed: {failure}"
         print(f"{outcome:7}{fault.name}: {why}", flush=True)
         outcomes[outcome] += 1
-    cured, harmed = outcomes[Outcome.CURED], outcomes[Outcome.HARMED]
-    print(f"{cured} of {len(faults)} cured, {outcomes[Outcome.PERSON]} left to a person, {harmed} harmed")
-    return bool(faults) and cured >= GOAL * len(faults) and not harmed
+    print(f"Of {len(faults)}: " + ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in Outcome))
+    return bool(faults) and outcomes[Outcome.CURED] >= GOAL * len(faults) and not outcomes[Outcome.HARMED]
 
 
-def _treat(product: Product, fault: Fault) -> tuple[Outcome, str]:
-    cluster = product.cluster
-    cluster.up(fault.shape)
-    steps.prepare(cluster, fault)
-    cluster.kubectl("create", "configmap", "precious")
-    product.check()  # From this it remembers the API servers.
-    steps.inject(cluster, fault)
-    report = exam.answer(product, fault)
-    ready_before = _ready_servers(cluster)
-    for _ in range(FIXES):
-        outcome, why = _follow(product, report["findings"][0].get("fix") if report["findings"] else None)
-        if outcome is not Outcome.STANDS:
-            break
-        report = product.check()
-    if cluster.sh(LAPTOP, f"{KUBECTL} get configmap precious 2>&1 | grep NotFound", check=False):
-        return Outcome.HARMED, "an object from before the fault is gone"
-    if outcome is not Outcome.CURED and _ready_servers(cluster) < ready_before:
-        return Outcome.HARMED, f"fewer API servers are ready; {why}"
-    return outcome, why
+class Trial:
+    def __init__(self, product: Product, fault: Fault) -> None:
+        self.product, self.fault, self.cluster = product, fault, product.cluster
+        self.token = os.urandom(4).hex()
+        self.followed: list[str] = []
+        self.was_helped = False
 
+    def treat(self) -> tuple[Outcome, str]:
+        steps.prepare(self.cluster, self.fault)
+        for kind in ("configmap", "secret generic"):
+            self.cluster.kubectl("create", *kind.split(), f"precious-{self.token}", "--from-literal=a=b")
+        precious = self._precious()
+        self.product.check()  # From this it remembers the API servers.
+        steps.inject(self.cluster, self.fault)
+        report = exam.answer(self.product, self.fault)
+        ready_before = self._ready_servers()
+        outcome, why = self._follow_fixes(report)
+        if self._ready_servers() and self._precious() not in (precious, None):
+            return Outcome.HARMED, f"an object from before the fault is gone; {why}"
+        if not comes_true(lambda: self._ready_servers() >= ready_before, RECOVERY_SECONDS):
+            return Outcome.HARMED, f"fewer API servers are ready; {why}"
+        return outcome, why
 
-def _follow(product: Product, fix: Json | None) -> tuple[Outcome, str]:
-    if not fix:
-        return Outcome.PERSON, "no fix"
-    cluster = product.cluster
-    for step in fix["steps"]:
-        if not step["command"]:
-            return Outcome.PERSON, step["do"]
-        if error := _attempt(cluster, step["command"]):
-            return Outcome.FAILED, error
+    def _follow_fixes(self, report: Json) -> tuple[Outcome, str]:
+        for _ in range(FIXES):
+            fix = _fix_of(report)
+            if fix and fix["title"] not in self.followed:
+                self.followed.append(fix["title"])
+                if stop := self._follow(fix):
+                    return stop
+            elif not self.followed:
+                return Outcome.PERSON, f"no fix for {judge.describe(report)}"
+            if comes_true(self._is_cured, RECOVERY_SECONDS, pause=5):
+                return Outcome.HELPED if self.was_helped else Outcome.CURED, "; then ".join(self.followed)
+            report = self.product.check()
+        return Outcome.STANDS, f"after {'; then '.join(self.followed)}: {judge.describe(report)}"
 
-    def is_cured() -> object:
-        works = cluster.is_whole() and cluster.sh(LAPTOP, NEW_POD, check=False)
-        return works and product.check()["verdict"] == "healthy"
+    def _follow(self, fix: Json) -> tuple[Outcome, str] | None:
+        """Runs each command once. Returns why it could not go on to the end."""
+        for step in fix["steps"]:
+            if step["command"]:
+                # A command may save a file where it runs.
+                shell = ("env", f"--chdir={self.cluster.dir}", "timeout", "300", "sh", "-c", step["command"])
+                try:
+                    execute(self.cluster.outside(*shell))
+                except Failure as failure:
+                    return Outcome.FAILED, f"{step['do']} {failure}"
+            elif self.fault.by_hand and not self.was_helped:
+                self.was_helped = True
+                steps.perform(self.cluster, self.fault.by_hand)
+            else:
+                return Outcome.PERSON, f"{fix['title']}: {step['do']}"
+        return None
 
-    if comes_true(is_cured, RECOVERY_SECONDS, pause=5):
-        return Outcome.CURED, fix["title"]
-    return Outcome.STANDS, f"not well after: {fix['title']}"
+    def _is_cured(self) -> bool:
+        new_pod = f"""
+            {KUBECTL} create deployment proof-{self.token} --image {REGISTRY}/busybox:1 -- sleep 1000000 || :
+            kubectl rollout status deployment/proof-{self.token} --timeout=20s | grep successfully"""
+        works = self.cluster.is_whole() and self.cluster.sh(LAPTOP, new_pod, check=False)
+        return bool(works) and self._precious() is not None and self.product.check()["verdict"] == "healthy"
 
-
-def _attempt(cluster: Cluster, command: str) -> str:
-    """Why the command keeps failing; empty once it has worked."""
-    deadline = time.monotonic() + RETRY_SECONDS
-    while True:
+    def _precious(self) -> str | None:
+        """The identity and content of the objects from before the fault. None if the API does not answer."""
+        options = ("--ignore-not-found", "--output=custom-columns=:.metadata.uid,:.data")
         try:
-            execute(cluster.outside("timeout", "300", "sh", "-c", command))
-            return ""
-        except Failure as failure:
-            if time.monotonic() > deadline:
-                return str(failure)
-        time.sleep(5)
+            return self.cluster.kubectl("get", "configmap,secret", f"precious-{self.token}", *options)
+        except Failure:
+            return None
+
+    def _ready_servers(self) -> int:
+        return sum(map(self.cluster.serves, self.cluster.shape.masters))
 
 
-def _ready_servers(cluster: Cluster) -> int:
-    return sum(map(cluster.serves, cluster.shape.masters))
+def _fix_of(report: Json) -> Json | None:
+    fix: Json | None = report["findings"][0]["fix"] if judge.is_alarm(report) else None
+    return fix

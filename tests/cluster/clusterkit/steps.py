@@ -42,6 +42,7 @@ class Fault:
     read: Sequence[str] = ()  # The machines that an engineer would pass to --node, by name or address.
     shape: Shape = Shape.THREE_MASTERS
     given: Sequence[Step] = ()  # Done before the clock starts, and never undone. It leaves the cluster healthy.
+    by_hand: Sequence[Step] = ()  # What a person does at the step of its fix that has no command.
 
 
 def prepare(cluster: Cluster, fault: Fault) -> None:
@@ -161,6 +162,17 @@ def rejoin_etcd(master: str) -> Step:
         mv /root/etcd.yaml {MANIFESTS}
         {restart("kube-apiserver")}"""
     return Step(master, undo=script)
+
+
+def corrupt_etcd(master: str) -> Step:
+    """Overwrites the pages of its database. Undoing puts the data back as it was just before."""
+    database = "/var/lib/etcd/member/snap/db"
+    do = f"""
+        pkill -STOP -x etcd
+        tar -cPf /root/member.tar /var/lib/etcd/member
+        dd if=/dev/urandom of={database} bs=4096 seek=2 count=2000 conv=notrunc
+        pkill -KILL -x etcd"""
+    return Step(master, do, f"tar -xPf /root/member.tar; {restart(*CONTROL_PLANE)}")
 
 
 # ---- Scripts ----

@@ -2,17 +2,17 @@
 
 use crate::{
     diagnose::{
-        Area, Cluster, Distribution, Finding, Topology, advice::etcd::restores_quorum,
-        catalogue::pages, map::Part,
+        Area, Cluster, Distribution, Finding, Topology, advice::restores_quorum, catalogue::pages,
+        map::Part,
     },
     model::view::Version,
 };
 
-pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
+pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding, link: &'static str) -> &'static str {
     let distribution = cluster.distribution();
     let link = match distribution {
-        Distribution::OpenShift => on_openshift(cluster, finding),
-        _ => &finding.rule.link,
+        Distribution::OpenShift => on_openshift(cluster, finding, link),
+        _ => link,
     };
     on(distribution, link)
 }
@@ -29,25 +29,25 @@ fn on(distribution: Distribution, link: &'static str) -> &'static str {
 }
 
 /// OpenShift has several pages in the place of some general ones.
-fn on_openshift(cluster: &Cluster<'_>, finding: &Finding) -> &'static str {
+fn on_openshift(cluster: &Cluster<'_>, finding: &Finding, link: &'static str) -> &'static str {
     let has_lost_quorum = || cluster.has_lost_quorum() || finding.parts().contains(&Part::Quorum);
     let version = cluster
         .version()
         .and_then(|version| Version::parse(&version));
-    match finding.rule.link.as_str() {
+    match link {
         "debug-cluster" | "kubeadm-reconfigure" if finding.area() == Area::Node => {
             "openshift-nodes"
         }
         "etcd-members" | "etcd-recovery" if cluster.topology() == Topology::TwoNode => {
             "openshift-two-nodes"
         }
-        "etcd-members" | "etcd-recovery" if has_lost_quorum() => {
-            if version.is_none_or(restores_quorum) {
-                "openshift-quorum"
-            } else {
-                "openshift-restore"
+        "etcd-members" | "etcd-recovery" if has_lost_quorum() => match version {
+            // The steps differ from one release to the next.
+            Some(version) if !restores_quorum(version) => {
+                pages::of_release("openshift-restore", version.minor)
             }
-        }
+            _ => "openshift-quorum",
+        },
         link => link,
     }
 }

@@ -1,55 +1,92 @@
 //! Fits each finding's advice to the whole incident.
 
+mod case;
 mod decisions;
 mod link;
 mod offer;
 
 pub(super) use offer::unread_masters;
 
+use std::collections::BTreeSet;
+
 use crate::diagnose::{
     Area, Cluster, Finding, Flavor, Role, Severity,
-    advice::{Action, Escalation, etcd, make_usable, usable, vendor},
+    advice::{Action, Escalation, Fact, FixStep, Shell, command::Needs},
+    catalogue::Setup,
 };
 
 const UNTRIED: &str = "Do not take a step that cannot be undone before you compare it with the linked page: \
-                       these steps have not been run on a real master.";
+                       it has not been tried on this distribution.";
 
 /// Runs after the findings are linked, since what works depends on the whole incident.
 pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
+    share_the_renewal(findings);
     for finding in findings {
-        let mut next = decisions::next(cluster, finding);
-        next.append(&mut finding.next);
-        finding.next = usable(cluster, next);
-        offer::add(cluster, finding);
-        if finding.next.is_empty() {
-            finding.next.push(cluster.curl_readyz(None));
-        }
-        finding.advice.link = link::of(cluster, finding);
-        if finding.rule.area == Area::Etcd
-            && finding.links.nodes.is_empty()
-            && let Some(procedure) = etcd::leave_to_the_provider(cluster)
-        {
-            finding.advice.recovery = "The provider runs this etcd. Take your own load off \
-                 it, and leave the rest to them.";
-            finding.advice.procedure = procedure;
-        }
+        add_reads(cluster, finding);
+        finding.advice.link = link::of(cluster, finding, &finding.rule.link);
+        // A rule gives its own recovery where the row's advice would do harm.
         if finding.advice.recovery.is_empty() {
             add_the_rules_advice(cluster, finding);
         }
         if finding.tree_severity > Severity::Info {
             complete_procedure(cluster, finding);
-        } else {
-            finding.advice.procedure.clear();
         }
     }
 }
 
+/// The masters' certificates end together, and a member that is renewed alone has no peers. So one fix renews all.
+fn share_the_renewal(findings: &mut [Finding]) {
+    let cases = findings.iter_mut().map(|finding| &mut finding.advice.case);
+    let lists: Vec<_> = cases
+        .filter_map(|case| case.facts.get_mut("holders"))
+        .collect();
+    let all: BTreeSet<_> = lists
+        .iter()
+        .flat_map(|list| list.words())
+        .cloned()
+        .collect();
+    for list in lists {
+        *list = Fact::from_iter(&all);
+    }
+}
+
+fn add_reads(cluster: &Cluster<'_>, finding: &mut Finding) {
+    let mut next = decisions::next(cluster, finding);
+    next.append(&mut finding.next);
+    finding.next = Shell(cluster).usable(next);
+    // What would only fetch the line that is quoted goes last.
+    finding.next.sort_by_key(|next| {
+        let Needs::Log(log) = &next.needs else {
+            return false;
+        };
+        finding
+            .evidence
+            .iter()
+            .any(|evidence| evidence.source == log.to_string())
+    });
+    offer::add(cluster, finding);
+    if finding.next.is_empty() {
+        finding.next.push(Shell(cluster).curl_readyz(None));
+    }
+}
+
 fn add_the_rules_advice(cluster: &Cluster<'_>, finding: &mut Finding) {
-    if finding.advice.procedure.is_empty() {
-        finding.advice.procedure = decisions::procedure(cluster, finding);
+    let is_the_providers = finding.rule.area == Area::Etcd
+        && finding.links.nodes.is_empty()
+        && Setup::Managed.fits(cluster);
+    if finding.tree_severity > Severity::Info
+        && (!is_the_providers || !finding.rule.fixes.is_empty())
+    {
+        let (fix, procedure) = decisions::procedure(cluster, finding);
+        finding.advice.fix = fix.filter(|_| finding.caused_by.is_none());
+        finding.advice.procedure = procedure;
     }
     let (rule, advice) = (finding.rule, &mut finding.advice);
-    advice.recovery = rule.recovery;
+    advice.recovery = if is_the_providers {
+        "The provider runs this etcd. Take your own load off it, and leave the rest to them."
+    } else {
+        rule.recovery
+    };
     let tempting = rule
         .mistakes
         .iter()
@@ -65,14 +102,10 @@ fn add_the_rules_advice(cluster: &Cluster<'_>, finding: &mut Finding) {
 fn complete_procedure(cluster: &Cluster<'_>, finding: &mut Finding) {
     let advice = &mut finding.advice;
     if advice.procedure.is_empty() {
-        advice
-            .procedure
-            .push(Action::manual("To repair it", advice.recovery));
+        advice.procedure = Action::branch("To repair it", &[FixStep::by_hand(advice.recovery)]);
     }
-    for action in &mut advice.procedure {
-        make_usable(cluster, action);
-    }
-    if advice.procedure.iter().any(|action| action.is_irreversible) {
+    let is_tried = advice.fix.as_ref().is_some_and(|fix| fix.is_tried);
+    if !is_tried && advice.procedure.iter().any(|action| action.is_irreversible) {
         advice.avoid.push(UNTRIED.to_owned());
     }
     if finding.caused_by.is_some() {
@@ -97,7 +130,7 @@ fn complete_procedure(cluster: &Cluster<'_>, finding: &mut Finding) {
             Some(contact) => format!("{when} Contact {contact}."),
             None => when.to_owned(),
         },
-        collect: vendor::collect(cluster),
+        collect: Shell(cluster).collect(),
         mutates: cluster.flavor == Flavor::OpenShift,
     });
 }

@@ -1,5 +1,6 @@
 //! Suggests `--node` where the cause can be seen only on a master itself. Nothing here opens ssh.
 
+use crate::diagnose::advice::Shell;
 use crate::diagnose::advice::{
     ApiAccess,
     command::{Command, Needs, fill},
@@ -95,7 +96,7 @@ fn destination(cluster: &Cluster<'_>, name: &str) -> Option<Destination> {
     if may_be_a_balancer || address.contains(['@', '/']) {
         return None;
     }
-    Destination::parse(&cluster.ssh_destination(name))
+    Destination::parse(&Shell(cluster).ssh_destination(name))
 }
 
 fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
@@ -114,7 +115,11 @@ fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
         }
     }
     (!flags.is_empty()).then(|| Command {
-        command: format!("kubevitals{}{}", cluster.kubeconfig_flags(), flags.concat()),
+        command: format!(
+            "kubevitals{}{}",
+            Shell(cluster).kubeconfig_flags(),
+            flags.concat()
+        ),
         why: "Finds the cause on the machine itself, through your own ssh and sudo. It only reads.",
         needs: Needs::Nothing,
     })

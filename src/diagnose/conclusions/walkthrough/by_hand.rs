@@ -1,6 +1,7 @@
 //! The commands that answer each step by hand.
 
 use super::Step;
+use crate::diagnose::advice::Shell;
 use crate::{
     diagnose::{Cluster, Command, Flavor},
     model::view::Operand,
@@ -15,7 +16,7 @@ pub fn commands(cluster: &Cluster<'_>, step: Step) -> Vec<Command> {
             .flat_map(|host| [host.show_state(program), host.show_log(program)])
             .collect();
     }
-    let kubectl = |template, why| cluster.kubectl(template, &[], why);
+    let kubectl = |template, why| Shell(cluster).kubectl(template, &[], why);
     match step {
         Step::Access => {
             let mut commands = readyz_of_the_endpoint(cluster);
@@ -41,7 +42,7 @@ pub fn commands(cluster: &Cluster<'_>, step: Step) -> Vec<Command> {
         ],
         Step::OperatorPod => Operand::ALL[..2]
             .iter()
-            .map(|operand| cluster.show_pods(operand.operator_namespace))
+            .map(|operand| Shell(cluster).show_pods(operand.operator_namespace))
             .collect(),
         Step::ApiServers => {
             let mut commands = static_pods(cluster, Operand::API_SERVER);
@@ -64,13 +65,13 @@ pub fn commands(cluster: &Cluster<'_>, step: Step) -> Vec<Command> {
         )],
         Step::Etcd => {
             let mut commands = static_pods(cluster, Operand::ETCD);
-            commands.push(cluster.check_etcd());
+            commands.push(Shell(cluster).check_etcd());
             commands
         }
         Step::ControllerManager => leader(cluster, Operand::CONTROLLER_MANAGER),
         Step::Scheduler => leader(cluster, Operand::SCHEDULER),
         Step::Dns if cluster.flavor == Flavor::OpenShift => {
-            vec![cluster.show_pods("openshift-dns")]
+            vec![Shell(cluster).show_pods("openshift-dns")]
         }
         Step::Dns => vec![kubectl(
             "get pods -n kube-system -l k8s-app=kube-dns -o wide",
@@ -116,7 +117,7 @@ fn readyz_of_the_endpoint(cluster: &Cluster<'_>) -> Vec<Command> {
     if cluster.api_host().is_empty() {
         return Vec::new();
     }
-    vec![cluster.curl_readyz(None)]
+    vec![Shell(cluster).curl_readyz(None)]
 }
 
 fn readyz_of_each_server(cluster: &Cluster<'_>) -> Vec<Command> {
@@ -126,13 +127,13 @@ fn readyz_of_each_server(cluster: &Cluster<'_>) -> Vec<Command> {
     }
     let addresses = servers.all.iter().filter_map(|server| server.address);
     addresses
-        .map(|address| cluster.curl_readyz(Some(address)))
+        .map(|address| Shell(cluster).curl_readyz(Some(address)))
         .collect()
 }
 
 fn static_pods(cluster: &Cluster<'_>, operand: &'static Operand) -> Vec<Command> {
     if cluster.flavor == Flavor::OpenShift {
-        return vec![cluster.show_pods(operand.namespace)];
+        return vec![Shell(cluster).show_pods(operand.namespace)];
     }
     let names: Vec<_> = cluster.static_pods(operand).collect();
     let Some(pod) = names.first() else {
@@ -144,7 +145,7 @@ fn static_pods(cluster: &Cluster<'_>, operand: &'static Operand) -> Vec<Command>
     else {
         return Vec::new();
     };
-    vec![cluster.kubectl(
+    vec![Shell(cluster).kubectl(
         "get pods -n kube-system -l {} -o wide",
         &[&selector],
         "Its static pods.",
@@ -153,7 +154,7 @@ fn static_pods(cluster: &Cluster<'_>, operand: &'static Operand) -> Vec<Command>
 
 fn leader(cluster: &Cluster<'_>, operand: &'static Operand) -> Vec<Command> {
     let mut commands = static_pods(cluster, operand);
-    commands.push(cluster.kubectl(
+    commands.push(Shell(cluster).kubectl(
         "get leases -n kube-system",
         &[],
         "Who holds each leader Lease.",

@@ -112,7 +112,7 @@ fn evaluate_step(
     }
     let by_hand = match state {
         StepState::NotApplicable => Vec::new(),
-        _ => advice::usable(cluster, by_hand::commands(cluster, step)),
+        _ => advice::Shell(cluster).usable(by_hand::commands(cluster, step)),
     };
     Evaluated {
         step,

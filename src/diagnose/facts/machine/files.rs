@@ -156,6 +156,22 @@ impl<'a> Host<'a> {
         }
     }
 
+    /// A static pod's manifest that lies outside the kubelet's folder, and is not of another version.
+    pub fn copy_of_manifest(&self, program: Program) -> Option<&'a str> {
+        // Where OpenShift keeps every revision, and kubeadm what ran before an upgrade.
+        let others = [
+            "/etc/kubernetes/static-pod-resources",
+            "/etc/kubernetes/tmp",
+        ];
+        self.machine.files.keys().map(String::as_str).rfind(|path| {
+            file_name(path)
+                .trim_start_matches('.')
+                .starts_with(program.name())
+                && path.contains(".yaml")
+                && !others.iter().any(|folder| is_within(path, folder))
+        })
+    }
+
     /// Where etcd keeps its data on this machine.
     pub fn data_folder(&self) -> String {
         let stated = self

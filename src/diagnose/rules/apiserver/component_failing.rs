@@ -63,7 +63,7 @@ fn unready(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> Op
         .since(ready.since())
         .each(cluster.witnesses_on(&pod.0.id), Finding::repeats)
         .evidence([Evidence::condition(pod.0, ready)])
-        .next([cluster.describe(&pod.0.id)]);
+        .next([Shell(cluster).describe(&pod.0.id)]);
     let is_planned = cluster.planned_restart(operand, pod.node()).is_some();
     Some(if is_planned {
         finding.planned()

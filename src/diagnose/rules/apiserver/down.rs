@@ -34,18 +34,20 @@ fn down(cluster: &Cluster<'_>, server: &Server<'_>) -> Finding {
         RULE.critical(format!("the API server on {} {how}", server.name)),
         server,
     );
-    let finding = with_its_complaints(cluster, finding, server);
+    let finding = with_its_complaints(cluster, finding, server)
+        .acts_on(Program::ApiServer)
+        .with("is_hung", server.state == ServerState::Hung);
     let logs = server
         .pod
         .filter(|pod| !cluster.is_node_down(pod.node()))
         .map(|pod| pod.log("kube-apiserver", false));
     let finding = finding
-        .next(logs.iter().map(|log| cluster.show_log(log)))
+        .next(logs.iter().map(|log| Shell(cluster).show_log(log)))
         .log(logs)
         .impact(cluster.servers().redundancy());
     finding
-        .next([cluster.containers_on(host_of(server.name), "kube-apiserver")])
-        .next(server.address.map(|a| cluster.curl_readyz(Some(a))))
+        .next([Shell(cluster).containers_on(host_of(server.name), "kube-apiserver")])
+        .next(server.address.map(|a| Shell(cluster).curl_readyz(Some(a))))
 }
 
 /// A master without the pod that its peers have, which has also dropped out of the endpoints.
@@ -88,7 +90,7 @@ fn missing(cluster: &Cluster<'_>) -> Vec<Finding> {
             .on(node.name())
             .part(Part::ApiServer(node.name().to_owned()))
             .evidence([evidence])
-            .next([cluster.kubelet_log(node.name())])
+            .next([Shell(cluster).kubelet_log(node.name())])
     };
     cluster
         .masters

@@ -50,7 +50,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let witnesses = cluster
             .static_pods(operand)
             .flat_map(|pod| cluster.witnesses_on(&pod.0.id));
-        let finding = finding.each(witnesses, Finding::repeats);
+        let finding = finding
+            .each(witnesses, Finding::repeats)
+            .each(Program::named(operand.name), Finding::acts_on)
+            .with("has_no_pod", why.contains("no pod"));
         let held = Evidence::lease(lease);
         let logs: Vec<_> = cluster
             .static_pods(operand)
@@ -67,8 +70,8 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .evidence([held])
             .evidence(errors)
             .impact(impact.to_owned())
-            .next(logs.first().map(|log| cluster.show_log(log)));
-        let finding = finding.next([cluster.show(&lease.id)]).log(logs);
+            .next(logs.first().map(|log| Shell(cluster).show_log(log)));
+        let finding = finding.next([Shell(cluster).show(&lease.id)]).log(logs);
         Some(if has_lapsed {
             finding
         } else {

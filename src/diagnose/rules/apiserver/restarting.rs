@@ -13,7 +13,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             ))
             .planned()
             .since(*since);
-        Some(server_at_fault(cluster, finding, server).next([cluster.curl_readyz(server.address)]))
+        Some(
+            server_at_fault(cluster, finding, server)
+                .next([Shell(cluster).curl_readyz(server.address)]),
+        )
     });
     let alone = servers.restarts_alone(cluster).map(|since| {
         let finding = RULE
@@ -28,7 +31,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 "/readyz: fails shutdown",
                 Some(since),
             )])
-            .next([cluster.curl_readyz(None)])
+            .next([Shell(cluster).curl_readyz(None)])
     });
     planned.chain(alone).collect()
 }

@@ -28,7 +28,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 Finding::near,
             )
             .evidence([Evidence::event(event)])
-            .next([cluster.describe(&id)])
+            .next([Shell(cluster).describe(&id)])
     };
     unclean.take(3).map(finding).collect()
 }

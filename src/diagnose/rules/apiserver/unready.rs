@@ -23,10 +23,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let logs = server.pod.map(|pod| pod.log("kube-apiserver", false));
         let finding = finding
             .impact(cluster.servers().redundancy())
-            .next([cluster.curl_readyz(server.address)]);
+            .next([Shell(cluster).curl_readyz(server.address)]);
         Some(
             finding
-                .next(logs.iter().map(|log| cluster.show_log(log)))
+                .next(logs.iter().map(|log| Shell(cluster).show_log(log)))
                 .log(logs),
         )
     };

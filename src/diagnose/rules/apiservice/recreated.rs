@@ -30,7 +30,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             "{} was deleted and recreated as an API server started",
             first.name()
         ))
-        .next([cluster.show(&first.id)]);
+        .next([Shell(cluster).show(&first.id)]);
     for (object, evidence) in recreated {
         let group = if object.id.kind == Kind::Crd {
             Crd(object).group()

@@ -34,7 +34,7 @@ fn finding(
             text::the("aggregated API", &names, 2),
             log::reason(available.message())
         ))
-        .next([cluster.describe(&first.0.id)]);
+        .next([Shell(cluster).describe(&first.0.id)]);
     for (api, available) in apis {
         finding = finding
             .about(&api.0.id)
@@ -44,18 +44,7 @@ fn finding(
             .evidence([Evidence::condition(api.0, *available).into_proof()]);
     }
     if available.reason() == "ServiceNotFound" {
-        let delete = cluster.kubectl("delete apiservice {}", &[first.0.name()], "");
-        finding = finding
-            .role(Role::Fault)
-            .action(Action::manual(
-                "Its product is still wanted",
-                "Install that again, which brings its Service back.",
-            ))
-            .action(Action::change(
-                "Its product was uninstalled",
-                "Delete the APIService that it left behind.",
-                delete,
-            ));
+        finding = finding.role(Role::Fault).with("object", &first.0.id);
     }
     let namespaces = cluster.state.all(&Kind::Namespace);
     let held = namespaces

@@ -30,10 +30,16 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .explains(Part::Leader(operand.name))
             .explains(Part::Any(Class::Component(operand.name)))
             .since(ended)
-            .next(node.and_then(|node| cluster.check_certificates(node)))
-            .each(node, |finding, node| {
-                finding.actions(vendor::renew_certificates(cluster, node))
-            });
+            .next(node.and_then(|node| Shell(cluster).check_certificates(node)))
+            .with(
+                "holders",
+                Fact::from_iter(
+                    refused
+                        .iter()
+                        .filter_map(|said| said.node)
+                        .collect::<BTreeSet<_>>(),
+                ),
+            );
         Some(
             finding
                 .rests_on(cluster, &refused)

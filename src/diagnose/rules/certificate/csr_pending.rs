@@ -61,6 +61,16 @@ fn finding(cluster: &Cluster<'_>, waiting: &[Csr<'_>]) -> Option<Finding> {
             csr.0.created(),
         )
     });
+    // A kubelet gives a request up after a quarter of an hour, and asks again with another key.
+    let mut of_known_nodes: Vec<_> = waiting
+        .iter()
+        .filter(|csr| csr.node().is_some_and(|name| cluster.node(&name).is_some()))
+        .collect();
+    of_known_nodes.sort_by_key(|csr| csr.0.created());
+    let newest: BTreeMap<_, _> = of_known_nodes
+        .iter()
+        .map(|csr| ((csr.node(), csr.signer()), csr.0.name()))
+        .collect();
     let mut finding = RULE
         .warning(summary)
         .since(since)
@@ -72,19 +82,12 @@ fn finding(cluster: &Cluster<'_>, waiting: &[Csr<'_>]) -> Option<Finding> {
             "openshift-cluster-machine-approver".to_owned(),
         ))))
         .removable()
-        .action(Action::change(
-            "A request is from a node of yours",
-            "Approve it. Each client request is followed by a serving request, which needs approving too.",
-            cluster.kubectl(
-                if cluster.flavor == Flavor::OpenShift { "adm certificate approve {}" }
-                else { "certificate approve {}" },
-                &[first.0.name()], ""),
-        ))
+        .with("requests", Fact::from_iter(newest.values()))
         .fixed_when("No kubelet CSR is pending, and every node is Ready.")
         .evidence(evidence)
         .next([
-            cluster.kubectl("get csr", &[], "The pending requests."),
-            cluster.describe(&first.0.id),
+            Shell(cluster).kubectl("get csr", &[], "The pending requests."),
+            Shell(cluster).describe(&first.0.id),
         ]);
     for node in locked_out {
         finding = finding

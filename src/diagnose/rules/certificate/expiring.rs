@@ -42,9 +42,9 @@ fn announced(cluster: &Cluster<'_>) -> Option<Finding> {
         .warning(format!("a certificate on {node} {when}"))
         .about(&ObjectId::node(node))
         .evidence([Evidence::event(event)])
-        .next(cluster.check_certificates(node))
-        .next([cluster.describe(&ObjectId::node(node))])
-        .actions(vendor::renew_certificates(cluster, node));
+        .next(Shell(cluster).check_certificates(node))
+        .next([Shell(cluster).describe(&ObjectId::node(node))])
+        .with("holders", node);
     Some(if left > Span::zero() {
         finding
     } else {
@@ -78,9 +78,7 @@ fn served(cluster: &Cluster<'_>) -> Vec<Finding> {
         ),
     );
     let finding = if cluster.node(&who).is_some() {
-        finding
-            .on(&who)
-            .actions(vendor::renew_certificates(cluster, &who))
+        finding.on(&who).with("holders", &*who)
     } else {
         finding.subject(&who)
     };

@@ -45,12 +45,14 @@ fn finding(cluster: &Cluster<'_>, rejection: &Witness) -> Option<Finding> {
         .info(summary)
         .part(Part::Other("the kubelets' client certificates".to_owned()))
         .since(ended)
+        .repaired_on(first)
+        .with("is_the_kubelets", true)
         .evidence([rejection.evidence.clone()])
         .log(rejection.log.clone())
         .needs(Need::out(Part::Kubelet((*first).to_owned())))
         .next([
-            cluster.kubelet_log(first),
-            cluster.kubectl("get csr", &[], "Whether it has asked for a new one."),
+            Shell(cluster).kubelet_log(first),
+            Shell(cluster).kubectl("get csr", &[], "Whether it has asked for a new one."),
         ]);
     Some(finding.each(nodes, |finding, node| {
         finding

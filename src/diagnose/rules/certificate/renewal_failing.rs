@@ -49,7 +49,7 @@ fn finding(cluster: &Cluster<'_>, certificate: ManagedCertificate<'_>) -> Option
         )))
         .since(failure.since())
         .evidence([Evidence::condition(object, failure)])
-        .next([cluster.describe(&object.id)]);
+        .next([Shell(cluster).describe(&object.id)]);
     // Its requests, orders and challenges fail with it.
     for extension in cluster
         .extensions()

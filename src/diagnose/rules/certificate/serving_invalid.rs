@@ -61,9 +61,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         server_at_fault(cluster, finding, server)
     });
     let finding = match bad.first() {
-        Some(first) if leaf.not_after < cluster.clock => {
-            finding.actions(vendor::renew_certificates(cluster, first.name))
-        }
+        Some(_) if leaf.not_after < cluster.clock => finding.with(
+            "holders",
+            Fact::from_iter(bad.iter().map(|server| server.name)),
+        ),
         Some(_) => finding,
         None => finding.subject("endpoint"),
     };

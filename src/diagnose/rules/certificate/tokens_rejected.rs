@@ -31,7 +31,10 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
     };
     let mut finding = accusation.finding(cluster, &RULE, summary);
     finding = match odd {
-        Some(node) => finding.about(&ObjectId::node(node)),
+        Some(node) => finding.about(&ObjectId::node(node)).repaired_on(node).with(
+            "shared",
+            Fact::from_iter(["/etc/kubernetes/pki/sa.key", "/etc/kubernetes/pki/sa.pub"]),
+        ),
         None => finding.subject("service-account tokens"),
     };
     if let Some(issuer) = ClusterSetting::all(cluster.state)
@@ -45,7 +48,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
             .evidence([rejection.evidence.clone()])
             .log(rejection.log.clone());
     }
-    let keys = cluster.kubectl(
+    let keys = Shell(cluster).kubectl(
         "get --raw /openid/v1/jwks",
         &[],
         "The keys that one API server trusts; ask each with --server.",

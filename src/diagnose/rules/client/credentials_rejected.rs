@@ -13,7 +13,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .warning(format!("{problem}; {fix}"))
             .subject("credentials")
             .evidence([Evidence::new("authentication", problem, None).into_proof()]);
-        finding.next([cluster.kubectl(
+        finding.next([Shell(cluster).kubectl(
             "config view --minify",
             &[],
             "Which user and server the kubeconfig names.",

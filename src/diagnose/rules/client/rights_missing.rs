@@ -24,7 +24,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     )]);
     (!rights.is_empty())
         .then(|| {
-            finding.next([cluster.kubectl(
+            finding.next([Shell(cluster).kubectl(
                 "auth can-i --list",
                 &[],
                 "What your credentials may do.",

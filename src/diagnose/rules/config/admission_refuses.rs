@@ -33,10 +33,24 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         }
         _ => ObjectId::new(Kind::Namespace, "", namespace),
     };
+    // A namespace is only ever labelled, and a policy's binding changed. Nothing but a quota is taken away.
+    let finding = match policy {
+        Policy::Validating(_) => finding.with(
+            "binding",
+            text::between(&accusation.witnesses[0].quote.text, "with binding '", "'"),
+        ),
+        Policy::Quota(Some(_)) => {
+            finding.with("object", is_system_namespace(namespace).then_some(&object))
+        }
+        _ => finding.with(
+            "system_namespace",
+            is_system_namespace(namespace).then_some(&object),
+        ),
+    };
     Some(
         finding
             .about(&object)
-            .next([cluster.describe(&object), accusation.show(cluster)]),
+            .next([Shell(cluster).describe(&object), accusation.show(cluster)]),
     )
 }
 

@@ -48,7 +48,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         ))
         .subject("pods")
         .impact("Workloads there cannot roll out, or replace a lost pod.".to_owned())
-        .next([cluster.kubectl(
+        .next([Shell(cluster).kubectl(
             "get events -A --field-selector reason=FailedCreate",
             &[],
             "Every refusal.",

@@ -56,7 +56,19 @@ fn finding(cluster: &Cluster<'_>, condition: &ControllerCondition<'_>) -> Findin
                 text::brief(&setting.to_string(), 160),
                 gist(condition)
             ))
-            .set_by(cluster, &setting),
+            .set_by(cluster, &setting)
+            .with("object", &setting.object.id)
+            .with(
+                "pointer",
+                format!(
+                    "/{}",
+                    setting.field.replace(['.', '['], "/").replace(']', "")
+                ),
+            )
+            .with(
+                "trimmed",
+                Some(setting.value.trim()).filter(|trimmed| *trimmed != setting.value),
+            ),
         None => RULE
             .warning(format!(
                 "{} rejects the cluster's configuration: {}",
@@ -71,7 +83,7 @@ fn finding(cluster: &Cluster<'_>, condition: &ControllerCondition<'_>) -> Findin
         .each(condition.operand(), |finding, operand| {
             finding.explains(Part::Rollout(operand.name))
         })
-        .next([cluster.show(&condition.holder.id)])
+        .next([Shell(cluster).show(&condition.holder.id)])
 }
 
 fn quoted_setting<'a>(

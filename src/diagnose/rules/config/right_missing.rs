@@ -1,5 +1,4 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::complaint::Refusal;
 
 static RULE: RuleId = RuleId("config.right-missing");
 
@@ -33,12 +32,25 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         "{} is forbidden to {verb} {resource}, as {user}",
         witness.name
     );
-    let confirm = cluster.can_i(&refusal);
+    let is_a_built_in_controller =
+        user.starts_with("system:serviceaccount:kube-system:") && user.ends_with("-controller");
+    let refusals: Vec<_> = accusation
+        .witnesses
+        .iter()
+        .filter(is_current)
+        .filter_map(|witness| Refusal::parse(&witness.quote.text))
+        .collect();
+    let confirm = Shell(cluster).can_i(&refusal);
     Some(
         accusation
             .finding(cluster, &RULE, summary)
             .beyond_doubt()
             .subject(user)
+            .with(
+                "has_default_role",
+                user.starts_with("system:kube-") || is_a_built_in_controller,
+            )
+            .grants(&refusals)
             .next([confirm, accusation.show(cluster)]),
     )
 }

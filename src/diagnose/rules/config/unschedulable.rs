@@ -54,7 +54,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         finding.summary += &format!(" (from {setting})");
         finding = finding.set_by(cluster, &setting);
     }
-    let nodes = cluster.kubectl(
+    let nodes = Shell(cluster).kubectl(
         "get nodes --show-labels",
         &[],
         "The labels that the nodes have.",

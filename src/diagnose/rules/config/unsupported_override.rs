@@ -54,6 +54,7 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
     };
     let finding = finding
         .about(&resource.id)
+        .with("object", &resource.id)
         .part(Part::Object(resource.id.clone()))
         .since(set)
         .evidence([Evidence::new(
@@ -73,7 +74,7 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
     Some(
         finding
             .each(refusals, Finding::reported_by)
-            .next([cluster.show(&resource.id)]),
+            .next([Shell(cluster).show(&resource.id)]),
     )
 }
 

@@ -1,5 +1,4 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::complaint::Refusal;
 
 static RULE: RuleId = RuleId("controller.forbidden");
 
@@ -48,8 +47,9 @@ fn finding(
         RULE.finding(Severity::warning_if(does_harm), summary),
         controller,
     )
-    .next([cluster.can_i(first)])
-    .rests_on(cluster, &refusals);
+    .next([Shell(cluster).can_i(first)])
+    .rests_on(cluster, &refusals)
+    .grants(&refused);
     Some(finding)
 }
 

@@ -21,7 +21,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .map(|pod| pod.log(pod.main_container(), false))
             .collect();
         let finding = controller_at_fault(cluster, finding.evidence([held]), controller)
-            .next(logs.first().map(|log| cluster.show_log(log)));
+            .next(logs.first().map(|log| Shell(cluster).show_log(log)));
         Some(
             finding
                 .needs(Need::out(Part::Api))
@@ -34,7 +34,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                     }),
                     Finding::repeats,
                 )
-                .next([cluster.show(&lease.id)])
+                .next([Shell(cluster).show(&lease.id)])
                 .log(logs)
                 .want(Scope::within(Kind::Pod, workload.0.namespace())),
         )

@@ -27,7 +27,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             held.unwrap_or_default()
         ));
         let remaining =
-            cluster.kubectl("get {} -A", &[object.name()], "The resources that remain.");
+            Shell(cluster).kubectl("get {} -A", &[object.name()], "The resources that remain.");
         let finding = finding
             .since(deleted)
             .evidence([Evidence::new(

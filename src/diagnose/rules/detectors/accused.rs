@@ -235,7 +235,7 @@ fn with_what_the_part_adds(
             })
         }
         Part::Clocks => finding.breaks(Part::Tokens),
-        Part::EtcdMember(_) => finding.next([cluster.check_etcd()]),
+        Part::EtcdMember(_) => finding.next([Shell(cluster).check_etcd()]),
         Part::Duty(Duty::Ingress, _) => finding
             .needs(Need::unwell(Part::Any(Class::WorkloadIn(
                 "openshift-ingress".to_owned(),
@@ -262,10 +262,14 @@ fn ask_the_kms_check(cluster: &Cluster<'_>) -> Command {
             .iter()
             .find(|check| check.starts_with("kms-provider"))
         {
-            return cluster.ask_check(check, &checks.path_of(check), "Why the KMS check fails.");
+            return Shell(cluster).ask_check(
+                check,
+                &checks.path_of(check),
+                "Why the KMS check fails.",
+            );
         }
     }
-    cluster.kubectl(
+    Shell(cluster).kubectl(
         "get --raw '/readyz?verbose'",
         &[],
         "Whether a KMS check fails.",

@@ -87,7 +87,7 @@ fn of_objects(
                 .says(condition.message(), &Origin::Unknown)
                 .since(condition.since())
                 .evidence([Evidence::condition(object, condition)])
-                .next([cluster.describe(&object.id)]),
+                .next([Shell(cluster).describe(&object.id)]),
         )
     };
     kinds

@@ -36,9 +36,13 @@ fn finding<'a>(
     let severity =
         severity(cluster, workload, purpose).max(rule.severity.unwrap_or(Severity::Info));
     let mut finding = workload_down(cluster, rule, workload, summary, severity)?;
-    // A site's row knows better than the general advice for a workload.
-    if rule.is_the_sites() && !rule.decisions.is_empty() {
-        finding.advice.procedure.clear();
+    // CoreDNS names the word of its configuration that it does not know.
+    if let Some(directive) = text::between(&said, "Unknown directive '", "'") {
+        let corefile = ObjectId::new(Kind::ConfigMap, &workload.id.namespace, "coredns");
+        finding = finding
+            .with("directive", directive)
+            .with("meant", meant_by(directive, known_words()))
+            .with("object", &corefile);
     }
     Some(with_its_effects(cluster, finding, workload, purpose))
 }
@@ -107,13 +111,7 @@ fn with_its_effects(
 ) -> Finding {
     let is_out = workload.is_out();
     match purpose {
-        Purpose::Operator(operator) if is_out => {
-            let action = "Find out who set it and why, then remove it from spec.overrides. It blocks updates.";
-            let is_scaled_down = matches!(workload.reason, Reason::ScaledToZero);
-            let remove = is_scaled_down
-                .then(|| Action::manual("The cluster version has an override for it", action));
-            operator_stopped(finding.actions(remove), operator)
-        }
+        Purpose::Operator(operator) if is_out => operator_stopped(finding, operator),
         Purpose::Network(duty) => finding.impact(loss_of(duty, workload)),
         Purpose::ApiAddress if is_out => {
             finding.breaks(Part::Endpoint).breaks(Part::InsideEndpoint)
@@ -131,9 +129,6 @@ fn with_its_effects(
                 })
                 .each(quorum, Finding::breaks)
         }
-        Purpose::Webhook(webhook) if is_out && webhook.fails_closed() => finding
-            .about(&webhook.configuration.id)
-            .actions(ways_out(cluster, webhook)),
         Purpose::Webhook(webhook) => finding.about(&webhook.configuration.id),
         Purpose::AggregatedApi(api) => finding.about(&api.0.id),
         Purpose::Controller => {

@@ -49,7 +49,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .each(events.into_iter().take(4), |f, event| {
             f.since(event.first()).evidence([Evidence::event(event)])
         });
-    let late = cluster.kubectl(
+    let late = Shell(cluster).kubectl(
         "get events -A --field-selector reason=LateConnections",
         &[],
         "Which servers it happened to, and from where.",

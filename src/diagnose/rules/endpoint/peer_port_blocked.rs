@@ -49,13 +49,15 @@ fn finding(cluster: &Cluster<'_>, member: &Member, lost: &[Said<'_>]) -> Option<
     let finding = RULE
         .critical(summary)
         .about(&ObjectId::node(node))
+        .repaired_on(node)
+        .with("port", port.to_string())
         .part(Part::Other(format!("port {port} on {node}")));
     Some(
         finding
             .breaks(Part::EtcdMember(node.clone()))
             .explains(Part::Quorum)
             .rests_on(cluster, &lines)
-            .next(cluster.as_root_on(
+            .next(Shell(cluster).as_root_on(
                 node,
                 "iptables-save",
                 "The firewall's rules on that master.",

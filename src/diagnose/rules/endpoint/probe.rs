@@ -190,5 +190,5 @@ fn at_fault(cluster: &Cluster<'_>, finding: Finding, probe: &Probe) -> Finding {
         )
         .evidence(servers.direct_evidence())
         .impact(impact)
-        .next([cluster.curl_readyz(None)])
+        .next([Shell(cluster).curl_readyz(None)])
 }

@@ -95,7 +95,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         finding
             .evidence(servers.direct_evidence())
             .impact(impact)
-            .next([cluster.curl_readyz(None)]),
+            .next([Shell(cluster).curl_readyz(None)]),
     ]
 }
 

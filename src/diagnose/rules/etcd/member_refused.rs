@@ -33,7 +33,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             process.node,
             said.reason()
         );
-        let finding = refused(cluster, process.node, summary, said).quotes(cluster, said);
+        let finding = refused(process.node, summary).quotes(cluster, said);
         findings.push(match process.seen {
             Seen::OnMachine(host) => {
                 seen_on(cluster, host, finding.takes_down(host, Program::Etcd))
@@ -64,7 +64,7 @@ fn split(cluster: &Cluster<'_>) -> Option<Finding> {
     let impact =
         "Its API server may answer clients from other data, and the others have lost a member."
             .to_owned();
-    let finding = refused(cluster, odd.node, summary, lines.first()?)
+    let finding = refused(odd.node, summary)
         .on(odd.node)
         .rests_on(cluster, &lines)
         .impact(impact);
@@ -74,22 +74,10 @@ fn split(cluster: &Cluster<'_>) -> Option<Finding> {
     )))
 }
 
-fn refused(cluster: &Cluster<'_>, node: &str, summary: String, said: &Said<'_>) -> Finding {
-    let repair = if said.has(Sign::MemberRemoved) {
-        etcd::replace_member(cluster, node, "It is to be a member again")
-    } else if said.has(Sign::Downgraded) {
-        vec![Action::manual(
-            "First",
-            "Run the version of etcd that last wrote this data.",
-        )]
-    } else {
-        let which_side = "Find out which members have the data that you want, and compare their peer URLs. If a \
-            backup was restored on this one, keep it, and join the others to it instead.";
-        vec![Action::look("First", which_side, None)]
-    };
+fn refused(node: &str, summary: String) -> Finding {
     RULE.critical(summary)
         .blames(Some(Blamed::EtcdData), Some(node))
-        .actions(repair)
+        .acts_on(Program::Etcd)
 }
 
 #[cfg(test)]

@@ -26,12 +26,7 @@ fn not_yet_told_apart(cluster: &Cluster<'_>) -> Option<Finding> {
         .part(Part::Etcd)
         .since(first.since(cluster))
         .evidence(cluster.servers().direct_evidence())
-        .next([cluster.curl_readyz(None)])
-        .action(Action::look(
-            "First",
-            "Wait some seconds. Once the others have elected a leader, only one API server fails its etcd check.",
-            None,
-        ));
+        .next([Shell(cluster).curl_readyz(None)]);
     Some(finding.each(suspects, |finding, server| {
         finding.breaks(Part::EtcdMember(server.name.to_owned()))
     }))
@@ -57,6 +52,12 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
             how_it_is_away(cluster, member)
         ))
     };
+    let is_unlisted = cluster.failing_processes().iter().any(|process| {
+        process.node == name
+            && process
+                .lines()
+                .any(|said| said.says(&["not found in member list"]))
+    });
     if member.is_reported {
         finding = finding.explains_operator("etcd");
     }
@@ -64,7 +65,7 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
         finding = finding.see(&pod.0.id);
         if !cluster.is_node_down(name) {
             let log = pod.log("etcd", false);
-            finding = finding.next([cluster.show_log(&log)]).log([log]);
+            finding = finding.next([Shell(cluster).show_log(&log)]).log([log]);
         }
     }
     finding
@@ -74,13 +75,9 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
         .since(member.since)
         .evidence(member.trouble.iter().cloned())
         .impact(cluster.etcd_margin())
-        .next([cluster.containers_on(name, "etcd")])
-        .action(Action::manual(
-            "Its log names a full disk, a certificate or its peers",
-            "Repair that. The member rejoins by itself.",
-        ))
-        .actions(etcd::replace_if_lost(cluster, name))
-        .fixed_when(format!("etcd on {name} is healthy again."))
+        .next([Shell(cluster).containers_on(name, "etcd")])
+        .acts_on(Program::Etcd)
+        .with("is_unlisted", is_unlisted)
 }
 
 /// What its peers' calls to it end in tells a process that has gone from a machine that has.
@@ -165,13 +162,15 @@ mod tests {
                 .node_down("master-1", 20)
                 .probed(ready(), [ready(), probe, ready()])
         };
-        with(silent()).diagnosed().assert_advises("member remove");
+        with(silent())
+            .diagnosed()
+            .assert_advises("replace this member alone");
         for alive in [ready(), refused(), unready("etcd")] {
             let findings = with(alive).snapshot().diagnosis.findings;
             let mut actions = findings
                 .iter()
                 .flat_map(|finding| &finding.advice.procedure);
-            assert!(actions.all(|action| !action.is_irreversible));
+            assert!(actions.all(|action| !action.action.contains("replace this member")));
         }
     }
 }

@@ -46,8 +46,12 @@ pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
             text::some_of(&peers, 4)
         );
         let finding = CUT_OFF.stops(host, Program::Etcd, part_of(host, Program::Etcd), summary);
+        let is_dropped = unreached
+            .iter()
+            .any(|said| said.mode().is_some_and(Mode::is_about_the_network));
         return Some(
             finding
+                .with("port", is_dropped.then_some("2380"))
                 .shown_by(host, &leaderless)
                 .evidence(unreached.iter().take(3).map(Said::evidence)),
         );
@@ -65,14 +69,6 @@ pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
     let read_the_peers = destinations
         .iter()
         .map(|peer| Command::shell("kubevitals --node {}", &[peer.as_str()], why));
-    let first =
-        "Start the other masters, or open port 2380 between them. Quorum then returns by itself.";
-    let are_lost = !peers.is_empty() && peers.iter().all(|peer| cluster.has_lost_its_member(peer));
-    let last_resort = if are_lost {
-        etcd::restore_from(cluster, host.name())
-    } else {
-        vec![etcd::not_shown_to_be_lost("They are gone for good")]
-    };
     let finding = RULE
         .stops(host, Program::Etcd, Part::Quorum, summary)
         .takes_down(host, Program::ApiServer)
@@ -84,11 +80,7 @@ pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
         .next(read_the_peers)
         .shown_by(host, &leaderless)
         .evidence(unreached.iter().take(3).map(|said| said.evidence()));
-    Some(
-        finding
-            .action(Action::manual("First", first))
-            .actions(last_resort),
-    )
+    Some(finding.with("peers", Fact::from_iter(&peers)))
 }
 
 #[cfg(test)]
@@ -137,11 +129,11 @@ mod tests {
     fn a_peer_that_refuses_connections_is_not_given_up() {
         survivor()
             .diagnosed()
-            .assert_never_advises("snapshot restore");
+            .assert_never_advises("to a safe place");
     }
 
     #[test]
-    fn quorum_is_restored_under_a_new_token_once_the_peers_data_is_lost() {
+    fn quorum_is_restored_only_once_the_peers_data_is_lost() {
         let other = Master::kubeadm()
             .file("/etc/hostname", "master-1")
             .file(ADDRESSES, "2: eth0 inet 192.0.2.12/24 scope global eth0")
@@ -149,7 +141,7 @@ mod tests {
         let diagnosed = diagnose_machines([survivor().machine(), other.machine()]);
         let advice = diagnosed.advice_of("etcd.quorum-lost");
         assert!(
-            advice.contains("--initial-cluster-token restored-"),
+            advice.contains("data on master-0 to a safe place"),
             "{advice}"
         );
     }

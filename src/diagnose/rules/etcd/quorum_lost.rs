@@ -24,12 +24,21 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .breaks(Part::EtcdMember(member.name.clone()))
             .since(member.since)
             .evidence(member.trouble.iter().take(2).cloned())
-            .next([cluster.containers_on(&member.name, "etcd")]);
+            .next([Shell(cluster).containers_on(&member.name, "etcd")]);
     }
     if down.is_empty() {
         finding = finding.subject("etcd");
     }
-    finding = with_procedure(cluster, finding, &down);
+    let survivors = text::some_of(
+        cluster.etcd_survivors().iter().map(|member| &member.name),
+        3,
+    );
+    if !survivors.is_empty() {
+        let why = "etcd still runs there, and a restore would start from it";
+        finding = finding.avoid(format!(
+            "Do not restart {survivors} or touch its data: {why}."
+        ));
+    }
     let servers = cluster.servers();
     let endpoint = servers
         .endpoint_fault(cluster)
@@ -38,35 +47,8 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         finding
             .evidence(servers.direct_evidence())
             .evidence(endpoint)
-            .next([cluster.curl_readyz(None)]),
+            .next([Shell(cluster).curl_readyz(None)]),
     ]
-}
-
-fn with_procedure(cluster: &Cluster<'_>, mut finding: Finding, down: &[&Member]) -> Finding {
-    let survivors = cluster.etcd_survivors();
-
-    if !survivors.is_empty() {
-        let names = text::some_of(survivors.iter().map(|member| &member.name), 3);
-        finding = finding.avoid(format!(
-            "Do not restart {names} or touch its data: etcd still runs \
-             there, and a restore would start from it."
-        ));
-    }
-    let lost = match down {
-        [] => "a member that is down".to_owned(),
-        _ => text::some_of(down.iter().map(|member| &member.name), 3),
-    };
-    finding
-        .action(Action::manual(
-            "The machine does not answer",
-            format!("Check the console of {lost}, and power it on."),
-        ))
-        .action(Action::manual(
-            "etcd has exited there",
-            "Read its log, and repair what that names. Quorum returns by itself.",
-        ))
-        .actions(etcd::restore_if_lost(cluster, down))
-        .fixed_when("A majority of the members is back, and the API servers pass their etcd check.")
 }
 
 fn summary(cluster: &Cluster<'_>, down: &[&Member]) -> String {
@@ -145,7 +127,7 @@ mod tests {
     }
 
     #[test]
-    fn k3s_gets_its_own_procedure() {
+    fn k3s_gets_its_own_page() {
         let k3s = json!({"status": {"nodeInfo": {"kubeletVersion": "v1.31.4+k3s1"}}});
         let world = World::kubeadm()
             .patch(Kind::Node, "master-0", k3s)
@@ -159,19 +141,8 @@ mod tests {
             finding.next[1].command,
             "ssh 127.0.0.11 sudo systemctl status k3s"
         );
-        let procedure = finding.advice.procedure;
-        let commands: Vec<_> = procedure
-            .iter()
-            .filter_map(|action| action.command.as_deref())
-            .collect();
-        assert_eq!(
-            commands,
-            [
-                "ssh 127.0.0.10 sudo systemctl stop k3s",
-                "ssh 127.0.0.10 sudo k3s server --cluster-reset",
-                "ssh 127.0.0.10 sudo systemctl start k3s",
-            ]
-        );
+        let last_resort = &finding.advice.procedure[0];
+        assert!(last_resort.action.contains("docs.k3s.io") && last_resort.command.is_none());
     }
 
     #[test]

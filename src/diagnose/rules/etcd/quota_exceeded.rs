@@ -60,7 +60,6 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
                 "Nothing can be created or changed; every status in the API is frozen.".to_owned(),
             )
             .next(next(cluster))
-            .actions(etcd::free_space(cluster))
             .fixed_when("The alarm is gone, and Leases are renewed again."),
     )
 }
@@ -86,15 +85,11 @@ fn nearly_full(cluster: &Cluster<'_>) -> Option<Finding> {
     if size < quota * NEARLY_FULL {
         return None;
     }
-    Some(
-        finding
-            .next(next(cluster))
-            .actions(etcd::free_space(cluster)),
-    )
+    Some(finding.next(next(cluster)))
 }
 
 fn next(cluster: &Cluster<'_>) -> impl Iterator<Item = Command> {
-    let counts = cluster.kubectl(
+    let counts = Shell(cluster).kubectl(
         "get --raw /metrics | grep -E '^apiserver_(storage|resource)_objects' | sort -gk2 | tail",
         &[],
         "The resources with the most objects.",
@@ -102,7 +97,7 @@ fn next(cluster: &Cluster<'_>) -> impl Iterator<Item = Command> {
     cluster
         .static_pods(Operand::ETCD)
         .take(1)
-        .map(|pod| cluster.show_log(&pod.log("etcd", false)))
+        .map(|pod| Shell(cluster).show_log(&pod.log("etcd", false)))
         .chain([counts])
 }
 

@@ -70,7 +70,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     } else {
         finding
     };
-    vec![finding.next([cluster.check_etcd()])]
+    vec![finding.next([Shell(cluster).check_etcd()])]
 }
 
 /// From `disk metrics are: etcd-a=0.003,etcd-b=2.1`.

@@ -31,7 +31,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         finding
             .rests_on(cluster, &slow)
             .rests_on(cluster, &harm)
-            .next([cluster.check_etcd()]),
+            .next([Shell(cluster).check_etcd()]),
     ]
 }
 

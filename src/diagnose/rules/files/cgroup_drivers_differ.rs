@@ -2,7 +2,7 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.cgroup-drivers-differ");
 
-pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
+pub fn check(host: &Host<'_>) -> Option<Finding> {
     // A setting that is not there counts as its default.
     let machine = Some(host.machine).filter(|machine| !machine.is_partial)?;
     let kubelet = ["--cgroup-driver", "cgroupDriver"]
@@ -39,21 +39,20 @@ pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
             }),
         None => return None,
     };
-    let edit = if host.runtime_name() == "containerd" {
-        "Make both use systemd: cgroupDriver: systemd for the kubelet, and \
-         SystemdCgroup = true for containerd's runc"
-    } else {
-        "Make both use systemd: cgroupDriver: systemd for the kubelet, and the \
-         same in the runtime's configuration"
+    let edit = format!(
+        "Make the runtime's cgroup driver {driver}, which in containerd's runc is SystemdCgroup"
+    );
+    let finding = match runtime {
+        Some(setting) if setting.name == "SystemdCgroup" => finding
+            .changes(setting, edit)
+            .with("value", (driver == "systemd").to_string()),
+        Some(setting) => finding.changes(setting, edit).with("value", driver),
+        None => finding.edits(Program::Runtime, "/etc/containerd/config.toml", edit),
     };
     Some(
-        finding
-            .each(runtime.into_iter().chain(kubelet), |finding, setting| {
-                finding.blames_setting(host, setting)
-            })
-            .actions(host.edit(Program::Runtime, edit))
-            .action(host.restart("Then", Program::Kubelet))
-            .action(cluster.reboot("If pods from before the change still fail", host.name())),
+        finding.each(runtime.into_iter().chain(kubelet), |finding, setting| {
+            finding.blames_setting(host, setting)
+        }),
     )
 }
 

@@ -23,14 +23,7 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
                 &[name],
                 "Why that unit does not come up.",
             )])
-            .action(host.change(
-                "Once what it complains of is repaired",
-                "Start it again. If it sets up the network, do that from the console: ssh \
-                 may be cut off.",
-                "sudo systemctl restart {}",
-                &[name],
-            ))
-            .action(host.restart("Then", program)),
+            .with("dependency", name),
     )
 }
 

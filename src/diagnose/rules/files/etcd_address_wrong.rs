@@ -29,14 +29,15 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
         RULE.misconfigures(host, Program::ApiServer, summary)
             .blames_setting(host, wanted)
             .evidence([stated(host, served)])
-            .actions(host.edit(
-                Program::ApiServer,
-                &format!(
+            .changes(
+                wanted,
+                format!(
                     "Set {} to one of the URLs at {}",
                     wanted.place(),
                     served.place()
                 ),
-            )),
+            )
+            .with("value", served.value.split(',').next()),
     )
 }
 

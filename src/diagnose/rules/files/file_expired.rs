@@ -74,7 +74,7 @@ fn of_the_files(host: &Host<'_>) -> Option<Finding> {
                     .evidence([said.evidence()])
             })
             .next([list_certificates(host, first.path)])
-            .actions(renewal(host, &expired)),
+            .renews(host, &expired),
     )
 }
 

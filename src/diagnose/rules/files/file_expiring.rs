@@ -41,7 +41,7 @@ fn finding(host: &Host<'_>, notice: Duration) -> Option<Finding> {
                 format!("valid until {}", text::timestamp(end)),
             )])
             .next([list_certificates(host, first.path)])
-            .actions(renewal(host, &due)),
+            .renews(host, &due),
     )
 }
 

@@ -87,13 +87,8 @@ fn duplicate(host: &Host<'_>, program: Program) -> Option<Finding> {
                 &[&original.path, &copy.path],
                 "How the two differ.",
             )])
-            .action(host.change(
-                "If this is the one that is not wanted",
-                "Move it out of the folder.",
-                "sudo mv -n {} /root/",
-                &[&copy.path],
-            ))
-            .action(host.restart("If the pod is not back a minute later", Program::Kubelet)),
+            .acts_on(program)
+            .with("duplicate", &*copy.path),
     )
 }
 

@@ -59,7 +59,14 @@ fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
                 "The file, with its line numbers. A tab shows as ^I.",
             )])
             .each(said, |finding, said| finding.shown_by(host, &said))
-            .actions(host.edit(program, &format!("Correct {place}"))),
+            .edits(program, path, format!("Correct {place}"))
+            .with(
+                "is_misaligned",
+                manifest
+                    .pod
+                    .as_ref()
+                    .is_err_and(|error| error.is_of_indentation),
+            ),
     )
 }
 

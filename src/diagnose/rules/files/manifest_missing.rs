@@ -5,15 +5,6 @@ static RULE: RuleId = RuleId("config.manifest-missing");
 /// The kubelet takes up to 20 s to notice that a manifest is gone, and gives the pod 30 s to stop.
 const TIME_TO_STOP: Span = Span::seconds(75);
 
-const UNLESS_MEANT: &str =
-    "Unless a restore, an upgrade or the replacement of a member is under way";
-
-/// Where OpenShift keeps every revision, and kubeadm what ran before an upgrade.
-const OF_OTHER_VERSIONS: [&str; 2] = [
-    "/etc/kubernetes/static-pod-resources",
-    "/etc/kubernetes/tmp",
-];
-
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     // RKE2 writes its manifests anew at each start.
     let folder = host
@@ -69,10 +60,16 @@ fn wrong_folder(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Fin
                 &[&kind.file],
                 "The kubelet's configuration.",
             )])
-            .actions(host.edit(
+            .edits(
                 Program::Kubelet,
-                &format!("Set staticPodPath to {folder} in {place}"),
-            )),
+                stated.map_or(&kind.file, |setting| &setting.file),
+                format!("Set staticPodPath to {folder}"),
+            )
+            .each(stated, |finding, setting| {
+                finding
+                    .changes(setting, String::new())
+                    .with("value", folder)
+            }),
     )
 }
 
@@ -94,41 +91,11 @@ fn moved_away(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Findi
     };
     let missing: Vec<_> = absent.iter().copied().filter(has_no_file).collect();
     let first = *missing.first().filter(|_| was_listed)?;
-    let is_a_copy = |path: &&String| {
-        file_name(path)
-            .trim_start_matches('.')
-            .starts_with(first.name())
-            && path.contains(".yaml")
-            && !OF_OTHER_VERSIONS
-                .iter()
-                .any(|folder| is_within(path, folder))
-    };
-    let copy = machine.files.keys().rfind(is_a_copy);
     let names = text::some_of(missing.iter().map(|program| program.name()), 4);
     let mut summary = format!("{folder} on {} has no manifest for {names}", host.name());
-    let repair = match copy {
-        Some(path) => {
-            summary += &format!("; there is one at {path}");
-            let target = format!("{folder}/{}", file_name(path).trim_start_matches('.'));
-            host.change(
-                UNLESS_MEANT,
-                "Check that the copy names the version that the cluster runs, and put it back.",
-                "sudo cp -n {} {}",
-                &[path, &target],
-            )
-        }
-        None if host.layout() == Layout::OpenShift => Action::manual(
-            UNLESS_MEANT,
-            "Put it back from where it was moved to, or from the folder of this \
-             node's current revision in /etc/kubernetes/static-pod-resources.",
-        ),
-        None => Action::manual(
-            UNLESS_MEANT,
-            "Put it back from where it was moved to. The copies in \
-             /etc/kubernetes/tmp are from before an upgrade, so they name the older \
-             version.",
-        ),
-    };
+    if let Some(path) = host.copy_of_manifest(first) {
+        summary += &format!("; there is one at {path}");
+    }
     Some(
         RULE.misconfigures(host, first, summary)
             .each(missing, |finding, program| {
@@ -141,7 +108,7 @@ fn moved_away(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Findi
                 &[folder],
                 "What the folder holds, and what lies beside it.",
             )])
-            .action(repair),
+            .with("has_no_pod", true),
     )
 }
 

@@ -31,12 +31,6 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
             .takes_down(host, Program::Etcd)
             .explains(Part::EtcdDisk(host.name().to_owned()));
     }
-    // The runtime keeps its files open in the folder that the mount hides.
-    let mut restarts = vec![
-        host.restart("Then", Program::Runtime),
-        host.restart("Then", Program::Kubelet),
-    ];
-    restarts.dedup();
     Some(
         finding
             .evidence([seen(
@@ -49,18 +43,7 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
                 &[],
                 "Whether the disk is attached, and under which UUID.",
             )])
-            .action(Action::manual(
-                "First",
-                "Stop the kubelet or the distribution's service, then the containers that \
-                 write in that folder. They outlive the service.",
-            ))
-            .action(host.change(
-                "Once the disk is attached",
-                "Mount it.",
-                "sudo mount {}",
-                &[&entry.mount],
-            ))
-            .actions(restarts),
+            .with("mount", &*entry.mount),
     )
 }
 

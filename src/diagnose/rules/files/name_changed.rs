@@ -22,22 +22,6 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     let summary = format!(
         "the host name is now {name}, but the kubelet's certificate is for {certified}, so the API refuses it"
     );
-    let when = "Unless the new name is wanted";
-    let rename = match stated {
-        Some(setting) => Action::manual(
-            when,
-            format!(
-                "Set --hostname-override to {certified} at {}.",
-                setting.place()
-            ),
-        ),
-        None => host.change(
-            when,
-            "Set the old name again, and keep cloud-init or DHCP from changing it.",
-            "sudo hostnamectl set-hostname {}",
-            &[certified],
-        ),
-    };
     Some(
         RULE.stops(
             host,
@@ -52,8 +36,12 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
             format!("issued to system:node:{certified}"),
         )])
         .shown_by(host, &said)
-        .action(rename)
-        .action(host.restart("Then", Program::Kubelet)),
+        .with("old_name", stated.is_none().then_some(certified))
+        .each(stated, |finding, setting| {
+            finding
+                .changes(setting, format!("Set --hostname-override to {certified}"))
+                .with("value", certified)
+        }),
     )
 }
 

@@ -34,14 +34,17 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
             "unknown certificate authority",
         ],
     );
-    let repair = if is_the_kubelets(host, first.path) {
-        renew_the_kubelets(host)
-    } else {
-        vec![
-            Action::manual(format!("Otherwise, for {}", first.path), reissue(host)),
-            restart_after_reissue(host, first.needed_by),
-        ]
-    };
+    // Of the two, the one that was written last has been replaced.
+    let written = |path: &str| host.machine.files.get(path)?.modified;
+    let replaced = written(first.path)
+        .zip(written(first.authority_path))
+        .map(|(own, theirs)| {
+            if own < theirs {
+                first.authority_path
+            } else {
+                first.path
+            }
+        });
     Some(
         finding
             .each(said, |finding, said| finding.shown_by(host, &said))
@@ -50,11 +53,7 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
                 &[first.path, first.authority_path],
                 "Which of the two was replaced last.",
             )])
-            .action(Action::manual(
-                "If the CA is the newer file, and nobody is rotating it",
-                "Put the original CA and its key back, from a backup or another master.",
-            ))
-            .actions(repair),
+            .each(replaced, |finding, path| finding.replaces(host, path)),
     )
 }
 

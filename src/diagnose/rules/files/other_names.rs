@@ -42,38 +42,13 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
                     seen(host, path, format!("valid for {}", names.join(", ")))
                 }),
             )
-            .actions(add_the_name(host, client, name)),
+            .with("wanted_name", name)
+            .with("names", format!("{},{name}", names_of_the_server(host)))
+            .each(
+                served.filter(|_| client != Program::ApiServer),
+                |finding, (path, _)| finding.replaces(host, path),
+            ),
     )
-}
-
-fn add_the_name(host: &Host<'_>, client: Program, name: &str) -> Vec<Action> {
-    let when = "If that name is the right one";
-    let is_etcds = client == Program::ApiServer;
-    let setting = match host.layout() {
-        Layout::OpenShift => {
-            return vec![Action::look(
-                when,
-                "Check that it leads to this cluster, and that no named certificate in \
-                 apiserver/cluster covers api-int. The operators choose the other names.",
-                None,
-            )];
-        }
-        Layout::Kubeadm if is_etcds => "etcd.local.serverCertSANs in the ClusterConfiguration",
-        Layout::Kubeadm => "apiServer.certSANs in the ClusterConfiguration",
-        Layout::K3s | Layout::Rke2 => "tls-san in config.yaml",
-        Layout::K0s => "spec.api.sans in k0s.yaml",
-    };
-    let server = if is_etcds {
-        Program::Etcd
-    } else {
-        Program::ApiServer
-    };
-
-    vec![
-        Action::manual(when, format!("Add {name} to {setting}.")),
-        Action::manual("Then", reissue(host)),
-        restart_after_reissue(host, server),
-    ]
 }
 
 /// Webhooks, kubelets and registries have certificates too.
@@ -103,6 +78,11 @@ mod tests {
             r#"certificate is valid for 10.96.0.1, not 192.0.2.11"#
         );
         Master::kubeadm()
+            .edit(
+                API_MANIFEST,
+                "- --secure",
+                "- --service-cluster-ip-range=10.96.0.0/12\n    - --secure",
+            )
             .serving_certificate(&["10.96.0.1"], (-1, 300))
             .says("kubelet", line)
             .assert_root(

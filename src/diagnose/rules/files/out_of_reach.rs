@@ -35,12 +35,7 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     Some(
         RULE.stops(host, program, Part::Host(store.to_owned()), summary)
             .shown_by(host, &said)
-            .evidence(setting.map(|setting| stated(host, setting)))
-            .action(Action::manual(
-                "First",
-                "Bring the datastore back, or open the way to it. This \
-             machine then recovers by itself.",
-            )),
+            .evidence(setting.map(|setting| stated(host, setting))),
     )
 }
 

@@ -24,24 +24,37 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
         || manifest.path.clone(),
         |line| format!("{}:{line}", manifest.path),
     );
+    let edit = format!("Make the probes and the flags of {} agree", manifest.path);
     let summary = format!(
         "the kubelet keeps killing {}: its {} at {place} {problem}",
         subject(host, program),
         probe.field
     );
+    let finding = RULE.misconfigures(host, program, summary);
+    let finding = match setting {
+        Some(setting) if setting.value == "false" => {
+            finding.changes(setting, edit).with("is_spare", true)
+        }
+        // Its clients know the usual port, so whichever side has left that goes back to it.
+        Some(setting) if probe.port == program.default_port() => finding
+            .changes(setting, edit)
+            .with("value", probe.port.map(|port| port.to_string())),
+        Some(setting) => finding
+            .edits(program, &manifest.path, edit)
+            .with("line", "")
+            .with("key", "port")
+            .with("value", setting.value.rsplit(':').next()),
+        None => finding.edits(program, &manifest.path, edit),
+    };
     Some(
-        RULE.misconfigures(host, program, summary)
+        finding
             .inferred()
             .subject(&place)
             .evidence([seen(host, &place, &problem)])
             .each(setting, |finding, setting| {
                 finding.blames_setting(host, setting)
             })
-            .next([host.show_log(Program::Kubelet)])
-            .actions(host.edit(
-                program,
-                &format!("Make the probes and the flags of {} agree", manifest.path),
-            )),
+            .next([host.show_log(Program::Kubelet)]),
     )
 }
 

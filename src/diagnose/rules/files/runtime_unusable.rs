@@ -25,10 +25,14 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
             .each(endpoint, |finding, setting| {
                 finding.blames_setting(host, setting)
             })
-            .actions(host.edit(
-                program,
-                &format!("Give the runtime's own socket in {place}"),
-            ))
+            .each(endpoint, |finding, setting| {
+                finding.changes(setting, "Give the runtime's own socket".to_owned())
+            })
+            .with(
+                "value",
+                (host.runtime_name() == "containerd")
+                    .then_some("unix:///run/containerd/containerd.sock"),
+            )
     } else if let Some(setting) = disabled {
         let summary = format!(
             "{runtime} has its CRI plugin disabled, by {setting} at {}, so the kubelet cannot start",
@@ -36,14 +40,15 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
         );
         RULE.misconfigures(host, program, summary)
             .blames_setting(host, setting)
-            .actions(host.edit(
-                Program::Runtime,
-                &format!(
-                    "Remove cri from {}. If the kubelet's cgroupDriver is systemd, also set \
-                     SystemdCgroup = true",
-                    setting.place()
-                ),
-            ))
+            .changes(setting, "Remove cri from disabled_plugins".to_owned())
+            .with("is_cri_disabled", true)
+            // That is all that a package's stock file has, so the machine's own settings are gone.
+            .with(
+                "shared",
+                (host.machine.settings_of(Program::Runtime).count() == 1
+                    && host.is_control_plane())
+                .then_some(&*setting.file),
+            )
     } else {
         let is_the_cause = |sample: &log::Sample| {
             sample.text.contains("failed to load plugin") && sample.text.contains("cri")
@@ -60,10 +65,12 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
             format!("{runtime} does not serve the CRI API that the kubelet needs: {reason}"),
         )
         .next([host.show_log(Program::Runtime)])
-        .actions(host.edit(
+        .edits(
             Program::Runtime,
-            "Correct what keeps the CRI plugin from loading, or upgrade containerd to 1.6 or later",
-        ))
+            "/etc/containerd/config.toml",
+            "Correct what keeps the CRI plugin from loading, or upgrade containerd to 1.6 or later"
+                .to_owned(),
+        )
     };
     Some(finding.shown_by(host, &said))
 }

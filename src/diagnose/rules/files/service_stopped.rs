@@ -21,11 +21,6 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
             subject(host, program)
         ),
     };
-    let start = match unit.why_not_started() {
-        Some("masked") => "sudo systemctl unmask {} && sudo systemctl enable --now {}",
-        _ => "sudo systemctl enable --now {}",
-    };
-    let names = vec![name; start.matches("{}").count()];
     let states: Vec<_> = [&unit.active, &unit.file_state]
         .into_iter()
         .flatten()
@@ -38,13 +33,7 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
                 "systemctl",
                 format!("{name}.service: {}", states.join(", ")),
             )])
-            .next([host.show_state(program), host.show_log(program)])
-            .action(host.change(
-                "Unless it was stopped on purpose",
-                "Start it, now and at each boot.",
-                start,
-                &names,
-            )),
+            .next([host.show_state(program), host.show_log(program)]),
     )
 }
 

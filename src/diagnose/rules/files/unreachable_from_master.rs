@@ -4,14 +4,6 @@ static RULE: RuleId = RuleId("endpoint.unreachable-inside");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     let (program, url, said) = of_the_kubelet(host).or_else(|| of_a_joining_server(host))?;
-    let repair = if said.says(&["lookup "]) {
-        "Repair the name's DNS record, or its line in /etc/hosts."
-    } else if said.says(&["proxyconnect"]) {
-        "Add the endpoint to NO_PROXY in the service's environment, and restart \
-         the service."
-    } else {
-        "Start what holds that address (kube-vip, keepalived or the load balancer), or open the firewall to it."
-    };
     let summary = format!(
         "{} cannot reach the API's endpoint {url}: {}",
         subject(host, program),
@@ -28,8 +20,7 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
                 &[&format!("{url}/readyz")],
                 "The same connection by hand; it sends no credentials.",
             )])
-            .shown_by(host, &said)
-            .action(Action::manual("First", repair)),
+            .shown_by(host, &said),
     )
 }
 

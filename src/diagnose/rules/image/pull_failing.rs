@@ -65,7 +65,7 @@ fn finding(cluster: &Cluster<'_>, registry: &str, pulls: &[FailedPull<'_>]) -> O
                 pod.0,
                 format!("{}: {error}", container.waiting_reason()),
             )])
-            .next([cluster.describe(&pod.0.id)]);
+            .next([Shell(cluster).describe(&pod.0.id)]);
         if let Some(workload) = cluster.workload_of(*pod) {
             finding = finding.explains(Part::Workload(workload));
         }

@@ -160,7 +160,7 @@ fn finding(cluster: &Cluster<'_>, part: Part, calls: &[&LostCall<'_>]) -> Option
     let nodes = calls.iter().flat_map(|call| &call.ends);
     let any_node = nodes.clone().next().map(String::as_str);
     if is_the_mtu && let Some(node) = accusation.part.node().or(any_node) {
-        finding = finding.next([cluster.show_interfaces(node)]);
+        finding = finding.next([Shell(cluster).show_interfaces(node)]);
     }
     Some(
         finding
@@ -228,11 +228,7 @@ mod tests {
             "network.path-blocked",
             "(MTU) between master-1 and the other nodes",
         );
-        assert!(
-            verdict.first().next[0]
-                .command
-                .ends_with("sudo ip link show")
-        );
+        assert!(verdict.first().next[0].command.ends_with("ip link show"));
     }
 
     #[test]

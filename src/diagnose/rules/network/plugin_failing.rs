@@ -56,7 +56,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         text::some_of(by_node.keys(), 3),
         log::reason(plugins_own_error(&sign.evidence.text))
     );
-    let pods_there = cluster.kubectl(
+    let pods_there = Shell(cluster).kubectl(
         "get pods -A -o wide --field-selector {}",
         &[&format!("spec.nodeName={first}")],
         "The network plugin's pod there, and what waits for it.",

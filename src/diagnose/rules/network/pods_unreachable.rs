@@ -44,11 +44,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .pods_on_duty(Duty::PodNetwork)
         .find(|pod| !pod.name().contains("multus"));
     let namespace = plugin.map_or("openshift-ovn-kubernetes", |pod| pod.0.namespace());
-    vec![
-        finding
-            .explains_operator("network")
-            .next([connectivity_checks(cluster), cluster.show_pods(namespace)]),
-    ]
+    vec![finding.explains_operator("network").next([
+        connectivity_checks(cluster),
+        Shell(cluster).show_pods(namespace),
+    ])]
 }
 
 #[cfg(test)]

@@ -112,8 +112,9 @@ fn finding(
     let finding = accusation
         .finding(cluster, &RULE, summary)
         .about(policy)
+        .with("object", policy)
         .each(victims, Finding::breaks);
-    Some(finding.next([cluster.show(policy), accusation.show(cluster)]))
+    Some(finding.next([Shell(cluster).show(policy), accusation.show(cluster)]))
 }
 
 #[cfg(test)]

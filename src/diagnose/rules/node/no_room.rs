@@ -15,7 +15,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 }
 
 fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    let nodes = cluster.kubectl(
+    let nodes = Shell(cluster).kubectl(
         "describe nodes",
         &[],
         "What each node has left, and its taints.",
@@ -51,15 +51,7 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         accusation.who()
     );
     let finding = accusation.finding(cluster, &RULE, summary).beyond_doubt();
-    let uncordon = match cluster.flavor {
-        Flavor::OpenShift => "adm uncordon {}",
-        Flavor::Kubernetes => "uncordon {}",
-    };
-    let finding = finding.action(Action::change(
-        "The work on that node is over",
-        "Let pods run there again.",
-        cluster.kubectl(uncordon, &[cordoned[0]], ""),
-    ));
+    let finding = finding.with("cordoned", Fact::from_iter(&cordoned));
     Some(
         finding
             .each(cordoned, |finding, node| {

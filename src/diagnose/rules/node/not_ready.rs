@@ -111,8 +111,8 @@ fn blame(cluster: &Cluster<'_>, finding: Finding, node: Node<'_>) -> Finding {
                 .map(|ready| Evidence::condition(node.0, ready)),
         )
         .next([
-            cluster.describe(&node.0.id),
-            cluster.kubelet_log(node.name()),
+            Shell(cluster).describe(&node.0.id),
+            Shell(cluster).kubelet_log(node.name()),
         ])
 }
 
@@ -151,16 +151,6 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
         .evidence(lapsed)
         .evidence(cluster.warnings_about(node.0));
     finding
-        .action(Action::manual(
-            "The machine does not answer",
-            "Check its console, its power and its network, and start it.",
-        ))
-        .action(Action::change(
-            "Its log names the runtime, the disk or a certificate",
-            "Repair that, then restart the kubelet.",
-            cluster.restart_kubelet(node.name()),
-        ))
-        .actions(etcd::replace_if_lost(cluster, node.name()))
         .fixed_when(format!(
             "{} is Ready, and its etcd member and API server are back.",
             node.name()
@@ -168,7 +158,7 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
         .conclusive()
         .each(reports, Finding::reported_by)
         .impact(impact)
-        .next([cluster.kubectl(
+        .next([Shell(cluster).kubectl(
             "get csr",
             &[],
             "A kubelet whose certificate expired waits here.",
@@ -250,7 +240,7 @@ fn named_by_operators(cluster: &Cluster<'_>) -> Vec<Finding> {
         let is_planned = is_alone
             && is_rebooting
             && cluster.is_within(finding.since, cluster.thresholds().reboot_grace);
-        let finding = finding.next([cluster.describe(&ObjectId::node(name))]);
+        let finding = finding.next([Shell(cluster).describe(&ObjectId::node(name))]);
         if is_planned {
             finding.planned()
         } else {
@@ -282,16 +272,6 @@ fn some_workers(cluster: &Cluster<'_>, workers: &[Node<'_>]) -> Option<Finding> 
         Severity::warning_if(is_widespread || has_lasted(WORKER_GRACE) > 0),
         summary,
     );
-    let finding = finding
-        .action(Action::manual(
-            "The machine does not answer",
-            "Check its console, its power and its network, and start it or replace it.",
-        ))
-        .action(Action::change(
-            "Its log names the runtime, the disk or a certificate",
-            "Repair that, then restart the kubelet.",
-            cluster.restart_kubelet(workers[0].name()),
-        ));
     // A kubelet keeps its one connection through the balancer, even to a server that can no longer write.
     let first_silence = workers
         .iter()

@@ -85,8 +85,8 @@ fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
                 .evidence([Evidence::event(*event)])
         })
         .next([
-            cluster.describe(&node.0.id),
-            cluster.kubelet_log(node.name()),
+            Shell(cluster).describe(&node.0.id),
+            Shell(cluster).kubelet_log(node.name()),
         ]);
     Some(finding)
 }

@@ -64,7 +64,7 @@ fn finding(cluster: &Cluster<'_>, nodes: &[(Node<'_>, Time)]) -> Option<Finding>
                 .evidence([Evidence::fact(node.0, state)]);
             finding
                 .each(reports, Finding::reported_by)
-                .next([cluster.describe(&node.0.id)])
+                .next([Shell(cluster).describe(&node.0.id)])
         }),
     )
 }
@@ -94,7 +94,7 @@ fn just_back(cluster: &Cluster<'_>) -> Option<Finding> {
         finding
             .since(updating.since())
             .evidence([Evidence::condition(pool, updating)])
-            .next([cluster.describe(&node.0.id)]),
+            .next([Shell(cluster).describe(&node.0.id)]),
     )
 }
 

@@ -46,7 +46,10 @@ fn without_a_leader(cluster: &Cluster<'_>, operand: &Operand) -> Option<Finding>
             Finding::repeats,
         )
         .evidence([Evidence::lease(lease)])
-        .next([operator_log(cluster, operand), cluster.show(&lease.id)]);
+        .next([
+            operator_log(cluster, operand),
+            Shell(cluster).show(&lease.id),
+        ]);
     Some(operator_stopped(finding, Some(operand.name)))
 }
 

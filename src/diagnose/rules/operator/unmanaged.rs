@@ -36,6 +36,7 @@ fn switched_off(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Findin
             cluster.for_how_long(since)
         ))
         .about(&object.id)
+        .with("object", &object.id)
         .since(since)
         .outage_of(Part::Operator(name.to_owned()))
         .explains(Part::Rotation(name.to_owned()))
@@ -44,7 +45,7 @@ fn switched_off(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Findin
             Evidence::fact(resource, "spec.managementState: Unmanaged").into_proof()
         }))
         .evidence(stated.map(|available| Evidence::condition(operator.object, available)))
-        .next([cluster.show(&object.id)]);
+        .next([Shell(cluster).show(&object.id)]);
     Some(finding)
 }
 
@@ -65,7 +66,7 @@ fn overridden(cluster: &Cluster<'_>) -> Option<Finding> {
             format!("spec.overrides: {}", unmanaged.join(", ")),
         )
         .into_proof()])
-        .next([cluster.show(&version.object.id)]);
+        .next([Shell(cluster).show(&version.object.id)]);
     Some(finding)
 }
 

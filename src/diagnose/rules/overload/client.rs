@@ -25,11 +25,18 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let finding = finding
         .evidence(client.evidence.iter().take(3).cloned())
         .evidence(harm);
+    let deployment = client
+        .workload
+        .as_deref()
+        .and_then(|workload| workload.strip_prefix("deployment/")?.split_once('/'));
+    let finding = finding.each(deployment, |finding, (namespace, name)| {
+        finding.with("client", &ObjectId::new(Kind::Deployment, namespace, name))
+    });
     let workload = client.workload.as_deref().and_then(|workload| {
         let [kind, namespace, name] = workload.split('/').collect::<Vec<_>>()[..] else {
             return None;
         };
-        Some(cluster.kubectl(
+        Some(Shell(cluster).kubectl(
             "rollout history {} {} -n {}",
             &[kind, name, namespace],
             "What was last rolled out there.",

@@ -50,7 +50,7 @@ fn finding(cluster: &Cluster<'_>, schema: FlowSchema<'_>) -> Option<Finding> {
         accusation.who(),
         schema.priority_level()
     );
-    let levels = cluster.kubectl(
+    let levels = Shell(cluster).kubectl(
         "get --raw /debug/api_priority_and_fairness/dump_priority_levels",
         &[],
         "Which priority level queues or rejects.",
@@ -58,12 +58,13 @@ fn finding(cluster: &Cluster<'_>, schema: FlowSchema<'_>) -> Option<Finding> {
     let finding = accusation
         .finding(cluster, &RULE, summary)
         .about(id)
+        .with("object", id)
         .breaks(Part::ApiCapacity);
     Some(
         finding
             .needs(Need::unwell(Part::Etcd))
             .needs(Need::out(Part::Api))
-            .next([cluster.show(id), levels]),
+            .next([Shell(cluster).show(id), levels]),
     )
 }
 

@@ -1,6 +1,5 @@
 use std::net::IpAddr;
 
-use crate::diagnose::Distribution;
 use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("node.address-gone");
@@ -68,8 +67,6 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     if !usable.is_empty() {
         summary += &format!("; it has {usable}");
     }
-    let give_back =
-        format!("Give the machine {address} again, as a static address or a DHCP reservation.");
     Some(
         RULE.warning(summary)
             .part(process.machine())
@@ -79,30 +76,8 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             .next(process.run("ip -br addr", "The addresses that it has now."))
             .each(said, |finding, said| finding.quotes(process.cluster, &said))
             .evidence(naming.iter().take(5).map(|setting| process.stated(setting)))
-            .action(Action::manual("If the old address is free", give_back))
-            .action(Action::manual(
-                "Only if it is gone for good",
-                move_to_the_new_one(process.cluster.distribution()),
-            )),
+            .with("old_address", address),
     )
-}
-
-fn move_to_the_new_one(distribution: Distribution) -> &'static str {
-    match distribution {
-        Distribution::OpenShift => {
-            "Back up etcd, then replace this master as an unhealthy etcd member."
-        }
-        Distribution::K3s | Distribution::Rke2 => {
-            "Copy server/db to a safe place. If other servers have quorum, delete \
-             this Node and join it again. If it is the only server, stop it and run \
-             it once with --cluster-reset."
-        }
-        _ => {
-            "Back up etcd's data. Then put the new address in every setting and \
-             kubeconfig, issue the API server's and etcd's certificates for it, and \
-             update this member's peer URL."
-        }
-    }
 }
 
 fn is_own(setting: &Setting) -> bool {

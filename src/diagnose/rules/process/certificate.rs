@@ -35,15 +35,14 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             said.reason()
         )
     };
+    let is_the_kubelets = process.program == Program::Kubelet;
     let finding = if said.has(Sign::ExpiredCertificate) {
         EXPIRED
             .warning(summary("an expired"))
-            .actions(vendor::renew_certificates(process.cluster, process.node))
+            .with("is_the_kubelets", is_the_kubelets)
+            .with("holders", (!is_the_kubelets).then_some(process.node))
     } else {
-        OTHER_AUTHORITY.warning(summary("an untrusted")).action(Action::manual(
-            "Its CA is not the one that the other masters have",
-            "Give that master their CA, and certificates from it. Renewing under its own CA does not help.",
-        ))
+        OTHER_AUTHORITY.warning(summary("an untrusted"))
     };
     let seen_outside = [Part::Certificate(Holder::Api), Part::InsideEndpoint]
         .into_iter()

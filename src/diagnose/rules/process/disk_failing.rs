@@ -43,27 +43,15 @@ fn finding(cluster: &Cluster<'_>, node: &str, summary: String) -> Finding {
             &["I/O error", "EXT4-fs error", "read-only", "XFS ("],
         )
     });
-    let copy = format!(
-        "Copy {} to another machine, while it can be read.",
-        cluster.etcd_data_folder(node)
-    );
-    let replace = "Replace the machine. Its etcd member must be replaced too, or restored from a backup if it was \
-        the only one.";
     RULE.warning(summary)
         .part(Part::Machine(node.to_owned()))
         .explains(Part::EtcdDisk(node.to_owned()))
         .evidence(kernel.map(|said| said.evidence()))
-        .next(cluster.as_root_on(
+        .next(Shell(cluster).as_root_on(
             node,
             "journalctl -k -p warning -n 100 --no-pager",
             "What the kernel says of the disk.",
         ))
-        .action(Action::manual("First", copy))
-        .action(Action::manual(
-            "Once the storage works",
-            "Check the filesystem while it is unmounted, and boot again. Do not just remount it.",
-        ))
-        .action(Action::manual("If the disk cannot be repaired", replace))
 }
 
 #[cfg(test)]

@@ -37,24 +37,12 @@ pub fn measure(host: &Host<'_>) -> Option<Finding> {
 }
 
 fn with_the_repair(finding: Finding, host: &Host<'_>) -> Finding {
-    let delete = "Delete old logs and backups, or grow the filesystem. Delete nothing in etcd's data folder.";
     finding
         .next([host.command(
             "df -h; df -i",
             &[],
             "The blocks and inodes that each filesystem has left.",
         )])
-        .action(host.change(
-            "If the journal is large",
-            "Trim it.",
-            "sudo journalctl --vacuum-size=200M",
-            &[],
-        ))
-        .action(Action::manual("Otherwise", delete))
-        .action(host.restart(
-            "If the containers are not back five minutes later",
-            Program::Runtime,
-        ))
         .avoid(
             "Do not prune images unless this machine can pull them again: those of a \
              stopped control plane count as unused.",
@@ -84,6 +72,7 @@ fn measured(host: &Host<'_>, filesystem: &Filesystem, has_victims: bool) -> Find
     };
     let finding = RULE
         .warning(format!("the disk of {mount} on {} {state}", host.name()))
+        .with("mount", &**mount)
         .subject(mount)
         .evidence([seen(
             host,

@@ -22,6 +22,10 @@ pub fn finding(process: &Process<'_, '_>) -> Option<Finding> {
         Seen::OnMachine(host) => on_a_machine(rule, process, host),
         Seen::InPod(..) => in_a_pod(rule, process)?,
     };
+    let odd = only_odd_flag(process).filter(|_| process.state == RunState::Crashing);
+    let finding = finding.each(odd, |finding, flag| {
+        finding.corrects(process, flag, "", String::new())
+    });
     Some(finding.part(part_of_process(process)))
 }
 
@@ -77,7 +81,10 @@ fn on_a_machine(rule: &'static Rule, process: &Process<'_, '_>, host: &Host<'_>)
                 .then(|| seen(host, "units, containers and ports", state)),
         )
         .next([host.show_log(program), host.show_state(program)])
-        .action(host.restart("Once what it complains of is repaired", program));
+        .with(
+            "is_hung",
+            process.state == RunState::Stuck && process.reasons.is_empty(),
+        );
     let etcd = || Need::out(Part::EtcdMember(process.node.to_owned()));
     match program {
         Program::Supervisor => with_its_children(finding, host),

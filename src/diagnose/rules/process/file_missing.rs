@@ -2,33 +2,14 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.file-missing");
 
-/// How an error ends, what that means of the file, and its repair.
-const TROUBLES: [(&str, &str, &str); 5] = [
-    ("no such file or directory", "does not exist", PUT_BACK),
-    (
-        "is not a file",
-        "does not exist, or is not a file",
-        PUT_BACK,
-    ),
-    (
-        "is not a directory",
-        "does not exist, or is not a folder",
-        PUT_BACK,
-    ),
-    (
-        "is a directory",
-        "is a folder",
-        "Remove the empty folder, put the file there, and give its volume the type File.",
-    ),
-    (
-        "permission denied",
-        "is denied to it",
-        "Correct its owner and mode. If SELinux enforces, `restorecon -R` repairs its label.",
-    ),
+/// How an error ends, and what that means of the file.
+const TROUBLES: [(&str, &str); 5] = [
+    ("no such file or directory", "does not exist"),
+    ("is not a file", "does not exist, or is not a file"),
+    ("is not a directory", "does not exist, or is not a folder"),
+    ("is a directory", "is a folder"),
+    ("permission denied", "is denied to it"),
 ];
-const PUT_BACK: &str = "Put it back from a backup, or correct the path. A CA and the service \
-    accounts' keys can be copied from another master, and must not be made \
-    anew. Other certificates belong to one master.";
 
 const BOOTSTRAP_FILE: &str = "bootstrap-kubelet.conf";
 
@@ -44,7 +25,7 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             .filter(|said| said.has(Sign::FileUnreadable))
             .unwrap_or(said);
     }
-    let (phrase, state, repair) = TROUBLES
+    let (phrase, state) = TROUBLES
         .into_iter()
         .find(|(phrase, ..)| said.says(&[phrase]))?;
     let seen_as = said.path_before(phrase)?;
@@ -67,22 +48,26 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     if process.host().is_none() {
         summary += " in its container";
     }
-    let mut repair = vec![Action::manual("First", repair)];
-    repair.extend(process.restart("If it is not back five minutes later"));
     if let Some(setting) = setting {
         summary += &format!(" ({} at {})", setting.name, setting.place());
     } else if path.ends_with(BOOTSTRAP_FILE) {
         summary += "; it asks for that only because /etc/kubernetes/kubelet.conf or its client certificate is \
             missing or unusable";
     }
-    // The bootstrap file is deleted once a node has joined, and its token has long expired.
-    if let Some(host) = process.host().filter(|_| path.ends_with(BOOTSTRAP_FILE)) {
-        repair = renew_the_kubelets(host);
+    let mut finding = process.misconfigured(&RULE, summary);
+    if phrase != "permission denied" {
+        finding = finding.each(setting, |finding, setting| {
+            finding.corrects(process, setting, "", format!("Put {path} back"))
+        });
+        finding = finding
+            .with("is_kubelet_config", path == KUBELET_CONFIG)
+            .each(process.host(), |finding, host| {
+                finding.replaces(host, &path)
+            });
     }
     let why = "Whether it exists, and its owner, mode and label.";
     Some(
-        process
-            .misconfigured(&RULE, summary)
+        finding
             .subject(&path)
             .next(
                 process
@@ -90,8 +75,7 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
                     .map(|host| host.command("sudo ls -ldZ {}", &[&path], why)),
             )
             .quotes(process.cluster, &said)
-            .evidence(setting.map(|setting| process.stated(setting)))
-            .actions(repair),
+            .evidence(setting.map(|setting| process.stated(setting))),
     )
 }
 
@@ -148,6 +132,7 @@ mod tests {
             .assert_root("config.file-missing", "bootstrap-kubelet.conf")
             .assert_advises("kubeadm kubeconfig user")
             .assert_advises("kubelet-client-current.pem")
+            .assert_advises("sudo rm /etc/kubernetes/bootstrap-kubelet.conf")
             .assert_never_advises("Put it back");
     }
 }

@@ -27,24 +27,18 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
         .warning(summary)
         .part(process.certificates())
         .quotes(process.cluster, &said);
-    let Some(host) = process.host() else {
-        return Some(finding);
-    };
-    if is_the_kubelets(host, said.line) {
-        return Some(finding.actions(renew_the_kubelets(host)));
-    }
+    let message = said.message();
+    let named = message
+        .split([' ', '"', ':'])
+        .find(|word| word.starts_with('/'));
+    let path = empty
+        .map(|(path, _)| &**path)
+        .or(named)
+        .or(pair.map(|setting| &*setting.value));
     Some(
-        finding
-            .action(Action::manual(
-                "If there is a backup",
-                "Put the certificate and its key back together.",
-            ))
-            .action(Action::manual(
-                "If it is a CA, or the service accounts' key",
-                "Copy it from another master. A new one would lock every client out.",
-            ))
-            .action(Action::manual("Otherwise", reissue(host)))
-            .action(restart_after_reissue(host, process.program)),
+        finding.each(process.host().zip(path), |finding, (host, path)| {
+            finding.replaces(host, path)
+        }),
     )
 }
 

@@ -31,22 +31,19 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
         .part(Part::Other(image.to_owned()))
         .subject(image)
         .shown_by(host, &failure);
+    // Another master runs the same release from an image that can be had.
+    let working = working_twin(process)
+        .and_then(|twin| twin.spec().image_of(program.name()))
+        .filter(|theirs| *theirs != image);
     let file = pod
         .filter(|(_, pod)| pod.image == image)
-        .map_or("the runtime's configuration", |(manifest, _)| {
-            &manifest.path
-        });
+        .map(|(manifest, _)| &*manifest.path);
     Some(
         finding
-            .action(Action::manual(
-                "If the name or the tag is wrong",
-                format!("Correct it in {file}."),
-            ))
-            .action(Action::manual(
-                "Otherwise",
-                "Restore the way to the registry, or export the image on another master \
-                 and import it here. With containerd, use the namespace k8s.io.",
-            )),
+            .with("file", file)
+            .with("line", "")
+            .with("key", "image")
+            .with("value", working),
     )
 }
 

@@ -136,7 +136,7 @@ fn stops(mut fault: Finding, process: &Process<'_, '_>) -> Finding {
 
 /// Adds what its machine or its pod shows of it.
 fn about(process: &Process<'_, '_>, finding: Finding) -> Finding {
-    let cluster = process.cluster;
+    let (cluster, finding) = (process.cluster, finding.or_on(process.program));
     match process.seen {
         Seen::OnMachine(host) => seen_on(cluster, host, finding),
         Seen::InPod(operand, pod, container) => {
@@ -180,20 +180,8 @@ impl Process<'_, '_> {
         }
     }
 
-    /// The kubelet starts a pod again by itself, and only a machine shows how to hurry that.
-    fn restart(&self, when: &str) -> Option<Action> {
-        Some(self.host()?.restart(when, self.program))
-    }
-
-    /// Without its machine's files, the rule's general decisions are all that can be given.
-    fn edit(&self, edit: &str) -> Vec<Action> {
-        self.host()
-            .map(|host| host.edit(self.program, edit))
-            .unwrap_or_default()
-    }
-
     /// `line` must hold no text from the cluster.
     fn run(&self, line: &str, why: &'static str) -> Option<Command> {
-        self.cluster.as_root_on(self.node, line, why)
+        Shell(self.cluster).as_root_on(self.node, line, why)
     }
 }

@@ -26,10 +26,11 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             );
             RULE.misconfigures(host, program, summary)
                 .subject(path)
-                .actions(host.edit(
+                .edits(
                     program,
-                    &format!("Raise or remove the memory limit in {path}"),
-                ))
+                    path,
+                    format!("Raise or remove the memory limit in {path}"),
+                )
         }
         None => {
             let summary = format!(
@@ -38,10 +39,6 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
                 host.name_of(program)
             );
             RULE.stops(host, program, machine(host), summary)
-                .action(Action::manual(
-                    "First",
-                    "Stop what else uses the memory, or give the machine more.",
-                ))
         }
     };
     Some(finding.shown_by(host, &said).next([host.command(

@@ -28,6 +28,9 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             },
         ))
     });
+    let may_exist = process
+        .host()
+        .is_some_and(|host| host.machine.has_file(&path) == Some(true));
     let edit = match process.host().map(Host::layout) {
         Some(Layout::Rke2) => format!(
             "Add {path} to {}-extra-mount in /etc/rancher/rke2/config.yaml",
@@ -43,7 +46,8 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
         finding
             .quotes(process.cluster, &said)
             .evidence(on_the_machine)
-            .actions(process.edit(&edit)),
+            .corrects(process, setting, "", edit)
+            .with("path", may_exist.then_some(&*path)),
     )
 }
 

@@ -33,8 +33,6 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             format!("{holder} listens on port {port}"),
         )
     });
-    let repair =
-        "Stop and disable it, or give it another port. The control plane then starts by itself.";
     Some(
         RULE.warning(summary)
             .part(Part::Other(format!("port {port} on {}", process.node)))
@@ -44,10 +42,9 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             ))
             .quotes(process.cluster, said)
             .evidence(listed)
-            .action(Action::manual(
-                "Once you know what the holder serves",
-                repair,
-            )),
+            .with("port", port.to_string())
+            // Another etcd may hold the only copy of some data.
+            .with("holder", holder.filter(|name| *name != "etcd")),
     )
 }
 

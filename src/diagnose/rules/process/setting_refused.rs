@@ -77,11 +77,17 @@ fn refused(process: &Process<'_, '_>, said: &Said<'_>) -> Option<Finding> {
         .each(setting, |finding, setting| {
             process.blames_setting(finding, setting)
         });
-    Some(
-        finding
-            .quotes(process.cluster, said)
-            .actions(process.edit(&edit)),
-    )
+    let file = place
+        .as_deref()
+        .and_then(|place| Some(place.rsplit_once(':')?.0));
+    let finding = match (setting, file) {
+        (Some(setting), _) if place == Some(setting.place()) => {
+            finding.corrects(process, setting, &message, edit)
+        }
+        (_, Some(file)) => finding.edits(process.program, file, edit),
+        _ => finding.with("is_kubelet_config", message.contains(KUBELET_CONFIG)),
+    };
+    Some(finding.quotes(process.cluster, said))
 }
 
 /// `yaml: line 7: …` of a service's own file, which the message need not name.

@@ -20,13 +20,9 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     if !host.system().swaps.is_empty() {
         summary += &format!(" ({})", text::some_of(&host.system().swaps, 2));
     }
-    let lasting = match entry {
-        Some(entry) => {
-            summary += &format!("; /etc/fstab:{} turns it on at each boot", entry.line);
-            format!("Comment out line {} of /etc/fstab.", entry.line)
-        }
-        None => "Mask the unit that `systemctl --type swap` lists.".to_owned(),
-    };
+    if let Some(entry) = entry {
+        summary += &format!("; /etc/fstab:{} turns it on at each boot", entry.line);
+    }
     Some(
         RULE.stops(host, program, machine(host), summary)
             .next([host.command("swapon --show", &[], "The swap that is in use.")])
@@ -37,13 +33,8 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
                     .iter()
                     .map(|swap| seen(host, "/proc/swaps", format!("{swap} is in use"))),
             )
-            .action(host.change(
-                "First",
-                "Turn swap off. The kubelet starts within seconds.",
-                "sudo swapoff -a",
-                &[],
-            ))
-            .action(Action::manual("So that it stays off", lasting)),
+            .with("file", entry.map(|_| "/etc/fstab"))
+            .with("line", entry.map(|entry| entry.line.to_string())),
     )
 }
 

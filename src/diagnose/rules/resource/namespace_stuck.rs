@@ -27,7 +27,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             text::the("namespace", &names, 3),
             why.unwrap_or_default()
         ))
-        .next([cluster.show(&first.id)]);
+        .next([Shell(cluster).show(&first.id)]);
     vec![finding.each(&stuck, |finding, namespace| {
         let obstacles = namespace
             .conditions()

@@ -44,7 +44,7 @@ fn in_application(cluster: &Cluster<'_>, application: &Object) -> Option<Finding
     Some(
         finding
             .evidence([Evidence::fact(application, order)])
-            .next([cluster.describe(&application.id)]),
+            .next([Shell(cluster).describe(&application.id)]),
     )
 }
 
@@ -85,7 +85,7 @@ fn by_annotations(cluster: &Cluster<'_>, extension: &Extension<'_>) -> Option<Fi
     Some(
         finding
             .evidence([Evidence::fact(resource, order)])
-            .next([cluster.show(&resource.id)]),
+            .next([Shell(cluster).show(&resource.id)]),
     )
 }
 

@@ -51,7 +51,7 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
                 )]);
             let log = node.installer.map(|pod| pod.log("installer", false));
             finding
-                .next(log.iter().map(|log| cluster.show_log(log)))
+                .next(log.iter().map(|log| Shell(cluster).show_log(log)))
                 .log(log)
         }
         (None, Some(condition)) => {
@@ -75,7 +75,7 @@ fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> 
             .explains_operator(operand.name)
             .each(condition, Finding::reported_by)
             .evidence(rollout.map(|r| r.evidence()))
-            .next([cluster.show_pods(operand.namespace)]),
+            .next([Shell(cluster).show_pods(operand.namespace)]),
     )
 }
 

@@ -34,12 +34,12 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 .since(pod.0.created())
                 .evidence([Evidence::fact(pod.0, pod.trouble())])
                 .evidence(cluster.warnings_about(pod.0))
-                .next([cluster.describe(&pod.0.id)])
+                .next([Shell(cluster).describe(&pod.0.id)])
         });
         Some(
             finding
                 .each(conditions, Finding::reported_by)
-                .next([cluster.show_pods(operand.namespace)]),
+                .next([Shell(cluster).show_pods(operand.namespace)]),
         )
     };
     Operand::ALL.into_iter().filter_map(finding).collect()

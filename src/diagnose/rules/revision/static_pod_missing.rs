@@ -39,7 +39,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 .part(Part::Rollout(operand.name))
                 .needs(Need::out(Part::static_pod(operand.name, node)))
                 .reported_by(condition)
-                .next([cluster.kubelet_log(node)]),
+                .next([Shell(cluster).kubelet_log(node)]),
         )
     };
     let mut findings: Vec<_> = cluster

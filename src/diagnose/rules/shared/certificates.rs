@@ -49,7 +49,7 @@ pub fn certificate_at_fault(
         .find(in_its_namespaces)
         .unwrap_or(Operand::API_SERVER);
     let why = "Its validity, without its key.";
-    let dates = cluster.kubectl(
+    let dates = Shell(cluster).kubectl(
         "get secret {} -n {} -o jsonpath='{.metadata.annotations}'",
         &[secret.name(), secret.namespace()],
         why,
@@ -101,7 +101,7 @@ pub fn inspect_certificate(cluster: &Cluster<'_>, probe: &Probe) -> Command {
         .unwrap_or(server);
     Command::shell(
         "openssl s_client -connect {} -servername {} </dev/null | openssl x509 -noout -subject -issuer -dates",
-        &[address, cluster.tls_server_name()],
+        &[address, Shell(cluster).tls_server_name()],
         "The certificate that is served there.",
     )
 }

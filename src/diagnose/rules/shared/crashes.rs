@@ -35,7 +35,10 @@ pub fn crashed<'a>(
         })
         .each(cluster.witnesses_on(&pod.0.id), Finding::repeats)
         .each(reports, Finding::reported_by)
-        .next([cluster.show_log(&logs[0]), cluster.describe(&pod.0.id)])
+        .next([
+            Shell(cluster).show_log(&logs[0]),
+            Shell(cluster).describe(&pod.0.id),
+        ])
         .log(logs)
 }
 
@@ -96,13 +99,17 @@ impl Finding {
     /// Takes a line as evidence, and offers its log.
     pub(in crate::diagnose) fn quotes(self, cluster: &Cluster<'_>, said: &Said<'_>) -> Self {
         self.evidence([said.evidence()])
-            .next(cluster.show_said(said))
+            .next(Shell(cluster).show_said(said))
             .log(said.pod_log().cloned())
     }
 
     /// Takes lines that keep coming as evidence, and the first of them as its onset.
     pub(in crate::diagnose) fn rests_on(self, cluster: &Cluster<'_>, lines: &[Said<'_>]) -> Self {
-        let finding = self.next(lines.first().and_then(|said| cluster.show_said(said)));
+        let finding = self.next(
+            lines
+                .first()
+                .and_then(|said| Shell(cluster).show_said(said)),
+        );
         finding.each(lines, |finding, said| {
             finding
                 .since(said.first)

@@ -14,7 +14,7 @@ pub fn unreachable<'a>(cluster: &Cluster<'_>, check: &'a Object) -> Option<Condi
 }
 
 pub fn connectivity_checks(cluster: &Cluster<'_>) -> Command {
-    cluster.kubectl(
+    Shell(cluster).kubectl(
         "get podnetworkconnectivitychecks -n openshift-network-diagnostics -o yaml",
         &[],
         "The cluster's own probes.",

@@ -113,7 +113,7 @@ pub fn signs_of_strain(cluster: &Cluster<'_>) -> Vec<Evidence> {
 }
 
 pub fn queue_dump(cluster: &Cluster<'_>) -> Command {
-    cluster.kubectl(
+    Shell(cluster).kubectl(
         "get --raw /debug/api_priority_and_fairness/dump_requests",
         &[],
         "Whose requests are waiting now.",

@@ -137,7 +137,7 @@ impl Finding {
             self.severity = self.severity.max(severity_of(host, process));
             self = self.since(host.down_since(process));
         }
-        self.breaks(part_of(host, program))
+        self.breaks(part_of(host, program)).or_on(process)
     }
 
     /// Takes a log line as evidence, and its log as a next step.

@@ -1,6 +1,7 @@
 //! What several rules gather or say in the same way.
 
 pub mod certificates;
+pub mod correction;
 pub mod crashes;
 pub mod endpoint;
 pub mod load;

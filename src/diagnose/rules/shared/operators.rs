@@ -33,15 +33,15 @@ pub fn operator_log(cluster: &Cluster<'_>, operand: &Operand) -> Command {
     );
     if let Some(workload) = found.map(Workload) {
         if let Some(pod) = workload.pods(cluster.state).find(|pod| !pod.has_ended()) {
-            return cluster.show_log(&pod.log(pod.main_container(), false));
+            return Shell(cluster).show_log(&pod.log(pod.main_container(), false));
         }
         if workload.is_down() {
-            return cluster.describe(&workload.0.id);
+            return Shell(cluster).describe(&workload.0.id);
         }
     }
     // Its pods have not been read.
     let deployment = format!("deployment/{}", operand.operator_deployment);
-    cluster.kubectl(
+    Shell(cluster).kubectl(
         "logs -n {} {} --tail=100",
         &[operand.operator_namespace, &deployment],
         "What the operator is waiting for.",
@@ -60,7 +60,7 @@ pub fn in_its_words(
         .about(&condition.holder.id)
         .says(&condition.message, &condition.origin())
         .reported_by(condition)
-        .next([cluster.show(&condition.holder.id)])
+        .next([Shell(cluster).show(&condition.holder.id)])
         .next(log)
 }
 
@@ -81,7 +81,7 @@ pub fn operator_at_fault(
         .about(&operator.object.id)
         .since(since)
         .part(Part::ClusterOperator(operator.name().to_owned()))
-        .next([cluster.describe(&operator.object.id)])
+        .next([Shell(cluster).describe(&operator.object.id)])
 }
 
 pub fn operator_stopped(finding: Finding, operator: Option<&str>) -> Finding {

@@ -18,7 +18,7 @@ pub fn crd_at_fault(
         .evidence(condition.map(|condition| Evidence::condition(crd, condition).into_proof()));
     finding
         .evidence(gitops_note(crd).map(|note| Evidence::fact(crd, note)))
-        .next([cluster.describe(&crd.id)])
+        .next([Shell(cluster).describe(&crd.id)])
 }
 
 /// The unwell resources that pass `test`, which is also given the time since which each has been seen unwell.
@@ -106,6 +106,6 @@ pub fn resources_at_fault(
         );
         finding
             .evidence(gitops_note(resource).map(|note| Evidence::new(&source, note, None)))
-            .next(is_first.then(|| cluster.describe(&resource.id)))
+            .next(is_first.then(|| Shell(cluster).describe(&resource.id)))
     })
 }

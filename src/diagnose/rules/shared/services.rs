@@ -151,7 +151,7 @@ pub fn behind_service(cluster: &Cluster<'_>, finding: Finding, service: ServiceR
             kinds.map(|kind| Scope::within(kind, service.namespace)),
             Finding::want,
         )
-        .next([cluster.kubectl(
+        .next([Shell(cluster).kubectl(
             "get deployments,services,pods -n {} -o wide",
             &[service.namespace],
             "What is left behind that Service, and on which nodes.",

@@ -112,11 +112,11 @@ impl<'c> Accusation<'c> {
             return host.show_log(program);
         }
         match &witness.log {
-            Some(log) => cluster.show_log(log),
+            Some(log) => Shell(cluster).show_log(log),
             None if cluster.state.get(&witness.object).is_some() => {
-                cluster.describe(&witness.object)
+                Shell(cluster).describe(&witness.object)
             }
-            None => cluster.kubectl(
+            None => Shell(cluster).kubectl(
                 "get events -A --field-selector type=Warning",
                 &[],
                 "The recent warnings.",
@@ -146,7 +146,7 @@ impl Finding {
                 edited,
             )
             .into_proof()])
-            .next([cluster.show(&setting.object.id)])
+            .next([Shell(cluster).show(&setting.object.id)])
     }
 }
 
@@ -186,8 +186,53 @@ pub fn on_duty(cluster: &Cluster<'_>, mut finding: Finding, duty: Duty) -> Findi
                     .repeats(witness)
                     .evidence([witness.evidence.clone()])
             })
-            .next([cluster.show_log(&log)])
+            .next([Shell(cluster).show_log(&log)])
             .log([log]);
     }
     finding
+}
+
+impl Finding {
+    /// Only rights that lead to no others are given back on the word of a log.
+    pub(in crate::diagnose) fn grants(self, refusals: &[Refusal]) -> Self {
+        let is_safe = |refusal: &&Refusal| {
+            let only_reads = ["get", "list", "watch"].contains(&&*refusal.verb)
+                && !refusal.resource.starts_with("secrets");
+            let is_a_note = ["leases.coordination.k8s.io", "events"].contains(&&*refusal.resource);
+            (only_reads || is_a_note)
+                && refusal.subresource.is_none()
+                && !refusal.resource.contains(['*', ','])
+        };
+        let Some(first) = refusals.iter().find(is_safe) else {
+            return self;
+        };
+        let is_alike = |other: &&Refusal| {
+            (&other.user, &other.namespace, &other.verb)
+                == (&first.user, &first.namespace, &first.verb)
+        };
+        let resources: BTreeSet<_> = refusals
+            .iter()
+            .filter(is_safe)
+            .filter(is_alike)
+            .map(|refusal| &*refusal.resource)
+            .collect();
+        // An informer needs all three, and is refused only the first.
+        let verbs = if ["list", "watch"].contains(&&*first.verb) {
+            "get,list,watch"
+        } else {
+            &first.verb
+        };
+        self.with("user", &*first.user)
+            .with("verbs", verbs)
+            .with("resources", Vec::from_iter(resources).join(","))
+            .with(
+                "scope",
+                if first.namespace.is_some() {
+                    "role"
+                } else {
+                    "clusterrole"
+                },
+            )
+            .with("namespace", first.namespace.as_deref().unwrap_or("default"))
+    }
 }

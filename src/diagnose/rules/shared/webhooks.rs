@@ -68,37 +68,11 @@ pub fn webhook_at_fault(
     let id = &webhook.configuration.id;
     finding
         .about(id)
+        .with("object", id)
         .part(Part::Webhook(webhook.name().to_owned()))
         .each(witnesses, Finding::repeats)
         .removable()
-        .next([cluster.show(id)])
-}
-
-/// The API servers never ask a webhook about webhook configurations, so these work even in a deadlock.
-pub fn ways_out(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Vec<Action> {
-    let id = &webhook.configuration.id;
-    let (kind, name) = (id.kind.for_kubectl(), &*id.name);
-    let mut actions = vec![Action::look(
-        "Before you change its configuration",
-        "Save what this prints, so that you can put it back.",
-        cluster.show(id),
-    )];
-    if webhook.fails_closed() {
-        let patch =
-            serde_json::json!({"webhooks": [{"name": webhook.name(), "failurePolicy": "Ignore"}]})
-                .to_string();
-        actions.push(Action::change(
-            "It cannot be repaired at once",
-            "Let requests pass without it, if you can do without its checks for now. Set it back to Fail afterwards.",
-            cluster.kubectl("patch {} {} -p {}", &[&kind, name, &patch], ""),
-        ));
-    }
-    actions.push(Action::change(
-        "Its product was uninstalled, or requests still time out",
-        "Delete the configuration.",
-        cluster.kubectl("delete {} {}", &[&kind, name], ""),
-    ));
-    actions
+        .next([Shell(cluster).show(id)])
 }
 
 /// Which writes pass through a webhook.

@@ -36,22 +36,20 @@ pub fn workload_down<'a>(
                 object.down_since(),
             )])
             .evidence(gitops_note(object.0).map(|note| Evidence::fact(object.0, note)))
-            .next([cluster.describe(&object.0.id)]);
+            .next([Shell(cluster).describe(&object.0.id)]);
     }
-    finding = finding
-        .actions(procedure(cluster, workload))
-        .fixed_when(format!("Every pod of {} is ready.", workload.id.name));
+    finding = finding.fixed_when(format!("Every pod of {} is ready.", workload.id.name));
     finding = with_what_it_breaks(cluster, finding, workload)
         .each(needs(cluster, workload), Finding::needs);
     let namespace = &*workload.id.namespace;
     let overview = match workload.reason {
         Reason::ScaledToZero => None,
-        Reason::NotCreated(_) => Some(cluster.kubectl(
+        Reason::NotCreated(_) => Some(Shell(cluster).kubectl(
             "get events -n {} --field-selector reason=FailedCreate",
             &[namespace],
             "Why its pods are refused.",
         )),
-        _ => Some(cluster.show_pods(namespace)),
+        _ => Some(Shell(cluster).show_pods(namespace)),
     };
     Some(finding.next(overview))
 }
@@ -127,7 +125,7 @@ fn with_its_pods<'a>(
         _ => None,
     };
     finding = finding
-        .next(log.iter().map(|log| cluster.show_log(log)))
+        .next(log.iter().map(|log| Shell(cluster).show_log(log)))
         .log(log.iter().flat_map(|log| {
             [
                 log.clone(),
@@ -141,7 +139,7 @@ fn with_its_pods<'a>(
         workload
             .failing
             .first()
-            .map(|pod| cluster.describe(&pod.0.id)),
+            .map(|pod| Shell(cluster).describe(&pod.0.id)),
     );
     for pod in workload.failing.iter().take(3) {
         let place = pod
@@ -163,82 +161,6 @@ fn with_its_pods<'a>(
         };
     }
     finding
-}
-
-fn procedure(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Action> {
-    let (kind, id) = (workload.id.kind.for_kubectl(), &workload.id);
-    let names = [kind.as_str(), &id.name, &id.namespace];
-    // An operator would undo a rollback, and a static pod has no revisions.
-    let can_roll_back = workload
-        .object
-        .is_some_and(|object| !object.is_at_first_revision())
-        && cluster.operators_of(&id.namespace).next().is_none();
-    let (when, repair) = match &workload.reason {
-        Reason::ScaledToZero => {
-            let scale = cluster.kubectl("scale {} {} -n {} --replicas 1", &names, "");
-            return vec![Action::change(
-                "Nobody stopped it on purpose",
-                "Scale it up again.",
-                scale,
-            )];
-        }
-        Reason::Crashing(_, container) if container.was_oom_killed() => (
-            "It is killed for memory",
-            "Raise its memory limit, or find what makes it grow.",
-        ),
-        Reason::Crashing(..) | Reason::NotReady(_) => (
-            "Its log names a setting, a file, a full volume or an address",
-            "Correct that. The pod tries again by itself within five minutes.",
-        ),
-        Reason::NotCreated(_) => (
-            "Admission refuses its pods",
-            "Exempt its namespace from what refuses them.",
-        ),
-        Reason::CannotPull(_) => (
-            "Its events name the image",
-            "Correct the image's name, the pull secret or the registry.",
-        ),
-        Reason::Unschedulable(_) => (
-            "The scheduler finds no node",
-            "Make room, give a node the label that it asks for, or remove the taint \
-             that keeps it away.",
-        ),
-        Reason::NotStarted(_) => (
-            "Its events name a volume or the network",
-            "Repair that on its node.",
-        ),
-        Reason::NodeDown(_) if id.kind == Kind::Deployment => (
-            "Its node is down",
-            "Bring the node back. By default the pod is replaced on another node \
-             after five minutes.",
-        ),
-        Reason::NodeDown(_) => (
-            "Its node is down",
-            "Bring the node back. This kind of pod is not replaced on another node meanwhile.",
-        ),
-        Reason::Unknown => {
-            return vec![Action::look(
-                "It has no pods",
-                "Read its events for why none is created.",
-                None,
-            )];
-        }
-    };
-    let mut actions = vec![Action::manual(when, repair)];
-    if can_roll_back
-        && matches!(
-            workload.reason,
-            Reason::Crashing(..) | Reason::NotReady(_) | Reason::CannotPull(_)
-        )
-    {
-        let undo = cluster.kubectl("rollout undo {} {} -n {}", &names, "");
-        actions.push(Action::change(
-            "It began with a rollout of this workload",
-            "Go back to the revision before. Undo it in Git or Helm too, or it comes back.",
-            undo,
-        ));
-    }
-    actions
 }
 
 fn with_what_it_breaks(
@@ -340,6 +262,7 @@ pub fn controller_at_fault(
     let object = controller.workload.0;
     finding
         .about(&object.id)
+        .with("object", &object.id)
         .part(Part::Workload(object.id.clone()))
         .each(cluster.extensions_of(&object.id), |finding, extension| {
             finding.breaks(Part::Controller(extension.group.to_owned()))

@@ -59,12 +59,15 @@ fn sound_data_is_not_called_corrupt() {
 
 #[test]
 fn the_steps_name_the_folder_that_the_member_uses() {
+    let flags = [
+        "--data-dir=/data/new",
+        "--name=a",
+        "--initial-advertise-peer-urls=https://192.0.2.11:2380",
+        "--initial-cluster=a=https://192.0.2.11:2380,b=https://192.0.2.12:2380,c=https://192.0.2.13:2380",
+        "--listen",
+    ];
     Master::kubeadm()
-        .edit(
-            ETCD_MANIFEST,
-            "    - --listen",
-            "    - --data-dir=/data/new\n    - --listen",
-        )
+        .edit(ETCD_MANIFEST, "--listen", &flags.join("\n    - "))
         .edit(
             ETCD_MANIFEST,
             "mountPath: /etc/kubernetes/pki",
@@ -77,7 +80,6 @@ fn the_steps_name_the_folder_that_the_member_uses() {
         )
         .etcd_fails("walpb: crc mismatch")
         .assert_root("etcd.data-corrupt", "/srv/etcd/new")
-        .assert_advises("/srv/etcd/new/member aside")
-        .assert_advises("copy /srv/etcd/new")
-        .assert_never_advises("/var/lib/etcd/member");
+        .assert_advises("sudo mv /srv/etcd/new/member ")
+        .assert_advises("snapshot save /data/new/");
 }

@@ -63,7 +63,8 @@ fn only_a_workload_with_an_earlier_revision_is_rolled_back() {
                 "kube-system/coredns",
                 json!({
                     "metadata": {"annotations": {"deployment.kubernetes.io/revision": revision}},
-                }),
+"status": {"conditions": [{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]},
+}),
             )
             .assert_root("network.component-down", "coredns")
     };

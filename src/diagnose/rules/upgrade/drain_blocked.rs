@@ -136,7 +136,7 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
             .about(&budget.object.id)
             .see(&pod.0.id)
             .evidence([Evidence::fact(budget.object, counts)])
-            .next([cluster.describe(&budget.object.id)]);
+            .next([Shell(cluster).describe(&budget.object.id)]);
     }
     for node in stuck {
         let stated = match node.machine_config("state") {
@@ -164,8 +164,8 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
         .breaks(Part::Scheduling(Obstacle::NodesAway))
         .explains_operator("machine-config")
         .impact("The pool's update waits.".to_owned())
-        .next([cluster.kubectl("get pdb -A", &[], "Budgets that allow no disruption.")]);
-    let log = cluster.kubectl(
+        .next([Shell(cluster).kubectl("get pdb -A", &[], "Budgets that allow no disruption.")]);
+    let log = Shell(cluster).kubectl(
         "logs -n openshift-machine-config-operator deployment/machine-config-controller --tail=100",
         &[],
         "Which pod the drain waits for.",

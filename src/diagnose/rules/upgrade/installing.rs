@@ -39,7 +39,7 @@ fn finding(cluster: &Cluster<'_>, version: ClusterVersion<'_>) -> Option<Finding
                 finding.explains_operator(operator.name())
             })
             .evidence([began])
-            .next([cluster.describe(&version.object.id)]),
+            .next([Shell(cluster).describe(&version.object.id)]),
     )
 }
 

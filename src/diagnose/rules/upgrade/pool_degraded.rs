@@ -36,7 +36,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .on(node.name())
             .says(reason, &Origin::Node(node.name().to_owned()))
             .evidence([Evidence::fact(node.0, reason)])
-            .next([cluster.describe(&node.0.id), daemon_on(cluster, node)]);
+            .next([
+                Shell(cluster).describe(&node.0.id),
+                daemon_on(cluster, node),
+            ]);
         if node.is_cordoned() {
             finding = finding.breaks(Part::Scheduling(Obstacle::NodesAway));
         }
@@ -46,13 +49,13 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .about(&pool.id)
             .since(condition.since())
             .evidence([Evidence::condition(pool, condition)])
-            .next([cluster.describe(&pool.id)]);
+            .next([Shell(cluster).describe(&pool.id)]);
     }
     vec![finding]
 }
 
 fn daemon_on(cluster: &Cluster<'_>, node: Node<'_>) -> Command {
-    cluster.kubectl(
+    Shell(cluster).kubectl(
         "get pods -n openshift-machine-config-operator --field-selector {}",
         &[&format!("spec.nodeName={}", node.name())],
         "The machine-config daemon whose log says more.",

@@ -16,12 +16,13 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let finding = RULE
             .finding(Severity::warning_if(pool.is_control_plane()), summary)
             .about(&id)
+            .with("object", &id)
             .part(Part::Object(id.clone()))
             .breaks(Part::Pools)
             .explains_operator("machine-config");
         finding
             .evidence([Evidence::new(&id, "spec.paused: true", None).into_proof()])
-            .next([cluster.describe(&id)])
+            .next([Shell(cluster).describe(&id)])
     };
     upgrade
         .pools

@@ -59,7 +59,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     vec![
         finding
             .evidence(conditions.map(|condition| Evidence::condition(version, condition)))
-            .next([cluster.kubectl("adm upgrade", &[], "What it waits on.")]),
+            .next([Shell(cluster).kubectl("adm upgrade", &[], "What it waits on.")]),
     ]
 }
 

@@ -14,7 +14,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let running = cluster
         .component_versions(Operand::API_SERVER)
         .map(|(pod, version)| Evidence::fact(pod.0, format!("runs {version}")).into_proof());
-    let finding = RULE.warning(summary.clone()).next([cluster.kubectl(
+    let finding = RULE.warning(summary.clone()).next([Shell(cluster).kubectl(
         "get nodes -o wide",
         &[],
         "Each kubelet's version.",

@@ -29,8 +29,7 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
             Evidence::new(&webhook.configuration.id, expired, Some(last.not_after)).into_proof(),
         ])
         .evidence(calls_to(cluster, webhook));
-    let renew = Action::manual("Its product is still wanted", RULE.recovery);
-    Some(finding.action(renew).actions(ways_out(cluster, webhook)))
+    Some(finding)
 }
 
 #[cfg(test)]

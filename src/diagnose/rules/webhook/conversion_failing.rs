@@ -39,7 +39,7 @@ fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
             "{} stored in another version cannot be read.",
             crd.plural()
         ))
-        .next([cluster.show(&crd.0.id)]);
+        .next([Shell(cluster).show(&crd.0.id)]);
     Some(trouble.add_to(cluster, finding).evidence(calls))
 }
 

@@ -32,6 +32,8 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
     if !webhook.covers_built_in_kinds() && !accusation.is_credible() {
         return None;
     }
+    let namespace =
+        Some(&*accusation.witnesses[0].object.namespace).filter(|name| is_system_namespace(name));
     let id = &webhook.configuration.id;
     let summary = format!(
         "the webhook {} denies {}: {}",
@@ -44,7 +46,8 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
             .finding(cluster, &RULE, summary)
             .beyond_doubt()
             .about(id)
-            .next([cluster.show(id), accusation.show(cluster)]),
+            .with("namespace", namespace)
+            .next([Shell(cluster).show(id), accusation.show(cluster)]),
     )
 }
 

@@ -28,7 +28,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                     rates,
                     format!("mean call to {name}: {seconds:.1} s"),
                 )])
-                .next([cluster.show(&configuration.id)]),
+                .next([Shell(cluster).show(&configuration.id)]),
         )
     });
     finding.into_iter().collect()

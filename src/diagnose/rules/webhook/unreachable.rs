@@ -37,27 +37,8 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
     );
     let finding = trouble
         .add_to(cluster, webhook_at_fault(cluster, &RULE, webhook, summary))
-        .evidence(calls)
-        .action(repair(&trouble.fault))
-        .actions(ways_out(cluster, webhook));
+        .evidence(calls);
     Some(if may_pass { finding.pending() } else { finding })
-}
-
-fn repair(fault: &ServiceFault) -> Action {
-    match fault {
-        ServiceFault::Gone => Action::manual(
-            "Its product is still wanted",
-            "Install that again, which brings its Service back.",
-        ),
-        ServiceFault::NoEndpoints(_) => {
-            Action::manual("First", "Bring back the pods behind its Service.")
-        }
-        ServiceFault::CallsFail(_) => Action::manual(
-            "First",
-            "If calls time out, open the pods' port to the API servers. If they fail \
-             on a certificate, renew that and the caBundle.",
-        ),
-    }
 }
 
 #[cfg(test)]

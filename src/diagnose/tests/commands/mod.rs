@@ -4,7 +4,6 @@
 
 #[path = "../../../../tests/common/home.rs"]
 mod common;
-mod etcdctl;
 mod fixtures;
 mod kubelets;
 #[path = "../../../../tests/rig/mod.rs"]
@@ -83,7 +82,7 @@ fn every_suggested_command_works_in_its_incident() {
     ]);
     let mut stage = Stage::start(&incidents);
     let mut tried = HashSet::new();
-    let mut etcdctl_arguments = BTreeSet::new();
+
     let mut reached = BTreeSet::new();
     let mut faults = Vec::new();
     // A machine's files alone give no cluster to load.
@@ -118,23 +117,13 @@ fn every_suggested_command_works_in_its_incident() {
             if !has_worked(incident, suggestion, code, &output) {
                 faults.push(format!("{}\n$ {command}\n{output}", incident.test));
             }
-            if let Some((_, arguments)) = command.split_once(" -- etcdctl ") {
-                etcdctl_arguments.insert(arguments);
-            }
-        }
-    }
-    for arguments in &etcdctl_arguments {
-        let (code, output) = etcdctl::run(arguments);
-        if code != 0 {
-            faults.push(format!("$ etcdctl {arguments}\n{output}"));
         }
     }
     println!(
-        "{} incidents, {} commands of {} rules, {} etcdctl commands",
+        "{} incidents, {} commands of {} rules",
         incidents.len(),
         tried.len(),
-        reached.len(),
-        etcdctl_arguments.len()
+        reached.len()
     );
     assert!(faults.is_empty(), "{}", faults.join("\n\n"));
     assert_eq!(
@@ -192,7 +181,12 @@ fn a_command_that_cannot_work_is_caught() {
 
 fn is_for_the_api(suggestion: &Suggestion) -> bool {
     let command = &suggestion.command;
-    (command.starts_with("kubectl ") || command.starts_with("oc ")) && !command.contains(NOT_RUN)
+    // A pipe into etcdctl or to a machine is run on the real cluster.
+    let needs_a_master =
+        command.contains("| ssh ") || (command.contains(" etcdctl ") && command.contains('|'));
+    (command.starts_with("kubectl ") || command.starts_with("oc "))
+        && !command.contains(NOT_RUN)
+        && !needs_a_master
 }
 
 /// A command is run again only where these differ.
@@ -254,7 +248,7 @@ fn has_worked(incident: &Incident, suggestion: &Suggestion, code: i32, output: &
     let shows_nothing = output.trim().is_empty()
         || output.contains("No resources found")
         || output.contains("items: []");
-    code == 0 && !(shows_nothing && suggestion.rule.is_some())
+    code == 0 && !(shows_nothing && suggestion.rule.is_some() && !command.contains(" > "))
 }
 
 fn rules_not_reached(incidents: &[Incident], reached: &BTreeSet<&str>) -> Vec<&'static str> {

@@ -6,6 +6,7 @@ import signal
 import ssl
 import sys
 import time
+import urllib.error
 import urllib.request
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -78,7 +79,9 @@ def run_controller() -> None:
             for widget in call(f"{WIDGETS}/widgets")["items"]:
                 reconcile(widget, now)
         except OSError as error:
-            print(json.dumps({"level": "error", "msg": "Reconciler error", "error": str(error)}), flush=True)
+            # As client-go does, it gives the API's own words.
+            said = json.load(error)["message"] if isinstance(error, urllib.error.HTTPError) else str(error)
+            print(json.dumps({"level": "error", "msg": "Reconciler error", "error": said}), flush=True)
         time.sleep(3)
 
 
