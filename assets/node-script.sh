@@ -508,7 +508,8 @@ collect_configuration() {
   copy configuration head "$root/var/lib/kubelet/config.yaml" "$root/var/lib/kubelet/kubeadm-flags.env" \
     "$root/etc/kubernetes/kubelet-config.yaml" "$root/etc/kubernetes/kubelet.env" \
     "$root/etc/default/kubelet" "$root/etc/sysconfig/kubelet" "$root"/etc/systemd/system/kubelet.service.d/*.conf \
-    "$root/etc/containerd/config.toml" "$root/etc/crio/crio.conf" "$root"/etc/crio/crio.conf.d/* \
+    "$root/etc/containerd/config.toml" "$root"/etc/containerd/conf.d/*.toml \
+    "$root/etc/crio/crio.conf" "$root"/etc/crio/crio.conf.d/* \
     "$root/etc/docker/daemon.json" "$root/etc/etcd.env" "$root/etc/k0s/k0s.yaml" \
     "$root"/etc/rancher/*/config.yaml "$root"/etc/rancher/*/config.yaml.d/*.yaml \
     "$root"/var/lib/rancher/*/server/db/etcd/config

@@ -459,7 +459,7 @@ impl World {
         self.write_log(pod, container, false, line, times, 1)
     }
 
-    pub(super) fn write_log(
+    pub fn write_log(
         mut self,
         path: &str,
         container: &str,

@@ -5,6 +5,7 @@ mod commands;
 mod first_verdict;
 mod incidents;
 mod real_lines;
+mod reasoning;
 
 use crate::model::ClusterState;
 use std::sync::Arc;

@@ -6,7 +6,7 @@ use tokio::{sync::Semaphore, task::JoinSet, time::Instant};
 
 use super::{Demand, Shared, client::Error, link::Link, request::Read};
 use crate::model::{
-    Observation, Time,
+    ClusterState, Observation, Time,
     log::{LogId, MAX_LINE_BYTES, PodLog, PodLogReader},
     sync_state::{SourceId, SyncState},
     view::{Container, Pod},
@@ -14,7 +14,7 @@ use crate::model::{
 };
 
 const READS_AT_ONCE: usize = 4;
-/// For a log that has never been read.
+/// After a read has failed.
 const RETRY_INTERVAL: Duration = Duration::from_secs(45);
 /// Searched for telltale lines.
 const READ_LINES: usize = 1500;
@@ -53,7 +53,11 @@ impl Logs {
         let now = Instant::now();
         for (id, want) in wants.logs_to_read() {
             let interval = match state.sources().get(&SourceId::Log(id.clone())) {
-                Some(source) if source.state == SyncState::Failed => RETRY_INTERVAL,
+                Some(source)
+                    if source.problem.is_some() && source.state != SyncState::Forbidden =>
+                {
+                    RETRY_INTERVAL.min(want.interval())
+                }
                 _ => want.interval(),
             };
             let container = state
@@ -64,12 +68,12 @@ impl Logs {
                 Some(times) if now - times.last_read < interval && times.exited_at == exited_at => {
                     times.last_wanted = now
                 }
-                Some(_) => self.start_read(id.clone(), now, exited_at),
+                Some(_) => self.start_read(state, id.clone(), now, exited_at),
                 None => {
                     let source = SourceId::Log(id.clone());
                     let loading = Observation::source(source, SyncState::Loading, None);
                     self.shared.emit(loading).await;
-                    self.start_read(id.clone(), now, exited_at);
+                    self.start_read(state, id.clone(), now, exited_at);
                 }
             }
         }
@@ -87,7 +91,13 @@ impl Logs {
         while self.tasks.try_join_next().is_some() {}
     }
 
-    fn start_read(&mut self, id: LogId, now: Instant, exited_at: Option<Time>) {
+    fn start_read(
+        &mut self,
+        state: &ClusterState,
+        id: LogId,
+        now: Instant,
+        exited_at: Option<Time>,
+    ) {
         self.times.insert(
             id.clone(),
             Times {
@@ -96,6 +106,11 @@ impl Logs {
                 exited_at,
             },
         );
+        // A server that is starting refuses everyone until it has read its roles, and so does a kubelet.
+        let has_the_right = state
+            .logs()
+            .keys()
+            .any(|read| read.namespace == id.namespace);
         let shared = self.shared.clone();
         let link = self.link.clone();
         let permits = self.permits.clone();
@@ -103,6 +118,9 @@ impl Logs {
             let _permit = permits.acquire().await;
             let observation = match read(&shared, &link, &id).await {
                 Ok(digest) => Observation::Log(Arc::new(digest)),
+                Err(error) if has_the_right && error.code() == Some(403) => {
+                    Observation::source(SourceId::Log(id), SyncState::Stale, Some(error.problem()))
+                }
                 Err(error) => error.observation(SourceId::Log(id), "get pods/log"),
             };
             shared.emit(observation).await;

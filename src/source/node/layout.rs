@@ -119,6 +119,7 @@ fn role(parts: &[&str]) -> Option<FileRole> {
             FileRole::Settings(Program::Kubelet)
         }
         ["etc", "containerd", "config.toml"]
+        | ["etc", "containerd", "conf.d", _]
         | ["etc", "crio", "crio.conf"]
         | ["etc", "crio", "crio.conf.d", _]
         | ["etc", "docker", "daemon.json"] => FileRole::Settings(Program::Runtime),

@@ -249,3 +249,14 @@ fn the_record_follows_when_the_same_fault_is_placed_elsewhere() {
     let summaries: Vec<_> = episodes(&story).into_iter().map(|row| row.0).collect();
     assert_eq!(summaries, ["etcd.member-unhealthy b"]);
 }
+
+#[test]
+fn an_episode_that_was_recorded_under_a_retired_id_gets_its_successor() {
+    let recorded = at(0, [tree(&["etcd.data-unusable node/master-0"])]).advance(Vec::new());
+    let current = at(0, [tree(&["etcd.data-corrupt node/master-0"])]).advance(Vec::new());
+    let migrated = with_current_ids(&recorded[0]);
+    assert_eq!(
+        (&migrated.id, &migrated.findings),
+        (&current[0].id, &current[0].findings)
+    );
+}

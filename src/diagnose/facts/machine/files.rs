@@ -294,6 +294,12 @@ impl<'a> Host<'a> {
             {
                 Some(Need::Of(Program::Etcd))
             }
+            // Some releases leave these on a server unused, and never renew them. Only the agent's copies count.
+            (Layout::K3s | Layout::Rke2, _)
+                if path.contains("/server/tls/") && OF_THE_AGENT.contains(&name) =>
+            {
+                None
+            }
             (Layout::K3s | Layout::Rke2 | Layout::K0s, _)
                 if is_supervisors && !path.contains("temporary-certs") =>
             {
@@ -405,6 +411,12 @@ impl<'a> Host<'a> {
         trusts
     }
 }
+
+const OF_THE_AGENT: [&str; 3] = [
+    "client-kube-proxy.crt",
+    "client-k3s-controller.crt",
+    "client-rke2-controller.crt",
+];
 
 enum Need {
     Of(Program),

@@ -65,3 +65,41 @@ fn finding(cluster: &Cluster<'_>, member: &Member, lost: &[Said<'_>]) -> Option<
             .impact(cluster.etcd_margin()),
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    fn dialling(address: &str, error: &str) -> String {
+        format!(
+            r#"{{"level":"warn","msg":"prober detected unhealthy status","error":"dial tcp {address}:2380: {error}"}}"#
+        )
+    }
+
+    fn cut_off() -> World {
+        World::kubeadm()
+            .probed_at(3, ready(), [ready(), ready(), unready("etcd")])
+            .probed(ready(), [ready(), ready(), unready("etcd")])
+    }
+
+    #[test]
+    fn both_sides_lose_their_packets() {
+        cut_off()
+            .log(ETCD, "master-0", &dialling("127.0.0.12", "i/o timeout"), 9)
+            .log(ETCD, "master-2", &dialling("127.0.0.10", "i/o timeout"), 9)
+            .assert_root("endpoint.peer-port-blocked", "master-2");
+    }
+
+    #[test]
+    fn a_member_that_has_exited_refuses_them() {
+        cut_off()
+            .log(
+                ETCD,
+                "master-0",
+                &dialling("127.0.0.12", "connect: connection refused"),
+                9,
+            )
+            .diagnosed()
+            .assert_none("endpoint.peer-port-blocked");
+    }
+}

@@ -93,4 +93,21 @@ mod tests {
     fn a_difference_that_does_no_harm_is_healthy() {
         differing().assert_quiet();
     }
+
+    #[test]
+    fn the_setting_may_be_in_a_drop_in() {
+        Master::kubeadm()
+            .rename(
+                "/etc/containerd/config.toml",
+                "/etc/containerd/conf.d/10-runc.toml",
+            )
+            .exits_on(
+                "etcd",
+                r#"{"level":"info","msg":"received signal; shutting down"}"#,
+            )
+            .backs_off("kube-scheduler")
+            .backs_off("etcd")
+            .diagnosed()
+            .assert_none("config.cgroup-drivers-differ");
+    }
 }

@@ -116,7 +116,7 @@ mod tests {
             )
             .kubelet_fails(
                 "failed to run Kubelet: unable to load bootstrap kubeconfig: stat \
-     /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory",
+                 /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory",
             )
             .assert_root("certificate.expired", "kubelet-client-current.pem");
     }
@@ -127,7 +127,7 @@ mod tests {
             .says(
                 "kube-apiserver",
                 "W0601 11:59:00.0 1 a.go:1] x509: certificate has expired or is \
-             not yet valid: current time A is after B",
+                 not yet valid: current time A is after B",
             )
             .exits_on("kube-apiserver", NO_STORAGE)
             .assert_root("certificate.expired", "is after");
@@ -165,5 +165,21 @@ mod tests {
                 (-400, -35),
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn a_certificate_that_k3s_has_left_unused_may_expire() {
+        let with_expired = |name: &str| {
+            let path = format!("/var/lib/rancher/k3s/server/tls/{name}");
+            Master::k3s().certificate(
+                &path,
+                "/var/lib/rancher/k3s/server/tls/client-ca.crt",
+                &["a"],
+                (-400, -35),
+            )
+        };
+        with_expired("client-kube-proxy.crt").assert_quiet();
+        with_expired("client-kube-apiserver.crt")
+            .assert_root("certificate.expired", "client-kube-apiserver.crt");
     }
 }

@@ -99,7 +99,7 @@ mod tests {
             .says(
                 "kube-apiserver",
                 "W0601 11:59:00.0 1 a.go:1] calling webhook: x509: \
-             certificate is valid for a, not b",
+                 certificate is valid for a, not b",
             )
             .assert_quiet();
     }

@@ -123,7 +123,7 @@ mod tests {
             .unschedulable(
                 "kube-system/coredns",
                 "0/4 nodes are available: 1 node(s) had untolerated taint \
-             {node.kubernetes.io/disk-pressure: }.",
+                 {node.kubernetes.io/disk-pressure: }.",
             )
             .assert_root("node.pressure", "worker-0")
             .assert_cause("network.component-down", "node.pressure");

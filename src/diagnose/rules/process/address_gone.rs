@@ -105,13 +105,13 @@ mod tests {
             .edit(ADDRESSES, "192.0.2.11", "192.0.2.99")
             .etcd_fails(
                 "listen tcp 192.0.2.11:2380: bind: cannot \
-             assign requested address",
+                 assign requested address",
             )
             .assert_root(
                 "node.address-gone",
                 "192.0.2.11, which etcd needs \
-     (/etc/kubernetes/manifests/etcd.yaml:10); it has \
-     192.0.2.99",
+                 (/etc/kubernetes/manifests/etcd.yaml:10); it has \
+                 192.0.2.99",
             )
             .assert_cause("etcd.member-unhealthy", "node.address-gone");
     }

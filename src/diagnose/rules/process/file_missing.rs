@@ -100,7 +100,7 @@ mod tests {
             .cannot_start(
                 "kube-apiserver",
                 "MountVolume.SetUp failed: hostPath type check failed: \
-             /etc/audit.yaml is not a file",
+                 /etc/audit.yaml is not a file",
             )
             .assert_root("config.file-missing", "/etc/audit.yaml");
     }
@@ -127,7 +127,7 @@ mod tests {
         Master::kubeadm()
             .kubelet_fails(
                 "failed to run Kubelet: unable to load bootstrap kubeconfig: stat \
-             /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory",
+                 /etc/kubernetes/bootstrap-kubelet.conf: no such file or directory",
             )
             .assert_root("config.file-missing", "bootstrap-kubelet.conf")
             .assert_advises("kubeadm kubeconfig user")

@@ -70,7 +70,7 @@ mod tests {
         Master::kubeadm()
             .kubelet_fails(
                 "could not convert data from /var/lib/kubelet/pki/kubelet-client-current.pem: \
-             tls: failed to find any PEM data in certificate input",
+                 tls: failed to find any PEM data in certificate input",
             )
             .assert_root("certificate.file-unusable", "kubelet")
             .assert_advises("kubeadm kubeconfig user")

@@ -67,7 +67,7 @@ mod tests {
             .exits_on(
                 "kube-apiserver",
                 "Error: failed to create listener: listen tcp \
-             0.0.0.0:6443: bind: address already in use",
+                 0.0.0.0:6443: bind: address already in use",
             )
             .assert_root("node.port-taken", "6443, which haproxy holds")
             .assert_cause("apiserver.crash-loop", "node.port-taken");
@@ -86,7 +86,7 @@ mod tests {
             .exits_on(
                 "kube-apiserver",
                 "Error: failed to create listener: listen tcp \
-             0.0.0.0:6443: bind: address already in use",
+                 0.0.0.0:6443: bind: address already in use",
             )
             .diagnosed()
             .assert_none("node.port-taken");

@@ -112,7 +112,7 @@ fn a_young_server_without_etcd_is_not_well() {
         .append(
             "/var/log/pods/kube-system_kube-apiserver-master-0_1/kube-apiserver/0.log",
             "2026-06-01T11:59:59Z stderr F I0601 11:59:59.000000 1 \
-         secure_serving.go:211] Serving securely on [::]:6443",
+             secure_serving.go:211] Serving securely on [::]:6443",
         )
         .file(
             "/kubevitals/readyz",

@@ -6,7 +6,7 @@ fn a_changed_token() {
         .service_fails(
             "k3s",
             "starting kubernetes: preparing server: bootstrap data already \
-         found and encrypted with different token",
+             found and encrypted with different token",
         )
         .assert_root("config.bootstrap-mismatch", "different token")
         .assert_cause("node.service-down", "config.bootstrap-mismatch");

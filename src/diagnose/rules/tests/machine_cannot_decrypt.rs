@@ -7,7 +7,7 @@ fn a_key_that_was_dropped() {
         .says(
             "kube-apiserver",
             "E0601 11:59:00.0 1 cacher.go:1] failed to list *core.Secret: unable \
-     to transform key: no matching prefix found",
+             to transform key: no matching prefix found",
         )
         .assert_root("config.secrets-unreadable", "no matching prefix")
         .assert_cause("apiserver.down", "config.secrets-unreadable");

@@ -15,7 +15,7 @@ fn a_new_kubelet_refuses_version_1() {
     Master::kubeadm()
         .kubelet_fails(
             "failed to validate kubelet configuration, error: kubelet is \
-         configured to not run on a host using cgroup v1",
+             configured to not run on a host using cgroup v1",
         )
         .assert_root("node.cgroups-unusable", "cgroup v1");
 }

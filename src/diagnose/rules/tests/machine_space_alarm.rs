@@ -6,7 +6,7 @@ fn an_api_server_that_cannot_write_does_not_start() {
         .exits_on(
             "kube-apiserver",
             "F0601 11:59:00.0 1 hooks.go:1] PostStartHook failed: \
-         etcdserver: mvcc: database space exceeded",
+             etcdserver: mvcc: database space exceeded",
         )
         .assert_root("etcd.quota-exceeded", "NOSPACE")
         .assert_cause("apiserver.crash-loop", "etcd.quota-exceeded");

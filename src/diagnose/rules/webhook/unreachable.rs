@@ -72,7 +72,7 @@ mod tests {
             .not_created(
                 "mesh/hook",
                 "failed calling webhook \"inject.mesh.test\": no endpoints \
-             available for service \"hook\"",
+                 available for service \"hook\"",
             )
             .assert_root("webhook.unreachable", "injector")
             .assert_cause("webhook.backend-down", "webhook.unreachable")
