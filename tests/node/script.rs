@@ -385,6 +385,13 @@ fn a_snapshot_that_was_stored_with_a_machine_still_opens() {
         "config.setting-refused",
         "--insecure-port",
     );
+    tree.user
+        .write("v3.kvr", include_bytes!("../fixtures/machine-v3.kvr"));
+    assert_root(
+        &tree.check("--from v3.kvr"),
+        "config.setting-refused",
+        "--audit-log-maxbackups",
+    );
 }
 
 #[test]

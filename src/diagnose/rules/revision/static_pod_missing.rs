@@ -46,6 +46,13 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .conditions_of(&["MissingStaticPodController", "GuardController"])
         .filter_map(finding)
         .collect();
+    // Both controllers may report one pod. The one that says why is kept.
+    findings.sort_by_key(|finding| {
+        (
+            finding.subjects.clone(),
+            std::cmp::Reverse(finding.links.explains.len()),
+        )
+    });
     findings.dedup_by(|later, first| {
         later.subjects == first.subjects && later.parts() == first.parts()
     });
