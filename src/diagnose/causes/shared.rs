@@ -132,7 +132,9 @@ pub fn compare_with_twins(cluster: &Cluster<'_>, findings: &mut [Finding]) {
         let Some(node) = root.links.node().filter(|node| cluster.is_master(node)) else {
             continue;
         };
-        let differences = cluster.differences_of(node);
+        // Another program's flags do not stop this one.
+        let is_its_own = |program| root.parts().contains(&Part::static_pod(program, node));
+        let differences = cluster.differences_of(node, is_its_own);
         // Many differences are an upgrade, and no one of them stands out.
         if let ([only], true) = (&differences[..], root.links.quotes.is_empty()) {
             root.summary += &format!("; there, {}", only.text);

@@ -1,6 +1,6 @@
 //! An error that has stopped is history, and so is one that ended with an outage.
 
-use super::{cluster::Cluster, said::Said};
+use super::{cluster::Cluster, inventory::BLIP, said::Said};
 use crate::model::{
     Span, Time, complaint::Sign, machine::Program, probe::ProbeHistory, view::Operand,
 };
@@ -24,6 +24,11 @@ impl<'a> Cluster<'a> {
         let histories = found.filter_map(|server| server.history).chain(endpoint);
         let faults = histories.filter_map(ProbeHistory::last_failed);
         ready.chain(faults.map(|at| at + self.skew())).max()
+    }
+
+    /// A program exits when it loses the API, and the kubelet's back-off may outlast that.
+    pub fn has_just_recovered(&self) -> bool {
+        self.last_recovery().is_some_and(|recovered| self.age(recovered) < BLIP)
     }
 
     /// Whether a line has neither stopped, nor ended when a lost server or member came back.

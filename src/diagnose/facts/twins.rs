@@ -36,8 +36,8 @@ pub fn odd_one_out<'a, T: Ord>(
 const OF_THE_MEMBERSHIP: &str = "--initial-cluster";
 
 impl Cluster<'_> {
-    /// The versions and flags that this master alone has, or alone lacks.
-    pub fn differences_of(&self, node: &str) -> Vec<Evidence> {
+    /// The versions and flags that this master alone has, or alone lacks, of those static pods that `matters` picks.
+    pub fn differences_of(&self, node: &str, matters: impl Fn(&'static str) -> bool) -> Vec<Evidence> {
         let traits: Vec<_> = self
             .masters
             .iter()
@@ -49,6 +49,9 @@ impl Cluster<'_> {
             .collect();
         let mut differences = Vec::new();
         for name @ (program, what) in names {
+            if Program::named(program).is_some_and(Program::is_a_static_pod) && !matters(program) {
+                continue;
+            }
             // A master of which a program was not seen says nothing of its flags.
             let seen = traits
                 .iter()

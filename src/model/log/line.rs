@@ -202,9 +202,10 @@ pub fn reason(line: &str) -> String {
         .cause()
         .map_or(said.len(), |cause| cause.start);
     starts.retain(|start| *start <= cause);
+    // A wrapper with braces is the tail of a dumped struct.
     let start = starts
         .iter()
-        .find(|start| said.len() - **start <= WIDTH)
+        .find(|start| said.len() - **start <= WIDTH && !said[**start..cause].contains('}'))
         .or(starts.last());
     let start = start.copied().unwrap_or_default();
     let mut kept = &said[start..];
@@ -309,4 +310,11 @@ mod tests {
             "{said}"
         );
     }
+
+#[test]
+fn a_reason_leaves_out_a_dumped_struct() {
+    let dump = r#""key": "value", "#.repeat(20);
+    let line = format!("failed to connect to {{{dump}}}. Err: dial tcp 127.0.0.1:2379: connect: connection refused");
+    assert_eq!(reason(&line), "…dial tcp 127.0.0.1:2379: connect: connection refused");
+}
 }

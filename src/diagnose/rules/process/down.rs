@@ -26,7 +26,8 @@ pub fn finding(process: &Process<'_, '_>) -> Option<Finding> {
     let finding = finding.each(odd, |finding, flag| {
         finding.corrects(process, flag, "", String::new())
     });
-    Some(finding.part(part_of_process(process)))
+    let finding = finding.part(part_of_process(process));
+    Some(if process.program.is_elected() && process.cluster.has_just_recovered() { finding.pending() } else { finding })
 }
 
 /// etcd's pods, an API server's memory, and a pod that is only unready have rules that know more.
@@ -49,13 +50,6 @@ fn in_a_pod(rule: &'static Rule, process: &Process<'_, '_>) -> Option<Finding> {
                 .impact(cluster.servers().redundancy()),
         ),
         Program::ApiServer | Program::Etcd => None,
-        // It exits when it loses the API, and the kubelet's back-off may outlast that.
-        _ if cluster
-            .last_recovery()
-            .is_some_and(|recovered| cluster.age(recovered) < BLIP) =>
-        {
-            Some(rule.warning(summary).pending())
-        }
         _ => Some(rule.warning(summary)),
     }
 }
