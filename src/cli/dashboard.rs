@@ -29,7 +29,7 @@ use crate::{
     report::{markdown, summary},
     session::{Playback, Session},
     source::recording::{self, History, RecordingFile},
-    ui::{self, App, Effect, Mode, Notify, Palette, Theme, Travel},
+    ui::{App, Effect, Mode, Notify, Palette, Theme, Travel},
 };
 
 const DEMO: &[u8] = include_bytes!("../../assets/demo.kvr");
@@ -184,7 +184,7 @@ impl Dashboard {
             self.seek();
             screen.0.draw(|frame| {
                 self.app.lay_out(frame.area());
-                ui::draw(frame, &self.app);
+                self.app.draw(frame);
             })?;
             if !self.app.travel.is_playing {
                 last_frame = Instant::now();

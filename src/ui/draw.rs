@@ -9,7 +9,7 @@ use ratatui::{
 };
 
 use super::{
-    App, Theme,
+    Theme,
     page::{Border, Pane, take_top},
     widgets::{self, Cell, Emphasis, Line, Tone, plain, spaces, toned},
 };
@@ -28,18 +28,18 @@ struct Canvas<'a> {
     theme: Theme,
 }
 
-pub fn draw(frame: &mut Frame<'_>, app: &App) {
+pub fn draw(frame: &mut Frame<'_>, view: &View, theme: Theme) {
     let mut canvas = Canvas {
         buffer: frame.buffer_mut(),
-        theme: app.theme,
+        theme,
     };
-    for pane in &app.view.panes {
+    for pane in &view.panes {
         canvas.pane(pane);
     }
-    for area in &app.view.highlights {
+    for area in &view.highlights {
         canvas.buffer.set_style(*area, Style::new().reversed());
     }
-    if app.theme.ascii {
+    if theme.ascii {
         for cell in &mut canvas.buffer.content {
             if let Some(character) = cell
                 .symbol()

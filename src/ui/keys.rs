@@ -2,10 +2,20 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::{
-    screens::Screen,
-    widgets::{Emphasis, Line, faint, plain, side_by_side, strong, styled},
-};
+use super::widgets::{Emphasis, Line, faint, plain, side_by_side, strong, styled};
+
+/// What the number keys show.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Screen {
+    Overview,
+    Walkthrough,
+    /// OpenShift's cluster operators; elsewhere, the pods and nodes that do their work.
+    Platform,
+    ApiServers,
+    Extensions,
+    Upgrade,
+    Timeline,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Intent {

@@ -309,6 +309,8 @@ fn circles(modules: &[(Vec<String>, String)]) -> Vec<String> {
             }
         }
     }
+    // A prelude defines nothing: it only passes names on.
+    uses.retain(|(user, _)| !user.ends_with("::prelude"));
     let leads_back = |(user, used): &&(String, String)| {
         let mut reached = BTreeSet::new();
         let mut waiting = vec![used];

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::status;
 use crate::diagnose::{Area, servers::Server};
 use crate::{
     diagnose::{Cluster, Finding, Severity, Topology, Verdict, advice::ApiAccess},
@@ -65,7 +64,7 @@ pub(super) fn reboot_advice(
     let risk = lost_redundancy(cluster)
         .or_else(|| standing_risk(findings))
         .or_else(|| only_just_back(cluster))
-        .or_else(|| Some(format!("{} is high", status::vitals::strain(cluster)?)));
+        .or_else(|| Some(format!("{} is high", super::strain::first(cluster)?)));
     if let Some(why) = risk {
         return advice(Answer::No, &why);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::diagnose::{Cluster, facts::platform::is_system_namespace};
+use crate::diagnose::{Cluster, facts::duty::is_system_namespace};
 use crate::model::{
     Kind, Object, ObjectId, Span, Time, text,
     transition::{Transition, Trend, is_followed},

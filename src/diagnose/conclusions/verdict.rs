@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{proof::Gap, status};
+use super::{proof::Gap, strain};
 use crate::diagnose::{
     Cluster, Finding, Severity,
     finding::worst,
@@ -173,7 +173,7 @@ fn coverage(cluster: &Cluster<'_>, steps: &[Evaluated]) -> String {
     if cluster.kinds_loading() > 0 {
         return "No fault in the platform; custom resources are still loading.".to_owned();
     }
-    if let Some(figure) = status::vitals::strain(cluster) {
+    if let Some(figure) = strain::first(cluster) {
         return format!("No fault has been found, but {figure} is high.");
     }
     let applying = steps.iter().filter(|step| step.applies()).count();

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::platform::is_system_namespace;
+use crate::model::view::Operand;
 use crate::model::{Kind, ObjectId, text, view::PodSpec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -197,6 +197,11 @@ impl fmt::Display for Duty {
             Self::NetworkControl => "the network's controller",
         })
     }
+}
+
+pub fn is_system_namespace(namespace: &str) -> bool {
+    // Catalogue pods fail for ever in a disconnected cluster, and harm nothing.
+    Operand::is_system_namespace(namespace) && namespace != "openshift-marketplace"
 }
 
 #[cfg(test)]

@@ -223,6 +223,13 @@ impl<'a> Inventory<'a> {
         self.state.all(&Kind::Node).map(Node)
     }
 
+    /// How many nodes are Ready, and how many there are.
+    pub fn ready_nodes(&self) -> (usize, usize) {
+        let all = self.nodes().count();
+        let down = self.unquiet_nodes().filter_map(|node| node.not_ready());
+        (all - down.count(), all)
+    }
+
     /// The few that a rule could have something to say of.
     pub fn unquiet_nodes(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
         self.nodes().filter(|node| !node.is_quiet())

@@ -13,6 +13,7 @@ mod loss;
 pub mod machine;
 pub mod members;
 pub mod operators;
+mod origin;
 pub mod places;
 pub mod platform;
 pub mod process;

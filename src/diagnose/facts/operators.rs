@@ -1,6 +1,6 @@
 //!  operators, with their compound conditions split back into the controllers' own.
 
-use super::witnesses::Origin;
+use super::origin::Origin;
 use crate::diagnose::Evidence;
 use crate::diagnose::facts::inventory::{BLIP, Inventory};
 use crate::model::{

@@ -5,7 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{duty::Duty, evidence::Evidence};
+use super::{
+    duty::{Duty, is_system_namespace},
+    evidence::Evidence,
+};
 use crate::diagnose::facts::inventory::RECENT;
 use crate::diagnose::facts::reports::Reports;
 use crate::model::{
@@ -49,11 +52,6 @@ pub enum Reason<'a> {
     NodeDown(Pod<'a>),
     /// Its pods have not been read, or there are none.
     Unknown,
-}
-
-pub fn is_system_namespace(namespace: &str) -> bool {
-    // Catalogue pods fail for ever in a disconnected cluster, and harm nothing.
-    Operand::is_system_namespace(namespace) && namespace != "openshift-marketplace"
 }
 
 impl<'a> FailingWorkload<'a> {

@@ -28,7 +28,8 @@ impl<'a> Cluster<'a> {
 
     /// A program exits when it loses the API, and the kubelet's back-off may outlast that.
     pub fn has_just_recovered(&self) -> bool {
-        self.last_recovery().is_some_and(|recovered| self.age(recovered) < BLIP)
+        self.last_recovery()
+            .is_some_and(|recovered| self.age(recovered) < BLIP)
     }
 
     /// Whether a line has neither stopped, nor ended when a lost server or member came back.

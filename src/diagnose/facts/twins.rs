@@ -37,7 +37,11 @@ const OF_THE_MEMBERSHIP: &str = "--initial-cluster";
 
 impl Cluster<'_> {
     /// The versions and flags that this master alone has, or alone lacks, of those static pods that `matters` picks.
-    pub fn differences_of(&self, node: &str, matters: impl Fn(&'static str) -> bool) -> Vec<Evidence> {
+    pub fn differences_of(
+        &self,
+        node: &str,
+        matters: impl Fn(&'static str) -> bool,
+    ) -> Vec<Evidence> {
         let traits: Vec<_> = self
             .masters
             .iter()

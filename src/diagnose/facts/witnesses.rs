@@ -1,17 +1,15 @@
 //! Everything in the cluster that is complaining now: conditions, events and logs.
 
-use super::{
-    evidence::Evidence,
-    platform::{FailingWorkload, is_system_namespace},
-};
+use super::{evidence::Evidence, platform::FailingWorkload};
 use crate::model::{
     Kind, Object, ObjectId, Span, Time,
     complaint::{Complaint, Target},
     log::{LogId, PodLog, Sample},
-    view::{ApiService, Event, Operand, Pod},
+    view::{ApiService, Event, Pod},
 };
 
-use super::{machine::Host, said::Said};
+pub use super::origin::Origin;
+use super::{duty::is_system_namespace, machine::Host, said::Said};
 use crate::diagnose::facts::inventory::RECENT;
 use crate::diagnose::facts::reports::Reports;
 use crate::model::machine::Program;
@@ -24,38 +22,6 @@ const MAX_EVENTS: usize = 500;
 const MAX_RESOURCES: usize = 100;
 /// A condition stands for as long as its fault does, so it counts as several failures.
 const WEIGHT_OF_A_CONDITION: i64 = 3;
-
-/// Where a failed call was made from.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
-    /// With its node, if it is known which server it was.
-    ApiServer(Option<String>),
-    Node(String),
-    Unknown,
-}
-
-impl Origin {
-    pub fn of(pod: Pod<'_>) -> Self {
-        let node = pod.scheduled_to().map(str::to_owned);
-        if Operand::API_SERVER.runs_in(pod.0) {
-            Self::ApiServer(node)
-        } else {
-            node.map_or(Self::Unknown, Self::Node)
-        }
-    }
-
-    pub fn node(&self) -> Option<&str> {
-        match self {
-            Self::ApiServer(node) => node.as_deref(),
-            Self::Node(node) => Some(node),
-            Self::Unknown => None,
-        }
-    }
-
-    pub fn is_an_api_server(&self) -> bool {
-        matches!(self, Self::ApiServer(_))
-    }
-}
 
 /// One line that the cluster wrote, with what it complains of.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use crate::diagnose::{
     Cluster, Finding, Flavor,
     cluster::RECENT,
-    facts::{duty::Duty, platform::is_system_namespace},
+    facts::duty::{Duty, is_system_namespace},
 };
 use crate::model::{
     Kind, Scope,

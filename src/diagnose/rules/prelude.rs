@@ -14,9 +14,9 @@ pub(super) use crate::{
         cluster::{BLIP, RECENT},
         extensions::{Controller, Extension},
         facts::{
-            duty::Duty,
+            duty::{Duty, is_system_namespace},
             machine::{CertificateUse, Host, RunState},
-            platform::{FailingWorkload, Reason, is_system_namespace},
+            platform::{FailingWorkload, Reason},
             process::{Process, Seen},
             purpose::{Concern, Purpose},
             said::Said,

@@ -311,10 +311,15 @@ mod tests {
         );
     }
 
-#[test]
-fn a_reason_leaves_out_a_dumped_struct() {
-    let dump = r#""key": "value", "#.repeat(20);
-    let line = format!("failed to connect to {{{dump}}}. Err: dial tcp 127.0.0.1:2379: connect: connection refused");
-    assert_eq!(reason(&line), "…dial tcp 127.0.0.1:2379: connect: connection refused");
-}
+    #[test]
+    fn a_reason_leaves_out_a_dumped_struct() {
+        let dump = r#""key": "value", "#.repeat(20);
+        let line = format!(
+            "failed to connect to {{{dump}}}. Err: dial tcp 127.0.0.1:2379: connect: connection refused"
+        );
+        assert_eq!(
+            reason(&line),
+            "…dial tcp 127.0.0.1:2379: connect: connection refused"
+        );
+    }
 }

@@ -208,10 +208,10 @@ impl Contents {
             match object.id.kind {
                 // Whatever holds a Lease is a controller.
                 Kind::DaemonSet | Kind::Lease => namespaces.extend([object.namespace()]),
-                Kind::Deployment | Kind::StatefulSet => {
-                    if Workload(object).template().is_system_critical() {
-                        namespaces.insert(object.namespace());
-                    }
+                Kind::Deployment | Kind::StatefulSet
+                    if Workload(object).template().is_system_critical() =>
+                {
+                    namespaces.insert(object.namespace());
                 }
                 Kind::ApiService => namespaces.extend([object.text("spec.service.namespace")]),
                 Kind::Crd => namespaces.extend([

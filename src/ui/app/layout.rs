@@ -2,11 +2,11 @@
 
 use ratatui::layout::Rect;
 
-use super::{Anchor, App};
+use super::{Anchor, App, bars};
 use crate::ui::{
-    Mode, bars,
+    Mode,
     details::{self, Details, Extent},
-    draw::View,
+    draw::{self, View},
     keys::{self, Intent},
     page::{Border, Item, Page, Pane, take_top},
     screens::{Scene, Screen},
@@ -19,6 +19,10 @@ const SMALLEST: (u16, u16) = (50, 12);
 const ROWS_AHEAD: usize = 200;
 
 impl App {
+    pub fn draw(&self, frame: &mut ratatui::Frame<'_>) {
+        draw::draw(frame, &self.view, self.theme);
+    }
+
     /// Call it before `draw`, with the frame's area.
     pub fn lay_out(&mut self, area: Rect) {
         self.area = area;

@@ -1,5 +1,6 @@
 //! The dashboard's state.
 
+mod bars;
 mod layout;
 mod update;
 

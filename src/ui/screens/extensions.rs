@@ -4,9 +4,10 @@ use super::Scene;
 use crate::{
     diagnose::{Area, conclusions::status::platform},
     model::{Kind, Scope, text},
+    ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
-        widgets::{Table, badge, faint, marked, plain, spaces},
+        widgets::{badge, faint, marked, plain, spaces},
     },
 };
 

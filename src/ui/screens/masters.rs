@@ -7,10 +7,11 @@ use crate::{
         probe::{ProbeHistory, ProbeTarget, ServerState},
         view::{Node, Operand},
     },
+    ui::table::Table,
     ui::{
         page::{Item, Row},
         widgets::{
-            self, Cell, Table, badge,
+            self, Cell, badge,
             chart::{self, Axis},
             faint, plain,
         },

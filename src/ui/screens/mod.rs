@@ -13,6 +13,7 @@ mod walkthrough;
 
 use ratatui::layout::Rect;
 
+pub use super::keys::Screen;
 use super::{
     Mode,
     keys::{self, Intent},
@@ -29,18 +30,6 @@ use crate::{
     model::Scope,
     report::decision::{Statement, Topic},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Screen {
-    Overview,
-    Walkthrough,
-    /// OpenShift's cluster operators; elsewhere, the pods and nodes that do their work.
-    Platform,
-    ApiServers,
-    Extensions,
-    Upgrade,
-    Timeline,
-}
 
 /// All that a screen is made from.
 #[derive(Clone)]

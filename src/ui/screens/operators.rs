@@ -8,9 +8,10 @@ use crate::{
         operators::{ControllerCondition, Operator},
     },
     model::{Kind, Scope, text, view::Operand},
+    ui::table::Table,
     ui::{
         page::{Item, Page, Row},
-        widgets::{Table, Tone, badge, faint, plain, toned},
+        widgets::{Tone, badge, faint, plain, toned},
     },
 };
 

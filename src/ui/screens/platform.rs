@@ -4,9 +4,10 @@ use super::{Scene, masters};
 use crate::{
     diagnose::{conclusions::status::platform, walkthrough::Step},
     model::view::{Operand, Workload},
+    ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
-        widgets::{Table, Tone, badge, faint, marked, plain, toned},
+        widgets::{Tone, badge, faint, marked, plain, toned},
     },
 };
 

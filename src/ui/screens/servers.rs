@@ -14,9 +14,10 @@ use crate::{
         text,
         vitals::Vital,
     },
+    ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
-        widgets::{self, Cell, Table, badge, faint, plain, short_name},
+        widgets::{self, Cell, badge, faint, plain, short_name},
     },
 };
 

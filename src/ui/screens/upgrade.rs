@@ -8,15 +8,15 @@ use crate::{
         upgrade::{
             OperatorProgress, Progress, Stage, Upgrade,
             pools::{Phase, Pool},
-            readiness,
         },
     },
     model::{Kind, ObjectId, Scope, Time, text, view::upgrade::ClusterVersion},
+    ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
         widgets::{
-            Line, Table, at_most, badge, chart, faint, marked, plain, sentence, spaces, strong,
-            toned, wrap,
+            Line, at_most, badge, chart, faint, marked, plain, sentence, spaces, strong, toned,
+            wrap,
         },
     },
 };
@@ -259,7 +259,7 @@ fn history(cluster: &Cluster<'_>) -> Vec<Row> {
 
 pub fn obstacles(cluster: &Cluster<'_>) -> Vec<Row> {
     let mut table = Table::new(["before the next upgrade", ""]);
-    for obstacle in readiness::obstacles(cluster) {
+    for obstacle in crate::diagnose::conclusions::next_upgrade::obstacles(cluster) {
         let cells = vec![
             marked(Tone::Warning, obstacle.what),
             plain(format!("{}: {}", obstacle.object, obstacle.text)),

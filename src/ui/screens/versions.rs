@@ -8,9 +8,10 @@ use crate::{
         walkthrough::Step,
     },
     model::ObjectId,
+    ui::table::Table,
     ui::{
         page::{Item, Page, sections},
-        widgets::{Table, badge, chart, faint, marked, plain},
+        widgets::{badge, chart, faint, marked, plain},
     },
 };
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use ratatui::{Terminal, backend::TestBackend};
 
-use super::{App, Effect, Mode, Theme, Travel, draw};
+use super::{App, Effect, Mode, Theme, Travel};
 use crate::{
     diagnose::Snapshot,
     model::{
@@ -116,7 +116,7 @@ fn screen_at(app: &mut App, width: u16, height: u16) -> String {
     terminal
         .draw(|frame| {
             app.lay_out(frame.area());
-            draw(frame, app);
+            app.draw(frame);
         })
         .unwrap();
     let mut screen = String::new();

@@ -4,8 +4,9 @@ use super::Style;
 use crate::{
     diagnose::{Cluster, conclusions::status, revision_diff, revisions, sources},
     model::{Object, ObjectId, Span, text, view::Operand},
+    ui::table::Table,
     ui::widgets::{
-        self, Emphasis, Line, Sheet, Table, Tone, badge, faint, marked, plain, spaces, styled, wrap,
+        self, Emphasis, Line, Sheet, Tone, badge, faint, marked, plain, spaces, styled, wrap,
     },
 };
 

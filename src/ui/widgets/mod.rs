@@ -3,9 +3,7 @@
 pub mod chart;
 
 mod sheet;
-mod table;
 pub mod vitals;
 
 pub use crate::report::line::*;
 pub use sheet::{LABEL_WIDTH, Offer, Sheet};
-pub use table::Table;

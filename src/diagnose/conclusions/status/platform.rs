@@ -62,16 +62,9 @@ pub fn operators(cluster: &Cluster<'_>) -> Option<Status> {
     )
 }
 
-/// How many nodes are Ready, and how many there are.
-pub fn ready_nodes(cluster: &Cluster<'_>) -> (usize, usize) {
-    let all = cluster.nodes().count();
-    let down = cluster.unquiet_nodes().filter_map(|node| node.not_ready());
-    (all - down.count(), all)
-}
-
 /// `None` if no node is known.
 pub fn nodes(cluster: &Cluster<'_>) -> Option<Status> {
-    let (ready, all) = ready_nodes(cluster);
+    let (ready, all) = cluster.ready_nodes();
     if all == 0 {
         return None;
     }

@@ -1,50 +1,18 @@
-//! Which of the vitals deserve a second look, and which certificate expires next.
+//! The colour of each of the vitals, and which certificate expires next.
 
 use super::Tone;
 use crate::model::machine::file_name;
 use crate::{
-    diagnose::{Cluster, cluster::BLIP, facts::vitals::etcd_quota},
+    diagnose::{Cluster, conclusions::strain},
     model::{Kind, Time, view::secret::CertificateSecret, vitals::Vital},
 };
 
-/// It only colours a chart. Findings have their own thresholds, and wait for a figure to stay high.
 pub fn tone(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Tone {
-    let limit = match vital {
-        Vital::ApiLatency | Vital::ApiErrors | Vital::ApiRejections => Some(1.0),
-        Vital::EtcdLatency | Vital::EtcdDiskSync => Some(0.5),
-        Vital::EtcdSize => etcd_quota(cluster).map(|quota| quota * 0.8),
-        Vital::Cpu | Vital::Memory => Some(90.0),
-        Vital::ApiRequests | Vital::ApiInFlight | Vital::EtcdQuota | Vital::EtcdLeader => None,
-    };
-    if limit.is_some_and(|limit| value >= limit) {
+    if strain::is_high(cluster, vital, value) {
         Tone::Warning
     } else {
         Tone::Good
     }
-}
-
-/// The first figure that shows the API servers or etcd to be struggling just now, as the subject of a sentence.
-pub fn strain(cluster: &Cluster<'_>) -> Option<&'static str> {
-    let figures = [
-        (Vital::ApiErrors, "the rate of failed requests"),
-        (Vital::ApiLatency, "the API's latency"),
-        (Vital::EtcdDiskSync, "the latency of etcd's disk"),
-        (Vital::EtcdLatency, "etcd's latency"),
-    ];
-    let is_high = |vital: Vital| {
-        let mut latest = cluster
-            .state
-            .vitals()
-            .of(vital)
-            .filter_map(|(_, points)| points.back());
-        latest.any(|point| {
-            cluster.clock - point.at < BLIP && tone(cluster, vital, point.value) == Tone::Warning
-        })
-    };
-    figures
-        .into_iter()
-        .find(|(vital, _)| is_high(*vital))
-        .map(|(_, figure)| figure)
 }
 
 pub struct Expiry {

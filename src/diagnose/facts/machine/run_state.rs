@@ -313,7 +313,7 @@ fn is_being_replaced(host: &Host<'_>, program: Program, latest: Option<&Run>) ->
     let is_killed_again =
         host.is_backing_off(program, BACK_OFF) && host.manifests_changed_within(START_UP).is_none();
     has_just_ended
-        && !(is_killed_again && !program.is_elected())
+        && (program.is_elected() || !is_killed_again)
         && host.machine.pods_of(program).next().is_some()
         && !host.is_down(Program::Kubelet)
 }

@@ -3,7 +3,6 @@
 mod estimate;
 mod operators;
 pub mod pools;
-pub mod readiness;
 pub mod versions;
 
 pub use self::operators::{OperatorProgress, Stage};

@@ -1,7 +1,7 @@
 //! The versions of the control plane's components and of the kubelets, on plain Kubernetes.
 
 use crate::{
-    diagnose::Cluster,
+    diagnose::facts::inventory::Inventory,
     model::view::{Operand, Version},
 };
 
@@ -32,7 +32,7 @@ impl NodeVersions<'_> {
 }
 
 /// Masters first.
-pub fn by_node<'a>(cluster: &Cluster<'a>) -> Vec<NodeVersions<'a>> {
+pub fn by_node<'a>(cluster: &Inventory<'a>) -> Vec<NodeVersions<'a>> {
     let running = COMPONENTS.map(|operand| cluster.component_versions(operand).collect::<Vec<_>>());
     let nodes = cluster
         .masters
@@ -119,7 +119,7 @@ pub fn progress(nodes: &[NodeVersions<'_>]) -> Option<(Version, usize, usize)> {
 }
 
 /// As their pods' images say, or else as `/version` does.
-pub fn of_api_servers(cluster: &Cluster<'_>, nodes: &[NodeVersions<'_>]) -> Vec<Version> {
+pub fn of_api_servers(cluster: &Inventory<'_>, nodes: &[NodeVersions<'_>]) -> Vec<Version> {
     let from_pods: Vec<_> = nodes.iter().filter_map(|node| node.components[0]).collect();
     if from_pods.is_empty() {
         return cluster

@@ -34,7 +34,8 @@ fn crashing<'a>(cluster: &Cluster<'a>, operand: &'static Operand, pod: Pod<'a>) 
         cause_of_crash(cluster, pod, container)
     );
     let finding = crashed(cluster, RULE.warning(summary), pod, container);
-    Some(if cluster.has_just_recovered() {finding.pending()
+    Some(if cluster.has_just_recovered() {
+        finding.pending()
     } else {
         finding
     })
@@ -96,13 +97,13 @@ mod tests {
             .assert_quiet();
     }
 
-#[test]
-fn a_machine_shows_it_exited_just_after_its_api_server_came_back() {
-    World::kubeadm()
-        .probed_at(1, ready(), [refused(), ready(), ready()])
-        .probed(ready(), [ready(), ready(), ready()])
-        .with_machine(Master::kubeadm().exits_on("kube-scheduler", "leaderelection lost"))
-        .diagnosed()
-        .assert_pending("apiserver.component-failing");
-}
+    #[test]
+    fn a_machine_shows_it_exited_just_after_its_api_server_came_back() {
+        World::kubeadm()
+            .probed_at(1, ready(), [refused(), ready(), ready()])
+            .probed(ready(), [ready(), ready(), ready()])
+            .with_machine(Master::kubeadm().exits_on("kube-scheduler", "leaderelection lost"))
+            .diagnosed()
+            .assert_pending("apiserver.component-failing");
+    }
 }

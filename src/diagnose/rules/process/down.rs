@@ -27,7 +27,13 @@ pub fn finding(process: &Process<'_, '_>) -> Option<Finding> {
         finding.corrects(process, flag, "", String::new())
     });
     let finding = finding.part(part_of_process(process));
-    Some(if process.program.is_elected() && process.cluster.has_just_recovered() { finding.pending() } else { finding })
+    Some(
+        if process.program.is_elected() && process.cluster.has_just_recovered() {
+            finding.pending()
+        } else {
+            finding
+        },
+    )
 }
 
 /// etcd's pods, an API server's memory, and a pod that is only unready have rules that know more.

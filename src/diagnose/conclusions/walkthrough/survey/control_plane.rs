@@ -2,10 +2,7 @@
 
 use super::{RUNS_ELSEWHERE, StepState, Survey};
 use crate::{
-    diagnose::{
-        Cluster, Evidence, Flavor, Topology, conclusions::status, reading::standing,
-        servers::probe_evidence,
-    },
+    diagnose::{Cluster, Evidence, Flavor, Topology, reading::standing, servers::probe_evidence},
     model::{
         Kind, Object, Scope,
         probe::{Probe, ServerState},
@@ -80,7 +77,7 @@ pub fn api_servers(cluster: &Cluster<'_>) -> Survey {
 }
 
 pub fn nodes(cluster: &Cluster<'_>) -> Survey {
-    let (ready, all) = status::platform::ready_nodes(cluster);
+    let (ready, all) = cluster.ready_nodes();
     Survey::ok(format!("{ready} of {all} nodes are Ready"))
         .evidence(
             cluster

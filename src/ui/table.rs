@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 
-use super::{Line, align, faint};
-use crate::ui::page::{Item, Row};
+use super::{
+    page::{Item, Row},
+    widgets::{Line, align, faint},
+};
 
 pub struct Table {
     titles: Line,

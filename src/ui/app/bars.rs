@@ -2,8 +2,9 @@
 
 use ratatui::layout::Rect;
 
-use super::{
-    App, Mode, Travel,
+use super::App;
+use crate::ui::{
+    Mode, Travel,
     keys::{self, Intent, Jump},
     page::{Item, take_left},
     screens::{Scene, Screen},
