@@ -38,7 +38,7 @@ pub fn summary(snapshot: &Snapshot) -> String {
     }
     for checklist in diagnosis.fixes_without_a_root() {
         let title = &decision::fix(checklist)[0];
-        lines.push(format!("Fix: {} {}", title.when, title.why));
+        lines.push(format!("Fix: {} {}", checklist.fix.title, title.why));
     }
     let outcomes = diagnosis.checklists.iter().flat_map(decision::outcome);
     lines.extend(outcomes.map(|status| status.text));

@@ -112,6 +112,7 @@ impl Topic {
     pub fn of<'a>(self, diagnosis: &'a Diagnosis, finding: &'a Finding) -> Vec<Statement<'a>> {
         let advice = &finding.advice;
         let checklist = diagnosis.checklist_of(finding);
+        let has_steps_left = checklist.is_some_and(|checklist| !checklist.is_through());
         let is_the_root = diagnosis
             .root()
             .is_some_and(|root| std::ptr::eq(root, finding));
@@ -119,8 +120,8 @@ impl Topic {
             Self::Impact if is_the_root => sentences(&diagnosis.impact),
             Self::Impact => sentences(&finding.impact),
             Self::Fix => checklist.map(fix).unwrap_or_default(),
-            Self::Later => checklist.map(afterwards).unwrap_or_default(),
-            Self::Check | Self::FixedIf if checklist.is_some() => Vec::new(),
+            Self::Later => checklist.map_or_else(Vec::new, |checklist| afterwards(checklist, true)),
+            Self::Check | Self::FixedIf if has_steps_left => Vec::new(),
             Self::Check => {
                 let mut first = finding.next.first().map(Statement::from);
                 if let (Some(first), Some(_)) = (&mut first, finding.caused_by) {
@@ -143,7 +144,7 @@ impl Topic {
             Self::FoldedOptions => options(finding, checklist, true),
             Self::FixedIf => sentences(&advice.fixed_when),
             Self::LookAt => {
-                let others = finding.next.iter().skip(usize::from(checklist.is_none()));
+                let others = finding.next.iter().skip(usize::from(!has_steps_left));
                 others.map(Statement::from).collect()
             }
             Self::Escalate => {
@@ -188,18 +189,24 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
         Some(moved) if checklist.is_overdue => {
             format!("no progress since {}; ", time_of_day(moved))
         }
+        _ if checklist.is_through() && checklist.fixed.is_none() => {
+            "all done, but the incident is not over yet; ".to_owned()
+        }
         _ if next >= fix.steps.len() || fix.steps.len() == 1 => String::new(),
         Some(_) => format!("step {} of {}; ", next + 1, fix.steps.len()),
         None => format!("{} steps; ", fix.steps.len()),
     };
+    // It goes on mattering for as long as a step that cannot be undone is to come.
+    let is_risky = fix.steps.iter().skip(next).any(|step| step.is_irreversible);
+    let condition = fix
+        .only_if
+        .as_deref()
+        .filter(|_| checklist.started.is_none() || is_risky);
     let title = Statement {
         when: fix.title.clone(),
-        text: match &fix.only_if {
-            Some(condition) if checklist.started.is_none() => {
-                format!("if this holds: {condition}.")
-            }
-            _ => String::new(),
-        },
+        text: condition
+            .map(|condition| format!("if {}", uncapitalised(condition)))
+            .unwrap_or_default(),
         why: format!("({standing}{tried})"),
         ..Statement::default()
     };
@@ -213,12 +220,18 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
             ),
             Tick::Next if checklist.is_overdue => (Tone::Warning, done_when(&step.done)),
             Tick::Next => (Tone::Note, done_when(&step.done)),
-            Tick::Waiting => (Tone::Quiet, done_when(&step.done)),
+            Tick::Waiting | Tick::Copied => (Tone::Quiet, done_when(&step.done)),
         };
         let is_open = tone != Tone::Good;
         let mark = Mark::of(step.command.is_some(), step.mutates, step.is_irreversible);
         Statement {
             step: Some((at + 1, tone)),
+            when: if checklist.progress(at) == Tick::Copied {
+                "Copied:"
+            } else {
+                ""
+            }
+            .to_owned(),
             text: step.action.clone(),
             command: step.command.as_deref().filter(|_| is_open),
             why,
@@ -227,7 +240,22 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
             ..Statement::default()
         }
     });
-    std::iter::once(title).chain(steps).collect()
+    let mut statements: Vec<_> = std::iter::once(title).chain(steps).collect();
+    // A lone step needs no title that only repeats it.
+    if let [title, only] = &mut statements[..]
+        && only.text.starts_with(&fix.title)
+        && title.text.is_empty()
+    {
+        (only.step, only.why) = (None, std::mem::take(&mut title.why));
+        statements.remove(0);
+    }
+    statements
+}
+
+fn uncapitalised(sentence: &str) -> String {
+    let mut letters = sentence.chars();
+    let first = letters.next().map(|first| first.to_ascii_lowercase());
+    first.into_iter().chain(letters).collect()
 }
 
 fn done_when(sign: &Done) -> String {
@@ -241,13 +269,16 @@ fn time_of_day(time: Time) -> impl std::fmt::Display {
     time.format("%H:%M:%SZ")
 }
 
-/// What is left to do after the cure, such as undoing a bypass.
-pub fn afterwards(checklist: &Checklist) -> Vec<Statement<'_>> {
-    let statements = checklist.fix.later.iter().map(|step| Statement {
-        text: step.action.clone(),
-        command: step.command.as_deref(),
-        mark: Mark::of(step.command.is_some(), step.mutates, step.is_irreversible),
-        ..Statement::default()
+/// What is left to do after the cure. Run too soon, a command such as the undoing of a bypass brings the fault back.
+pub fn afterwards(checklist: &Checklist, with_commands: bool) -> Vec<Statement<'_>> {
+    let statements = checklist.fix.later.iter().map(|step| {
+        let command = step.command.as_deref().filter(|_| with_commands);
+        Statement {
+            text: step.action.clone(),
+            command,
+            mark: Mark::of(command.is_some(), step.mutates, step.is_irreversible),
+            ..Statement::default()
+        }
     });
     statements.collect()
 }
@@ -274,22 +305,9 @@ pub fn outcome(checklist: &Checklist) -> Vec<Status> {
     fixed.into_iter().chain(bypasses).collect()
 }
 
-/// Whether its condition is that the action before it has been taken.
+/// Whether it goes on from the action before it.
 fn follows(action: &Action) -> bool {
-    let sequels = [
-        "Afterwards",
-        "You have",
-        "It is removed",
-        "It is added",
-        "It is restored",
-        "It has stopped",
-        "It says that",
-        "They have stopped",
-        "The API answers again",
-        "etcd no longer runs",
-        "etcd is Preparing",
-    ];
-    sequels.iter().any(|start| action.when.starts_with(start))
+    matches!(action.when.as_str(), "You have done that" | "Afterwards")
 }
 
 /// Lettered branches, with the last resort last.

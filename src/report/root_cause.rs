@@ -65,7 +65,7 @@ pub fn fixes(document: &mut Document, diagnosis: &Diagnosis) {
         document.append(Document(drawn(Topic::Fix, decision::fix(checklist))));
         document.append(Document(drawn(
             Topic::Later,
-            decision::afterwards(checklist),
+            decision::afterwards(checklist, true),
         )));
     }
     for status in diagnosis.checklists.iter().flat_map(decision::outcome) {

@@ -47,6 +47,9 @@ pub struct Checklist {
     /// It has not moved for longer than its step should take.
     pub is_overdue: bool,
     pub fixed: Option<Time>,
+    /// Its cause has another fix by now, so only a bypass of this one still matters.
+    #[serde(default)]
+    pub is_superseded: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +72,8 @@ pub enum Tick {
     /// Nothing shows the step itself, and a later one is done.
     Passed,
     Next,
+    /// Its command was copied, and nothing has shown since that it was run.
+    Copied,
     /// It is next, and what would show it done cannot be read now.
     Unknown,
     Waiting,
@@ -105,15 +110,14 @@ pub(super) fn offer(cluster: &Cluster<'_>, findings: &[Finding], all: &mut Vec<C
             continue;
         }
         let fix = root.advice.fix.as_ref();
-        all.retain(|known| {
+        for known in all.iter_mut().filter(|known| known.is_for(root)) {
             let is_the_same = fix.is_some_and(|fix| {
                 (&fix.title, fix.steps.len()) == (&known.fix.title, known.fix.steps.len())
             });
-            !known.is_for(root)
-                || is_the_same
-                || known.is_under_way()
-                || known.bypasses().next().is_some()
-        });
+            let has_more_to_give = known.is_under_way() && (fix.is_none() || !known.is_through());
+            known.is_superseded = !is_the_same && !has_more_to_give;
+        }
+        all.retain(|known| !known.is_superseded || known.bypasses().next().is_some());
         if let Some(fix) = fix
             && !all.iter().any(|known| known.is_for(root))
         {
@@ -148,16 +152,27 @@ impl Checklist {
             moved: None,
             is_overdue: false,
             fixed: None,
+            is_superseded: false,
         }
     }
 
     pub fn is_for(&self, finding: &Finding) -> bool {
-        self.fixed.is_none() && self.is_about(finding.rule.id, &finding.subjects)
+        self.fixed.is_none() && !self.is_superseded && self.is_its_cause(finding)
     }
 
     /// Stays the same while it is remembered.
     pub fn key(&self) -> String {
         format!("{} {:?} {:?}", self.cause, self.subjects, self.started)
+    }
+
+    /// The same fault may come to be told of another object, such as an operator in place of its resource.
+    fn is_its_cause(&self, finding: &Finding) -> bool {
+        let is_in_place = finding
+            .parts()
+            .first()
+            .is_some_and(|part| self.symptoms.contains(&part.to_string()));
+        self.is_about(finding.rule.id, &finding.subjects)
+            || (finding.rule.id == self.cause && is_in_place)
     }
 
     /// A finding loses its subjects one by one as they are mended.
@@ -167,7 +182,12 @@ impl Checklist {
     }
 
     pub fn is_under_way(&self) -> bool {
-        self.started.is_some() && self.fixed.is_none() && !self.is_overdue
+        self.started.is_some() && self.fixed.is_none() && !self.is_overdue && !self.is_superseded
+    }
+
+    /// Whether no step is left.
+    pub fn is_through(&self) -> bool {
+        self.open_steps().next().is_none()
     }
 
     /// The index of the step to take or to wait for. It is past the end once all are done.
@@ -175,9 +195,10 @@ impl Checklist {
         self.open_steps().next().unwrap_or(self.records.len())
     }
 
-    /// From the one that was copied last.
+    /// From the one that was copied last, or from the one after it if there is nothing to wait for.
     fn open_steps(&self) -> impl Iterator<Item = usize> {
-        let first = self.copied.unwrap_or(0);
+        let is_unseen = |at: usize| self.fix.steps[at].done == Done::Unseen;
+        let first = self.copied.map_or(0, |at| at + usize::from(is_unseen(at)));
         (first..self.records.len())
             .chain(0..first)
             .filter(|&at| self.behind(at).is_none())
@@ -188,6 +209,7 @@ impl Checklist {
         self.behind(at).unwrap_or(match self.started {
             Some(_) if at == self.next() && is_hidden => Tick::Unknown,
             Some(_) if at == self.next() => Tick::Next,
+            _ if self.copied == Some(at) => Tick::Copied,
             _ => Tick::Waiting,
         })
     }
@@ -222,8 +244,7 @@ impl Checklist {
     /// Returns whether it is still worth remembering.
     fn advance(&mut self, cluster: &Cluster<'_>, findings: &[Finding]) -> bool {
         let stands = findings.iter().any(|finding| {
-            self.is_about(finding.rule.id, &finding.subjects)
-                && (finding.is_alarm() || finding.is_pending())
+            self.is_its_cause(finding) && (finding.is_alarm() || finding.is_pending())
         });
         // An incident goes on while its cause is only hidden, or has been renamed.
         let is_over = !stands && !self.is_in_an_ongoing_episode(cluster);
@@ -240,6 +261,7 @@ impl Checklist {
         self.tick(cluster.clock, stands, is_over);
         self.judge(cluster, is_over);
         let is_of_interest = match self.fixed {
+            _ if self.is_superseded => false,
             Some(fixed) => !stands && cluster.clock - fixed < AFTERGLOW,
             None => !is_over || (self.started.is_some() && !self.is_overdue),
         };

@@ -226,7 +226,9 @@ impl Diagnosis {
     /// The fixes that were started, and whose cause is no longer among the roots. The newest comes first.
     pub fn fixes_without_a_root(&self) -> impl Iterator<Item = &Checklist> {
         self.checklists.iter().rev().filter(|checklist| {
-            checklist.started.is_some() && !self.roots().any(|root| checklist.is_for(root))
+            checklist.started.is_some()
+                && !checklist.is_superseded
+                && !self.roots().any(|root| checklist.is_for(root))
         })
     }
 

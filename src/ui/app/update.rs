@@ -218,7 +218,7 @@ impl App {
                     _ => self.open_viewer(Content::Details(Item::Findings(findings))),
                 }
             }
-            (item @ Item::Fix(_), Screen::Overview) => {
+            (item @ Item::Fix(_), Screen::Overview) if diagnosis.root().is_none() => {
                 self.walk_to(None);
                 self.cursor_mut().anchor = Anchor::Row(item.key());
             }

@@ -53,7 +53,7 @@ impl Details {
     }
 
     pub(super) fn fix(&mut self, scene: &Scene<'_, '_>, key: &str) {
-        let mut fixes = scene.diagnosis.fixes_without_a_root();
+        let mut fixes = scene.diagnosis.checklists.iter();
         let Some(checklist) = fixes.find(|checklist| checklist.key() == key) else {
             return;
         };
@@ -66,7 +66,10 @@ impl Details {
         }
         self.sheet
             .section(Topic::Later.label())
-            .statements(&decision::afterwards(checklist));
+            .statements(&decision::afterwards(
+                checklist,
+                checklist.fixed.is_some() || checklist.is_superseded,
+            ));
         self.sheet.section("For now");
         for finding in scene
             .diagnosis
@@ -113,7 +116,12 @@ impl Details {
             sheet.status(&status);
         }
         sheet.section("Check").statements(&scene.check(finding));
-        tell(sheet, &[Topic::Caution, Topic::Later]);
+        tell(sheet, &[Topic::Caution]);
+        if let Some(checklist) = diagnosis.checklist_of(finding) {
+            sheet
+                .section(Topic::Later.label())
+                .statements(&decision::afterwards(checklist, extent == Extent::Whole));
+        }
         if extent == Extent::Brief || finding.caused_by.is_some() {
             why(sheet, scene, finding);
         }

@@ -57,9 +57,10 @@ pub fn evidence<'a>(
         }
     };
 
-    for finding in findings() {
+    // The details open with the first.
+    for (at, finding) in findings().enumerate() {
         sheet.paragraph();
-        if indices.len() > 1 {
+        if at > 0 {
             sheet.status(&groups::finding(finding));
         }
         quote_each(&mut sheet, &finding.evidence, None);

@@ -124,6 +124,46 @@ fn the_walkthrough_has_its_answers_on_the_first_screen_and_says_the_cause_once()
     );
 }
 
+fn overridden() -> World {
+    let spec = json!({"spec": {"unsupportedConfigOverrides": {"a": 1}}});
+    healthy().patch(Kind::KubeApiServer, "cluster", spec).crash(
+        API_SERVER,
+        "master-0",
+        "Error: unknown flag: --a",
+    )
+}
+
+#[test]
+fn the_fix_is_in_view_on_a_small_screen_and_in_every_report() {
+    use crate::report::{chat, markdown, summary};
+    let snapshot = overridden().snapshot();
+    let fix = snapshot.diagnosis.findings[0].advice.fix.clone().unwrap();
+    let first = fix.steps[0].command.as_deref().unwrap();
+    let handover = markdown::render(&summary::handover(&snapshot));
+    for output in [
+        screen(overridden(), ""),
+        screen(overridden(), "\n"),
+        handover,
+    ] {
+        assert_shows(&squeezed(&output), &squeezed(first));
+        assert_shows(&output, "untried");
+    }
+    assert_shows(&chat::summary(&snapshot), &format!("Fix: {}", fix.title));
+}
+
+#[test]
+fn copying_goes_through_a_fix_whatever_is_looked_at_meanwhile() {
+    let mut app = open(overridden().snapshot());
+    let fix = app.snapshot().diagnosis.findings[0]
+        .advice
+        .fix
+        .clone()
+        .unwrap();
+    for (keys, step) in ["c", "71c", "2c"].into_iter().zip(fix.steps) {
+        assert_eq!(press(&mut app, keys), step.command.map(Effect::Copy));
+    }
+}
+
 #[test]
 fn masters_are_read_only_after_a_yes() {
     let destinations = |all: &[&str]| {

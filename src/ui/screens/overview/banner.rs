@@ -34,7 +34,7 @@ pub fn pane(scene: &Scene<'_, '_>, area: &mut Rect) -> Pane {
         _ if scene.is_tall() && has_a_fix => 15,
         _ if scene.is_tall() => 9,
         // Machines alone have no table of masters and no vitals to leave room for.
-        19.. if scene.cluster.has_only_machines() => 12,
+        19.. if scene.cluster.has_only_machines() => 15,
         19.. if has_a_fix => 11,
         19.. => 9,
         _ => 7,
@@ -101,7 +101,7 @@ fn of_an_incident<'a>(
     let mut rest: Vec<_> = under_way
         .map(|fix| fix_row("Ongoing", fix, width, 0))
         .collect();
-    rest.extend(outcomes(scene, width, Tone::is_fault));
+    rest.extend(outcomes(scene, width));
     rest.extend(labelled("Also", scene.finding_rows(alarms)));
     rest.extend(upgrade(scene));
     let kept_for_the_rest = 1 + usize::from(!rest.is_empty());
@@ -174,12 +174,15 @@ fn fix_row(label: &'static str, checklist: &Checklist, width: usize, room: usize
     let mut shown = decision::fix(checklist);
     // The title stands first, so a step's place is its number.
     let next = checklist.next() + 1;
+    // A step for a person is never ticked by itself, so it is shown with the command that follows it.
+    let is_by_hand = |at: &usize| shown[*at].command.is_none() && shown[*at].why.is_empty();
+    let last = next + (next..shown.len()).take_while(is_by_hand).count();
     let distance = |statement: &Statement<'_>| {
-        statement
-            .step
-            .map_or(0, |(number, _)| number.abs_diff(next))
+        statement.step.map_or(0, |(number, _)| {
+            next.saturating_sub(number) + number.saturating_sub(last)
+        })
     };
-    for at in (next + 1..shown.len()).rev() {
+    for at in (last + 1..shown.len()).rev() {
         shown[at].is_folded |= lines(&shown).len() > room;
     }
     while lines(&shown).len() > room
@@ -208,7 +211,7 @@ fn during_a_fix(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<Row> {
     let mut rows: Vec<_> = under_way
         .map(|fix| fix_row(Topic::Fix.label(), fix, width, room - 1))
         .collect();
-    rows.extend(outcomes(scene, width, Tone::is_fault));
+    rows.extend(outcomes(scene, width));
     if scene.diagnosis.banner() == Banner::Unknown {
         rows.push(Row::fixed(vec![
             label("Unknown"),
@@ -220,14 +223,11 @@ fn during_a_fix(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<Row> {
     rows
 }
 
-/// What has come of each fix, as far as its tone is wanted.
-fn outcomes(scene: &Scene<'_, '_>, width: usize, is_wanted: fn(Tone) -> bool) -> Vec<Row> {
+/// What has come of each fix.
+fn outcomes(scene: &Scene<'_, '_>, width: usize) -> Vec<Row> {
     let mut rows = Vec::new();
     for checklist in scene.diagnosis.checklists.iter().rev() {
-        for status in decision::outcome(checklist)
-            .iter()
-            .filter(|status| is_wanted(status.tone))
-        {
+        for status in decision::outcome(checklist) {
             rows.push(Row {
                 lines: wrap(&[marked(status.tone, "")], &[strong(&status.text)], width),
                 item: Some(Item::Fix(checklist.key())),
@@ -269,13 +269,13 @@ fn without_an_incident(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<
     }
     let roots = (0..diagnosis.findings.len())
         .filter(|&index| diagnosis.findings[index].caused_by.is_none() && Some(index) != pending);
-    let mut rows = outcomes(scene, width, |_| true);
+    let mut rows = outcomes(scene, width);
     if let Some(checklist) = diagnosis.fixes_without_a_root().next() {
         headline.lines = at_most(headline.lines, 1, width);
         let mut later = Sheet::new(width);
         later
             .section(Topic::Later.label())
-            .statements(&decision::afterwards(checklist));
+            .statements(&decision::afterwards(checklist, true));
         let left = room.saturating_sub(lines_in(&rows) + later.lines.len() + 1);
         let mut fix = fix_row(Topic::Fix.label(), checklist, width, left);
         fix.lines.extend(later.lines);
