@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     diagnose::{Snapshot, Verdict},
-    model::{Time, decoder::Detail, text},
+    model::{Span, Time, decoder::Detail, text},
     report::{markdown, summary},
     session::{Playback, Session},
     source::recording::{self, History, RecordingFile},
@@ -154,6 +154,14 @@ impl Dashboard {
                 )
             }
         };
+        if mode == Mode::Demo {
+            let first_step = latest
+                .diagnosis
+                .checklists
+                .iter()
+                .find_map(|fix| fix.started);
+            travel.waits_at = first_step.map(|at| at - Span::seconds(1));
+        }
         let sought = travel.position;
         let mut app = App::new(latest, travel, theme(context));
         app.set_past(first);
@@ -207,6 +215,7 @@ impl Dashboard {
                 Some(sought) = async { self.seeking.as_mut()?.await.ok() } => self.arrive(sought),
                 Some(problems) = async { self.reading.as_mut()?.await.ok() } => {
                     self.reading = None;
+                    self.last_notice = Instant::now();
                     self.app.machines_were_read(&problems);
                 }
                 () = sleep_until(last_frame + PLAYBACK_FRAME), if self.app.travel.is_playing => {

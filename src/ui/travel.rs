@@ -30,6 +30,8 @@ pub struct Travel {
     /// The moment to show. `None` is now, or the end of a recording.
     pub position: Option<Time>,
     pub is_playing: bool,
+    /// Playing stops here, until it is asked to go on.
+    pub waits_at: Option<Time>,
     speed: usize,
     pub span: Option<(Time, Time)>,
     pub verdicts: Vec<(Time, Verdict)>,
@@ -41,6 +43,7 @@ impl Travel {
             mode,
             position: None,
             is_playing: false,
+            waits_at: None,
             speed: usize::from(mode == Mode::Demo),
             span: None,
             verdicts: Vec::new(),
@@ -74,8 +77,16 @@ impl Travel {
     }
 
     pub fn advance(&mut self, elapsed: Duration) {
-        if self.is_playing {
-            self.skip(Span::from_std(elapsed * self.speed()).unwrap_or_default());
+        if !self.is_playing {
+            return;
+        }
+        let stop = self
+            .waits_at
+            .filter(|stop| self.position.is_some_and(|here| here < *stop));
+        self.skip(Span::from_std(elapsed * self.speed()).unwrap_or_default());
+        if let Some(stop) = stop.filter(|stop| self.position.is_none_or(|here| here >= *stop)) {
+            self.position = Some(stop);
+            self.is_playing = false;
         }
     }
 

@@ -92,8 +92,9 @@ impl Drop for Terminal {
 fn the_demo_plays_its_incident_and_hands_it_over() {
     let terminal = Terminal::demo();
     terminal.tmux(&["send-keys", "+"]);
-    terminal.shows("disk is too slow");
-    terminal.tmux(&["send-keys", "Space", "e"]);
+    terminal.shows("paused");
+    terminal.shows("unsupportedConfigOverrides");
+    terminal.tmux(&["send-keys", "e"]);
     terminal.shows("Wrote kubevitals-");
     terminal.tmux(&["send-keys", "s", "0"]);
     terminal.shows("HEALTHY");

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use super::{API_FAILS, DISK_SLOWS, OPERATORS_COMPLAIN, OPERATORS_RECOVER, RECOVERY, at};
+use super::{
+    CRASHES, NEW_REVISION, OPERATOR_COMPLAINS, OVERRIDDEN, OVERRIDE_IS_REMOVED, REPAIRED, TURN, at,
+};
 use crate::testing::{world::MASTERS, *};
 
 const OTHER_OPERATORS: [&str; 28] = [
@@ -36,30 +38,7 @@ const OTHER_OPERATORS: [&str; 28] = [
     "storage",
 ];
 
-/// Each with the seconds after `OPERATORS_COMPLAIN` at which it does.
-const COMPLAINTS: [(&str, i64, &str); 4] = [
-    (
-        "authentication",
-        0,
-        "OAuthClientsControllerDegraded: failed to update oauthclients: etcdserver: request timed out",
-    ),
-    (
-        "console",
-        4,
-        "OAuthClientSyncDegraded: the server was unable to return a response in the time allotted, \
-         but may still be processing the request",
-    ),
-    (
-        "monitoring",
-        6,
-        "UpdatingPrometheus: reconciling Prometheus object failed: etcdserver: leader changed",
-    ),
-    (
-        "image-registry",
-        10,
-        "ImagePrunerDegraded: unable to apply objects: etcdserver: request timed out",
-    ),
-];
+const SICK_POD: &str = "openshift-kube-apiserver/kube-apiserver-master-0";
 
 /// The tests' names, and what a real cluster would have in their place.
 const RENAMED: [(&str, &str); 7] = [
@@ -73,26 +52,25 @@ const RENAMED: [(&str, &str); 7] = [
 ];
 
 pub fn manifests(second: i64) -> Vec<Value> {
-    let mut world = healthy(second);
-    if second >= API_FAILS {
-        let (status, since) = if second < RECOVERY {
-            ("False", API_FAILS)
-        } else {
-            ("True", RECOVERY)
-        };
-        let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": at(since)});
+    let mut world = revisions(healthy(second), second);
+    if (OVERRIDDEN..OVERRIDE_IS_REMOVED).contains(&second) {
+        let edit = json!({"managedFields": [{"manager": "kubectl-edit", "time": at(OVERRIDDEN)}]});
+        let spec = json!({"unsupportedConfigOverrides": overrides()});
         world = world.patch(
-            Kind::Pod,
-            "openshift-kube-apiserver/kube-apiserver-master-1",
-            json!({"status": {"conditions": [ready]}}),
+            Kind::KubeApiServer,
+            "cluster",
+            json!({"metadata": edit, "spec": spec}),
         );
     }
-    for (name, delay, message) in COMPLAINTS {
-        if second >= OPERATORS_RECOVER {
-            world = degraded(world, name, None, OPERATORS_RECOVER);
-        } else if second >= OPERATORS_COMPLAIN + delay {
-            world = degraded(world, name, Some(message), OPERATORS_COMPLAIN + delay);
-        }
+    if second >= CRASHES {
+        world = sick_pod(world, second);
+    }
+    if second >= REPAIRED {
+        world = degraded(world, "kube-apiserver", None, REPAIRED);
+    } else if second >= OPERATOR_COMPLAINS {
+        let message = "StaticPodsDegraded: pod/kube-apiserver-master-0 container \"kube-apiserver\" is waiting: \
+                       CrashLoopBackOff";
+        world = degraded(world, "kube-apiserver", Some(message), OPERATOR_COMPLAINS);
     }
     let text = serde_json::to_string(&world.manifests()).unwrap();
     serde_json::from_str(
@@ -103,11 +81,64 @@ pub fn manifests(second: i64) -> Vec<Value> {
     .unwrap()
 }
 
+fn overrides() -> Value {
+    json!({"apiServerArguments": {"max-request-inflight": ["4000"]}})
+}
+
+fn revisions(mut world: World, second: i64) -> World {
+    let mut latest = 7;
+    for (number, made, config) in [(8, OVERRIDDEN, overrides()), (9, NEW_REVISION, json!({}))] {
+        if second >= made {
+            latest = number;
+            let status = format!("openshift-kube-apiserver/revision-status-{number}");
+            let dated = json!({"metadata": {"creationTimestamp": at(made)}});
+            world = world
+                .revision(number, 0, config)
+                .patch(Kind::ConfigMap, &status, dated);
+        }
+    }
+    let status = |(turn, node): (i64, &str)| {
+        let (current, target) = match second - NEW_REVISION - turn * TURN {
+            TURN.. => (9, 0),
+            0.. => (7, 9),
+            _ if turn == 0 && latest == 8 => (7, 8),
+            _ => (7, 0),
+        };
+        json!({"nodeName": node, "currentRevision": current, "targetRevision": target})
+    };
+    let statuses: Vec<_> = (0..).zip(MASTERS).map(status).collect();
+    let status = json!({"latestAvailableRevision": latest, "nodeStatuses": statuses});
+    world.patch(Kind::KubeApiServer, "cluster", json!({"status": status}))
+}
+
+fn sick_pod(mut world: World, second: i64) -> World {
+    let (is_ready, since, revision) = if second < REPAIRED {
+        ("False", CRASHES, "8")
+    } else {
+        ("True", REPAIRED, "9")
+    };
+    if second < REPAIRED {
+        let exit =
+            json!({"terminated": {"reason": "Error", "exitCode": 1, "finishedAt": at(CRASHES)}});
+        let waiting = json!({"waiting": {"reason": "CrashLoopBackOff"}});
+        let container = json!({"name": "kube-apiserver", "restartCount": 3, "state": waiting, "lastState": exit});
+        world = world.patch(
+            Kind::Pod,
+            SICK_POD,
+            json!({"status": {"containerStatuses": [container]}}),
+        );
+    }
+    let ready = json!({"type": "Ready", "status": is_ready, "lastTransitionTime": at(since)});
+    let pod =
+        json!({"metadata": {"labels": {"revision": revision}}, "status": {"conditions": [ready]}});
+    world.patch(Kind::Pod, SICK_POD, pod)
+}
+
 fn degraded(world: World, name: &str, message: Option<&str>, since: i64) -> World {
     let condition = json!({
         "type": "Degraded",
         "status": if message.is_some() { "True" } else { "False" },
-        "reason": if message.is_some() { "SyncError" } else { "AsExpected" },
+        "reason": if message.is_some() { "StaticPods_Error" } else { "AsExpected" },
         "message": message.unwrap_or("All is well"),
         "lastTransitionTime": at(since),
     });
@@ -121,7 +152,7 @@ fn healthy(second: i64) -> World {
         .widget("orders", ready.clone())
         .widget("payments", ready)
         .certificate("kubelet-client", 11, 30)
-        .revision(7, 9000, json!({"auditProfile": "Default"}));
+        .revision(7, 9000, json!({}));
     let operator = world.objects[&(Kind::ClusterOperator, "console".to_owned())]["status"].clone();
     for name in OTHER_OPERATORS {
         world = world.add(Kind::ClusterOperator, name, json!({"status": operator}));
@@ -139,8 +170,8 @@ fn healthy(second: i64) -> World {
             node,
             json!({"status": {"allocatable": {"cpu": "8", "memory": "32Gi"}}}),
         );
-        let is_busy = node == "master-1" && (DISK_SLOWS..RECOVERY).contains(&second);
-        let usage = json!({"cpu": if is_busy { "5100m" } else { "2300m" }, "memory": "17Gi"});
+        let is_busy = node != "master-0" && (CRASHES..REPAIRED).contains(&second);
+        let usage = json!({"cpu": if is_busy { "3400m" } else { "2300m" }, "memory": "17Gi"});
         world = world.add(Kind::NodeMetrics, node, json!({"usage": usage}));
     }
     let leases: Vec<_> = world

@@ -1,5 +1,5 @@
-//! The incident that `kubevitals demo` plays: one master's disk slows down, and what people notice is that they
-//! cannot log in. `UPDATE_GENERATED=1 cargo test` records it anew, through the real diagnosis and recorder.
+//! The incident that `kubevitals demo` plays: a mistyped override crashes an API server, and the engineer follows the
+//! fix. `UPDATE_GENERATED=1 cargo test` records it anew, through the real diagnosis and recorder.
 
 mod cluster;
 mod signals;
@@ -16,13 +16,16 @@ use crate::{
 
 // The story, in seconds.
 const START: i64 = -14;
-const DISK_SLOWS: i64 = 0;
-const OPERATORS_COMPLAIN: i64 = 8;
-const DISK_IS_LOGGED: i64 = 8;
-const API_FAILS: i64 = 20;
-const RECOVERY: i64 = 70;
-const OPERATORS_RECOVER: i64 = 70;
-const END: i64 = 110;
+const OVERRIDDEN: i64 = 0;
+const CRASHES: i64 = 6;
+const OPERATOR_COMPLAINS: i64 = 10;
+const FIX_IS_COPIED: i64 = 22;
+const OVERRIDE_IS_REMOVED: i64 = 28;
+const NEW_REVISION: i64 = 36;
+/// How long each master takes to get the new revision.
+const TURN: i64 = 14;
+const REPAIRED: i64 = NEW_REVISION + TURN;
+const END: i64 = 124;
 /// The charts start with this much history.
 const BEFORE: i64 = -30 * 60;
 
@@ -128,6 +131,18 @@ impl Studio {
         self.answer_for_logs(second);
         let snapshot = Snapshot::new(self.state.clone(), at(second), Arc::default());
         self.observe(second, snapshot.to_remember());
+        if let Some(step) = [FIX_IS_COPIED, OVERRIDE_IS_REMOVED - 2]
+            .iter()
+            .position(|at| *at == second)
+        {
+            let steps = snapshot
+                .diagnosis
+                .checklists
+                .iter()
+                .flat_map(|checklist| &checklist.fix.steps);
+            let command = steps.filter_map(|step| step.command.clone()).nth(step);
+            self.observe(second, command.map(Observation::Copied));
+        }
         assert_eq!(self.recorder.diagnosed(&snapshot), None);
         snapshot
     }
@@ -148,7 +163,7 @@ fn record(path: &Path) {
 }
 
 #[test]
-fn the_demo_tells_of_one_incident_with_one_cause_and_of_its_end() {
+fn the_demo_tells_of_one_incident_with_one_cause_and_of_its_fix() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/demo.kvr");
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         record(&path);
@@ -158,17 +173,25 @@ fn the_demo_tells_of_one_incident_with_one_cause_and_of_its_end() {
     let mut seen_at = |second| playback.at(&history, Some(at(second))).unwrap();
 
     assert!(seen_at(START).diagnosis.is_proven());
-    Diagnosed(seen_at(RECOVERY - 10).diagnosis)
+    Diagnosed(seen_at(FIX_IS_COPIED - 2).diagnosis)
         .assert_verdict(Verdict::Critical)
-        .assert_only_root("etcd.slow-disk", "master-1")
-        .assert_symptoms(&["operator.degraded", "apiserver.unready"]);
-    assert_eq!(seen_at(RECOVERY + 10).diagnosis.banner(), Banner::Checking);
+        .assert_only_root("config.unsupported-override", "max-request-inflight");
+    for second in (OVERRIDE_IS_REMOVED..NEW_REVISION + 3 * TURN).step_by(2) {
+        let diagnosis = seen_at(second).diagnosis;
+        assert_eq!(
+            diagnosis.root().map(|root| &root.summary),
+            None,
+            "at {second}"
+        );
+        assert!(diagnosis.checklists[0].is_under_way(), "at {second}");
+    }
     let end = seen_at(END);
     assert_eq!(end.diagnosis.banner(), Banner::Healthy);
+    assert!(end.diagnosis.checklists[0].fixed.is_some());
     let incidents: Vec<_> = end
         .episodes
         .iter()
         .map(|episode| (episode.id.as_str(), episode.is_ongoing()))
         .collect();
-    assert_eq!(incidents, [("etcd.slow-disk", false)]);
+    assert_eq!(incidents, [("config.unsupported-override", false)]);
 }

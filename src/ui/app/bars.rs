@@ -263,32 +263,24 @@ fn opening(app: &App) -> &'static str {
 
 /// What to press next in the demo.
 pub fn demo_hint(app: &App) -> Line {
-    let snapshot = app.snapshot();
-    let key = keys::label;
-    let is_sick = snapshot.diagnosis.root().is_some();
-    let hint = match app.screen {
-        _ if app.viewer.is_some() => format!("{} goes back.", key(Intent::Back)),
-        Screen::Overview if is_sick => format!(
-            "Press {} to see why we think so, and what to do.",
-            key(Intent::Open)
-        ),
-        Screen::Walkthrough if is_sick => {
-            format!(
-                "{} shows the evidence, and {} the logs. 1 goes back to the Overview.",
-                key(Intent::Open),
-                key(Intent::Logs)
-            )
+    let diagnosis = &app.snapshot().diagnosis;
+    let fix = diagnosis
+        .checklists
+        .iter()
+        .find(|fix| fix.started.is_some());
+    let hint = match (fix, diagnosis.root()) {
+        _ if app.viewer.is_some() => "Esc goes back.",
+        (Some(fix), _) if fix.fixed.is_some() => {
+            "It is fixed. 7 shows the incident's timeline, and C copies a summary."
         }
-        Screen::Timeline => format!(
-            "{} on an incident goes back to it. {} copies a summary.",
-            key(Intent::Open),
-            key(Intent::CopySummary)
-        ),
-        _ if snapshot.episodes.is_empty() => {
-            "All is well, for now. Keep watching, or press + to play faster.".to_owned()
+        (Some(_), _) => {
+            "The engineer runs the fix. Each step ticks itself as the cluster shows it."
         }
-        _ if is_sick => "Press 1 for the cause, or 2 for what to do.".to_owned(),
-        _ => "It has recovered. Press 7 for the incident's timeline.".to_owned(),
+        (None, Some(_)) if app.screen == Screen::Overview => {
+            "Press Enter to see why, or Space to watch the engineer run the fix."
+        }
+        (None, Some(_)) => "Enter shows the evidence, and l the logs. Space plays on.",
+        (None, None) => "All is well, for now. Keep watching.",
     };
     vec![toned(Tone::Note, format!("▶ {hint}"))]
 }
