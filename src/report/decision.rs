@@ -20,7 +20,7 @@ pub enum Topic {
     Fix,
     /// What is left to do after it.
     Later,
-    /// Without a fix, the read that would choose one.
+    /// The read that would choose a fix, or a better one.
     Check,
     Caution,
     Runbook,
@@ -113,6 +113,8 @@ impl Topic {
         let advice = &finding.advice;
         let checklist = diagnosis.checklist_of(finding);
         let has_steps_left = checklist.is_some_and(|checklist| !checklist.is_through());
+        // A master that has not been read may well show a better fix.
+        let has_a_check = !has_steps_left || finding.needs_a_machine;
         let is_the_root = diagnosis
             .root()
             .is_some_and(|root| std::ptr::eq(root, finding));
@@ -121,7 +123,8 @@ impl Topic {
             Self::Impact => sentences(&finding.impact),
             Self::Fix => checklist.map(fix).unwrap_or_default(),
             Self::Later => checklist.map_or_else(Vec::new, |checklist| afterwards(checklist, true)),
-            Self::Check | Self::FixedIf if has_steps_left => Vec::new(),
+            Self::FixedIf if has_steps_left => Vec::new(),
+            Self::Check if !has_a_check => Vec::new(),
             Self::Check => {
                 let mut first = finding.next.first().map(Statement::from);
                 if let (Some(first), Some(_)) = (&mut first, finding.caused_by) {
@@ -144,7 +147,7 @@ impl Topic {
             Self::FoldedOptions => options(finding, checklist, true),
             Self::FixedIf => sentences(&advice.fixed_when),
             Self::LookAt => {
-                let others = finding.next.iter().skip(usize::from(!has_steps_left));
+                let others = finding.next.iter().skip(usize::from(has_a_check));
                 others.map(Statement::from).collect()
             }
             Self::Escalate => {
