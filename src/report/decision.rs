@@ -223,13 +223,13 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
             ),
             Tick::Next if checklist.is_overdue => (Tone::Warning, done_when(&step.done)),
             Tick::Next => (Tone::Note, done_when(&step.done)),
-            Tick::Waiting | Tick::Copied => (Tone::Quiet, done_when(&step.done)),
+            Tick::Waiting => (Tone::Quiet, done_when(&step.done)),
         };
         let is_open = tone != Tone::Good;
         let mark = Mark::of(step.command.is_some(), step.mutates, step.is_irreversible);
         Statement {
             step: Some((at + 1, tone)),
-            when: if checklist.progress(at) == Tick::Copied {
+            when: if is_open && checklist.copied == Some(at) {
                 "Copied:"
             } else {
                 ""

@@ -39,7 +39,7 @@ pub struct Checklist {
     /// One for each step.
     records: Vec<Record>,
     /// The step whose command was copied last.
-    copied: Option<usize>,
+    pub copied: Option<usize>,
     /// When the first command was copied, or the first step was seen done.
     pub started: Option<Time>,
     /// When either last happened.
@@ -72,8 +72,6 @@ pub enum Tick {
     /// Nothing shows the step itself, and a later one is done.
     Passed,
     Next,
-    /// Its command was copied, and nothing has shown since that it was run.
-    Copied,
     /// It is next, and what would show it done cannot be read now.
     Unknown,
     Waiting,
@@ -209,7 +207,7 @@ impl Checklist {
         self.behind(at).unwrap_or(match self.started {
             Some(_) if at == self.next() && is_hidden => Tick::Unknown,
             Some(_) if at == self.next() => Tick::Next,
-            _ if self.copied == Some(at) => Tick::Copied,
+
             _ => Tick::Waiting,
         })
     }

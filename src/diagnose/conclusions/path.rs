@@ -86,6 +86,9 @@ pub fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Hop> {
         let tone = match worst {
             Some(severity) => severity.into(),
             None if is_known => Tone::Good,
+            None if stage == Step::Balancer && servers.endpoint_fault(cluster).is_some() => {
+                Tone::Critical
+            }
             None => Tone::Unknown,
         };
         hops.push(Hop { name, share, tone });

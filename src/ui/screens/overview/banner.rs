@@ -201,7 +201,15 @@ fn fix_row(label: &'static str, checklist: &Checklist, width: usize, room: usize
 /// The cause is gone, and the cure has yet to show in full.
 fn during_a_fix(scene: &Scene<'_, '_>, width: usize, room: usize) -> Vec<Row> {
     let findings = &scene.diagnosis.findings;
-    let roots = (0..findings.len()).filter(|&index| findings[index].caused_by.is_none());
+    // That its cause has cleared, the ticks say already.
+    let is_told = |finding: &Finding| {
+        scene
+            .diagnosis
+            .fixes_without_a_root()
+            .any(|fix| fix.cause == finding.rule.id && !finding.awaits_a_fix)
+    };
+    let roots = (0..findings.len())
+        .filter(|&index| findings[index].caused_by.is_none() && !is_told(&findings[index]));
     let (expected, notes): (Vec<_>, Vec<_>) =
         roots.partition(|&index| findings[index].awaits_a_fix);
     let under_way = scene
