@@ -14,7 +14,7 @@ impl Terminal {
         let terminal = Self(User::new());
         let script = format!(
             "stty -g > before; {launcher} sh -c 'echo $$ > pid; exec \"$0\" demo' '{BINARY}'; stty -g > after; \
-             echo ended; sleep 100"
+             echo exited; sleep 100"
         );
         terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", &script]);
         terminal.shows("demo, not your cluster");
@@ -58,7 +58,7 @@ impl Terminal {
 
     #[track_caller]
     fn assert_restored(&self) {
-        self.shows("ended");
+        self.shows("exited");
         assert_eq!(
             self.tmux(&[
                 "display-message",
