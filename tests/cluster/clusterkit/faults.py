@@ -563,6 +563,7 @@ ADD_ON_FAULTS = [
         ],
         Expected("warning critical", "image network", "coredns", says="pull"),
         shows=lists("pods", "coredns.*(ErrImagePull|ImagePullBackOff)"),
+        settle=125,
     ),
     Fault(
         "coredns-corefile-broken",

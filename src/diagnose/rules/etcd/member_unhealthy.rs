@@ -78,6 +78,10 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
         .next([Shell(cluster).containers_on(name, "etcd")])
         .acts_on(Program::Etcd)
         .with("is_unlisted", is_unlisted)
+        .with(
+            "is_hung",
+            member.port_is_open == Some(true) && crashing.is_none(),
+        )
 }
 
 /// What its peers' calls to it end in tells a process that has gone from a machine that has.

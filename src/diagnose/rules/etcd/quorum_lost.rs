@@ -141,7 +141,7 @@ mod tests {
             finding.next[1].command,
             "ssh 127.0.0.11 sudo systemctl status k3s"
         );
-        let last_resort = &finding.advice.procedure[0];
+        let last_resort = &finding.advice.procedure[1];
         assert!(last_resort.action.contains("docs.k3s.io") && last_resort.command.is_none());
     }
 

@@ -135,4 +135,18 @@ mod tests {
             .assert_advises("sudo rm /etc/kubernetes/bootstrap-kubelet.conf")
             .assert_never_advises("Put it back");
     }
+
+    #[test]
+    fn a_missing_key_is_not_taken_for_a_slip_of_the_cas() {
+        Master::kubeadm()
+            .flag("--service-account-signing-key-file=/etc/kubernetes/pki/sa.key")
+            .flag("--other-key-file=/etc/kubernetes/pki/ca.key")
+            .file("/kubevitals/files", "9 1 /etc/kubernetes/pki/ca.key")
+            .exits_on(
+                "kube-apiserver",
+                "Error: open /etc/kubernetes/pki/sa.key: no such file or directory",
+            )
+            .assert_root("config.file-missing", "sa.key")
+            .assert_never_advises("Change its value");
+    }
 }

@@ -77,16 +77,17 @@ fn refused(process: &Process<'_, '_>, said: &Said<'_>) -> Option<Finding> {
         .each(setting, |finding, setting| {
             process.blames_setting(finding, setting)
         });
-    let file = place
-        .as_deref()
-        .and_then(|place| Some(place.rsplit_once(':')?.0));
-    let finding = match (setting, file) {
+    let line = place.as_deref().and_then(|place| place.rsplit_once(':'));
+    let finding = match (setting, line) {
         (Some(setting), _) if place == Some(setting.place()) => {
             finding.corrects(process, setting, &message, edit)
         }
-        (_, Some(file)) => finding.edits(process.program, file, edit),
-        _ => finding.with("is_kubelet_config", message.contains(KUBELET_CONFIG)),
+        (_, Some((file, line))) => finding
+            .edits(process.program, file, edit)
+            .with("bad_line", line),
+        _ => finding,
     };
+    let finding = finding.with("is_kubelet_config", message.contains(KUBELET_CONFIG));
     Some(finding.quotes(process.cluster, said))
 }
 

@@ -88,7 +88,16 @@ impl Finding {
             .into_iter()
             .flat_map(|host| host.machine.files.keys())
             .map(String::as_str);
-        let file = meant_by(&setting.value, files).filter(|file| *file != setting.value);
+        // A file that has a use of its own is no slip for this one: ca.key is one letter from sa.key.
+        let is_unused = |file: &&str| {
+            let mut settings = process
+                .host()
+                .into_iter()
+                .flat_map(|host| &host.machine.settings);
+            settings.all(|other| other.value != *file)
+        };
+        let file = meant_by(&setting.value, files.filter(is_unused))
+            .filter(|_| theirs.flatten().is_none());
         let value = copied
             .or(file)
             .map(str::to_owned)
