@@ -54,7 +54,11 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         )
     });
     findings.dedup_by(|later, first| {
-        later.subjects == first.subjects && later.parts() == first.parts()
+        let is_the_same = later.subjects == first.subjects && later.parts() == first.parts();
+        if is_the_same {
+            first.since = first.since.into_iter().chain(later.since).min();
+        }
+        is_the_same
     });
     findings
 }
