@@ -244,7 +244,7 @@ impl Master {
             .is_some_and(|list| list.contains(&format!(" {name} ")))
     }
 
-    fn log(self, name: &str, line: &str, seconds_ago: i64) -> Self {
+    pub fn log(self, name: &str, line: &str, seconds_ago: i64) -> Self {
         let time = (ago(0) - chrono::TimeDelta::seconds(seconds_ago)).to_rfc3339();
         if self.is_container(name) {
             self.append(

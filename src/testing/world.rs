@@ -620,7 +620,7 @@ impl World {
         let name = path.split_once('/').unwrap().1;
         let template = json!({
             "metadata": {"labels": {"app": name}},
-            "spec": {"serviceAccountName": name, "containers": [{"image": "registry.test/app:1"}]},
+            "spec": {"serviceAccountName": name, "containers": [{"name": "main", "image": "registry.test/app:1"}]},
         });
         let spec = json!({"replicas": 1, "selector": {"matchLabels": {"app": name}}, "template": template});
         let mut pod = running_pod("worker-0", "main", json!({"app": name}));

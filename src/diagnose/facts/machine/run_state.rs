@@ -60,7 +60,9 @@ pub(super) fn judge(host: &Host<'_>, program: Program) -> RunState {
     match state {
         RunState::Running if is_not_ready(host, program) => RunState::Stuck,
         RunState::Crashing
-            if waits_out_its_back_off(host, program) || met_its_predecessor(host, program) =>
+            if waits_out_its_back_off(host, program)
+                || met_its_predecessor(host, program)
+                || awaits_a_new_kubelet(host, program) =>
         {
             RunState::Starting
         }
@@ -124,6 +126,18 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
         gave_up && run.last < back.map(|back| back + Span::seconds(30))
     });
     was_for_want_of_it && host.is_recent(back, START_UP)
+}
+
+/// Whether the kubelet has only just started, and has not yet tried it. Runs that were ended from outside before
+/// that, as by a reboot, then tell nothing.
+fn awaits_a_new_kubelet(host: &Host<'_>, program: Program) -> bool {
+    if !program.is_a_static_pod() || host.state(Program::Kubelet) != RunState::Running {
+        return false;
+    }
+    let started = host.runs(Program::Kubelet).last().and_then(|run| run.first);
+    let ended_before = |run: &&Run| run.fatal.is_none() && run.last < started;
+    host.is_recent(started, Span::seconds(30))
+        && host.runs(program).last().is_some_and(ended_before)
 }
 
 /// Whether it has just failed, once, on a port that no other program holds: the run before had not yet let go of it.

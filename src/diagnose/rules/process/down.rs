@@ -134,3 +134,26 @@ fn with_its_children(finding: Finding, host: &Host<'_>) -> Finding {
             finding.breaks(part_of(host, program))
         })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn a_kubelet_that_has_just_started_has_yet_to_start_the_pods() {
+        let stop = r#"{"level":"info","msg":"received signal; shutting down"}"#;
+        let after_a_start = |seconds| {
+            let master = Master::kubeadm()
+                .log("etcd", stop, 200)
+                .stopped("etcd")
+                .backs_off("etcd");
+            master
+                .log("systemd", "Starting kubelet.service - kubelet...", seconds)
+                .log("kubelet", "I0601 a.go:1] up", seconds)
+        };
+        after_a_start(5)
+            .diagnosed()
+            .assert_none("etcd.member-unhealthy");
+        assert!(after_a_start(100).diagnosed().has("etcd.member-unhealthy"));
+    }
+}

@@ -83,7 +83,7 @@ mod tests {
     fn a_fail_open_webhook_that_times_out_on_leases_explains_the_lost_leaders() {
         let rules = json!([{"operations": ["*"], "apiGroups": ["*"], "resources": ["*"]}]);
         let webhook = json!({
-            "name": "audit.test",
+            "name": "audit.shop.test",
             "failurePolicy": "Ignore",
             "rules": rules,
             "clientConfig": {"url": "https://192.0.2.9"},
@@ -97,7 +97,7 @@ mod tests {
             .log(
                 API_SERVER,
                 "master-0",
-                "failed calling webhook \"audit.test\": context deadline exceeded",
+                "failed calling webhook \"audit.shop.test\": context deadline exceeded",
                 9,
             )
             .lease("kube-system", "kube-scheduler", "a", 9)

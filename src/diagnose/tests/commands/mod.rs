@@ -69,6 +69,10 @@ const EXPECTED: &[(&str, &str)] = &[
     ),
     // Its fixture has the policy only in the message of a refusal.
     (" describe validatingadmissionpolicy owners", "not found"),
+    (" patch validatingadmissionpolicybinding all", "not found"),
+    // No fixture has a Secret's data, so there is nothing to extract and to put back.
+    (" extract secret/pull-secret ", "not found"),
+    (" set data secret/pull-secret ", "no such file"),
 ];
 
 #[test]

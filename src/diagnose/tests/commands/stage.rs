@@ -92,6 +92,8 @@ impl Stage {
             self.rig.servers[0].port
         );
         let command = named_server.replace(command, own_server);
+        // No kubelet is there to confirm that a pod has stopped.
+        let command = command.replace(" delete pod ", " delete pod --wait=false ");
         let path = format!(
             "{}:{}",
             tools::bin().display(),
