@@ -119,10 +119,36 @@ impl Cluster<'_> {
                 .filter(|(name, _)| !name.starts_with(OF_THE_MEMBERSHIP))
             {
                 let own = master.addresses().chain([master.name()]);
-                let value = own.fold(value.to_owned(), |value, own| value.replace(own, "ITS_OWN"));
+                let value = own.fold(value.to_owned(), |value, own| without(own, &value));
                 traits.insert((operand.name, name.to_owned()), value);
             }
         }
         traits
+    }
+}
+
+/// 192.0.2.1 is no part of 192.0.2.18.
+fn without(own: &str, value: &str) -> String {
+    let mut pieces = value.split(own);
+    let mut general = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_whole =
+            !general.ends_with(char::is_alphanumeric) && !piece.starts_with(char::is_alphanumeric);
+        general += if is_whole { "(this master)" } else { own };
+        general += piece;
+    }
+    general
+}
+
+#[cfg(test)]
+mod tests {
+
+    #[test]
+    fn only_a_whole_address_is_the_masters_own() {
+        let value = "https://192.0.2.1:2379,https://192.0.2.18:2379";
+        assert_eq!(
+            super::without("192.0.2.1", value),
+            "https://(this master):2379,https://192.0.2.18:2379"
+        );
     }
 }

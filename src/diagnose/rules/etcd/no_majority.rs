@@ -43,7 +43,11 @@ pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
         let summary = format!(
             "etcd on {} is cut off: it cannot reach {}",
             host.name(),
-            text::some_of(&peers, 4)
+            if peers.is_empty() {
+                "its peers".to_owned()
+            } else {
+                text::some_of(&peers, 4)
+            }
         );
         let finding = CUT_OFF.stops(host, Program::Etcd, part_of(host, Program::Etcd), summary);
         let is_dropped = unreached
