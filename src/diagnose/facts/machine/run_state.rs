@@ -128,16 +128,15 @@ fn waits_out_its_back_off(host: &Host<'_>, program: Program) -> bool {
     was_for_want_of_it && host.is_recent(back, START_UP)
 }
 
-/// Whether the kubelet has only just started, and has not yet tried it. Runs that were ended from outside before
-/// that, as by a reboot, then tell nothing.
+/// Whether the kubelet has only just started. A run that ended without an error, as in a reboot, is then no crash.
 fn awaits_a_new_kubelet(host: &Host<'_>, program: Program) -> bool {
     if !program.is_a_static_pod() || host.state(Program::Kubelet) != RunState::Running {
         return false;
     }
     let started = host.runs(Program::Kubelet).last().and_then(|run| run.first);
-    let ended_before = |run: &&Run| run.fatal.is_none() && run.last < started;
-    host.is_recent(started, Span::seconds(30))
-        && host.runs(program).last().is_some_and(ended_before)
+    let runs = host.runs(program);
+    let has_failed = runs.iter().rev().take(2).any(|run| run.fatal.is_some());
+    host.is_recent(started, Span::seconds(30)) && !runs.is_empty() && !has_failed
 }
 
 /// Whether it has just failed, once, on a port that no other program holds: the run before had not yet let go of it.

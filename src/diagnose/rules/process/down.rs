@@ -27,13 +27,11 @@ pub fn finding(process: &Process<'_, '_>) -> Option<Finding> {
         finding.corrects(process, flag, "", String::new())
     });
     let finding = finding.part(part_of_process(process));
-    Some(
-        if process.program.is_elected() && process.cluster.has_just_recovered() {
-            finding.pending()
-        } else {
-            finding
-        },
-    )
+    Some(if may_pass(process) {
+        finding.pending()
+    } else {
+        finding
+    })
 }
 
 /// etcd's pods, an API server's memory, and a pod that is only unready have rules that know more.
@@ -135,6 +133,18 @@ fn with_its_children(finding: Finding, host: &Host<'_>) -> Finding {
         })
 }
 
+fn may_pass(process: &Process<'_, '_>) -> bool {
+    let cluster = process.cluster;
+    // A machine is asked once, perhaps during an election. Our probes ask again before they call it a fault.
+    let is_unconfirmed = process.state == RunState::Stuck
+        && matches!(process.program, Program::ApiServer | Program::Etcd)
+        && cluster
+            .servers()
+            .on(process.node)
+            .is_some_and(|server| server.history.is_some() && server.fault.is_none());
+    is_unconfirmed || (process.program.is_elected() && cluster.has_just_recovered())
+}
+
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
@@ -155,5 +165,21 @@ mod tests {
             .diagnosed()
             .assert_none("etcd.member-unhealthy");
         assert!(after_a_start(100).diagnosed().has("etcd.member-unhealthy"));
+    }
+
+    #[test]
+    fn one_failed_check_on_the_machine_waits_for_our_probes() {
+        let master = || {
+            Master::kubeadm().file(
+                "/kubevitals/readyz",
+                "[-]etcd failed: reason withheld\nstatus 500",
+            )
+        };
+        World::kubeadm()
+            .probed(ready(), [ready(), ready(), ready()])
+            .with_machine(master())
+            .diagnosed()
+            .assert_pending("apiserver.down");
+        assert!(master().diagnosed().first().is_alarm());
     }
 }

@@ -83,6 +83,7 @@ fn every_suggested_command_works_in_its_incident() {
         "diagnose::conclusions::advise::",
         "diagnose::rules::",
         "diagnose::tests::incidents::",
+        "diagnose::tests::reasoning::",
     ]);
     let mut stage = Stage::start(&incidents);
     let mut tried = HashSet::new();
