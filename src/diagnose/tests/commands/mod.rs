@@ -39,6 +39,7 @@ const NOT_REACHED: &[&str] = &[
     "endpoint.unready-in-pool",
     "endpoint.wrong-address",
     "etcd.quorum-lost",
+    "node.suspected",
 ];
 
 /// It would start a pod and wait for it.
