@@ -7,7 +7,14 @@ from clusterkit import widgets, work
 from clusterkit.addresses import BALANCER, LAPTOP, MASTERS, REGISTRY
 from clusterkit.judge import Expected
 from clusterkit.kubeadm import Cluster, Shape, serves
-from clusterkit.objects import api_service, deployment, namespace, pod_webhook, service, widget
+from clusterkit.objects import (
+    api_service,
+    deployment,
+    namespace,
+    pod_webhook,
+    service,
+    widget,
+)
 from clusterkit.steps import (
     CONTROL_PLANE,
     ETCDCTL,
