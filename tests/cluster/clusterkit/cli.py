@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import capture, exam, host, quiet, repair, steps
+from . import capture, exam, host, quiet, steps
 from .addresses import MACHINES
 from .kubeadm import Cluster, Shape
 from .shell import Failure
@@ -36,13 +36,12 @@ def _parser() -> argparse.ArgumentParser:
 
     examine = command("exam", help="grade and time a binary on every fault, or on the named ones")
     work = command("quiet", help="do ordinary work on a healthy cluster, and report any alarm")
-    cure = command("repair", help="run the fix that a binary prints for every fault, or for the named ones")
+    cure = command("repair", help="the exam, but each fault is ended by the fix that the binary prints")
     for trial in (examine, work, cure):
         trial.add_argument("binary", type=Path)
+        trial.add_argument("--keep", type=Path, metavar="FOLDER", help="save the recordings, answers and captures")
     for trial in (examine, cure):
         trial.add_argument("names", nargs="*")
-    for trial in (examine, work):
-        trial.add_argument("--keep", type=Path, metavar="FOLDER", help="save the recordings, answers and captures")
     work.add_argument("--minutes", type=float, default=60)
 
     up = command("up", help="build a new cluster, in place of any old one")
@@ -106,15 +105,13 @@ def _try_binary(cluster: Cluster, asked: argparse.Namespace, faults: Sequence[Fa
     binary = asked.binary.resolve()
     if not os.access(binary, os.X_OK):
         raise Failure(f"{asked.binary} is not a program; build it first")
-    if keep := getattr(asked, "keep", None):
+    if keep := asked.keep:
         keep = keep.resolve()
         keep.mkdir(parents=True, exist_ok=True)
     host.prepare()
     try:
-        if asked.command == "exam":
-            return exam.run(cluster, binary, faults, keep)
         if asked.command == "quiet":
             return quiet.run(cluster, binary, asked.minutes, keep)
-        return repair.run(cluster, binary, [fault for fault in faults if not fault.expected.is_healthy])
+        return exam.run(cluster, binary, faults, keep, follow_fixes=asked.command == "repair")
     finally:
         cluster.destroy()

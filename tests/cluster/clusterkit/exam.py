@@ -1,5 +1,6 @@
-"""Injects each fault into a new cluster, and grades and times what the product says."""
+"""Injects each fault into a new cluster, grades and times what the product says, and ends the fault."""
 
+import collections
 import dataclasses
 import json
 import time
@@ -7,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import capture, judge, steps
+from . import capture, judge, repair, steps
 from .kubeadm import Cluster
 from .observers import Product, Watch, asking_kubectl, watching
+from .repair import Outcome, Treatment
 from .shell import Failure, Json, comes_true
 from .steps import Fault
 
@@ -32,15 +34,17 @@ class Result:
     until_whole: float | None = None  # From the end of the repair.
     until_healthy: float | None = None
     lingers: str = ""  # What still stood a minute after the cluster was whole.
+    outcome: Outcome | None = None  # Of following the fix.
+    treatment: str = ""
 
 
-def run(cluster: Cluster, binary: Path, faults: Sequence[Fault], keep: Path | None) -> bool:
+def run(cluster: Cluster, binary: Path, faults: Sequence[Fault], keep: Path | None, follow_fixes: bool) -> bool:
     print(f"{'':6}{'':38}{'right':>8}{'kubectl':>8}{'whole':>8}{'healthy':>8}", flush=True)
     results = []
     for fault in faults:
         result = Result()
         try:
-            _examine(Product(cluster, binary, fault.read), fault, result, keep)
+            _examine(Product(cluster, binary, fault.read), fault, result, keep, follow_fixes)
         except Failure as failure:
             result.miss = f"the trial failed: {failure}"
         _print(fault, result)
@@ -54,10 +58,19 @@ def run(cluster: Cluster, binary: Path, faults: Sequence[Fault], keep: Path | No
         f"{right} of {len(faults)} right, {right_without_node} also without --node; {false_alarms} false alarms, "
         f"{wrong_but_certain} wrong but certain, {lingering} outlasted the cure"
     )
+    if follow_fixes and not _cures_enough(faults, results):
+        return False
     return right_without_node >= GOAL * len(faults) and not (false_alarms or wrong_but_certain or lingering)
 
 
-def answer(product: Product, fault: Fault) -> Json:
+def _cures_enough(faults: Sequence[Fault], results: Sequence[Result]) -> bool:
+    sick = [result for fault, result in zip(faults, results, strict=True) if not fault.expected.is_healthy]
+    outcomes = collections.Counter(result.outcome or Outcome.FAILED for result in sick)
+    print(f"Of {len(sick)} faults: " + ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in Outcome))
+    return outcomes[Outcome.CURED] >= repair.GOAL * len(sick) and not outcomes[Outcome.HARMED]
+
+
+def _answer(product: Product, fault: Fault) -> Json:
     """What `check` says of a fault that has settled, once it is no longer undecided."""
     deadline = time.monotonic() + (0 if fault.expected.is_healthy else PATIENCE)
     while True:
@@ -67,10 +80,11 @@ def answer(product: Product, fault: Fault) -> Json:
         time.sleep(15)
 
 
-def _examine(product: Product, fault: Fault, result: Result, keep: Path | None) -> None:
+def _examine(product: Product, fault: Fault, result: Result, keep: Path | None, follow_fixes: bool) -> None:
     cluster = product.cluster
     cluster.up(fault.shape)
     steps.prepare(cluster, fault)
+    treatment = Treatment(product, fault) if follow_fixes else None
     with watching(product, keep / f"{fault.name}.kvr" if keep else None) as watch:
         comes_true(watch.healthy_since, RECOVERY)
         result.false_alarms = _alarms(watch)
@@ -88,7 +102,7 @@ def _examine(product: Product, fault: Fault, result: Result, keep: Path | None) 
             capture.case(product, fault, keep)
         try:
             if not fault.expected.is_healthy:
-                _heal(cluster, fault, watch, result)
+                _heal(cluster, fault, watch, result, treatment, answers["check"])
         finally:
             if keep:
                 shown = [{"second": round(moment - began), **report} for moment, report in watch.reports]
@@ -96,24 +110,34 @@ def _examine(product: Product, fault: Fault, result: Result, keep: Path | None) 
 
 
 def _grade(product: Product, fault: Fault, result: Result) -> dict[str, Json]:
-    report = answer(product, fault)
+    report = _answer(product, fault)
     result.said = judge.describe(report)
     result.miss = judge.miss(report, fault.expected)
     result.is_wrong_but_certain = bool(result.miss) and judge.is_certain(report)
     if not fault.read:
         return {"check": report}
-    alone = answer(dataclasses.replace(product, read=()), fault)
+    alone = _answer(dataclasses.replace(product, read=()), fault)
     if miss := judge.miss_without_node(alone, fault.expected):
         result.miss_without_node = f"{miss}; got {judge.describe(alone)}"
         result.is_wrong_but_certain |= judge.is_certain(alone)
     return {"check": report, "check_without_node": alone}
 
 
-def _heal(cluster: Cluster, fault: Fault, watch: Watch, result: Result) -> None:
-    steps.undo(cluster, fault)
-    repaired = time.monotonic()
-    cluster.wait_until_whole()
-    result.until_whole = time.monotonic() - repaired
+def _heal(
+    cluster: Cluster, fault: Fault, watch: Watch, result: Result, treatment: Treatment | None, report: Json
+) -> None:
+    if treatment:
+        result.outcome, result.treatment = treatment.give(report)
+    if treatment and treatment.last_step:
+        # Half a fix leaves a state that the fault's own undoing does not know.
+        if result.outcome not in (Outcome.CURED, Outcome.HELPED):
+            return
+        repaired = treatment.last_step
+    else:
+        steps.undo(cluster, fault)
+        repaired = time.monotonic()
+        cluster.wait_until_whole()
+        result.until_whole = time.monotonic() - repaired
     if not comes_true(watch.healthy_since, RECOVERY):
         result.lingers = judge.describe(watch.reports[-1][1])
         comes_true(watch.healthy_since, RECOVERY)
@@ -132,6 +156,7 @@ def _print(fault: Fault, result: Result) -> None:
     remarks = [
         ("missed", result.miss),
         ("without --node", result.miss_without_node),
+        (str(result.outcome), result.treatment),
         ("a minute after the cure", result.lingers),
         *(("false alarm", alarm) for alarm in result.false_alarms),
     ]

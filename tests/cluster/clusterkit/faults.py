@@ -254,12 +254,13 @@ KUBELET_AND_RUNTIME_FAULTS = [
     ),
     Fault(
         "cri-disabled",
-        "A package upgrade put back containerd's stock configuration, and the only master rebooted.",
+        "A package upgrade disabled containerd's CRI plugin, and the only master rebooted.",
         [
             change(
                 "master-0",
                 "/etc/containerd/config.toml",
-                "echo 'disabled_plugins = [\"cri\"]' > /etc/containerd/config.toml",
+                # The rest stays, since no container starts in a user namespace without it.
+                """sed -i '1a disabled_plugins = ["io.containerd.grpc.v1.cri"]' /etc/containerd/config.toml""",
                 "systemctl restart containerd",
             ),
             Step("master-0", Cluster.power_off),
@@ -570,7 +571,6 @@ ADD_ON_FAULTS = [
         ],
         Expected("warning critical", "image network", "coredns", says="pull"),
         shows=lists("pods", "coredns.*(ErrImagePull|ImagePullBackOff)"),
-        settle=125,
     ),
     Fault(
         "coredns-corefile-broken",

@@ -1,14 +1,11 @@
-"""Injects each fault, runs the root's `fix` as it is printed, and sees whether the cluster recovers."""
+"""Runs the root's `fix` as it is printed, and sees whether the cluster recovers."""
 
-import collections
 import os
-from collections.abc import Sequence
+import time
 from enum import StrEnum
-from pathlib import Path
 
-from . import exam, judge, steps
+from . import judge, steps
 from .addresses import LAPTOP, REGISTRY
-from .kubeadm import Cluster
 from .observers import Product
 from .shell import Failure, Json, comes_true, execute
 from .steps import Fault
@@ -28,38 +25,23 @@ class Outcome(StrEnum):
     HARMED = "harmed"
 
 
-def run(cluster: Cluster, binary: Path, faults: Sequence[Fault]) -> bool:
-    outcomes: collections.Counter[Outcome] = collections.Counter()
-    for fault in faults:
-        try:
-            cluster.up(fault.shape)
-            outcome, why = Trial(Product(cluster, binary, fault.read), fault).treat()
-        except Failure as failure:
-            outcome, why = Outcome.FAILED, f"the trial failed: {failure}"
-        print(f"{outcome:7}{fault.name}: {why}", flush=True)
-        outcomes[outcome] += 1
-    print(f"Of {len(faults)}: " + ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in Outcome))
-    return bool(faults) and outcomes[Outcome.CURED] >= GOAL * len(faults) and not outcomes[Outcome.HARMED]
+class Treatment:
+    """Made before the fault is injected, since it writes the objects that must survive."""
 
-
-class Trial:
     def __init__(self, product: Product, fault: Fault) -> None:
         self.product, self.fault, self.cluster = product, fault, product.cluster
         self.token = os.urandom(4).hex()
         self.followed: list[str] = []
         self.was_helped = False
-
-    def treat(self) -> tuple[Outcome, str]:
-        steps.prepare(self.cluster, self.fault)
+        self.last_step: float | None = None  # When it ended.
         for kind in ("configmap", "secret generic"):
             self.cluster.kubectl("create", *kind.split(), f"precious-{self.token}", "--from-literal=a=b")
-        precious = self._precious()
-        self.product.check()  # From this it remembers the API servers.
-        steps.inject(self.cluster, self.fault)
-        report = exam.answer(self.product, self.fault)
+        self.precious = self._precious()
+
+    def give(self, report: Json) -> tuple[Outcome, str]:
         ready_before = self._ready_servers()
         outcome, why = self._follow_fixes(report)
-        if self._ready_servers() and self._precious() not in (precious, None):
+        if self._ready_servers() and self._precious() not in (self.precious, None):
             return Outcome.HARMED, f"an object from before the fault is gone; {why}"
         if not comes_true(lambda: self._ready_servers() >= ready_before, RECOVERY_SECONDS):
             return Outcome.HARMED, f"fewer API servers are ready; {why}"
@@ -94,6 +76,7 @@ class Trial:
                 steps.perform(self.cluster, self.fault.by_hand)
             else:
                 return Outcome.PERSON, f"{fix['title']}: {step['do']}"
+            self.last_step = time.monotonic()
         return None
 
     def _is_cured(self) -> bool:
