@@ -308,11 +308,6 @@ pub fn outcome(checklist: &Checklist) -> Vec<Status> {
     fixed.into_iter().chain(bypasses).collect()
 }
 
-/// Whether it goes on from the action before it.
-fn follows(action: &Action) -> bool {
-    matches!(action.when.as_str(), "You have done that" | "Afterwards")
-}
-
 /// Lettered branches, with the last resort last.
 fn options<'a>(
     finding: &'a Finding,
@@ -331,7 +326,7 @@ fn options<'a>(
     let mut branches: Vec<_> = finding
         .advice
         .procedure
-        .chunk_by(|_, next| follows(next))
+        .chunk_by(|_, next| next.is_sequel)
         .collect();
     let is_a_last_resort = |branch: &[Action]| branch.iter().any(|action| action.is_irreversible);
     branches.retain(|branch| !branch.iter().all(is_of_the_fix));

@@ -63,6 +63,8 @@ const CHANGES_THE_CLUSTER: &str = "changes the cluster";
 pub struct Action {
     /// What the engineer sees, or which action this one follows.
     pub when: String,
+    /// Whether it goes on from the action before it.
+    pub is_sequel: bool,
     pub action: String,
     pub command: Option<String>,
     /// Whether it changes the cluster or a machine. It is only ever shown, never run.
@@ -89,6 +91,8 @@ impl Escalation {
 impl Action {
     /// The `when` of a step that follows the one before it.
     const SEQUEL: &'static str = "You have done that";
+    /// The `when` of what is left to do after the cure.
+    pub const AFTERWARDS: &'static str = "Afterwards";
 
     /// What every output says beside it.
     pub fn mark(&self) -> Option<&'static str> {
@@ -97,13 +101,15 @@ impl Action {
 
     /// The steps of one branch, which holds `when`.
     pub fn branch(when: &str, steps: &[FixStep]) -> Vec<Self> {
+        let goes_on = when == Decision::THEN;
         let action = |(at, step): (usize, &FixStep)| Self {
-            when: if at == 0 && when != Decision::THEN {
-                when
-            } else {
+            when: if at > 0 || goes_on {
                 Self::SEQUEL
+            } else {
+                when
             }
             .to_owned(),
+            is_sequel: at > 0 || goes_on || when == Self::AFTERWARDS,
             action: step.action.clone(),
             command: step.command.clone(),
             mutates: step.mutates,

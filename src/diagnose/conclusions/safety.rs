@@ -147,7 +147,8 @@ fn only_just_back(cluster: &Cluster<'_>) -> Option<String> {
 /// A finding because of which the master might not come back, or would be missed.
 fn standing_risk(findings: &[Finding]) -> Option<String> {
     for finding in findings {
-        if finding.severity == Severity::Info {
+        // Accepting a fault keeps it out of the verdict, but makes no reboot safer.
+        if finding.severity == Severity::Info && finding.accepted.is_none() {
             continue;
         }
         let why = match finding.area() {

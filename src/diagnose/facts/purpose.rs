@@ -216,7 +216,7 @@ fn gives_up<'a>(reports: &Reports<'a>, pod: Pod<'a>, container: Container<'a>) -
 }
 
 /// Whether the registry has answered, and said no.
-fn is_refused_its_image(reports: &Reports<'_>, pod: Pod<'_>) -> bool {
+pub fn is_refused_its_image(reports: &Reports<'_>, pod: Pod<'_>) -> bool {
     let warnings = reports
         .events_within(BLIP)
         .filter(|event| event.is_about(pod.0))

@@ -18,7 +18,7 @@ pub(super) use crate::{
             machine::{CertificateUse, Host, RunState},
             platform::{FailingWorkload, Reason},
             process::{Process, Seen},
-            purpose::{Concern, Purpose},
+            purpose::{Concern, Purpose, is_refused_its_image},
             said::Said,
             witnesses::{Origin, Witness},
         },

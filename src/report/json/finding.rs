@@ -13,6 +13,7 @@ pub fn finding(finding: &Finding) -> impl Serialize {
     let advice = &finding.advice;
     let escalation = advice.escalation.iter().map(|escalation| Action {
         when: escalation.when.clone(),
+        is_sequel: false,
         action: "Escalate, with what this collects.".to_owned(),
         command: escalation
             .collect

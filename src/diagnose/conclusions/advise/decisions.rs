@@ -28,7 +28,7 @@ pub(super) fn procedure(cluster: &Cluster<'_>, finding: &Finding) -> (Option<Fix
             plan.only_if.as_ref().unwrap_or(&plan.title),
             &plan.steps,
         ));
-        procedure.extend(Action::branch("Afterwards", &plan.later));
+        procedure.extend(Action::branch(Action::AFTERWARDS, &plan.later));
         fix.get_or_insert(plan);
     }
     let mut chosen = Vec::new();

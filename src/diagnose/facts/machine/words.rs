@@ -178,7 +178,9 @@ impl<'a> Host<'a> {
 
     /// What a program that does not get ready repeats. An error says more than that it waits.
     fn commonest_trouble(&self, program: Program) -> Option<Said<'a>> {
-        let current = self.said(program).filter(|said| said.is_current);
+        let current = self
+            .said(program)
+            .filter(|said| said.is_current && !said.has(Sign::Harmless));
         current.max_by_key(|said| (said.has(Sign::Error), said.count))
     }
 

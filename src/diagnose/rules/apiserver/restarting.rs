@@ -33,7 +33,20 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             )])
             .next([Shell(cluster).curl_readyz(None)])
     });
-    planned.chain(alone).collect()
+    // While nothing serves, a restart cannot be told from an outage.
+    let is_served = servers.ready().next().is_some()
+        || servers
+            .endpoint
+            .is_none_or(|endpoint| !endpoint.state().is_fault());
+    let unless_served = |finding: Finding| match is_served || servers.all.len() > 1 {
+        true => finding,
+        false => Finding {
+            severity: Severity::Critical,
+            ..finding
+        }
+        .pending(),
+    };
+    planned.chain(alone).map(unless_served).collect()
 }
 
 #[cfg(test)]
@@ -149,5 +162,44 @@ mod tests {
         };
         withdrawn_after(1).assert_healthy();
         withdrawn_after(9).assert_root("apiserver.down", "master-1");
+    }
+
+    #[test]
+    fn the_only_server_is_not_called_healthy_while_it_is_away() {
+        let probed = World::kubeadm()
+            .probed(ready(), [ready(), ready(), ready()])
+            .state();
+        let sample = probed
+            .probes(&ProbeTarget::Endpoint)
+            .unwrap()
+            .latest
+            .clone()
+            .unwrap();
+        let mut state = World::kubeadm()
+            .without_any(Kind::Node)
+            .without_any(Kind::Pod)
+            .state();
+        for (minutes, outcome) in [(2, unready("shutdown")), (1, refused()), (0, refused())] {
+            let probe = Probe {
+                started: ago(minutes),
+                outcome,
+                ..sample.clone()
+            };
+            state.apply(Observed {
+                at: ago(minutes),
+                what: Observation::Probe(Box::new(probe)),
+            });
+        }
+        let diagnosis = Snapshot::new(state, ago(0), Default::default()).diagnosis;
+        let restart = diagnosis
+            .findings
+            .iter()
+            .find(|finding| finding.rule.id == super::RULE.id)
+            .unwrap();
+        assert_eq!(
+            restart.pending_as,
+            Some(crate::diagnose::Severity::Critical)
+        );
+        assert_eq!(diagnosis.verdict, crate::diagnose::Verdict::Unknown);
     }
 }

@@ -10,7 +10,11 @@ struct FailedPull<'a> {
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut by_registry = BTreeMap::<&str, Vec<_>>::new();
-    for pod in platform_pods(cluster).filter(|pod| cluster.has_lasted(pod.0.created(), BLIP)) {
+    let is_lasting = |pod: &Pod<'_>| {
+        cluster.has_lasted(pod.0.created(), BLIP) || is_refused_its_image(cluster, *pod)
+    };
+    let pulling = platform_pods(cluster).filter(|pod| pod.containers().any(Container::cannot_pull));
+    for pod in pulling.filter(is_lasting) {
         let Some(container) = pod.containers().find(|container| container.cannot_pull()) else {
             continue;
         };

@@ -192,14 +192,18 @@ fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
     let lease = cluster
         .state
         .find(&Kind::Lease, "kube-node-lease", node.name())?;
-    let renewed = cluster
-        .lapsed(lease)
-        .filter(|_| node.not_ready().is_none() && cluster.planned_work(node).is_none())?;
-    let summary = format!(
-        "{} still reads Ready, but has not renewed its Lease{}",
-        node.name(),
-        cluster.for_how_long(Some(renewed))
-    );
+    if node.not_ready().is_some() || cluster.planned_work(node).is_some() {
+        return None;
+    }
+    let (renewed, state) = match cluster.lapsed(lease) {
+        Some(renewed) => (renewed, "still reads Ready, but"),
+        None => (
+            missed_while_silent(cluster, node, lease)?,
+            "does not answer, and",
+        ),
+    };
+    let since = cluster.for_how_long(Some(renewed));
+    let summary = format!("{} {state} has not renewed its Lease{since}", node.name());
     let finding = RULE
         .critical(summary)
         .since(renewed)
@@ -211,6 +215,14 @@ fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
             .part(Part::Heartbeats)
             .each(needs, Finding::needs),
     )
+}
+
+/// A machine that answers no probe need only miss one renewal, which comes every ten seconds.
+fn missed_while_silent(cluster: &Cluster<'_>, node: Node<'_>, lease: &Object) -> Option<Time> {
+    let server = cluster.servers().on(node.name())?;
+    let is_silent = server.planned.is_none() && server.fault.is_some_and(is_silence);
+    let renewed = Lease(lease).renewed()?;
+    (is_silent && cluster.last_write() > Some(renewed + Span::seconds(15))).then_some(renewed)
 }
 
 /// The operators' word stands in for a node that is not in the list, or a list that cannot be read.
@@ -373,5 +385,24 @@ mod tests {
         };
         back_for(0).diagnosed().assert_pending("node.not-ready");
         back_for(2).assert_root("node.not-ready", "master-1");
+    }
+
+    #[test]
+    fn a_master_that_is_silent_twice_over_is_named_before_its_node_is_marked() {
+        let missed = |outcome| {
+            let renewed = (ago(0) - chrono::TimeDelta::seconds(20))
+                .format("%FT%T%.6fZ")
+                .to_string();
+            World::kubeadm()
+                .lease("kube-node-lease", "master-1", "master-1", 0)
+                .patch(
+                    Kind::Lease,
+                    "kube-node-lease/master-1",
+                    json!({"spec": {"renewTime": renewed}}),
+                )
+                .probed(ready(), [ready(), outcome, ready()])
+        };
+        missed(timed_out()).assert_root("node.not-ready", "master-1 does not answer");
+        missed(refused()).assert_root("apiserver.down", "master-1");
     }
 }
