@@ -27,6 +27,7 @@ pub struct Config {
     version: Version,
     thresholds: Thresholds,
     pub display: Display,
+    pub history: History,
     probes: Probes,
     contexts: BTreeMap<String, Probes>,
     runbooks: BTreeMap<Spanned<String>, String>,
@@ -41,6 +42,20 @@ pub struct Display {
     pub theme: Palette,
     pub ascii: bool,
     pub notify: Notify,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    pub save_incidents: bool,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self {
+            save_incidents: true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -195,6 +210,10 @@ pub fn state_folder() -> Option<PathBuf> {
             .unwrap_or_else(|| base.data_dir())
             .join("kubevitals"),
     )
+}
+
+pub fn incidents_folder() -> Option<PathBuf> {
+    Some(state_folder()?.join("incidents"))
 }
 
 /// Declares a value that is checked as it is read, so that an error can give its line.

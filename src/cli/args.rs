@@ -1,5 +1,7 @@
 //! The command line. It is a contract: add to it, and never take away.
 
+use crate::model::{Span, view::Release};
+use chrono::NaiveTime;
 use std::{path::PathBuf, time::Duration};
 
 use clap::{ColorChoice, Parser, Subcommand, ValueEnum};
@@ -34,9 +36,9 @@ pub enum Command {
     Demo(Dashboard),
     /// One diagnosis; the exit code is the verdict
     Check {
-        /// The format; markdown is a handover for the incident channel
+        /// The format
         #[arg(short, long, default_value = "text")]
-        output: Format,
+        output: CheckFormat,
         /// Exit 3 in place of 0 while a finding is pending or a step is unknown
         #[arg(long)]
         strict: bool,
@@ -44,11 +46,29 @@ pub enum Command {
         #[arg(short, long, conflicts_with = "output")]
         quiet: bool,
     },
+    /// Whether it is safe to upgrade; exits 0 for go, 1 for caution, 2 for stop and 3 for unknown
+    Preflight {
+        /// The target; the next minor version if left out
+        #[arg(long, value_name = "VERSION")]
+        to: Option<Release>,
+        /// The format
+        #[arg(short, long, default_value = "text")]
+        output: Format,
+    },
     /// A report at the start, and one whenever the verdict or a finding changes
     Watch {
         /// The format; json is one report a line
         #[arg(short, long, default_value = "text")]
         output: PlainFormat,
+        /// Print only a short line of JSON whenever an incident opens, changes or ends
+        #[arg(long)]
+        events: bool,
+    },
+    /// One incident as Markdown: from --from, or else from the history that a dashboard saved last
+    Postmortem {
+        /// Its number, counted from 1, or its key; the last one if left out
+        #[arg(long, value_name = "WHICH")]
+        incident: Option<String>,
     },
     /// Every custom resource, with its health
     Resources {
@@ -66,11 +86,11 @@ pub enum Command {
         /// The file to create
         file: PathBuf,
     },
-    /// What changed among CRDs, webhooks, APIServices and RBAC; exits 1 if anything did
+    /// What changed among CRDs, webhooks, APIServices and RBAC, and what is worse; exits 1 if anything is
     Diff {
-        /// A snapshot, or anything else that --from takes
+        /// A snapshot, or anything else that --from takes. Manifests alone are judged against the live cluster
         before: PathBuf,
-        /// The same; the live cluster if left out
+        /// The same, or manifests that are yet to be applied; the live cluster if left out
         after: Option<PathBuf>,
         /// The format
         #[arg(short, long, default_value = "text")]
@@ -83,6 +103,9 @@ pub enum Command {
         /// Such as etcd.quorum-lost, or the name of an alert
         #[arg(value_name = "FINDING-ID")]
         id: Option<String>,
+        /// The format
+        #[arg(short, long, default_value = "text")]
+        output: PlainFormat,
     },
     /// Print the script that --node and --this-node run
     NodeScript,
@@ -98,13 +121,13 @@ pub enum Command {
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// Read a must-gather, an Insights archive, an sos report, a dump, YAML or JSON, a snapshot or a recording; - is
-    /// standard input
+    /// Read a must-gather, an Insights archive, an sos report, a dump, YAML or JSON, a log, a snapshot or a
+    /// recording; - is standard input
     #[arg(long, global = true, value_name = "PATH", conflicts_with = "record")]
     pub from: Option<PathBuf>,
-    /// With --from: the moment to diagnose, in RFC 3339
+    /// With --from: the moment to diagnose, in RFC 3339, or a time of day in UTC such as 11:59:40
     #[arg(long, global = true, value_name = "TIME", value_parser = time)]
-    pub at: Option<Time>,
+    pub at: Option<Moment>,
     /// The kubeconfig, in place of KUBECONFIG and ~/.kube/config
     #[arg(long, global = true, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
@@ -163,7 +186,7 @@ pub struct Dashboard {
 
 #[derive(clap::Args)]
 pub struct Wait {
-    /// healthy, upgraded, rollout, crd/NAME, controller/GROUP, KIND/NAME or KIND/NAMESPACE/NAME
+    /// healthy, upgraded[=VERSION], rollout, crd/NAME, controller/GROUP, KIND/NAME or KIND/NAMESPACE/NAME
     #[arg(long = "for", value_name = "GOAL")]
     pub goal: Goal,
     /// How long it must hold without a break
@@ -202,6 +225,40 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum CheckFormat {
+    Text,
+    Json,
+    /// A handover for whoever takes the incident over
+    #[value(alias = "md")]
+    Markdown,
+    /// About ten lines, for a chat
+    Summary,
+    /// For the node exporter's textfile collector
+    Prometheus,
+}
+
+#[derive(Clone, Copy)]
+pub enum Moment {
+    Exact(Time),
+    OfDay(NaiveTime),
+}
+
+impl Moment {
+    /// A time of day is that which is nearest to the span, and of two within it, the later.
+    pub fn near(self, (start, end): (Time, Time)) -> Time {
+        let time = match self {
+            Self::Exact(time) => return time,
+            Self::OfDay(time) => end.date_naive().and_time(time).and_utc(),
+        };
+        let days = [1, 0, -1]
+            .into_iter()
+            .filter_map(|days| time.checked_add_signed(Span::days(days)));
+        days.min_by_key(|time| (start - *time).max(*time - end).max(Span::zero()))
+            .unwrap_or(time)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum PlainFormat {
     Text,
     Json,
@@ -219,7 +276,11 @@ fn duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "use a duration such as 30s, 10m or 1h30m".to_owned())
 }
 
-fn time(text: &str) -> Result<Time, String> {
-    crate::model::parse_time(&text.replacen(' ', "T", 1))
-        .ok_or_else(|| "use a time with its zone, such as 2026-03-10T12:00:00Z".to_owned())
+fn time(text: &str) -> Result<Moment, String> {
+    let exact = crate::model::parse_time(&text.replacen(' ', "T", 1)).map(Moment::Exact);
+    let moment = exact.or_else(|| text.trim_end_matches('Z').parse().ok().map(Moment::OfDay));
+    moment.ok_or_else(|| {
+        "use a time with its zone, such as 2026-03-10T12:00:00Z, or one in UTC such as 11:59:40"
+            .to_owned()
+    })
 }

@@ -39,9 +39,20 @@ pub struct Context {
 pub enum Invocation {
     /// Lists once, without watches.
     Once(Detail),
+    /// The same, with one sample of /metrics.
+    Measuring(Detail),
     Follow,
     /// Also keeps a history to go back in.
     Dashboard,
+}
+
+impl Invocation {
+    fn detail(self) -> Detail {
+        match self {
+            Self::Once(detail) | Self::Measuring(detail) => detail,
+            Self::Follow | Self::Dashboard => Detail::Lean,
+        }
+    }
 }
 
 impl Context {
@@ -73,20 +84,23 @@ impl Context {
     /// One snapshot: of `--from`, or of the live cluster once it has answered.
     pub async fn snapshot(
         &self,
-        detail: Detail,
+        run: Invocation,
         add_wants: impl Fn(&Cluster<'_>, &mut Wants) + Send + 'static,
     ) -> Result<Arc<Snapshot>> {
-        match &self.global.from {
-            Some(path) => self
-                .open(path, detail)?
-                .into_snapshot(self, detail, self.global.at)
-                .map(Arc::new),
-            None => Ok(self
-                .connect(Invocation::Once(detail), add_wants)
-                .await?
-                .complete(self.request_timeout() * 2)
-                .await),
+        if let Some(path) = &self.global.from {
+            let input = self.open(path, run.detail())?;
+            return input
+                .into_snapshot(self, run.detail(), self.global.at, add_wants)
+                .map(Arc::new);
         }
+        let (mut session, limit) = (
+            self.connect(run, add_wants).await?,
+            self.request_timeout() * 2,
+        );
+        Ok(match run {
+            Invocation::Measuring(_) => session.measured(limit).await,
+            _ => session.complete(limit).await,
+        })
     }
 
     pub async fn connect(
@@ -101,17 +115,15 @@ impl Context {
             );
         }
         let state_folder = config::state_folder();
-        let (follow, detail) = match run {
-            Invocation::Once(detail) => (false, detail),
-            Invocation::Follow | Invocation::Dashboard => (true, Detail::Lean),
-        };
+        let follow = matches!(run, Invocation::Follow | Invocation::Dashboard);
         let options = live::Options {
             kubeconfig: global.kubeconfig.clone(),
             context: global.context.clone(),
             impersonate: global.impersonate.clone(),
             request_timeout: self.request_timeout(),
             follow,
-            decoder: self.decoder(detail),
+            measure: !matches!(run, Invocation::Once(_)),
+            decoder: self.decoder(run.detail()),
             state_folder: state_folder.clone(),
         };
         let cluster = match Live::open(options).await {
@@ -129,8 +141,13 @@ impl Context {
             .as_deref()
             .map(|path| self.create_recording(path))
             .transpose()?;
-        let recorder =
-            (file.is_some() || run == Invocation::Dashboard).then(|| Recorder::new(file));
+        let is_saved = run == Invocation::Dashboard && self.config.history.save_incidents;
+        let recorder = match (file, config::incidents_folder().filter(|_| is_saved)) {
+            (None, Some(folder)) => Some(Recorder::new(None).saving_to(folder)),
+            (file, _) => {
+                (file.is_some() || run == Invocation::Dashboard).then(|| Recorder::new(file))
+            }
+        };
         Ok(Session::start(EngineSetup {
             cluster,
             machines,

@@ -1,7 +1,10 @@
 //! Runs the dashboard: keys, snapshots and seeks come in, frames and effects go out. Nothing here waits on the network.
 
+use super::{output, postmortem};
+use color_eyre::eyre::OptionExt;
+use std::path::Path;
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     ops::ControlFlow,
     path::PathBuf,
     sync::Arc,
@@ -28,7 +31,7 @@ use crate::{
     model::{Span, Time, decoder::Detail, text},
     report::{markdown, summary},
     session::{Playback, Session},
-    source::recording::{self, History, RecordingFile},
+    source::recording::{self, History},
     ui::{App, Effect, Mode, Notify, Palette, Theme, Travel},
 };
 
@@ -47,7 +50,8 @@ enum Feed {
 
 type Sought = (Playback, Result<Snapshot, recording::Error>);
 
-struct Dashboard {
+struct Dashboard<'c> {
+    context: &'c Context,
     app: App,
     feed: Feed,
     notify: Notify,
@@ -55,6 +59,10 @@ struct Dashboard {
     playback: Option<Playback>,
     seeking: Option<JoinHandle<Sought>>,
     sought: Option<Time>,
+    /// Yields what to say of a post-mortem, once that is written.
+    writing: Option<JoinHandle<String>>,
+    /// Where the history has been saved without being asked for.
+    saved_to: Option<PathBuf>,
     /// Yields why any of the machines could not be read.
     reading: Option<JoinHandle<Vec<String>>>,
     /// When the footer last got a message, or may have.
@@ -79,6 +87,7 @@ pub async fn run(context: Context, options: args::Dashboard) -> Result<Exit> {
                     &context,
                     Detail::Lean,
                     context.global.at,
+                    |_, _| {},
                 )?)),
                 Mode::Capture,
             ),
@@ -123,26 +132,24 @@ fn theme(context: &Context) -> Theme {
     }
 }
 
-impl Dashboard {
-    fn new(context: &Context, feed: Feed, mode: Mode, options: args::Dashboard) -> Result<Self> {
+impl<'c> Dashboard<'c> {
+    fn new(context: &'c Context, feed: Feed, mode: Mode, options: args::Dashboard) -> Result<Self> {
         require_terminal()?;
-        let mut playback = Playback::new(context.decoder(Detail::Lean), context.settings.clone());
+        let mut playback = context.playback(Detail::Lean);
         let mut travel = Travel::new(mode);
         let (latest, first) = match &feed {
             Feed::Live(session) => (session.latest(), None),
             Feed::Still(snapshot) => (snapshot.clone(), None),
             Feed::Recorded(history) => {
-                input::check_within(history, context.global.at)?;
+                let at = input::within(history, context.global.at)?;
                 follow(&mut travel, history);
-                travel.is_playing = context.global.at.is_none();
+                travel.is_playing = at.is_none();
                 let first_verdict = travel
                     .verdicts
                     .iter()
                     .find(|(_, verdict)| *verdict != Verdict::Unknown)
                     .map(|(at, _)| *at);
-                let start = context
-                    .global
-                    .at
+                let start = at
                     .or(first_verdict)
                     .or(history.span().map(|(start, _)| start));
                 if let Some(start) = start {
@@ -170,18 +177,39 @@ impl Dashboard {
         }
         let notify = options.notify.unwrap_or(context.config.display.notify);
         Ok(Self {
+            context,
             app,
             feed,
             notify,
             playback: Some(playback),
             seeking: None,
             sought,
+            writing: None,
+            saved_to: None,
             reading: None,
             last_notice: Instant::now(),
         })
     }
 
     async fn show(mut self) -> Result<Exit> {
+        let ended = self.run().await;
+        if let Some(path) = &self.saved_to {
+            output::note(&format!(
+                "The history is saved in {}. `kubevitals postmortem` tells it.",
+                path.display()
+            ));
+        }
+        // A terminal that has been closed fails whatever is done with it next, and that is no error.
+        ended.or_else(|error| {
+            if io::stdout().is_terminal() {
+                Err(error)
+            } else {
+                Ok(Exit::Success)
+            }
+        })
+    }
+
+    async fn run(&mut self) -> Result<Exit> {
         let mut stop = std::pin::pin!(terminal::asked_to_stop());
         // Polled once, so that the signals are caught before the terminal is taken.
         let _ = stop.as_mut().now_or_never();
@@ -217,6 +245,11 @@ impl Dashboard {
                     self.reading = None;
                     self.last_notice = Instant::now();
                     self.app.machines_were_read(&problems);
+                }
+                Some(message) = async { self.writing.as_mut()?.await.ok() } => {
+                    self.writing = None;
+                    self.last_notice = Instant::now();
+                    self.app.message = Some(message);
                 }
                 () = sleep_until(last_frame + PLAYBACK_FRAME), if self.app.travel.is_playing => {
                     self.app.travel.advance(last_frame.elapsed());
@@ -290,6 +323,13 @@ impl Dashboard {
         if let Feed::Live(session) = &self.feed {
             session.with_recorder(|recorder| {
                 follow(&mut self.app.travel, recorder.history());
+                if let Some(path) = recorder
+                    .saved_to()
+                    .filter(|path| Some(*path) != self.saved_to.as_deref())
+                {
+                    self.app.message = Some(format!("Saving to {}", path.display()));
+                    (self.saved_to, self.last_notice) = (Some(path.to_owned()), Instant::now());
+                }
                 self.app.recording = recorder
                     .problem()
                     .map(|problem| Err(problem.to_owned()))
@@ -307,50 +347,55 @@ impl Dashboard {
     }
 
     fn perform(&mut self, effect: Effect, screen: &mut Tty) -> io::Result<()> {
-        let name = |extension| {
-            PathBuf::from(format!(
-                "kubevitals-{}.{extension}",
-                chrono::Utc::now().format("%Y%m%dT%H%M%SZ")
-            ))
-        };
-        let (path, written) = match effect {
-            Effect::Copy(text) => {
-                if let Feed::Live(session) = &self.feed {
+        let history = || self.history().ok_or_eyre("a capture has no history");
+        match (effect, &self.feed) {
+            (Effect::Copy(text), feed) => {
+                if let Feed::Live(session) = feed {
                     session.note_copied(text.clone());
                 }
-                return execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text));
+                execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?;
             }
-            Effect::ReadMachines(destinations) => {
-                if let Feed::Live(session) = &self.feed {
-                    self.reading = Some(session.read_machines(destinations));
-                }
-                return Ok(());
+            (Effect::ReadMachines(destinations), Feed::Live(session)) => {
+                self.reading = Some(session.read_machines(destinations))
             }
-            Effect::Suspend => return screen.suspend(),
-            Effect::Export => {
-                let path = name("md");
+            (Effect::Note(text), Feed::Live(session)) => session.add_note(&text),
+            (Effect::Suspend, _) => screen.suspend()?,
+            (Effect::Export, _) => {
                 let handover = markdown::render(&summary::handover(self.app.snapshot()));
-                let written = recording::create_private(&path)
-                    .and_then(|mut file| file.write_all(handover.as_bytes()));
-                (path, written)
+                self.app.message = Some(write("md", |path| {
+                    Ok(recording::write_whole(path, handover.as_bytes(), false)?)
+                }));
             }
-            Effect::SaveHistory => {
-                let path = name("kvr");
-                let history = self
-                    .history()
-                    .ok_or_else(|| io::Error::other("a capture has no history"));
-                let written = history
-                    .and_then(|history| history.save(&mut RecordingFile::create(&path, false)?));
-                (path, written)
+            (Effect::SaveHistory, _) => {
+                self.app.message = Some(write("kvr", |path| Ok(history()?.save(path).map(drop)?)))
             }
-            Effect::Quit => return Ok(()),
-        };
-        let folder = std::env::current_dir().unwrap_or_default();
-        self.app.message = Some(written.map_or_else(
-            |error| format!("Cannot write {}: {error}", path.display()),
-            |()| format!("Wrote {} in {}", path.display(), folder.display()),
-        ));
+            (Effect::Postmortem(key), _) => {
+                let (history, mut playback) = (history(), self.context.playback(Detail::Lean));
+                self.writing = Some(tokio::task::spawn_blocking(move || {
+                    write("postmortem.md", |path| {
+                        let text = postmortem::write(&mut playback, &history?, key.as_deref())?;
+                        Ok(recording::write_whole(path, text.as_bytes(), false)?)
+                    })
+                }));
+            }
+            (Effect::Quit | Effect::ReadMachines(_) | Effect::Note(_), _) => {}
+        }
         Ok(())
+    }
+}
+
+/// Has a new file written in the present folder, and returns what to say of that.
+fn write(extension: &str, to: impl FnOnce(&Path) -> Result<()>) -> String {
+    let name = format!(
+        "kubevitals-{}.{extension}",
+        chrono::Utc::now().format("%Y%m%dT%H%M%SZ")
+    );
+    match to(Path::new(&name)) {
+        Ok(()) => format!(
+            "Wrote {name} in {}",
+            std::env::current_dir().unwrap_or_default().display()
+        ),
+        Err(error) => format!("Cannot write {name}: {error}"),
     }
 }
 

@@ -1,3 +1,5 @@
+use super::context::Invocation;
+use crate::review::worse;
 use std::{path::Path, sync::Arc};
 
 use color_eyre::eyre::Result;
@@ -16,24 +18,35 @@ pub async fn run(
     after: Option<&Path>,
     format: Format,
 ) -> Result<Exit> {
-    let before = context.open_snapshot(before)?;
-    let after = match after {
-        Some(path) => Arc::new(context.open_snapshot(path)?),
+    let before = Arc::new(context.open_snapshot(before)?);
+    let (before, after) = match after {
+        Some(path) => (before, Arc::new(context.open_snapshot(path)?)),
         None => {
-            let now = context.snapshot(Detail::Full, want_a_baseline).await?;
+            let now = context
+                .snapshot(Invocation::Measuring(Detail::Full), want_a_baseline)
+                .await?;
             if let Some(code) = unless_readable(&context, &now, &Kind::Crd) {
                 return Ok(code);
             }
-            now
+            // Manifests are what the cluster is about to become.
+            let is_to_come = diff::is_unapplied(&before.state) && !diff::is_unapplied(&now.state);
+            if is_to_come {
+                (now, before)
+            } else {
+                (before, now)
+            }
         }
     };
-    let diff = diff::between(&before.state, &after.state);
+    let mut diff = diff::between(&before.state, &after.state);
+    if !diff::is_unapplied(&after.state) || diff::is_unapplied(&before.state) {
+        diff.worse = worse::between(&before, &after);
+    }
     context.show(
         format,
         || review::diff(&diff),
-        || crate::report::json::diff(&diff),
+        crate::report::json::diff(&diff),
     )?;
-    Ok(if !diff.changes.is_empty() {
+    Ok(if !diff.changes.is_empty() || !diff.worse.is_empty() {
         Exit::Unmet
     } else if !diff.not_compared.is_empty() {
         Exit::Verdict(Verdict::Unknown)

@@ -1,3 +1,5 @@
+use super::args::PlainFormat;
+use crate::{diagnose::Rule, report::json};
 use color_eyre::eyre::{Result, bail};
 
 use super::{context::Context, exit::Exit, output};
@@ -10,27 +12,38 @@ use crate::{
     },
 };
 
-pub fn run(context: &Context, name: Option<&str>) -> Result<Exit> {
-    let document = match name {
+pub fn run(context: &Context, name: Option<&str>, format: PlainFormat) -> Result<Exit> {
+    let (document, rules) = match name {
         Some(name) => explanation(context, name)?,
-        None => explain::index(&context.settings),
+        None => (
+            explain::index(&context.settings),
+            explain::sorted(&context.settings),
+        ),
     };
-    output::print(&context.text(&document))?;
+    output::print(&match format {
+        PlainFormat::Text => context.text(&document),
+        PlainFormat::Json => json::render(
+            &json::rules(&rules, &context.settings),
+            json::Spacing::Indented,
+        ),
+    })?;
     Ok(Exit::Success)
 }
 
-fn explanation(context: &Context, name: &str) -> Result<Document> {
+/// With the findings that it is about.
+fn explanation(context: &Context, name: &str) -> Result<(Document, Vec<&'static Rule>)> {
     if let Some(rule) = context.settings.rules().find(|rule| rule.id == name) {
         let mut document = explain::rule(rule);
         if let Some(url) = context.settings.runbook(rule.id) {
             document.push(Block::Link("Runbook", url.to_owned()));
         }
-        return Ok(document);
+        return Ok((document, vec![rule]));
     }
     // An id has a dot, and an alert's name has a capital.
     let may_be_an_alert = !name.contains('.') && name.contains(char::is_uppercase);
     if may_be_an_alert && let Some(step) = alerts::step_of(name) {
-        return Ok(explain::alert(name, step, &alerts::rules_for(name)));
+        let rules = alerts::rules_for(name);
+        return Ok((explain::alert(name, step, &rules), rules));
     }
     let ids = || {
         explain::sorted(&context.settings)

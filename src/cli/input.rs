@@ -1,5 +1,7 @@
 //! Opens what `--from` and its kin name. Nothing here dials.
 
+use super::args::Moment;
+use crate::{diagnose::Cluster, model::wants::Wants};
 use std::{
     cell::Cell,
     io::{self, Read},
@@ -45,7 +47,21 @@ impl Context {
     /// The last moment of whatever is at `path`.
     pub fn open_snapshot(&self, path: &Path) -> Result<Snapshot> {
         self.open(path, Detail::Full)?
-            .into_snapshot(self, Detail::Full, None)
+            .into_snapshot(self, Detail::Full, None, |_, _| {})
+    }
+
+    pub fn playback(&self, detail: Detail) -> Playback {
+        Playback::new(self.decoder(detail), self.settings.clone())
+    }
+
+    pub fn open_history(&self, path: &Path) -> Result<History> {
+        match self.open(path, Detail::Lean)? {
+            Input::Recording(history) => Ok(history),
+            Input::Archive(_) => bail!(
+                "{} holds one moment, and this needs a recording; use `check --from`",
+                path.display()
+            ),
+        }
     }
 
     fn read(&self, path: &Path, detail: Detail) -> Result<Input> {
@@ -96,23 +112,29 @@ impl Input {
         self,
         context: &Context,
         detail: Detail,
-        at: Option<Time>,
+        at: Option<Moment>,
+        add_wants: impl Fn(&Cluster<'_>, &mut Wants),
     ) -> Result<Snapshot> {
         match self {
             Self::Archive(capture) => {
-                Ok(session::diagnose_capture(*capture, at, &context.settings))
+                let taken = capture.taken().unwrap_or_else(chrono::Utc::now);
+                let at = at.map(|at| at.near((taken, taken)));
+                Ok(session::diagnose_capture(
+                    *capture,
+                    at,
+                    &context.settings,
+                    add_wants,
+                ))
             }
-            Self::Recording(history) => {
-                check_within(&history, at)?;
-                let snapshot = Playback::new(context.decoder(detail), context.settings.clone())
-                    .at(&history, at)?;
-                Ok(snapshot)
-            }
+            Self::Recording(history) => Ok(context
+                .playback(detail)
+                .at(&history, within(&history, at)?)?),
         }
     }
 }
 
-pub fn check_within(history: &History, at: Option<Time>) -> Result<()> {
+pub fn within(history: &History, at: Option<Moment>) -> Result<Option<Time>> {
+    let at = history.span().zip(at).map(|(span, at)| at.near(span));
     // A time given in whole seconds may fall just short of the first record, or just past the last.
     let slack = Span::seconds(1);
     match history.span().zip(at) {
@@ -123,6 +145,6 @@ pub fn check_within(history: &History, at: Option<Time>) -> Result<()> {
                 text::timestamp(end)
             )
         }
-        _ => Ok(()),
+        _ => Ok(at),
     }
 }

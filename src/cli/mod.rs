@@ -13,6 +13,8 @@ mod input;
 mod keyboard;
 mod machines;
 mod output;
+mod postmortem;
+mod preflight;
 mod resources;
 mod snapshot;
 mod terminal;
@@ -90,7 +92,9 @@ async fn dispatch(
             strict,
             quiet,
         }) => check::run(context()?, output, strict, quiet).await,
-        Some(Command::Watch { output }) => watch::run(context()?, output).await,
+        Some(Command::Preflight { to, output }) => preflight::run(context()?, to, output).await,
+        Some(Command::Watch { output, events }) => watch::run(context()?, output, events).await,
+        Some(Command::Postmortem { incident }) => postmortem::run(&context()?, incident.as_deref()),
         Some(Command::Resources { output, unhealthy }) => {
             resources::run(context()?, output, unhealthy).await
         }
@@ -102,7 +106,7 @@ async fn dispatch(
             output,
         }) => diff::run(context()?, &before, after.as_deref(), output).await,
         Some(Command::Verify(options)) => verify::run(context()?, options).await,
-        Some(Command::Explain { id }) => explain::run(&context()?, id.as_deref()),
+        Some(Command::Explain { id, output }) => explain::run(&context()?, id.as_deref(), output),
         Some(Command::Completions { shell }) => generate::completions(shell),
         Some(Command::NodeScript) => {
             output::print(crate::source::node::SCRIPT).map(|_| Exit::Success)

@@ -1,5 +1,6 @@
 //! Standard output: its width, its colour, and its reader going away.
 
+use crate::report::json;
 use std::io::{self, IsTerminal, Write};
 
 use clap::ColorChoice;
@@ -22,6 +23,26 @@ pub fn print(text: &str) -> Result<bool> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
         written => written.map(|()| true).wrap_err("cannot write the output"),
     }
+}
+
+/// Ends once a pipe has lost its reader, which a write would tell only when there is next something to say.
+pub async fn reader_gone() {
+    #[cfg(unix)]
+    {
+        use std::os::fd::AsFd;
+
+        use tokio::{io::Interest, net::unix::pipe::Sender};
+        // The checked way would make standard output non-blocking. Nothing is written through this one.
+        if let Ok(out) = io::stdout()
+            .as_fd()
+            .try_clone_to_owned()
+            .and_then(Sender::from_owned_fd_unchecked)
+            && out.ready(Interest::ERROR).await.is_ok()
+        {
+            return;
+        }
+    }
+    std::future::pending().await
 }
 
 pub fn note(text: &str) {
@@ -60,12 +81,12 @@ impl Context {
         &self,
         format: Format,
         document: impl FnOnce() -> Document,
-        json: impl FnOnce() -> String,
+        json: impl json::Wire,
     ) -> Result<()> {
         let rendered = match format {
             Format::Text => self.text(&document()),
             Format::Markdown => markdown::render(&document()),
-            Format::Json => json(),
+            Format::Json => json::render(&json, json::Spacing::Indented),
         };
         print(&rendered).map(drop)
     }

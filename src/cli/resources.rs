@@ -1,3 +1,4 @@
+use super::context::Invocation;
 use color_eyre::eyre::Result;
 
 use super::{args::PlainFormat, context::Context, exit::Exit, output};
@@ -12,7 +13,9 @@ use crate::{
 };
 
 pub async fn run(context: Context, format: PlainFormat, only_unhealthy: bool) -> Result<Exit> {
-    let snapshot = context.snapshot(Detail::Lean, want_every_resource).await?;
+    let snapshot = context
+        .snapshot(Invocation::Once(Detail::Lean), want_every_resource)
+        .await?;
     if let Some(code) = unless_readable(&context, &snapshot, &Kind::Crd) {
         return Ok(code);
     }
@@ -24,7 +27,7 @@ pub async fn run(context: Context, format: PlainFormat, only_unhealthy: bool) ->
     let selected = resources::select(&snapshot.state, selection);
     output::print(&match format {
         PlainFormat::Text => context.text(&resources::document(&selected, selection)),
-        PlainFormat::Json => json::resources(&selected),
+        PlainFormat::Json => json::render(&json::resources(&selected), json::Spacing::Indented),
     })?;
     Ok(Exit::Success)
 }

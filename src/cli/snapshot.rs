@@ -1,3 +1,4 @@
+use super::context::Invocation;
 use std::path::Path;
 
 use color_eyre::eyre::{Result, WrapErr};
@@ -17,7 +18,9 @@ use crate::{
 pub async fn run(context: Context, path: &Path) -> Result<Exit> {
     recording::check_free(path, context.global.overwrite)
         .map_err(|error| cannot_create(path, &error))?;
-    let snapshot = context.snapshot(Detail::Full, want_a_baseline).await?;
+    let snapshot = context
+        .snapshot(Invocation::Measuring(Detail::Full), want_a_baseline)
+        .await?;
     // A capture of an outage is worth handing over too, so what is missing is only said.
     unless_readable(&context, &snapshot, &Kind::Crd);
     let frame = Writer::new(

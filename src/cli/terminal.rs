@@ -1,6 +1,7 @@
 //! Takes the terminal for the dashboard, and gives it back whatever happens.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 
 use crossterm::{
     cursor,
@@ -18,7 +19,8 @@ const WHEEL_AS_ARROWS: (&str, &str) = ("\x1b[?1007h", "\x1b[?1007l");
 /// tmux does not pass that on, so there the wheel is reported as such.
 const WHEEL_REPORTS: (&str, &str) = ("\x1b[?1000h\x1b[?1006h", "\x1b[?1006l\x1b[?1000l");
 
-pub struct Tty(pub Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>);
+/// ratatui's own `Drop` prints to standard error, which panics once the terminal has been closed.
+pub struct Tty(pub ManuallyDrop<Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>>);
 
 impl Tty {
     pub fn take() -> io::Result<Self> {
@@ -27,9 +29,9 @@ impl Tty {
             give_back();
             report_panic(panic);
         }));
-        let screen = Self(Terminal::new(CrosstermBackend::new(
+        let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
             io::BufWriter::with_capacity(64 << 10, io::stdout()),
-        ))?);
+        ))?));
         enter()?;
         Ok(screen)
     }
@@ -41,7 +43,8 @@ impl Tty {
         #[cfg(unix)]
         signal_hook::low_level::raise(signal_hook::consts::SIGSTOP)?;
         enter()?;
-        self.0.resize(self.0.size()?.into())
+        let size = self.0.size()?;
+        self.0.resize(size.into())
     }
 
     pub fn send(&mut self, sequence: &str) -> io::Result<()> {

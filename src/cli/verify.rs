@@ -1,3 +1,4 @@
+use super::context::Invocation;
 use std::path::PathBuf;
 
 use color_eyre::eyre::{Result, ensure};
@@ -35,7 +36,7 @@ pub async fn run(context: Context, options: Verify) -> Result<Exit> {
     );
     let group = options.group.clone();
     let snapshot = context
-        .snapshot(Detail::Full, move |cluster, wants| {
+        .snapshot(Invocation::Once(Detail::Full), move |cluster, wants| {
             verify::want_evidence(&group, cluster, wants)
         })
         .await?;
@@ -62,7 +63,7 @@ pub async fn run(context: Context, options: Verify) -> Result<Exit> {
     context.show(
         options.output,
         || review::verification(&verification),
-        || crate::report::json::verification(&verification),
+        crate::report::json::verification(&verification),
     )?;
     Ok(exit_code(verification.outcome))
 }

@@ -16,7 +16,7 @@ pub use catalogue::{Area, Confidence, Role, Rule, Severity};
 pub use conclusions::{
     Diagnosis, Snapshot, alerts, changes,
     checklist::Checklist,
-    gate, safety, sources, timeline,
+    gate, preflight, safety, sources, timeline,
     verdict::{Banner, Verdict},
     walkthrough,
 };

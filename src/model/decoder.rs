@@ -1,5 +1,6 @@
 //! Turns Kubernetes JSON into an `Object`, for every source: its health is assessed once, and then it is pruned.
 
+use super::view::upgrade;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -111,6 +112,8 @@ impl Decoder {
                 .as_ref()
                 .is_some_and(|assessment| is_quiet(assessment.health))
             || object.annotation(SYNC_WAVE).is_some()
+            || upgrade::max_openshift_version(object).is_some()
+            || upgrade::etcd_backup_time(object).is_some()
     }
 }
 

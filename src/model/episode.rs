@@ -9,6 +9,9 @@ use super::{Span, Time, stored};
 /// All times are on our clock, as a recording's are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Episode {
+    /// Stays the same from its start to its end, whatever its cause turns out to be.
+    #[serde(default)]
+    pub key: String,
     /// The id of the finding that is its cause.
     pub id: String,
     /// That finding's summary, as it read at `diagnosed_at`.
@@ -28,6 +31,13 @@ pub struct Episode {
     pub past_outages: Span,
     /// The start of the API's outage, while there is one.
     pub api_down_since: Option<Time>,
+    /// How many probes of the endpoint it has seen, how many of them failed, and when the last one began.
+    #[serde(default)]
+    pub probes: u32,
+    #[serde(default)]
+    pub failed_probes: u32,
+    #[serde(default)]
+    pub last_probe: Option<Time>,
     /// The findings that have been a part of it, as pairs of id and subject.
     pub findings: BTreeSet<(String, String)>,
 }
@@ -37,11 +47,16 @@ impl Episode {
         self.ended.is_none()
     }
 
+    /// For one that begins at `noticed`, with this cause.
+    pub fn key_for(noticed: Time, id: &str, subjects: &[String]) -> String {
+        super::text::short_hash(&format!("{noticed} {id} {subjects:?}"))
+    }
+
     pub fn duration(&self, now: Time) -> Span {
         self.ended.unwrap_or(now) - self.began
     }
 
-    /// How long the API's endpoint has failed its probes, in all.
+    /// How long neither the endpoint nor any API server has answered, in all.
     pub fn api_downtime(&self, now: Time) -> Span {
         let current = self.api_down_since.map(|since| now - since);
         self.past_outages + current.unwrap_or_default()

@@ -69,6 +69,8 @@ pub enum Observation {
     Checklists(Vec<serde_json::Value>),
     /// The engineer has copied this command of a fix.
     Copied(String),
+    /// The engineer's own note.
+    Note(String),
     /// Something that the user should know about the data, such as what was dropped.
     Notice(String),
 }
@@ -90,6 +92,9 @@ pub struct ClusterIdentity {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tls_server_name: Option<String>,
     pub live: bool,
+    /// Whether it is a capture that does not say when it was taken.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_undated: bool,
     /// Whether each API server that the cluster names is probed too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub probes_directly: bool,

@@ -48,6 +48,10 @@ impl Scope {
         scope
     }
 
+    pub fn pods_on(node: &str) -> Self {
+        Self::all(Kind::Pod).with_field("spec.nodeName", node)
+    }
+
     pub fn named(self, name: &str) -> Self {
         self.with_field(NAME_FIELD, name)
     }

@@ -29,7 +29,32 @@ const NODE: Shape = Shape::Fields(&[
     ("status", Shape::Fields(&[("images", Shape::Nothing)])),
 ]);
 
+/// In one object. The largest CRDs have a fifth as many.
+pub const MAX_VALUES: usize = 250_000;
+
+/// A value takes up to a hundred times the memory of its text.
+pub fn has_too_many_values(json: &[u8]) -> bool {
+    if json.len() <= MAX_VALUES {
+        return false;
+    }
+    let mut values = 0;
+    let mut is_in_string = false;
+    let mut bytes = json.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => is_in_string = !is_in_string,
+            b',' | b'{' | b'[' if !is_in_string => values += 1,
+            _ => {}
+        }
+    }
+    values > MAX_VALUES
+}
+
 pub fn parse(kind: &Kind, bytes: &[u8]) -> Option<Value> {
+    if has_too_many_values(bytes) {
+        return None;
+    }
     let shape = if *kind == Kind::Node {
         NODE
     } else {

@@ -25,6 +25,25 @@ pub enum Trend {
     Edited,
 }
 
+/// The subject of what the engineer wrote down.
+const NOTE: &str = "note";
+
+impl Transition {
+    pub fn note(text: String, at: Time) -> Self {
+        Self {
+            at,
+            subject: NOTE.to_owned(),
+            object: None,
+            text,
+            trend: Trend::Neutral,
+        }
+    }
+
+    pub fn is_a_note(&self) -> bool {
+        self.subject == NOTE && self.object.is_none()
+    }
+}
+
 impl Trend {
     pub fn of(condition: Condition<'_>) -> Self {
         match condition.is_good() {

@@ -19,7 +19,7 @@ pub fn summary(snapshot: &Snapshot) -> String {
         snapshot.state.identity().name,
         summary::product(&cluster),
         diagnosis.banner().word(),
-        text::timestamp(snapshot.at)
+        snapshot.as_of()
     )];
     match diagnosis.root() {
         Some(root) => {

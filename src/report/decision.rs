@@ -1,6 +1,7 @@
 //! What is said of a finding, topic by topic. The screens, the reports and the chat summary choose among the topics
 //! and draw them, but word none of it.
 
+use crate::diagnose::advice::Fix;
 use crate::{
     diagnose::{
         Checklist, Command, Confidence, Diagnosis, Finding,
@@ -253,6 +254,31 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
         statements.remove(0);
     }
     statements
+}
+
+/// A fix that nobody follows step by step.
+pub fn offered(fix: &Fix) -> Vec<Statement<'_>> {
+    let steps = fix.steps.iter().enumerate().map(|(at, step)| Statement {
+        step: (fix.steps.len() > 1).then_some((at + 1, Tone::Quiet)),
+        text: step.action.clone(),
+        command: step.command.as_deref(),
+        mark: Mark::of(step.command.is_some(), step.mutates, step.is_irreversible),
+        ..Statement::default()
+    });
+    let condition = fix
+        .only_if
+        .as_deref()
+        .map(|condition| format!("if {}", uncapitalised(condition)));
+    let title = Statement {
+        when: fix.title.clone(),
+        text: condition.unwrap_or_default(),
+        ..Statement::default()
+    };
+    (fix.steps.len() > 1)
+        .then_some(title)
+        .into_iter()
+        .chain(steps)
+        .collect()
 }
 
 fn uncapitalised(sentence: &str) -> String {

@@ -74,6 +74,19 @@ impl Block {
         }
     }
 
+    /// For a reader who comes later, to whom an age would mean nothing.
+    pub fn dated_quote(evidence: &Evidence, otherwise: Time) -> Self {
+        let source = format!(
+            "{}, {}",
+            evidence.source,
+            text::timestamp(evidence.at.unwrap_or(otherwise))
+        );
+        Self::Quote {
+            source,
+            text: evidence.text.clone(),
+        }
+    }
+
     pub fn quote(evidence: &Evidence, now: Time) -> Self {
         let when = evidence.at.map(|at| {
             format!(

@@ -14,11 +14,49 @@ pub fn period(episode: &Episode, now: Time) -> String {
         Some(ended) => format!("{began} to {} ({length})", clock_time(ended, now)),
         None => format!("since {began} ({length})"),
     };
+    period + &availability(episode, now)
+}
+
+/// `, API down 40s`, or if something answered all along, the share of probes that failed. Nothing if none did.
+pub fn availability(episode: &Episode, now: Time) -> String {
     let downtime = episode.api_downtime(now);
-    if downtime < Span::seconds(1) {
-        return period;
+    if downtime >= Span::seconds(1) {
+        format!(", API down {}", text::span(downtime))
+    } else if episode.failed_probes > 0 {
+        format!(
+            ", {} of {} probes failed",
+            episode.failed_probes, episode.probes
+        )
+    } else {
+        String::new()
     }
-    format!("{period}, API down {}", text::span(downtime))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Turn {
+    Opened,
+    Changed,
+    Ended,
+}
+
+/// What has happened to each incident between two diagnoses. One that turns out to be part of another ends.
+pub fn turns<'e>(before: &'e [Episode], now: &'e [Episode]) -> Vec<(Turn, &'e Episode)> {
+    let find = |all: &'e [Episode], key: &str| all.iter().find(|episode| episode.key == key);
+    let cause = |episode: &'e Episode| (&episode.id, &episode.subjects, episode.is_critical);
+    let open = now.iter().filter(|new| new.is_ongoing()).filter_map(|new| {
+        match find(before, &new.key).filter(|old| old.is_ongoing()) {
+            None => Some((Turn::Opened, new)),
+            Some(old) => (cause(old) != cause(new)).then_some((Turn::Changed, new)),
+        }
+    });
+    let ended = before
+        .iter()
+        .filter(|old| old.is_ongoing())
+        .filter_map(|old| match find(now, &old.key) {
+            Some(new) => new.ended.map(|_| (Turn::Ended, new)),
+            None => Some((Turn::Ended, old)),
+        });
+    open.chain(ended).collect()
 }
 
 /// The time of day, with the date unless that is today's.

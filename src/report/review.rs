@@ -41,6 +41,9 @@ pub fn diff(diff: &Diff) -> Document {
         "{}, {risky} risky",
         text::count(diff.changes.len(), "change")
     );
+    if !diff.worse.is_empty() {
+        title += &format!("; {} worse", diff.worse.len());
+    }
     if !diff.not_compared.is_empty() {
         title += ", but not all could be compared";
     }
@@ -48,6 +51,13 @@ pub fn diff(diff: &Diff) -> Document {
     document
         .0
         .extend(diff.changes.iter().flat_map(change_blocks));
+    let worse = diff.worse.iter().map(|worse| {
+        Block::status(
+            Tone::Warning,
+            format!("{}: {}", worse.subject, worse.detail),
+        )
+    });
+    document.section("Worse than before", worse);
     document.section(
         "Not compared",
         diff.not_compared.iter().cloned().map(Block::Bullet),

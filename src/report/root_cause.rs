@@ -77,7 +77,7 @@ fn blocks(topic: Topic, diagnosis: &Diagnosis, root: &Finding) -> Vec<Block> {
     drawn(topic, topic.of(diagnosis, root))
 }
 
-fn drawn(topic: Topic, statements: Vec<Statement<'_>>) -> Vec<Block> {
+pub fn drawn(topic: Topic, statements: Vec<Statement<'_>>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for statement in statements {
         let mark = statement

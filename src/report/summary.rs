@@ -47,7 +47,7 @@ fn opening(document: &mut Document, snapshot: &Snapshot, cluster: &Cluster<'_>) 
     }
     root_cause::fixes(document, diagnosis);
     let name = &snapshot.state.identity().name;
-    let (product, time) = (product(cluster), text::timestamp(snapshot.at));
+    let (product, time) = (product(cluster), snapshot.as_of());
     document.field("Cluster", format!("{name}, {product}, as of {time}"));
     if let Some(upgrade) = &diagnosis.upgrade {
         let (progress, answer) = (upgrade.progress(), upgrade.answer(cluster.now));

@@ -17,6 +17,9 @@ pub fn changes(before: Option<&Snapshot>, now: &Snapshot) -> Document {
         format!("{time} {}", summary::one_line(&now.diagnosis)),
     );
 
+    if let Some(upgrade) = &now.diagnosis.upgrade {
+        document.push(Block::nested(1, Tone::Note, upgrade.answer(now.at)));
+    }
     for finding in new {
         let is_unchanged = old
             .iter()

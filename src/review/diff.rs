@@ -1,5 +1,6 @@
 //! What was added, removed or changed among CRDs, webhooks, APIServices and RBAC, and which of that is risky.
 
+use super::worse::Worse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
@@ -29,6 +30,7 @@ pub const COMPARED: [Kind; 8] = [
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
     pub changes: Vec<Difference>,
+    pub worse: Vec<Worse>,
     /// What one side could not read. It is neither added nor removed.
     pub not_compared: Vec<String>,
 }
@@ -60,7 +62,21 @@ impl Edit {
     }
 }
 
+/// Whether no API server has seen its objects: they are manifests that are yet to be applied.
+pub fn is_unapplied(state: &ClusterState) -> bool {
+    let mut objects = state
+        .kinds()
+        .flat_map(|kind| state.all(kind))
+        .filter(|object| object.has_json())
+        .peekable();
+    !state.identity().live
+        && objects.peek().is_some()
+        && objects.all(|object| object.created().is_none())
+}
+
 pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
+    // Applying manifests leaves alone whatever they do not name.
+    let is_partial = is_unapplied(after) && !is_unapplied(before);
     let mut diff = Diff::default();
     for (file, _) in before.damaged_files().chain(after.damaged_files()) {
         diff.not_compared.push(format!("what is lost of {file}"));
@@ -70,8 +86,12 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
         let is_known = |state: &ClusterState, object: &Object| {
             state.has_facts(&Scope::within(kind.clone(), object.namespace()))
         };
+        if is_partial && after.all(kind).next().is_none() {
+            continue;
+        }
         let ids: BTreeMap<_, _> = before
             .all(kind)
+            .filter(|_| !is_partial)
             .chain(after.all(kind))
             .map(|object| (&object.id, object))
             .collect();
@@ -188,12 +208,44 @@ fn fields(old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) -> Vec<C
     let mut found = Vec::new();
     for &(path, risk) in paths {
         let (was, is) = (old.at(path), new.at(path));
-        if was != is {
+        let key = path.rsplit('.').next().unwrap_or(path);
+        if without_defaults(key, was) != without_defaults(key, is) {
             let text = text::brief(&format!("{lead}{path}: {was} → {is}"), 400);
             found.push(detail(text, risk));
         }
     }
     found
+}
+
+/// An API server fills these in, so a manifest that leaves them out changes nothing.
+fn without_defaults(key: &str, value: &Value) -> Value {
+    let is_default = match key {
+        "failurePolicy" => value == "Fail",
+        "timeoutSeconds" => value == 10,
+        "port" => value == 443,
+        "scope" => value == "*",
+        "strategy" => value == "None",
+        "insecureSkipTLSVerify" => value == false,
+        "listKind" | "singular" => true,
+        "namespaceSelector" | "objectSelector" | "subresources" => {
+            value.entries("").next().is_none()
+        }
+        _ => false,
+    };
+    match value {
+        _ if is_default => Value::Null,
+        Value::Array(items) => items
+            .iter()
+            .map(|item| without_defaults("", item))
+            .collect(),
+        Value::Object(fields) => {
+            let kept = fields
+                .iter()
+                .map(|(key, field)| (key.clone(), without_defaults(key, field)));
+            kept.filter(|(_, field)| !field.is_null()).collect()
+        }
+        other => other.clone(),
+    }
 }
 
 fn crd(
@@ -219,8 +271,15 @@ fn crd(
     for version in old.versions() {
         let name = version.text("name");
         let Some(now) = new.version(name) else {
+            let is_refused =
+                new.0.created().is_none() && old.stored_versions().any(|stored| stored == name);
+            let refusal = if is_refused {
+                ", which the API server refuses while it is in storedVersions"
+            } else {
+                ""
+            };
             found.push(detail(
-                format!("version {name} is gone"),
+                format!("version {name} is gone{refusal}"),
                 Some("a version removed"),
             ));
             continue;
@@ -288,7 +347,7 @@ fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
                     "webhook {name} is new, for {}",
                     text::some_of(now.resources(), 5)
                 ),
-                closed,
+                closed.and(Some("it fails closed")),
             )];
         };
         let reach = now
@@ -313,6 +372,10 @@ fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
 fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
     let rights =
         |role: Option<&Object>| role.map(|role| Right::all_of(role, "")).unwrap_or_default();
+    // The API server gathers the rules of such a role, so its manifest has none.
+    if new.is_some_and(|role| role.created().is_none() && !role.at("aggregationRule").is_null()) {
+        return Vec::new();
+    }
     let (had, has) = (rights(old), rights(new));
     let worst_first = |rights, others| {
         let mut extra = rbac::beyond(rights, others);

@@ -5,6 +5,7 @@ pub mod diff;
 mod exercise;
 mod schema;
 pub mod verify;
+pub mod worse;
 
 #[cfg(test)]
 mod tests;

@@ -1,3 +1,5 @@
+use super::worse;
+use crate::model::metrics::{Histogram, MetricsSample};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -268,5 +270,84 @@ fn an_exercise_tells_what_lagged_and_for_how_long() {
         told[2].starts_with("widget/shop/a")
             && told[2].ends_with("recovered 3m after the controller"),
         "{told:?}"
+    );
+}
+
+#[test]
+fn manifests_are_compared_only_with_what_they_name_and_without_the_servers_defaults() {
+    let mut live = crd(
+        json!({"properties": {"size": {"type": "integer"}}}),
+        &["v1alpha1", "v1"],
+    );
+    let defaults = json!({
+        "spec": {"conversion": {"strategy": "None"}, "names": {"listKind": "WidgetList"}},
+        "status": {"storedVersions": ["v1alpha1"]},
+    });
+    let unapplied = |mut json: Value| {
+        json["metadata"]["creationTimestamp"] = Value::Null;
+        state(vec![json])
+    };
+    let same = unapplied(live.clone());
+    crate::testing::merge(&mut live, defaults);
+    let before = state(vec![
+        live,
+        manifest(&Kind::Crd, "others.shop.test", json!({})),
+    ]);
+    let unchanged = diff::between(&before, &same);
+    assert!(
+        unchanged.changes.is_empty() && unchanged.not_compared.is_empty(),
+        "{unchanged:?}"
+    );
+
+    let next = unapplied(crd(
+        json!({"properties": {"size": {"type": "integer"}}}),
+        &["v1"],
+    ));
+    let details: Vec<_> = diff::between(&before, &next)
+        .changes
+        .into_iter()
+        .map(|change| change.detail)
+        .collect();
+    assert_eq!(
+        details,
+        ["version v1alpha1 is gone, which the API server refuses while it is in storedVersions"]
+    );
+}
+
+#[test]
+fn what_is_worse_afterwards_is_said_and_what_was_so_before_is_not() {
+    let with_latency = |world: World, seconds| {
+        let latency = Histogram {
+            buckets: vec![(seconds, 1000.0)],
+            count: 1000.0,
+        };
+        let sample = MetricsSample {
+            latency,
+            ..MetricsSample::default()
+        };
+        world
+            .observe(Observation::Metrics(Box::new(sample)))
+            .snapshot()
+    };
+    let widget = |status| {
+        let conditions = json!([{"type": "Ready", "status": status, "reason": "Failed", "lastTransitionTime": ago(1)}]);
+        World::kubeadm()
+            .extension()
+            .widget("w", json!({"status": {"conditions": conditions}}))
+    };
+    let before = with_latency(widget("True"), 0.1);
+    let after = with_latency(widget("False").node_down("worker-0", 30), 0.5);
+    let subjects: Vec<_> = worse::between(&before, &after)
+        .into_iter()
+        .map(|worse| worse.subject)
+        .collect();
+    for subject in ["node.not-ready", "widget/", "the API's latency"] {
+        assert!(
+            subjects.iter().any(|own| own.starts_with(subject)),
+            "{subjects:?}"
+        );
+    }
+    assert!(
+        worse::between(&after, &after).is_empty() && worse::between(&after, &before).is_empty()
     );
 }

@@ -1,5 +1,6 @@
 //! Diagnoses a capture, which answers the diagnosis's wants as a live cluster would.
 
+use crate::{diagnose::Cluster, model::wants::Wants};
 use std::sync::Arc;
 
 use crate::{
@@ -16,7 +17,11 @@ pub fn diagnose_capture(
     mut capture: Capture,
     at: Option<Time>,
     settings: &Arc<Settings>,
+    add_wants: impl Fn(&Cluster<'_>, &mut Wants),
 ) -> Snapshot {
+    if at.is_some() {
+        capture.mark_as_dated();
+    }
     let at = at.or(capture.taken()).unwrap_or_else(chrono::Utc::now);
     let diagnose = |capture: &Capture| {
         let mut state = ClusterState::default();
@@ -27,7 +32,9 @@ pub fn diagnose_capture(
     };
     let mut snapshot = diagnose(&capture);
     for _ in 0..MAX_ROUNDS {
-        if !capture.answer(&snapshot.diagnosis.wants) {
+        let mut wants = snapshot.diagnosis.wants.clone();
+        add_wants(&snapshot.cluster(), &mut wants);
+        if !capture.answer(&wants) {
             break;
         }
         snapshot = diagnose(&capture);

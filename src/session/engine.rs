@@ -1,5 +1,6 @@
 //! A live run: folds observations, records them, and diagnoses a few times a second, on a thread of its own.
 
+use crate::{diagnose::reading::readiness, model::secrets};
 use std::{
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
@@ -37,6 +38,8 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(1100);
 
 /// A healthy verdict stands for this long while a list that has only just become wanted is read.
 const TIME_FOR_A_NEW_LIST: Duration = Duration::from_secs(2);
+
+const TIME_FOR_METRICS: Duration = Duration::from_secs(8);
 
 pub type AddWants = Box<dyn Fn(&Cluster<'_>, &mut Wants) + Send>;
 
@@ -134,6 +137,18 @@ impl Session {
         self.latest()
     }
 
+    /// The same, once each API server that can be asked has given its /metrics too.
+    pub async fn measured(&mut self, limit: Duration) -> Arc<Snapshot> {
+        self.complete(limit).await;
+        let is_done = |snapshot: &Arc<Snapshot>| readiness::metrics_are_in(&snapshot.cluster());
+        let _ = timeout_at(
+            Instant::now() + TIME_FOR_METRICS,
+            self.snapshots.wait_for(is_done),
+        )
+        .await;
+        self.complete(TIME_FOR_A_NEW_LIST).await
+    }
+
     /// Replaces what the screen has asked for: the newest request wins.
     pub fn ask(&self, wants: Wants) {
         self.asked
@@ -168,6 +183,14 @@ impl Session {
             let sink = self.sink.clone();
             tokio::spawn(async move { sink.send(Observation::Copied(text)).await });
         }
+    }
+
+    pub fn add_note(&self, text: &str) {
+        let (sink, note) = (
+            self.sink.clone(),
+            Observation::Note(secrets::redact(text).into_owned()),
+        );
+        tokio::spawn(async move { sink.send(note).await });
     }
 
     pub fn history(&self) -> History {

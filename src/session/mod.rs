@@ -6,6 +6,7 @@ mod machines;
 mod pace;
 mod playback;
 mod recorder;
+mod saved;
 
 pub use capture::diagnose_capture;
 pub use engine::{EngineSetup, Session};
@@ -13,3 +14,4 @@ pub use machines::MachineSource;
 pub use playback::Playback;
 
 pub use recorder::Recorder;
+pub use saved::saved_in;

@@ -1,5 +1,6 @@
 //! The diagnosis at any moment of a history.
 
+use crate::diagnose::Banner;
 use std::sync::Arc;
 
 use crate::{
@@ -15,6 +16,8 @@ use crate::{
 
 /// About how many diagnoses it may take to rebuild the episodes of a recording that has none.
 const MAX_REBUILD_STEPS: i32 = 300;
+
+const MAX_WALK_STEPS: i32 = 20_000;
 
 pub struct Playback {
     decoder: Decoder,
@@ -58,6 +61,40 @@ impl Playback {
             mark_as_damaged(&mut state, history.lost_bytes(), at);
         }
         Ok(self.diagnose(history, state, at))
+    }
+
+    /// The diagnoses from `from` to `to`, close enough together to show each change. `take` says whether to go on.
+    pub fn walk(
+        &mut self,
+        history: &History,
+        from: Time,
+        to: Time,
+        mut take: impl FnMut(Snapshot) -> bool,
+    ) -> Result<(), Error> {
+        let mut at = from;
+        loop {
+            let snapshot = self.at(history, Some(at))?;
+            let is_quiet = snapshot.diagnosis.banner() == Banner::Healthy;
+            let step = if is_quiet {
+                Span::seconds(10)
+            } else {
+                Span::seconds(1)
+            };
+            let next_verdict = history
+                .verdicts()
+                .iter()
+                .map(|(since, _)| *since)
+                .find(|since| *since > at);
+            let next = snapshot
+                .at
+                .max(at)
+                .checked_add_signed(step.max((to - from) / MAX_WALK_STEPS))
+                .unwrap_or(to);
+            if !take(snapshot) || at >= to {
+                return Ok(());
+            }
+            at = next.min(next_verdict.unwrap_or(to)).min(to);
+        }
     }
 
     /// Today's rules may want what the recording's release never read. Once that release had a verdict, it is excused.

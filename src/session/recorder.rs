@@ -1,6 +1,8 @@
 //! Keeps a live run's history in memory, and in a file if there is one.
 
+use super::saved::Saver;
 use std::io;
+use std::path::{Path, PathBuf};
 
 use crate::{
     diagnose::Snapshot,
@@ -16,6 +18,7 @@ pub struct Recorder {
     /// `None` until the first diagnosis, whose state starts the first segment.
     writer: Option<Writer>,
     file: Option<RecordingFile>,
+    saver: Option<Saver>,
     history: History,
     last_flush: Option<Flush>,
     last_observed: Option<Time>,
@@ -35,6 +38,18 @@ impl Recorder {
             file,
             ..Self::default()
         }
+    }
+
+    /// Also saves the history into `folder`, from the first incident on.
+    pub fn saving_to(self, folder: PathBuf) -> Self {
+        Self {
+            saver: Some(Saver::new(folder)),
+            ..self
+        }
+    }
+
+    pub fn saved_to(&self) -> Option<&Path> {
+        self.saver.as_ref()?.path.as_deref()
     }
 
     pub fn history(&self) -> &History {
@@ -93,7 +108,7 @@ impl Recorder {
             .last_observed
             .map_or(snapshot.at, |last| last.max(snapshot.at));
         let frame = writer.frame(at, snapshot.diagnosis.verdict.exit_code());
-        if let Err(error) = frame.and_then(|frame| self.store(&frame)) {
+        if let Err(error) = frame.and_then(|frame| self.store(&frame, snapshot)) {
             self.stop_the_file(&error);
         }
     }
@@ -109,11 +124,14 @@ impl Recorder {
             .writer
             .insert(Writer::new(&snapshot.state, snapshot.at)?);
         let frame = writer.frame(snapshot.at, snapshot.diagnosis.verdict.exit_code())?;
-        self.store(&frame)
+        self.store(&frame, snapshot)
     }
 
-    fn store(&mut self, frame: &Frame) -> io::Result<()> {
+    fn store(&mut self, frame: &Frame, snapshot: &Snapshot) -> io::Result<()> {
         self.history.push(frame);
+        if let Some(saver) = self.saver.as_mut().filter(|_| self.problem.is_none()) {
+            saver.keep(frame, &self.history, snapshot)?;
+        }
         match &mut self.file {
             Some(file) => file.append(frame),
             None => Ok(()),

@@ -174,7 +174,9 @@ impl World {
                 labels["revision"] = "7".into();
             }
             let path = world.static_pod(operand, node);
-            world = world.add(Kind::Pod, &path, running_pod(node, operand.name, labels));
+            let mut pod = running_pod(node, operand.name, labels);
+            pod["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "1"});
+            world = world.add(Kind::Pod, &path, pod);
         }
         let named = |world: Self, name| {
             world.add(

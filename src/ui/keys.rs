@@ -47,6 +47,8 @@ pub enum Intent {
     CopySummary,
     Acknowledge,
     Export,
+    Postmortem,
+    Note,
     SaveHistory,
     Travel(Jump),
     Help,
@@ -133,6 +135,8 @@ const GROUPS: [(&str, &[Binding]); 6] = {
             bind("c", "copy a command, or the next", &[(key('c'), CopyCommand)]),
             bind("C", "copy a summary for chat", &[(key('C'), CopySummary)]),
             bind("e", "write a Markdown handover", &[(key('e'), Export)]),
+            bind("p", "write a post-mortem", &[(key('p'), Postmortem)]),
+            bind("t", "add a timed note", &[(key('t'), Note)]),
             bind("s", "save the recording", &[(key('s'), SaveHistory)]),
         ]),
         ("Time", &[

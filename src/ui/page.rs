@@ -1,5 +1,6 @@
 //! What a screen consists of: panes, each with fixed lines over rows that can be selected.
 
+use crate::diagnose::preflight::Check;
 use std::fmt::Display;
 
 use ratatui::layout::{Margin, Rect};
@@ -75,6 +76,7 @@ pub enum Item {
     Entry(Box<Entry>),
     Episode(Box<Episode>),
     Sources,
+    Check(Box<Check>),
     /// A key, quotations, and the command that shows more.
     Quotes(String, Vec<Evidence>, Option<Command>),
 }
@@ -136,6 +138,7 @@ impl Item {
                 _ => format!("{} {} {}", entry.at, entry.subject, entry.text),
             },
             Self::Episode(episode) => format!("incident {} {}", episode.noticed, episode.id),
+            Self::Check(check) => format!("check {} {:?}", check.id, check.object),
             Self::Sources => "sources".to_owned(),
             Self::Quotes(key, ..) => key.clone(),
         }

@@ -10,6 +10,7 @@ mod client;
 mod common;
 mod mock;
 mod offline;
+mod outputs;
 mod plugin;
 mod structure;
 #[cfg(unix)]

@@ -177,3 +177,50 @@ fn keys_are_read_without_a_controlling_terminal() {
     terminal.tmux(&["send-keys", "q"]);
     terminal.assert_restored();
 }
+
+#[test]
+#[ignore = "needs the test tools"]
+fn a_closed_terminal_is_a_clean_end() {
+    let terminal = Terminal(User::new());
+    let script = format!("trap : HUP; '{BINARY}' demo; echo $? > code");
+    terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", &script]);
+    terminal.shows("demo, not your cluster");
+    terminal.tmux(&["kill-server"]);
+    let code = eventually(|| {
+        std::fs::read_to_string(terminal.0.path("code"))
+            .ok()
+            .filter(|code| !code.is_empty())
+    });
+    assert_eq!(code.as_deref(), Some("0\n"));
+}
+
+#[test]
+#[ignore = "needs the test tools"]
+fn the_night_is_kept_with_its_notes_even_after_a_kill() {
+    let terminal = Terminal(User::new());
+    let nowhere = format!("https://127.0.0.1:{}", crate::common::free_port());
+    terminal.0.log_in(
+        serde_json::json!({"server": nowhere}),
+        serde_json::json!({}),
+    );
+    let script = format!("sh -c 'echo $$ > pid; exec \"$0\"' '{BINARY}'; sleep 100");
+    terminal.tmux(&["new-session", "-d", "-x", "80", "-y", "24", &script]);
+    terminal.shows("Saving to");
+    terminal.tmux(&["send-keys", "t"]);
+    terminal.shows("Note:");
+    terminal.tmux(&["send-keys", "called the network team"]);
+    terminal.shows("network team");
+    terminal.tmux(&["send-keys", "Enter"]);
+    let has_the_note = || {
+        terminal
+            .0
+            .run("postmortem")
+            .1
+            .contains("Note: called the network team")
+    };
+    assert!(eventually(|| has_the_note().then_some(())).is_some());
+    terminal.tmux(&["send-keys", "p"]);
+    terminal.shows("postmortem.md in");
+    terminal.signal("KILL");
+    assert!(has_the_note());
+}

@@ -57,6 +57,9 @@ impl Host<'_> {
 
     /// With kubeadm's layout, an etcd that is a service is Kubespray's or the user's own.
     pub(super) fn distribution(&self) -> Distribution {
+        if self.machine.has_only_logs && self.layout() == Layout::Kubeadm {
+            return Distribution::Unknown;
+        }
         if self.layout() != Layout::Kubeadm || self.unit(Program::Etcd).is_none() {
             return self.layout().into();
         }

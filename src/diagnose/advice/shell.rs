@@ -4,6 +4,7 @@ use super::{
     command::{Command, Needs, arguments_for, by_way_of, fill, over_ssh},
     reach::ApiAccess,
 };
+use crate::model::machine::Machine;
 use crate::{
     diagnose::{
         Cluster, Distribution, Flavor,
@@ -219,10 +220,10 @@ impl Shell<'_, '_> {
     }
 
     fn reach(self, node: &str, line: &str) -> String {
-        let known = self
-            .0
-            .host(node)
-            .and_then(|host| by_way_of(&host.machine.origin, line));
+        let known = self.0.host(node).and_then(|host| match host.name() {
+            Machine::UNNAMED => Some(line.to_owned()),
+            _ => by_way_of(&host.machine.origin, line),
+        });
         known.unwrap_or_else(|| over_ssh(&self.ssh_destination(node), line))
     }
 
@@ -230,7 +231,12 @@ impl Shell<'_, '_> {
     pub(super) fn on(self, node: &str, line: &str) -> Option<String> {
         let has_a_shell =
             self.distribution() != Distribution::Talos && !Setup::Managed.fits(self.0);
-        (has_a_shell || self.0.host(node).is_some()).then(|| self.reach(node, line))
+        (has_a_shell
+            || self
+                .0
+                .host(node)
+                .is_some_and(|host| !host.machine.has_only_logs))
+        .then(|| self.reach(node, line))
     }
 
     /// `line` must hold no text from the cluster.

@@ -2,6 +2,7 @@
 
 mod area;
 pub mod pages;
+pub mod releases;
 pub mod repair;
 mod rule;
 mod setup;

@@ -141,7 +141,8 @@ fn excuse_planned(findings: &mut [Finding]) {
         if lineage(findings, at).any(|ancestor| findings[ancestor].is_planned()) {
             let finding = &mut findings[at];
             finding.severity = Severity::Info;
-            finding.pending_as = None;
+            // Planned work itself may say that the verdict must wait.
+            finding.pending_as.take_if(|_| !finding.links.is_planned);
             finding.links.is_planned = true;
         }
     }

@@ -14,7 +14,8 @@ pub(super) fn upgrade(cluster: &Cluster<'_>, findings: &[Finding]) -> Option<Upg
     let mut upgrade = cluster.upgrade()?.clone();
     let is_on_workers = upgrade.state == State::Workers;
     // Operators complain all through an upgrade that is moving.
-    if !is_on_workers
+    if upgrade.has_operators
+        && !is_on_workers
         && cluster.is_within(upgrade.last_progress, cluster.thresholds().rollout_stuck)
     {
         return Some(upgrade);
@@ -30,7 +31,7 @@ pub(super) fn upgrade(cluster: &Cluster<'_>, findings: &[Finding]) -> Option<Upg
     upgrade.blocked = Some(Blocked {
         finding: root,
         on: findings[root].summary.clone(),
-        since: if is_on_workers {
+        since: if is_on_workers || !upgrade.has_operators {
             findings[index].since
         } else {
             upgrade.last_progress
@@ -50,6 +51,15 @@ pub(super) fn upgrade(cluster: &Cluster<'_>, findings: &[Finding]) -> Option<Upg
 fn holds_up(finding: &Finding, upgrade: &Upgrade) -> bool {
     if finding.severity == Severity::Info {
         return false;
+    }
+    // kubeadm refuses to go on while the control plane is unwell.
+    if !upgrade.has_operators {
+        let mut left = upgrade
+            .nodes()
+            .filter(|node| node.phase != Phase::Updated || upgrade.state != State::Workers);
+        return finding.area() == Area::Upgrade
+            || (finding.severity == Severity::Critical && upgrade.state != State::Workers)
+            || left.any(|node| finding.links.nodes.contains(&node.name));
     }
     if upgrade.state == State::Workers {
         return finding.area() == Area::Upgrade;

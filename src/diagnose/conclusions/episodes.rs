@@ -3,7 +3,9 @@
 //! An incident is a tree of findings, but its root changes as evidence arrives, and the tree falls apart during a
 //! recovery. So a tree continues the episode with which it shares a finding, and the episode keeps its best cause.
 
+use crate::model::probe::RoundTrip;
 use std::collections::BTreeSet;
+use std::collections::VecDeque;
 
 use super::{Diagnosis, verdict::Verdict};
 use crate::diagnose::Area;
@@ -19,6 +21,7 @@ const FIRST_GUESSES: Span = Span::seconds(15);
 /// Beyond this many, the oldest that have ended are forgotten.
 const MAX_EPISODES: usize = 200;
 const MAX_FINDINGS: usize = 200;
+const UNLUCKY_STREAK: Span = Span::seconds(10);
 
 /// The state's episodes, brought up to date with this diagnosis. Oldest first.
 pub(super) fn follow(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<Episode> {
@@ -33,11 +36,22 @@ pub(super) fn follow(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<Episod
     }
     let endpoint = cluster.servers().endpoint;
     let failing = endpoint.filter(|history| history.confirmed_fault().is_some());
+    let failing_since = failing.and_then(|history| history.failing_since);
+    // Behind a balancer, two failures in a row may be bad luck.
+    let is_down = |since: &Time| {
+        let servers = cluster.servers();
+        servers.ready().next().is_none()
+            && (servers.seen_directly || cluster.clock - *since >= UNLUCKY_STREAK)
+    };
     let moment = Moment {
         now: cluster.clock,
         trees: trees(&diagnosis.findings, cluster.skew()),
-        api_down_since: failing.and_then(|history| history.failing_since),
-        is_blind: diagnosis.verdict == Verdict::Unknown,
+        api_down_since: failing_since.filter(is_down),
+        // With the endpoint failing, a finding can vanish only because its source has gone stale.
+        is_blind: diagnosis.verdict == Verdict::Unknown || failing.is_some(),
+        probes: endpoint
+            .map(|history| history.samples.clone())
+            .unwrap_or_default(),
     };
     moment.advance(known)
 }
@@ -50,6 +64,8 @@ struct Moment {
     api_down_since: Option<Time>,
     /// Too little is known to say that a fault is gone.
     is_blind: bool,
+    /// The latest of the endpoint, oldest first.
+    probes: VecDeque<RoundTrip>,
 }
 
 /// A root finding and its symptoms.
@@ -105,9 +121,14 @@ impl Moment {
         let owners = self.assign_trees(&mut episodes);
         self.count_outage(&mut episodes, owners.first().copied());
         for (index, episode) in episodes.iter_mut().enumerate() {
-            // With the API down, a finding can vanish only because its source has gone stale.
-            let can_tell = !self.is_blind && self.api_down_since.is_none();
-            if episode.is_ongoing() && !owners.contains(&index) && can_tell {
+            if episode.is_ongoing() {
+                self.count_probes(episode);
+            }
+            if episode.is_ongoing()
+                && !owners.contains(&index)
+                && !self.is_blind
+                && self.api_down_since.is_none()
+            {
                 episode.ended = Some(self.now);
             }
             if !episode.is_ongoing() && !self.may_relapse(episode) {
@@ -171,6 +192,21 @@ impl Moment {
         })
     }
 
+    fn count_probes(&self, episode: &mut Episode) {
+        let (began, counted) = (episode.began, episode.last_probe);
+        for probe in self
+            .probes
+            .iter()
+            .filter(|probe| probe.at >= began && Some(probe.at) > counted)
+        {
+            episode.probes = episode.probes.saturating_add(1);
+            episode.failed_probes = episode
+                .failed_probes
+                .saturating_add(probe.state.is_fault().into());
+            episode.last_probe = Some(probe.at);
+        }
+    }
+
     fn may_relapse(&self, episode: &Episode) -> bool {
         episode
             .ended
@@ -187,6 +223,10 @@ impl Moment {
             .filter_map(|episode| episode.ended)
             .any(|ended| ended > stated);
         Episode {
+            key: Episode::key_for(self.now, tree.id, &tree.subjects),
+            probes: 0,
+            failed_probes: 0,
+            last_probe: None,
             id: tree.id.to_owned(),
             summary: tree.summary.clone(),
             subjects: tree.subjects.clone(),
@@ -318,10 +358,12 @@ fn merge_those_joined_by(tree: &Tree, episodes: &mut Vec<Episode>) {
 #[cfg(test)]
 mod tests;
 
-/// An earlier release may have recorded it under ids that have since been retired.
+/// An earlier release may have recorded it without a key, and under ids that have since been retired.
 fn with_current_ids(episode: &Episode) -> Episode {
     let current = |id: &String| catalogue::successors(id).first().unwrap_or(id).clone();
+    let key = Some(episode.key.clone()).filter(|key| !key.is_empty());
     Episode {
+        key: key.unwrap_or_else(|| Episode::key_for(episode.noticed, "", &[])),
         id: current(&episode.id),
         findings: episode
             .findings

@@ -1,5 +1,6 @@
 //! What `wait` can wait for, and what is still in the way of it.
 
+use crate::model::view::{Release, Version};
 use std::str::FromStr;
 
 use super::{proof, verdict::Banner};
@@ -16,7 +17,8 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq)]
 pub enum Goal {
     Healthy,
-    Upgraded,
+    /// To this version, or else to whichever was asked for.
+    Upgraded(Option<Release>),
     Rollout,
     Crd(String),
     Controller(String),
@@ -39,7 +41,10 @@ impl FromStr for Goal {
         Ok(match text.split('/').collect::<Vec<_>>()[..] {
             ref parts if parts.contains(&"") => return Err("a part of it is empty"),
             ["healthy"] => Self::Healthy,
-            ["upgraded"] => Self::Upgraded,
+            ["upgraded"] => Self::Upgraded(None),
+            [goal] if let Some(version) = goal.strip_prefix("upgraded=") => {
+                Self::Upgraded(Some(version.parse()?))
+            }
             ["rollout"] => Self::Rollout,
             ["crd", name] => Self::Crd(name.to_owned()),
             ["controller", group] => Self::Controller(group.to_owned()),
@@ -47,7 +52,7 @@ impl FromStr for Goal {
             [kind, namespace, name] => resource(kind, Some(namespace), name),
             _ => {
                 return Err(
-                    "use healthy, upgraded, rollout, crd/NAME, controller/GROUP, KIND/NAME or KIND/NAMESPACE/NAME",
+                    "use healthy, upgraded[=VERSION], rollout, crd/NAME, controller/GROUP or KIND/[NAMESPACE/]NAME",
                 );
             }
         })
@@ -72,13 +77,7 @@ impl Goal {
                     .map(|finding| format!("checking: {}", finding.summary));
                 root_causes(diagnosis).chain(pending).collect()
             }
-            Self::Upgraded if cluster.flavor == Flavor::OpenShift => release(cluster, diagnosis),
-            Self::Upgraded => match versions::progress(&versions::by_node(cluster)) {
-                Some((newest, done, all)) if done < all => vec![format!(
-                    "{done} of {all} components and kubelets run {newest}"
-                )],
-                _ => Vec::new(),
-            },
+            Self::Upgraded(wanted) => release(cluster, diagnosis, *wanted),
             Self::Rollout => rollouts(cluster),
             Self::Crd(name) => crd(cluster, name).into_iter().collect(),
             Self::Controller(group) => controllers(cluster, group),
@@ -96,8 +95,8 @@ impl Goal {
     /// The kind without whose current list nothing can be said.
     fn rests_on(&self, cluster: &Cluster<'_>) -> Option<Kind> {
         match self {
-            Self::Upgraded if cluster.flavor == Flavor::OpenShift => Some(Kind::ClusterVersion),
-            Self::Upgraded | Self::Rollout => Some(Kind::Node),
+            Self::Upgraded(_) if cluster.flavor == Flavor::OpenShift => Some(Kind::ClusterVersion),
+            Self::Upgraded(_) | Self::Rollout => Some(Kind::Node),
             Self::Crd(_) => Some(Kind::Crd),
             _ => None,
         }
@@ -125,7 +124,7 @@ fn root_causes(diagnosis: &Diagnosis) -> impl Iterator<Item = String> {
     diagnosis.roots().map(|root| root.summary.clone())
 }
 
-fn release(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<String> {
+fn release(cluster: &Cluster<'_>, diagnosis: &Diagnosis, wanted: Option<Release>) -> Vec<String> {
     let mut obstacles = Vec::new();
     if let Some(upgrade) = &diagnosis.upgrade {
         obstacles.push(format!(
@@ -139,10 +138,47 @@ fn release(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<String> {
     {
         obstacles.push(format!("the update to {requested} has not started"));
     }
+    obstacles.extend(short_of(cluster, wanted));
     if !obstacles.is_empty() {
         obstacles.extend(root_causes(diagnosis));
     }
     obstacles
+}
+
+/// What runs an older version than `wanted`, or else than the newest that anything runs.
+fn short_of(cluster: &Cluster<'_>, wanted: Option<Release>) -> Option<String> {
+    let running = cluster
+        .version()
+        .and_then(|version| Version::parse(&version));
+    if let Some(wanted) = wanted
+        && running.is_none_or(|running| running < wanted.first())
+    {
+        return Some(format!(
+            "the cluster runs {}, not {wanted}",
+            cluster.version().as_deref().unwrap_or("an unknown version")
+        ));
+    }
+    if cluster.flavor == Flavor::OpenShift {
+        return None;
+    }
+    let nodes = versions::by_node(cluster);
+    let least = match wanted {
+        // A cloud's nodes seldom have the very patch release of its API servers.
+        Some(wanted) if cluster.masters.is_empty() => Release {
+            patch: None,
+            ..wanted
+        }
+        .first(),
+        Some(wanted) => wanted.first(),
+        None => versions::progress(&nodes)?.0,
+    };
+    let behind = nodes
+        .iter()
+        .filter(|node| node.oldest() < Some(least))
+        .map(|node| node.node);
+    Some(text::some_of(behind, 3))
+        .filter(|names| !names.is_empty())
+        .map(|names| format!("not yet at {least}: {names}"))
 }
 
 fn crd(cluster: &Cluster<'_>, name: &str) -> Option<String> {

@@ -8,8 +8,9 @@ mod checking;
 pub mod checklist;
 mod episodes;
 pub mod gate;
-pub mod next_upgrade;
+
 pub mod path;
+pub mod preflight;
 mod proof;
 pub mod safety;
 pub mod sources;
@@ -19,6 +20,7 @@ pub mod timeline;
 pub mod verdict;
 pub mod walkthrough;
 
+use crate::model::text;
 use std::{sync::Arc, time::Duration};
 
 use checklist::Checklist;
@@ -82,6 +84,17 @@ impl Snapshot {
             diagnosis,
             episodes,
         }
+    }
+
+    /// When it was so, if that is known.
+    pub fn time(&self) -> Option<Time> {
+        (!self.state.identity().is_undated).then_some(self.at)
+    }
+
+    /// The same, for a person.
+    pub fn as_of(&self) -> String {
+        self.time()
+            .map_or_else(|| "an unknown time".to_owned(), text::timestamp)
     }
 
     /// The diagnosis's outline, which also changes when an incident begins, ends or gets another cause.
@@ -232,7 +245,7 @@ impl Diagnosis {
         })
     }
 
-    /// Changes when the verdict does, or a finding's id, severity, subjects or cause; not when only ages or counts do.
+    /// Changes with the verdict, an upgrade's progress, or a finding's id, severity, subjects or cause; not with ages.
     pub fn outline(&self) -> String {
         let findings = self.findings.iter().map(|f| {
             (
@@ -243,7 +256,18 @@ impl Diagnosis {
                 f.caused_by,
             )
         });
-        format!("{:?} {:?}", self.verdict, findings.collect::<Vec<_>>())
+        let upgrade = self.upgrade.as_ref().map(|upgrade| {
+            let under_way = upgrade
+                .nodes()
+                .filter(|node| node.phase.is_under_way())
+                .map(|node| (&node.name, node.phase));
+            (upgrade.progress(), under_way.collect::<Vec<_>>())
+        });
+        format!(
+            "{:?} {:?} {upgrade:?}",
+            self.verdict,
+            findings.collect::<Vec<_>>()
+        )
     }
 
     pub fn symptoms_of(&self, cause: usize) -> impl Iterator<Item = &Finding> {

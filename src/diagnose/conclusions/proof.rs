@@ -80,6 +80,10 @@ fn gap_in_machines(cluster: &Cluster<'_>) -> Option<Gap> {
     for machine in cluster.state.machines() {
         let lack = match cluster.host(&machine.name) {
             None => Some(format!("what was read on {} is out of date", machine.name)),
+            Some(_) if machine.has_only_logs => Some(format!(
+                "no fault is in the logs of {}, and nothing else was read",
+                machine.name
+            )),
             Some(_) if machine.is_partial => {
                 Some(format!("only a part of {} was read", machine.name))
             }

@@ -109,7 +109,12 @@ impl Inventory<'_> {
     }
 
     fn distribution_of_machines(&self) -> Option<Distribution> {
-        Some(self.state.machines().next()?.layout.into())
+        // Logs alone do not show that it is kubeadm's.
+        let mut telling = self
+            .state
+            .machines()
+            .filter(|own| !own.has_only_logs || own.layout != Layout::Kubeadm);
+        Some(telling.next()?.layout.into())
     }
 }
 

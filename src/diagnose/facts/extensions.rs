@@ -1,5 +1,6 @@
 //! API extensions: each group's CRDs, the controller behind them, and their resources.
 
+use crate::model::health::Health;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::Filter;
@@ -207,6 +208,15 @@ impl<'a> Extension<'a> {
             .iter()
             .filter(|kind| kind.is_custom())
             .flat_map(|kind| state.unwell(kind))
+    }
+
+    /// Whether a resource is unwell, or has no status while others of its kind have one.
+    pub fn has_work_undone(&self, state: &'a ClusterState) -> bool {
+        let is_neglected = |kind: &Kind| {
+            let tally = state.tally(kind);
+            kind.is_custom() && tally.of(Health::Unknown) > 0 && tally.of(Health::Healthy) > 0
+        };
+        self.unwell(state).next().is_some() || self.kinds.iter().any(is_neglected)
     }
 
     /// OpenShift's own groups are judged by their cluster operators.

@@ -163,7 +163,8 @@ impl Inventory<'_> {
 
     /// Whether what began at `since` has gone on for `long`. An unknown start counts as long ago.
     pub fn has_lasted(&self, since: Option<Time>, long: Span) -> bool {
-        since.is_none_or(|since| self.age(since) >= long)
+        // In an object that was saved by itself, the newest time is the fault's own.
+        self.state.identity().is_undated || since.is_none_or(|since| self.age(since) >= long)
     }
 
     pub fn is_within(&self, since: Option<Time>, grace: Duration) -> bool {

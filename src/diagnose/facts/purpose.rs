@@ -1,5 +1,7 @@
 //! What a failing workload is for, and how worrying its failure is yet.
 
+use super::inventory::RECENT;
+use super::upgrade::Upgrade;
 use super::{
     distribution::Distribution,
     duty::Duty,
@@ -263,7 +265,10 @@ impl Reports<'_> {
 
     /// Whether an update runs, or nodes are coming and going.
     pub fn is_changing(&self) -> bool {
-        self.upgrade().is_some()
+        let is_moving = |upgrade: &Upgrade| {
+            upgrade.has_operators || !self.has_lasted(upgrade.last_progress, RECENT)
+        };
+        self.upgrade().is_some_and(is_moving)
             || self
                 .nodes()
                 .any(|node| node.is_cordoned() || self.is_settling(node.name()))

@@ -1,5 +1,7 @@
 //! What the operators, the rollouts, the extensions and the machines report of themselves.
 
+use super::upgrade::pools::Phase;
+use crate::model::view::Node;
 use std::{cell::OnceCell, collections::BTreeSet, ops::Deref};
 
 use super::{
@@ -65,6 +67,19 @@ impl<'a> Reports<'a> {
         self.upgrade
             .get_or_init(|| Upgrade::under_way(self, self.operators()))
             .as_ref()
+    }
+
+    /// The first few nodes that are cordoned before their turn, in an upgrade that no operator runs.
+    pub fn draining_for_an_upgrade(&self) -> impl Iterator<Item = Node<'a>> {
+        let nodes = self
+            .upgrade()
+            .filter(|upgrade| !upgrade.has_operators)
+            .into_iter()
+            .flat_map(Upgrade::nodes);
+        nodes
+            .filter(|node| node.phase == Phase::Draining)
+            .take(5)
+            .filter_map(|node| self.node(&node.name))
     }
 
     pub fn extensions(&self) -> &[Extension<'a>] {

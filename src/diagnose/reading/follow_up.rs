@@ -18,6 +18,8 @@ pub const VERSION_NAMESPACE: &str = "openshift-cluster-version";
 const MAX_NAMESPACES: usize = 4;
 /// The pods of one controller whose logs are read.
 const MAX_PODS: usize = 2;
+/// Beyond this many, two watches of all Services are less work for the server than two for each.
+const MAX_SERVICES: usize = 100;
 
 pub(super) fn add(wants: &mut Wants, cluster: &Cluster<'_>, findings: &[Finding]) {
     add_control_plane_logs(wants, cluster);
@@ -27,6 +29,12 @@ pub(super) fn add(wants: &mut Wants, cluster: &Cluster<'_>, findings: &[Finding]
     add_node_metrics(wants, cluster);
     add_for_trouble(wants, cluster, findings);
     add_drain_log(wants, cluster);
+    wants.add(
+        cluster
+            .draining_for_an_upgrade()
+            .map(|node| Scope::pods_on(node.name())),
+        Want::PLATFORM,
+    );
 }
 
 /// What the rules themselves have asked for.
@@ -97,6 +105,13 @@ fn add_services(wants: &mut Wants, cluster: &Cluster<'_>) {
         .all(&Kind::Crd)
         .filter_map(|crd| Crd(crd).conversion_service());
     let services: BTreeSet<ServiceRef<'_>> = admission.chain(conversion).collect();
+    if services.len() > MAX_SERVICES {
+        wants.add(
+            [Kind::Service, Kind::EndpointSlice].map(Scope::all),
+            Want::PLATFORM,
+        );
+        return;
+    }
     for service in services {
         wants.add([service.itself(), service.slices()], Want::PLATFORM);
     }
@@ -117,7 +132,8 @@ fn add_extensions(wants: &mut Wants, cluster: &Cluster<'_>) {
             let workload = controller.workload;
             let namespace = workload.0.namespace();
             wants.add([Scope::within(Kind::Lease, namespace)], Want::POLLED);
-            if has_unwell_resources || workload.available() < workload.wanted() {
+            if extension.has_work_undone(cluster.state) || workload.available() < workload.wanted()
+            {
                 wants.add([Scope::within(Kind::Pod, namespace)], Want::PLATFORM);
                 let ready = workload.pods(cluster.state).filter(|pod| pod.is_ready());
                 let logs = ready

@@ -187,3 +187,15 @@ fn awaits_new_credentials(state: &ClusterState) -> bool {
     let is_rejected = |source: &Source| source.problem == Some(SourceProblem::CredentialsRejected);
     state.credentials_problem().is_none() && state.sources().values().any(is_rejected)
 }
+
+/// Whether no more /metrics are to be expected from the first round.
+pub fn metrics_are_in(cluster: &Cluster<'_>) -> bool {
+    let state = cluster.state;
+    let has_failed = state
+        .sources()
+        .get(&SourceId::Metrics)
+        .is_some_and(|source| source.problem.is_some());
+    has_failed
+        || probes_show_a_fault(cluster)
+        || state.metrics().len() >= cluster.servers().ready().count().max(1)
+}

@@ -80,6 +80,7 @@ impl ClusterState {
             Observation::Episodes(episodes) => other_facts.episodes = Arc::new(episodes),
             Observation::Checklists(all) => other_facts.checklists = Arc::new(all),
             Observation::Copied(command) => other_facts.copied = Some((at, command)),
+            Observation::Note(text) => self.note([Transition::note(text, at)]),
             Observation::Notice(text) => self.notice(text),
         }
     }

@@ -55,6 +55,12 @@ impl Level {
         {
             return Self::named(&char::from(*letter).to_string());
         }
+        // etcd before 3.5 writes `DATE TIME C | PACKAGE: …`, where C is critical.
+        if let Some([b' ', letter, b' ', b'|', b' ']) = line.as_bytes().get(26..31) {
+            return Self::named(
+                &char::from(if *letter == b'C' { b'F' } else { *letter }).to_string(),
+            );
+        }
         if FATAL_STARTS.iter().any(|start| line.starts_with(start)) {
             return Some(Self::Fatal);
         }

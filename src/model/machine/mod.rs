@@ -50,6 +50,9 @@ pub struct Machine {
     /// Whether files are known to be lost, so that nothing follows from what is not there.
     #[serde(default)]
     pub is_partial: bool,
+    /// None of Kubernetes' files is at hand, so nothing says what it should run, or how to reach it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_only_logs: bool,
 }
 
 /// How the evidence reached us, which decides how a suggested command reaches the machine.
@@ -81,6 +84,9 @@ pub struct FileInfo {
 }
 
 impl Machine {
+    /// The name of one whose log does not give any.
+    pub const UNNAMED: &str = "its machine";
+
     /// `None` if nobody looked: a copy leaves many files out.
     pub fn has_file(&self, path: &str) -> Option<bool> {
         if self.files.contains_key(path) {

@@ -40,11 +40,11 @@ impl Program {
             "k3s" | "k3s-server" | "rke2" | "rke2-server" | "k0s" | "k0scontroller" => {
                 Self::Supervisor
             }
-            "containerd" | "crio" | "docker" | "dockerd" | "cri-docker" | "cri-dockerd" => {
+            "containerd" | "cri" | "crio" | "docker" | "dockerd" | "cri-docker" | "cri-dockerd" => {
                 Self::Runtime
             }
             "kubelet" | "kubenswrapper" | "hyperkube" => Self::Kubelet,
-            "etcd" => Self::Etcd,
+            "etcd" | "etcd-member" => Self::Etcd,
             "kube-apiserver" => Self::ApiServer,
             // The kernel keeps 15 characters of a process's name.
             "kube-controller-manager" | "kube-controller" => Self::ControllerManager,

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::Time;
 
 const MAX_RATES: usize = 60;
-const MAX_WEBHOOKS: usize = 100;
+/// Of webhooks, and of deprecated APIs.
+const MAX_NAMES: usize = 100;
 const MAX_QUEUED_REQUESTS: usize = 10_000;
 
 /// One reading of one process. All but the gauges are counters since that process started.
@@ -33,6 +34,9 @@ pub struct MetricsSample {
     pub webhooks: BTreeMap<String, Timer>,
     /// Requests waiting in priority-and-fairness queues, by the user or namespace that they are queued under.
     pub queued: BTreeMap<String, u32>,
+    /// Each deprecated `group/version/resource` that was called, with the release that removes it, if one is set.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub deprecated_apis: BTreeMap<String, String>,
 }
 
 /// The `_sum` and `_count` of a histogram.
@@ -86,6 +90,14 @@ impl MetricsSample {
             {
                 self.latency.add(line);
             }
+            "apiserver_requested_deprecated_apis" if self.deprecated_apis.len() < MAX_NAMES => {
+                let label = |key| line.label(key).unwrap_or_default();
+                let api = ["group", "version", "resource"].map(label).join("/");
+                self.deprecated_apis.insert(
+                    api.trim_start_matches('/').to_owned(),
+                    label("removed_release").to_owned(),
+                );
+            }
             "apiserver_flowcontrol_rejected_requests_total" => self.rejected += value(),
             "apiserver_current_inflight_requests" => self.in_flight += value(),
             "etcd_request_duration_seconds_bucket" => self.etcd_latency.add(line),
@@ -98,7 +110,7 @@ impl MetricsSample {
             "apiserver_admission_webhook_admission_duration_seconds_sum"
             | "apiserver_admission_webhook_admission_duration_seconds_count" => {
                 if let Some(name) = line.label("name")
-                    && (self.webhooks.len() < MAX_WEBHOOKS || self.webhooks.contains_key(name))
+                    && (self.webhooks.len() < MAX_NAMES || self.webhooks.contains_key(name))
                 {
                     self.webhooks.entry(name.to_owned()).or_default().add(line);
                 }

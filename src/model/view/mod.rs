@@ -28,6 +28,6 @@ pub use node::Node;
 pub use pod::{Container, Pod};
 pub use pod_spec::PodSpec;
 pub use service::{ApiService, Endpoint, KUBERNETES, NetworkPolicy, Service, ServiceRef};
-pub use version::Version;
+pub use version::{Release, Version};
 pub use webhook::Webhook;
 pub use workload::Workload;

@@ -163,6 +163,26 @@ impl<'a> Node<'a> {
         self.0.text("status.nodeInfo.kubeletVersion")
     }
 
+    /// The group of nodes that a cloud upgrades together.
+    pub fn pool(self) -> Option<&'a str> {
+        let labels = [
+            "eks.amazonaws.com/nodegroup",
+            "cloud.google.com/gke-nodepool",
+            "kubernetes.azure.com/agentpool",
+            "karpenter.sh/nodepool",
+            "kops.k8s.io/instancegroup",
+        ];
+        labels.into_iter().find_map(|label| self.0.label(label))
+    }
+
+    /// Whether a pod that tolerates nothing may be scheduled on it.
+    pub fn takes_any_pod(self) -> bool {
+        let mut taints = self.0.items("spec.taints").iter();
+        self.not_ready().is_none()
+            && !self.is_cordoned()
+            && taints.all(|taint| !taint.text("effect").starts_with("No"))
+    }
+
     /// One of the machine-config daemon's annotations, such as `state` or `currentConfig`.
     pub fn machine_config(self, key: &str) -> &'a str {
         self.0

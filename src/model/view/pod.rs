@@ -82,6 +82,11 @@ impl<'a> Pod<'a> {
         !self.0.items("metadata.ownerReferences").is_empty()
     }
 
+    /// Whether nothing would make it again, so that `kubectl drain` refuses to evict it.
+    pub fn is_bare(self) -> bool {
+        !self.has_owner() && !self.is_static() && !self.has_ended() && self.0.deleted().is_none()
+    }
+
     /// Whether it mirrors a manifest on its node's disk.
     pub fn is_static(self) -> bool {
         self.0.annotation("kubernetes.io/config.mirror").is_some() || self.is_owned_by("Node")
@@ -254,7 +259,16 @@ impl<'a> Container<'a> {
         let was_cut_off = self.last_exit().text("reason") == "Unknown";
         let between_crashes =
             failed && !was_cut_off && !self.0.flag("ready") && self.restarts() >= 3;
-        self.waiting_reason() == "CrashLoopBackOff"
+        // Without a readiness probe, it reads as ready until its liveness probe kills it once more.
+        let lifetime = self
+            .exited_at()
+            .zip(self.last_exit().time("startedAt"))
+            .map(|(end, start)| end - start);
+        let is_short_lived = lifetime.is_some_and(|lifetime| {
+            lifetime < Span::minutes(15) && self.exited_within(now, lifetime + Span::minutes(1))
+        });
+        (failed && !was_cut_off && self.restarts() >= 20 && is_short_lived)
+            || self.waiting_reason() == "CrashLoopBackOff"
             || (between_crashes && self.exited_within(now, Span::minutes(6)))
     }
 

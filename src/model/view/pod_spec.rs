@@ -34,6 +34,15 @@ impl<'a> PodSpec<'a> {
         self.0.text("priorityClassName").starts_with("system-")
     }
 
+    pub fn tolerates_control_plane(self) -> bool {
+        let mut keys = self
+            .0
+            .items("tolerations")
+            .iter()
+            .map(|toleration| toleration.text("key"));
+        keys.any(|key| key.is_empty() || key.starts_with("node-role.kubernetes.io/"))
+    }
+
     pub fn service_account(self) -> &'a str {
         self.0
             .at("serviceAccountName")

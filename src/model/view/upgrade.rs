@@ -1,5 +1,6 @@
 //! ClusterVersion, MachineConfigPool and what else describes an upgrade.
 
+use super::{Operand, Version};
 use std::collections::BTreeSet;
 
 use super::{Condition, Node, Pod, usage::allocatable};
@@ -77,6 +78,13 @@ impl<'a> ClusterVersion<'a> {
             let desired = self.object.at("status.desired").text(field);
             (!requested.is_empty() && requested != desired).then_some(requested)
         })
+    }
+
+    pub fn recommended_updates(self) -> impl Iterator<Item = &'a str> {
+        self.object
+            .items("status.availableUpdates")
+            .iter()
+            .map(|update| update.text("version"))
     }
 
     pub fn risky_updates(self) -> Vec<RiskyUpdate<'a>> {
@@ -210,17 +218,49 @@ impl<'a> DisruptionBudget<'a> {
         self.object.int("status.expectedPods").unwrap_or(0)
     }
 
+    pub fn allowed_disruptions(self) -> i64 {
+        self.object.int("status.disruptionsAllowed").unwrap_or(0)
+    }
+
     pub fn allows_no_disruption(self) -> bool {
-        let allowed = self.object.int("status.disruptionsAllowed").unwrap_or(0);
-        allowed == 0 && self.expected_pods() > 0
+        self.allowed_disruptions() == 0 && self.expected_pods() > 0
+    }
+
+    /// Whether it allows none although every pod is healthy, so that waiting cannot help.
+    pub fn is_too_strict(self) -> bool {
+        self.allows_no_disruption() && self.healthy_pods() >= self.expected_pods()
+    }
+
+    /// Whether it would refuse to let `pod` be evicted now.
+    pub fn holds(self, pod: Pod<'_>) -> bool {
+        let lets_it_go =
+            !pod.is_ready() && self.object.text("spec.unhealthyPodEvictionPolicy") == "AlwaysAllow";
+        self.allows_no_disruption()
+            && self.covers(pod)
+            && !pod.has_ended()
+            && !pod.is_pending()
+            && !lets_it_go
+    }
+
+    /// OpenShift's guard budgets refuse to let a second master go while one is down.
+    pub fn guards_the_control_plane(self) -> bool {
+        Operand::ALL
+            .iter()
+            .any(|operand| operand.namespace == self.object.namespace())
     }
 
     /// Whether a drain would have to evict `pod` past this budget. It leaves DaemonSet and static pods alone.
     pub fn covers(self, pod: Pod<'_>) -> bool {
         let stays = pod.is_owned_by("DaemonSet") || pod.is_owned_by("Node");
-        !stays
+        !stays && self.selects(pod)
+    }
+
+    /// Without a selector it selects no pod, and with an empty one, all.
+    pub fn selects(self, pod: Pod<'_>) -> bool {
+        let selector = self.object.at("spec.selector");
+        !selector.is_null()
             && pod.0.namespace() == self.object.namespace()
-            && pod.0.matches(self.object.at("spec.selector"))
+            && pod.0.matches(selector)
     }
 }
 
@@ -282,4 +322,31 @@ impl<'a> AdminGate<'a> {
             })
             .collect()
     }
+}
+
+/// The last OpenShift minor version that an operator's ClusterServiceVersion says it runs on.
+pub fn max_openshift_version(operator: &Object) -> Option<Version> {
+    let mut stated = ["olm.properties", "operatorframework.io/properties"].into_iter();
+    stated.find_map(|annotation| {
+        let json: serde_json::Value =
+            serde_json::from_str(operator.annotation(annotation)?).ok()?;
+        let mut properties = json.items("").iter().chain(json.items("properties"));
+        let value = &properties
+            .find(|property| property.text("type") == "olm.maxOpenShiftVersion")?["value"];
+        Version::parse(value.to_string().trim_matches('"'))
+    })
+}
+
+/// When it backed etcd up, if it is a record of that: OpenShift's or k3s's own, or the pod of a job that says so.
+pub fn etcd_backup_time(object: &Object) -> Option<Time> {
+    let has_worked = match object.id.kind.name() {
+        "EtcdBackup" => object.condition_if_true("BackupCompleted").is_some(),
+        "ETCDSnapshotFile" => object.flag("status.readyToUse"),
+        "Pod" if object.text("status.phase") == "Succeeded" => {
+            let path = object.id.path();
+            path.contains("etcd") && (path.contains("backup") || path.contains("snapshot"))
+        }
+        _ => false,
+    };
+    has_worked.then(|| object.time("status.creationTime").or(object.created()))?
 }

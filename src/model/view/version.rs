@@ -32,3 +32,74 @@ impl fmt::Display for Version {
         write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
     }
 }
+
+/// A version to upgrade to. Without a patch number, any release of that minor version will do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Release {
+    pub major: u32,
+    pub minor: u32,
+    pub patch: Option<u32>,
+}
+
+impl Release {
+    pub fn after(version: Version) -> Self {
+        Self {
+            major: version.major,
+            minor: version.minor.saturating_add(1),
+            patch: None,
+        }
+    }
+
+    pub fn includes(self, version: Version) -> bool {
+        (self.major, self.minor) == (version.major, version.minor)
+            && self.patch.is_none_or(|own| own == version.patch)
+    }
+
+    /// Its oldest version.
+    pub fn first(self) -> Version {
+        Version {
+            major: self.major,
+            minor: self.minor,
+            patch: self.patch.unwrap_or(0),
+        }
+    }
+}
+
+impl std::str::FromStr for Release {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split(['-', '+'])
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('v')
+            .split('.');
+        match numbers
+            .map(str::parse)
+            .collect::<Result<Vec<u32>, _>>()
+            .as_deref()
+        {
+            Ok(&[major, minor]) => Ok(Self {
+                major,
+                minor,
+                patch: None,
+            }),
+            Ok(&[major, minor, patch]) => Ok(Self {
+                major,
+                minor,
+                patch: Some(patch),
+            }),
+            _ => Err("use a version such as 1.34, 1.34.3 or 4.19.1"),
+        }
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.patch {
+            Some(_) => self.first().fmt(f),
+            None => write!(f, "{}.{}", self.major, self.minor),
+        }
+    }
+}

@@ -1,8 +1,8 @@
 //! The facts about the cluster that a report holds besides its findings.
 
-use serde::Serialize;
-
+use super::Wire;
 use super::array;
+use crate::diagnose::upgrade::pools::Phase;
 use crate::{
     diagnose::{
         Cluster, Flavor, Topology,
@@ -16,15 +16,15 @@ use crate::{
     model::probe::ServerState,
 };
 
-pub fn identity(cluster: &Cluster<'_>) -> impl Serialize {
+pub fn identity(cluster: &Cluster<'_>) -> impl Wire {
     let identity = cluster.state.identity();
     object! {
         name: &identity.name,
         server: (!identity.server.is_empty()).then_some(&identity.server),
-        flavor: match cluster.flavor {
+        flavor: word!(cluster.flavor, {
             Flavor::OpenShift => "openshift",
             Flavor::Kubernetes => "kubernetes",
-        },
+        }),
         distribution: cluster.distribution().name(),
         topology: match cluster.topology() {
             Topology::HighlyAvailable => "highly-available",
@@ -38,7 +38,7 @@ pub fn identity(cluster: &Cluster<'_>) -> impl Serialize {
     }
 }
 
-pub fn operator(operator: &Operator<'_>) -> impl Serialize {
+pub fn operator(operator: &Operator<'_>) -> impl Wire {
     object! {
         name: operator.name(),
         available: operator.is("Available"),
@@ -47,7 +47,7 @@ pub fn operator(operator: &Operator<'_>) -> impl Serialize {
     }
 }
 
-pub fn revisions(rollout: &Rollout<'_>) -> impl Serialize {
+pub fn revisions(rollout: &Rollout<'_>) -> impl Wire {
     object! {
         operand: rollout.operand.name,
         latest: rollout.latest,
@@ -60,13 +60,13 @@ pub fn revisions(rollout: &Rollout<'_>) -> impl Serialize {
 }
 
 /// `None` for a server whose address is not known.
-pub fn backend(server: &Server<'_>) -> Option<impl Serialize> {
+pub fn backend(server: &Server<'_>) -> Option<impl Wire> {
     let probe = server.history.and_then(|history| history.latest.as_ref());
     let checks = probe.and_then(|probe| probe.outcome.checks());
     Some(object! {
         address: server.address?,
         node: server.node,
-        state: match server.state {
+        state: word!(server.state, {
             ServerState::Ready => "ready",
             ServerState::Unready => "unready",
             ServerState::ShuttingDown => "shutting-down",
@@ -75,20 +75,20 @@ pub fn backend(server: &Server<'_>) -> Option<impl Serialize> {
             ServerState::BadCertificate => "bad-certificate",
             ServerState::NotReachableFromHere => "not-reachable-from-here",
             ServerState::Unknown => "unknown",
-        },
+        }),
         failed_checks: checks.map_or(&[][..], |checks| &checks.failed),
     })
 }
 
-pub fn upgrade(upgrade: &Upgrade) -> impl Serialize {
+pub fn upgrade(upgrade: &Upgrade) -> impl Wire {
     let blocked = upgrade.blocked.as_ref();
     object! {
-        state: match upgrade.state {
+        state: word!(upgrade.state, {
             State::Progressing => "progressing",
             State::Slow => "slow",
             State::Stalled => "stalled",
             State::Workers => "workers",
-        },
+        }),
         from: &upgrade.from,
         to: &upgrade.to,
         percent: upgrade.percent(),
@@ -102,6 +102,21 @@ pub fn upgrade(upgrade: &Upgrade) -> impl Serialize {
         blocked_since: blocked.and_then(|blocked| blocked.since),
         workers: upgrade.workers().all,
         workers_updated: upgrade.workers().done,
+        next_node: upgrade.next_node().map(|node| &node.name),
+        nodes: array(upgrade.nodes(), |node| object! {
+            name: &node.name,
+            phase: word!(node.phase, {
+                Phase::Degraded => "degraded",
+                Phase::Unavailable => "unavailable",
+                Phase::Draining => "draining",
+                Phase::Updating => "updating",
+                Phase::Rebooting => "rebooting",
+                Phase::Paused => "paused",
+                Phase::Pending => "pending",
+                Phase::Updated => "updated",
+            }),
+            since: node.since,
+        }),
         pools: array(&upgrade.pools, |pool| object! {
             name: &pool.name,
             nodes: pool.nodes.len(),
@@ -111,7 +126,7 @@ pub fn upgrade(upgrade: &Upgrade) -> impl Serialize {
     }
 }
 
-pub fn usage(usage: Usage) -> impl Serialize {
+pub fn usage(usage: Usage) -> impl Wire {
     object! {
         node: usage.node,
         cpu_percent: usage.cpu_percent,
@@ -119,7 +134,7 @@ pub fn usage(usage: Usage) -> impl Serialize {
     }
 }
 
-pub fn client(client: &Client) -> impl Serialize {
+pub fn client(client: &Client) -> impl Wire {
     object! {
         user: &client.user,
         user_agent: &client.user_agent,

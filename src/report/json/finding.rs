@@ -1,7 +1,6 @@
 //! A finding, with its evidence and advice.
 
-use serde::Serialize;
-
+use super::Wire;
 use super::array;
 use crate::diagnose::{
     Confidence, Evidence, Finding, Severity,
@@ -9,7 +8,7 @@ use crate::diagnose::{
     changes::Relation,
 };
 
-pub fn finding(finding: &Finding) -> impl Serialize {
+pub fn finding(finding: &Finding) -> impl Wire {
     let advice = &finding.advice;
     let escalation = advice.escalation.iter().map(|escalation| Action {
         when: escalation.when.clone(),
@@ -29,11 +28,11 @@ pub fn finding(finding: &Finding) -> impl Serialize {
         subjects: &finding.subjects,
         caused_by: finding.caused_by,
         because: &finding.because,
-        confidence: finding.confidence.map(|confidence| match confidence {
+        confidence: finding.confidence.map(|confidence| word!(confidence, {
             Confidence::Possible => "possible",
             Confidence::Likely => "likely",
             Confidence::Certain => "certain",
-        }),
+        })),
         pending: finding.is_pending(),
         summary: &finding.summary,
         since: finding.since,
@@ -43,10 +42,10 @@ pub fn finding(finding: &Finding) -> impl Serialize {
             at: change.at,
             subject: &change.subject,
             text: &change.text,
-            relation: match change.relation {
+            relation: word!(change.relation, {
                 Relation::Implicated => "implicated",
                 Relation::Coincident => "coincident",
-            },
+            }),
         }),
         next: array(&finding.next, |next| object! {
             command: &next.command,
@@ -64,15 +63,15 @@ pub fn finding(finding: &Finding) -> impl Serialize {
     }
 }
 
-pub fn severity(severity: Severity) -> &'static str {
-    match severity {
+pub fn severity(severity: Severity) -> impl Wire {
+    word!(severity, {
         Severity::Info => "info",
         Severity::Warning => "warning",
         Severity::Critical => "critical",
-    }
+    })
 }
 
-pub fn evidence(evidence: &Evidence) -> impl Serialize {
+pub fn evidence(evidence: &Evidence) -> impl Wire {
     object! {
         source: &evidence.source,
         text: &evidence.text,
@@ -80,7 +79,7 @@ pub fn evidence(evidence: &Evidence) -> impl Serialize {
     }
 }
 
-fn fix(fix: &Fix) -> impl Serialize {
+pub fn fix(fix: &Fix) -> impl Wire {
     object! {
         title: &fix.title,
         tried: fix.is_tried,
@@ -94,7 +93,7 @@ fn fix(fix: &Fix) -> impl Serialize {
     }
 }
 
-fn action(action: Action) -> impl Serialize {
+fn action(action: Action) -> impl Wire {
     object! {
         when: action.when,
         r#do: action.action,
@@ -102,4 +101,17 @@ fn action(action: Action) -> impl Serialize {
         mutates: action.mutates,
         irreversible: action.is_irreversible,
     }
+}
+
+/// The title of the fix, or else the read that would choose one.
+pub fn next_step(root: &Finding) -> Option<impl Wire> {
+    let read = root
+        .next
+        .first()
+        .filter(|_| root.advice.fix.is_none() || root.needs_a_machine);
+    let title = root.advice.fix.as_ref().map(|fix| fix.title.as_str());
+    Some(object! {
+        r#do: read.map(|read| read.why).or(title)?,
+        command: read.map(|read| &read.command),
+    })
 }

@@ -12,6 +12,7 @@
 macro_rules! object {
     ($($(#[$attribute:meta])* $key:ident: $value:expr,)*) => {{
         #[derive(serde::Serialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         struct Object<$($key),*> {
             $($(#[$attribute])* $key: $key,)*
         }
@@ -19,20 +20,47 @@ macro_rules! object {
     }};
 }
 
+/// One of a fixed set of words, which the schema lists.
+macro_rules! word {
+    ($value:expr, { $($pattern:pat => $word:literal,)* }) => {{
+        #[derive(serde::Serialize)]
+        #[cfg_attr(test, derive(schemars::JsonSchema), schemars(extend("enum" = [$($word),*])))]
+        struct Word(&'static str);
+        Word(match $value { $($pattern => $word,)* })
+    }};
+}
+
 mod cluster;
+mod event;
+mod explain;
 mod finding;
+mod preflight;
 mod report;
 mod resources;
 mod review;
+#[cfg(test)]
+mod tests;
 
 use std::fmt::Write;
 
-pub use report::diagnosis;
-pub use resources::resources;
-pub use review::{diff, verification};
 use serde::Serialize;
 
 use crate::model::text;
+
+pub use event::event;
+pub use explain::rules;
+pub use preflight::preflight;
+pub use report::diagnosis;
+pub use resources::resources;
+pub use review::{diff, verification};
+
+/// What is printed. A test makes `docs/schema/` from these same types.
+#[cfg(not(test))]
+pub use serde::Serialize as Wire;
+#[cfg(test)]
+pub trait Wire: Serialize + schemars::JsonSchema {}
+#[cfg(test)]
+impl<T: Serialize + schemars::JsonSchema> Wire for T {}
 
 const SCHEMA: u32 = 1;
 
@@ -47,7 +75,7 @@ fn array<T, J: Serialize>(items: impl IntoIterator<Item = T>, json: impl Fn(T) -
 }
 
 /// Also escapes C1 controls and direction marks: JSON allows them, but it is often read on a terminal.
-fn render(value: &impl Serialize, layout: Spacing) -> String {
+pub fn render(value: &impl Serialize, layout: Spacing) -> String {
     let json = match layout {
         Spacing::Indented => serde_json::to_string_pretty(value),
         Spacing::OneLine => serde_json::to_string(value),

@@ -1,8 +1,8 @@
 //! What `check` and `watch` print.
 
-use serde::Serialize;
-
-use super::{SCHEMA, Spacing, array, cluster, finding};
+use super::Wire;
+use super::{SCHEMA, array, cluster, finding};
+use crate::diagnose::Cluster;
 use crate::{
     diagnose::{
         Severity, Snapshot, Verdict,
@@ -14,26 +14,27 @@ use crate::{
     model::{Time, episode::Episode, sync_state::SyncState},
 };
 
-pub fn diagnosis(snapshot: &Snapshot, layout: Spacing) -> String {
-    let cluster = snapshot.cluster();
+pub fn diagnosis<'r>(snapshot: &'r Snapshot, cluster: &'r Cluster<'_>) -> impl Wire {
     let diagnosis = &snapshot.diagnosis;
     let masters = cluster.masters.iter();
-    let usage = masters.filter_map(|node| safety::usage(&cluster, *node));
-    let report = object! {
+    let usage = masters.filter_map(|node| safety::usage(cluster, *node));
+    object! {
         schema: SCHEMA,
-        verdict: match diagnosis.verdict {
+        verdict: word!(diagnosis.verdict, {
             Verdict::Healthy => "healthy",
             Verdict::Warning => "warning",
             Verdict::Critical => "critical",
             Verdict::Unknown => "unknown",
-        },
+        }),
         headline: &diagnosis.headline,
-        as_of: snapshot.at,
-        cluster: cluster::identity(&cluster),
+        impact: &diagnosis.impact,
+        next: diagnosis.root().and_then(finding::next_step),
+        as_of: snapshot.time(),
+        cluster: cluster::identity(cluster),
         findings: array(&diagnosis.findings, finding::finding),
         incidents: array(&snapshot.episodes, |episode| incident(episode, snapshot.at)),
         steps: array(&diagnosis.steps, step),
-        sources: array(sources::rows(&cluster), source),
+        sources: array(sources::rows(cluster), source),
         operators: array(cluster.operators(), cluster::operator),
         revisions: array(cluster.rollouts(), cluster::revisions),
         backends: Vec::from_iter(cluster.servers().all.iter().filter_map(cluster::backend)),
@@ -42,13 +43,13 @@ pub fn diagnosis(snapshot: &Snapshot, layout: Spacing) -> String {
         master_usage: array(usage, cluster::usage),
         clients: array(cluster.clients(), cluster::client),
         alerts: array(&diagnosis.alerts, alert),
-        notices: snapshot.state.notices(),
-    };
-    super::render(&report, layout)
+        notices: Vec::from_iter(snapshot.state.notices()),
+    }
 }
 
-fn incident(episode: &Episode, now: Time) -> impl Serialize {
+pub fn incident(episode: &Episode, now: Time) -> impl Wire {
     object! {
+        key: &episode.key,
         id: &episode.id,
         summary: &episode.summary,
         severity: finding::severity(Severity::critical_if(episode.is_critical)),
@@ -57,34 +58,36 @@ fn incident(episode: &Episode, now: Time) -> impl Serialize {
         diagnosed_at: episode.diagnosed_at,
         ended: episode.ended,
         api_down_seconds: episode.api_downtime(now).num_seconds(),
+        probes: episode.probes,
+        failed_probes: episode.failed_probes,
     }
 }
 
-fn step(step: &Evaluated) -> impl Serialize {
+fn step(step: &Evaluated) -> impl Wire {
     object! {
         id: step.step.guide().id,
-        state: match step.state {
+        state: word!(step.state, {
             StepState::Ok => "ok",
             StepState::Warning => "warning",
             StepState::Critical => "critical",
             StepState::Unknown => "unknown",
             StepState::NotApplicable => "not-applicable",
-        },
+        }),
         summary: &step.summary,
     }
 }
 
-fn source(row: SourceRow) -> impl Serialize {
+fn source(row: SourceRow) -> impl Wire {
     object! {
         name: row.name,
-        state: match row.state {
+        state: word!(row.state, {
             SyncState::Loading | SyncState::Failed => "unsynced",
             SyncState::Fresh => "fresh",
             SyncState::Stale => "stale",
             SyncState::Forbidden => "forbidden",
             SyncState::NotServed => "not-served",
             SyncState::NotCaptured => "not-captured",
-        },
+        }),
         age_seconds: row.age_seconds,
         // Left out when it is empty.
         #[serde(flatten)]
@@ -92,19 +95,19 @@ fn source(row: SourceRow) -> impl Serialize {
     }
 }
 
-fn reboot(advice: &RebootAdvice) -> impl Serialize {
+fn reboot(advice: &RebootAdvice) -> impl Wire {
     object! {
-        answer: match advice.answer {
+        answer: word!(advice.answer, {
             Answer::Yes => "yes",
             Answer::No => "no",
             Answer::Unknown => "unknown",
             Answer::NotApplicable => "not-applicable",
-        },
+        }),
         why: &advice.why,
     }
 }
 
-fn alert(placed: &Placed) -> impl Serialize {
+fn alert(placed: &Placed) -> impl Wire {
     let alert = &placed.alert;
     object! {
         name: &alert.name,

@@ -1,10 +1,11 @@
 //! What `resources` prints.
 
-use super::{SCHEMA, Spacing, array};
+use super::Wire;
+use super::{SCHEMA, array};
 use crate::{model::health::Health, report::resources::Judged};
 
-pub fn resources(resources: &[Judged<'_>]) -> String {
-    let report = object! {
+pub fn resources(resources: &[Judged<'_>]) -> impl Wire {
+    object! {
         schema: SCHEMA,
         resources: array(resources, |resource| object! {
             #[serde(rename = "apiVersion")]
@@ -12,15 +13,14 @@ pub fn resources(resources: &[Judged<'_>]) -> String {
             kind: resource.object.id.kind.name(),
             namespace: resource.namespace(),
             name: resource.object.name(),
-            health: match resource.assessment.health {
+            health: word!(resource.assessment.health, {
                 Health::Healthy => "healthy",
                 Health::Progressing => "progressing",
                 Health::Degraded => "degraded",
                 Health::Suspended => "suspended",
                 Health::Unknown => "unknown",
-            },
+            }),
             reason: &*resource.assessment.reason,
         }),
-    };
-    super::render(&report, Spacing::Indented)
+    }
 }

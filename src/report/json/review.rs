@@ -1,41 +1,43 @@
 //! What `diff` and `verify` print.
 
-use serde::Serialize;
-
-use super::{SCHEMA, Spacing, array, finding};
+use super::Wire;
+use super::{SCHEMA, array, finding};
 use crate::review::{
     diff::{Diff, Edit},
     verify::{CheckResult, Verification},
 };
 
-pub fn diff(diff: &Diff) -> String {
-    let report = object! {
+pub fn diff(diff: &Diff) -> impl Wire {
+    object! {
         schema: SCHEMA,
         #[serde(flatten)]
         diff: changes(diff),
-    };
-    super::render(&report, Spacing::Indented)
+    }
 }
 
-fn changes(diff: &Diff) -> impl Serialize {
+fn changes(diff: &Diff) -> impl Wire {
     object! {
         changes: array(&diff.changes, |change| object! {
             subject: &change.subject,
-            action: match change.action {
+            action: word!(change.action, {
                 Edit::Added => "added",
                 Edit::Removed => "removed",
                 Edit::Changed => "changed",
-            },
+            }),
             detail: &change.detail,
             risk: change.risk,
             rejects: &change.rejects,
+        }),
+        worse: array(&diff.worse, |worse| object! {
+            subject: &worse.subject,
+            detail: &worse.detail,
         }),
         not_compared: &diff.not_compared,
     }
 }
 
-pub fn verification(verification: &Verification) -> String {
-    let report = object! {
+pub fn verification(verification: &Verification) -> impl Wire {
+    object! {
         schema: SCHEMA,
         group: &verification.group,
         cluster: &verification.cluster,
@@ -51,14 +53,13 @@ pub fn verification(verification: &Verification) -> String {
         images: &verification.images,
         log_lines: array(&verification.log_lines, finding::evidence),
         exercise: &verification.exercise,
-    };
-    super::render(&report, Spacing::Indented)
+    }
 }
 
-fn outcome(outcome: CheckResult) -> &'static str {
-    match outcome {
+fn outcome(outcome: CheckResult) -> impl Wire {
+    word!(outcome, {
         CheckResult::Passed => "passed",
         CheckResult::NotVerified => "not-verified",
         CheckResult::Failed => "failed",
-    }
+    })
 }

@@ -14,6 +14,8 @@ pub struct Times {
     /// A Lease may have been collected at the very start, so it is judged as of then.
     pub leases: Option<Time>,
     pub fast_clock: Option<FastClock>,
+    /// Nothing in it is written all the time, so it may have been taken at any time since `now`.
+    pub is_undated: bool,
 }
 
 #[derive(Clone)]
@@ -58,6 +60,7 @@ pub fn times(contents: &Contents) -> Times {
             now: contents.timestamps.iter().max().copied(),
             leases: contents.timestamps.iter().min().copied(),
             fast_clock: None,
+            is_undated: false,
         };
     }
     let mut leases = Clocks::default();
@@ -91,15 +94,42 @@ pub fn times(contents: &Contents) -> Times {
         all.note(owner, contents::last_line_time(log));
     }
     let (leases_as_of, fast_clock) = leases.newest(can_outvote);
-    let of_machines = contents
-        .machines
+    let of_machines = contents.machines.iter().filter_map(|machine| {
+        machine
+            .taken
+            .or_else(|| newest_line(machine).max(newest_issue(machine)))
+    });
+    let lively = [
+        Kind::Node,
+        Kind::Lease,
+        Kind::Pod,
+        Kind::ClusterOperator,
+        Kind::ClusterVersion,
+    ];
+    let now = all.newest(can_outvote).0.max(of_machines.max());
+    let is_dated = lively
         .iter()
-        .filter_map(|machine| machine.taken.or_else(|| newest_issue(machine)));
+        .any(|kind| contents.all(kind).next().is_some())
+        || !contents.events.is_empty()
+        || contents
+            .machines
+            .iter()
+            .any(|machine| machine.taken.is_some());
     Times {
-        now: all.newest(can_outvote).0.max(of_machines.max()),
+        now,
+        is_undated: now.is_none() || !is_dated,
         leases: leases_as_of,
         fast_clock,
     }
+}
+
+fn newest_line(machine: &Machine) -> Option<Time> {
+    machine
+        .logs
+        .iter()
+        .flat_map(|log| &log.digest.runs)
+        .filter_map(|run| run.last)
+        .max()
 }
 
 /// A copy that has lost its date is at least as new as its newest certificate. Today's date would make all expire.

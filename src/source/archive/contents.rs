@@ -1,5 +1,7 @@
 //! What the files held.
 
+use crate::model::metrics::MetricsSample;
+use std::path::Path;
 use std::{
     collections::{BTreeMap, BTreeSet, btree_map::Entry},
     sync::Arc,
@@ -38,6 +40,7 @@ pub struct Contents {
     pub alerts: Option<Vec<Alert>>,
     pub etcd_info: BTreeMap<String, Value>,
     pub vitals: Vec<Reading>,
+    pub metrics: Vec<MetricsSample>,
     pub machines: Vec<Arc<Machine>>,
     pub is_insights: bool,
     pub problems: BTreeMap<Arc<str>, FileProblem>,
@@ -111,7 +114,16 @@ impl Contents {
             files.sort();
             self.two_clusters = Some(files);
         }
-        if old_origin.version != origin.version && old_origin.capture() != origin.capture() {
+        // A tool may also list objects outside its usual folders.
+        let lies_in = |one: &Provenance, other: &Provenance| {
+            Path::new(&*one.file).starts_with(other.capture())
+        };
+        let is_one_capture = (lies_in(old_origin, &origin) || lies_in(&origin, old_origin))
+            && (old_origin.capture() == origin.capture()
+                || [old_origin, &origin]
+                    .iter()
+                    .any(|own| own.capture() == &*own.file));
+        if old_origin.version != origin.version && !is_one_capture {
             self.merged_captures
                 .extend([old_origin.capture(), origin.capture()].map(str::to_owned));
         }
@@ -163,6 +175,19 @@ impl Contents {
 
     /// A machine has manifests and other YAML all over its disk, which are not the cluster's objects.
     pub fn add_machines(&mut self, mut files: node::Files) {
+        let is_a_tools = self
+            .objects
+            .values()
+            .any(|(_, origin)| layout::capture_root(&origin.file).is_some());
+        let is_a_node = |name: &str| self.objects.contains_key(&ObjectId::node(name));
+        let has_nodes = self.all(&Kind::Node).next().is_some();
+        if !is_a_tools {
+            for path in
+                files.adopt_saved_logs(|machine| !has_nodes || machine.is_some_and(is_a_node))
+            {
+                self.report(&path.into(), Problem::OfNoNode, None);
+            }
+        }
         self.objects
             .retain(|_, (_, origin)| origin.is_from_a_server || !files.holds(&origin.file));
         self.problems

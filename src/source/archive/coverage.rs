@@ -52,6 +52,14 @@ impl Coverage<'_> {
             &contents.etcd_info,
         )));
         observations.extend(contents.machines.iter().cloned().map(Observation::Machine));
+        observations.extend(
+            contents
+                .metrics
+                .iter()
+                .cloned()
+                .map(Box::new)
+                .map(Observation::Metrics),
+        );
         let mut vitals = extras::etcd_vitals(&contents.etcd_info);
         vitals.extend(contents.vitals.iter().cloned());
         if !vitals.is_empty() {

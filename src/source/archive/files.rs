@@ -1,5 +1,6 @@
 //! Reads one file by its role, on the reading thread.
 
+use crate::model::metrics::MetricsSample;
 use std::{
     io::{self, Read},
     path::Path,
@@ -62,18 +63,6 @@ impl<'a> Peeked<'a> {
 
     pub fn head(&self) -> &[u8] {
         self.head.get_ref()
-    }
-
-    /// The last `bytes`, and whether any came before them.
-    fn tail(mut self, bytes: u64) -> io::Result<(Vec<u8>, bool)> {
-        let mut tail = Vec::new();
-        let mut is_shortened = false;
-        while self.by_ref().take(2 * bytes).read_to_end(&mut tail)? > 0 {
-            let surplus = tail.len().saturating_sub(bytes as usize);
-            tail.drain(..surplus);
-            is_shortened |= surplus > 0;
-        }
-        Ok((tail, is_shortened))
     }
 
     fn whole_text(self) -> Result<String, Problem> {
@@ -139,7 +128,7 @@ impl FileReader<'_> {
             FileType::Objects(implied) => self.objects(path, implied, stream)?,
             FileType::Unknown => self.unknown(path, stream)?,
             FileType::Log(id) => {
-                let (bytes, is_shortened) = stream.tail(log_bytes(&id.namespace))?;
+                let (bytes, is_shortened) = tail(stream, log_bytes(&id.namespace))?;
                 (self.send)(Piece {
                     file: path.clone(),
                     content: Payload::Log(LogTail {
@@ -189,7 +178,7 @@ impl FileReader<'_> {
         match portion {
             Portion::Name => {}
             Portion::Head(limit) => drop(stream.take(limit).read_to_end(&mut bytes)?),
-            Portion::Tail(limit) => bytes = stream.tail(limit)?.0,
+            Portion::Tail(limit) => bytes = tail(stream, limit)?.0,
         }
         self.machines.add(path, size, bytes);
         Ok(())
@@ -197,13 +186,36 @@ impl FileReader<'_> {
 
     /// A page that was saved from an API server's or etcd's /metrics. Its file's name stands for the server.
     fn metrics(&mut self, path: &str, stream: Peeked<'_>) -> Result<(), Problem> {
-        let mut metrics = SavedMetrics::default();
+        let (mut metrics, mut sample) = (SavedMetrics::default(), MetricsSample::default());
         for line in stream.whole_text()?.lines() {
             metrics.read_line(line);
+            sample.read_line(line);
         }
         let name = Path::new(path).file_stem().unwrap_or_default();
         let readings = metrics.finish(&name.to_string_lossy());
-        self.collector.contents().vitals.extend(readings);
+        let mut contents = self.collector.contents();
+        contents.vitals.extend(readings);
+        if sample.requests > 0.0 || !sample.deprecated_apis.is_empty() {
+            sample.backend = name.to_string_lossy().into_owned();
+            contents.metrics.push(sample);
+        }
+        Ok(())
+    }
+
+    /// A collecting tool keeps its logs in places of its own.
+    fn is_a_saved_log(&self, path: &str, head: &str) -> bool {
+        layout::capture_root(path).is_none() && self.machines.takes_as_a_log(path, head)
+    }
+
+    fn saved_log(&mut self, path: &str, head: &str, stream: Peeked<'_>) -> Result<(), Problem> {
+        let (bytes, is_shortened) = tail(encoding::decoding(stream)?, node::JOURNAL_BYTES)?;
+        let end = encoding::decode(&bytes);
+        let whole_lines = end
+            .split_once('\n')
+            .filter(|_| is_shortened)
+            .map_or(&*end, |(_, rest)| rest);
+        self.machines
+            .add_saved_log(path, head, whole_lines.to_owned());
         Ok(())
     }
 
@@ -214,6 +226,9 @@ impl FileReader<'_> {
         }
         if head.starts_with("# HELP ") && text::contains_any(&head, &["apiserver_", "etcd_"]) {
             return self.metrics(path, stream);
+        }
+        if self.is_a_saved_log(path, &head) {
+            return self.saved_log(path, &head, stream);
         }
         // Bundles hold many tables beside their objects, so one is mentioned only if there is nothing else.
         if let Some(problem) = kubectl_text(&head) {
@@ -229,7 +244,10 @@ impl FileReader<'_> {
         implied: Option<Kind>,
         stream: Peeked<'_>,
     ) -> Result<(), Problem> {
-        let head = stream.head().to_vec();
+        let head = encoding::decode(stream.head());
+        if implied.is_none() && !starts_as_objects(&head) && self.is_a_saved_log(path, &head) {
+            return self.saved_log(path, &head, stream);
+        }
         let limits = MaxSizes {
             object_bytes: MAX_OBJECT_BYTES,
             log_bytes: CONTROL_PLANE_LOG_BYTES as usize,
@@ -241,7 +259,6 @@ impl FileReader<'_> {
         if file.has_objects() {
             return Ok(());
         }
-        let head = encoding::decode(&head);
         match kubectl_text(&head) {
             Some(problem) => Err(problem),
             None if file.has_documents() => Ok(()),
@@ -251,6 +268,18 @@ impl FileReader<'_> {
             None => Err(Problem::Empty),
         }
     }
+}
+
+/// The last `bytes`, and whether any came before them.
+fn tail(mut stream: impl Read, bytes: u64) -> io::Result<(Vec<u8>, bool)> {
+    let mut tail = Vec::new();
+    let mut is_shortened = false;
+    while stream.by_ref().take(2 * bytes).read_to_end(&mut tail)? > 0 {
+        let surplus = tail.len().saturating_sub(bytes as usize);
+        tail.drain(..surplus);
+        is_shortened |= surplus > 0;
+    }
+    Ok((tail, is_shortened))
 }
 
 fn log_bytes(namespace: &str) -> u64 {

@@ -190,6 +190,13 @@ fn objects(folders: &[&str], stem: &str) -> FileType {
         [.., "yamls", "cluster", _] | [.., "yamls", "namespaced", _, _] => {
             FileType::Objects(bundle_kind(stem))
         }
+        // talosctl support.
+        [.., "kubernetesResources" | "cluster"] if stem == "nodes" => {
+            FileType::Objects(Some(Kind::Node))
+        }
+        [.., "kubernetesResources" | "cluster"] if stem == "systemPods" => {
+            FileType::Objects(Some(Kind::Pod))
+        }
         [.., "namespaces", _, "pods", _] => FileType::Objects(Some(Kind::Pod)),
         [.., "cluster-scoped-resources", group] => must_gather_list(group, stem, None),
         [.., "cluster-scoped-resources", group, plural] => must_gather_list(group, plural, None),

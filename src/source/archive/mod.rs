@@ -23,6 +23,7 @@ mod spool;
 mod unpack;
 mod workers;
 
+use crate::model::MAX_VALUES;
 use std::{
     fs::File,
     io::Read,
@@ -46,8 +47,6 @@ use unpack::Unpacker;
 
 /// Far more than etcd stores in one value.
 const MAX_OBJECT_BYTES: usize = 64 << 20;
-/// In one object. The largest CRDs have a fifth as many.
-const MAX_VALUES: usize = 250_000;
 const MAX_DEPTH: usize = 120;
 /// A tar.gz counts as two.
 const MAX_NESTED_ARCHIVES: usize = 8;
@@ -60,7 +59,7 @@ const FEW_DEFERRED: usize = 500;
 pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error("it holds no Kubernetes objects")]
+    #[error("it holds no Kubernetes objects, and no log of the control plane")]
     Empty,
     #[error("nothing in it is readable: {0}")]
     Unreadable(Problem),
@@ -140,6 +139,11 @@ impl Capture {
         self.times.now
     }
 
+    /// The user has said when it was taken.
+    pub fn mark_as_dated(&mut self) {
+        self.times.is_undated = false;
+    }
+
     pub fn into_machines(self) -> Vec<Arc<Machine>> {
         std::mem::take(&mut self.collector.contents().machines)
     }
@@ -153,6 +157,7 @@ impl Capture {
             server: infrastructure
                 .map(|found| found.text("status.apiServerURL").to_owned())
                 .unwrap_or_default(),
+            is_undated: self.times.is_undated,
             ..ClusterIdentity::default()
         };
         let coverage = Coverage {

@@ -1,5 +1,6 @@
 //! Hands the text of one object to a library's parser, within limits that keep it from exhausting memory.
 
+use crate::model::has_too_many_values;
 use serde_json::Value;
 use serde_saphyr::{ExternalMessageSource, budget::BudgetBreach, granit_parser::ErrorKind};
 
@@ -26,25 +27,6 @@ pub fn value(text: &Text) -> Result<Value, Problem> {
         Err(Problem::Syntax { .. }) => Err(syntax(text.line, error.line(), &error)),
         parsed => parsed,
     })
-}
-
-/// A value takes up to a hundred times the memory of its text.
-fn has_too_many_values(json: &[u8]) -> bool {
-    if json.len() <= MAX_VALUES {
-        return false;
-    }
-    let mut values = 0;
-    let mut is_in_string = false;
-    let mut bytes = json.iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => is_in_string = !is_in_string,
-            b',' | b'{' | b'[' if !is_in_string => values += 1,
-            _ => {}
-        }
-    }
-    values > MAX_VALUES
 }
 
 fn yaml(text: &Text) -> Result<Value, Problem> {

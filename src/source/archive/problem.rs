@@ -34,13 +34,20 @@ pub enum Problem {
 
     #[error("it is empty")]
     Empty,
-    #[error("it is plain text, not YAML or JSON")]
+    #[error(
+        "it is plain text: not YAML or JSON, nor a log that names a program of the control plane"
+    )]
     PlainText,
+    #[error("it is a log that names none of this capture's nodes; give it to --from by itself")]
+    OfNoNode,
+
     #[error("it is kubectl's table, which leaves out most fields; add `-o yaml`, or run {DUMP}")]
     Table,
     #[error("it is the output of `kubectl describe`; use `kubectl get -o yaml`, or run {DUMP}")]
     Description,
-    #[error("its objects do not name their kind")]
+    #[error(
+        "its objects do not name their kind, as in a dump by a kubectl older than 1.14; with a newer one, run {DUMP}"
+    )]
     NoKinds,
     #[error("it is a link, and links are not followed")]
     Link,
@@ -55,6 +62,7 @@ impl Problem {
             self,
             Self::Empty
                 | Self::PlainText
+                | Self::OfNoNode
                 | Self::Table
                 | Self::Description
                 | Self::NoKinds

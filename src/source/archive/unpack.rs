@@ -1,5 +1,6 @@
 //! Finds the files in folders and archives, nested or not. Nothing is unpacked to disk, and no link is followed.
 
+use std::io::BufRead;
 use std::{
     fs::File,
     io::{self, BufReader, Read, Seek},
@@ -276,8 +277,15 @@ impl Unpacker<'_> {
     }
 
     fn zip(&mut self, reader: impl Read + Seek, place: &Located) -> Result<(), Problem> {
-        let mut archive =
-            zip::ZipArchive::new(BufReader::new(reader)).map_err(|_| Problem::ZipCutOff)?;
+        let mut reader = BufReader::new(reader);
+        let Ok(mut archive) = zip::ZipArchive::new(&mut reader) else {
+            reader.rewind()?;
+            while self
+                .zip_member(&mut reader, place)
+                .is_ok_and(|has_more| has_more)
+            {}
+            return Err(Problem::ZipCutOff);
+        };
         for index in 0..archive.len() {
             let (member, is_file) = match archive.by_index_raw(index) {
                 Ok(entry) => (place.member(entry.name_raw()), entry.is_file()),
@@ -296,6 +304,45 @@ impl Unpacker<'_> {
             self.conclude(&member, read);
         }
         Ok(())
+    }
+}
+
+impl Unpacker<'_> {
+    /// Reads the next member of a zip that has no index. Go's tools state no size beforehand, which the zip
+    /// crate needs.
+    fn zip_member(&mut self, zip: &mut impl BufRead, place: &Located) -> io::Result<bool> {
+        const STORED: u16 = 0;
+        const DEFLATED: u16 = 8;
+        let mut header = [0; 26];
+        zip.read_exact(&mut header[..4])?;
+        // What stands between two members is a checksum and sizes, of no fixed length.
+        for skipped in 0.. {
+            if header.starts_with(b"PK\x03\x04") {
+                break;
+            } else if skipped > 24 {
+                return Ok(false);
+            }
+            header.copy_within(1..4, 0);
+            zip.read_exact(&mut header[3..4])?;
+        }
+        zip.read_exact(&mut header)?;
+        let field = |at: usize| u16::from_le_bytes([header[at], header[at + 1]]);
+        let mut name = vec![0; usize::from(field(22)) + usize::from(field(24))];
+        zip.read_exact(&mut name)?;
+        let member = place.member(&name[..usize::from(field(22))]);
+        let content: Box<dyn Read> = match field(4) {
+            STORED => Box::new(Exactly(
+                zip.take(u64::from(field(14)) | u64::from(field(16)) << 16),
+            )),
+            DEFLATED => Box::new(flate2::bufread::DeflateDecoder::new(zip)),
+            _ => return Ok(false),
+        };
+        let mut content = Metered::new(content, self.meter);
+        if member.role != FileType::Irrelevant && !member.path.ends_with('/') {
+            let read = self.stream(&mut content, None, &member);
+            self.conclude(&member, read);
+        }
+        io::copy(&mut content, &mut io::sink()).map(|_| true)
     }
 }
 

@@ -126,7 +126,7 @@ impl Backends {
                 self.shared.clone(),
                 ProbeTarget::Backend(address.clone()),
             ));
-            if self.shared.options.follow {
+            if self.shared.options.measure {
                 tasks.spawn(metrics::sample_backend(
                     self.shared.clone(),
                     address.clone(),

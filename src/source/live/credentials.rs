@@ -219,6 +219,7 @@ mod tests {
             impersonate: None,
             request_timeout: Duration::from_secs(30),
             follow: true,
+            measure: true,
             decoder: Default::default(),
             state_folder: None,
         };

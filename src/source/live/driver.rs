@@ -23,7 +23,7 @@ pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     tasks.spawn(prober::run(shared.clone(), ProbeTarget::Endpoint));
     tasks.spawn(credentials::keep_current(shared.clone()));
     tasks.spawn(follow_version(shared.clone(), link.clone()));
-    if shared.options.follow {
+    if shared.options.measure {
         tasks.spawn(metrics::sample_endpoint(shared.clone(), link.clone()));
     }
 

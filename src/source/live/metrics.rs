@@ -45,7 +45,9 @@ async fn run(shared: &Shared, server: Server) {
     let mut states = shared.servers.subscribe();
     let verifies = shared.credentials.current().peer.verifies();
     let mut rejected_before = None;
-    sleep(jitter(FIRST_DELAY)).await;
+    if shared.options.follow {
+        sleep(jitter(FIRST_DELAY)).await;
+    }
     while states
         .wait_for(|states| server.may_be_sampled(states, verifies))
         .await

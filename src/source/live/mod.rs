@@ -54,6 +54,8 @@ pub struct Options {
     pub request_timeout: Duration,
     /// Whether to go on watching, rather than list once.
     pub follow: bool,
+    /// Whether to read /metrics.
+    pub measure: bool,
     pub decoder: Decoder,
     /// Where backends are remembered.
     pub state_folder: Option<PathBuf>,
@@ -156,6 +158,7 @@ impl Live {
                 .as_ref()
                 .map(|path| path.display().to_string()),
             live: true,
+            is_undated: false,
             probes_directly: probing.direct && access.peer.allows_direct_probes(),
         }
     }

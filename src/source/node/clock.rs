@@ -1,5 +1,6 @@
 //! A machine's clock and time zone. Its journal is in local time, and names neither the zone nor the year.
 
+use super::envelope::program_line;
 use chrono::{Datelike, NaiveDateTime};
 
 use super::{layout::FileRole, tree::Tree};
@@ -7,6 +8,8 @@ use crate::model::{Span, Time, parse_time, text};
 
 pub(super) struct Clock {
     pub now: Option<Time>,
+    /// A date without a year is taken to be the last such before this.
+    reference: Option<Time>,
     /// How far local time is ahead of UTC.
     offset: Span,
 }
@@ -26,17 +29,46 @@ impl Clock {
         let quarters = local.zip(now).map_or(0, |(local, now)| {
             ((local - now.naive_utc()).num_seconds() as f64 / 900.0).round() as i64
         });
-        Self {
-            now: now
-                .or(local.map(|time| time.and_utc()))
-                .or_else(|| newest_container_line(tree)),
+        let mut clock = Self {
+            now: now.or(local.map(|time| time.and_utc())),
+            reference: None,
             offset: Span::minutes(15 * quarters.clamp(-56, 56)),
-        }
+        };
+        let newest_line = |is_chosen: fn(FileRole) -> bool| {
+            let logs = tree.all().filter(|(_, role, _)| is_chosen(*role));
+            logs.filter_map(|(.., text)| {
+                text.lines()
+                    .rev()
+                    .take(100)
+                    .find_map(|line| program_line(line, &clock).0)
+            })
+            .max()
+        };
+        let now = clock
+            .now
+            .or_else(|| newest_line(|role| matches!(role, FileRole::ContainerLog(_))));
+        let reference = now.or_else(|| newest_line(|role| matches!(role, FileRole::PlainLog(_))));
+        (clock.now, clock.reference) = (now, reference.or_else(|| Some(chrono::Utc::now())));
+        clock
     }
 
-    /// The time of a journal's `Mar 10 09:27:45`.
+    /// The time of a journal's `Mar 10 09:27:45`, or of its other forms.
     pub fn journal_time(&self, stamp: &str) -> Option<Time> {
-        self.in_the_last_year(stamp, "%Y %b %e %H:%M:%S")
+        let full = || NaiveDateTime::parse_and_remainder(stamp.split_once(' ')?.1, "%F %T").ok();
+        self.in_the_last_year(stamp, "%Y %b %e %H:%M:%S%.f")
+            .or_else(|| parse_time(stamp))
+            .or_else(|| Some(full()?.0.and_utc() - self.offset))
+            .or_else(|| Time::from_timestamp(stamp.split_once('.')?.0.parse().ok()?, 0))
+    }
+
+    /// For a stamp whose month is in another language: the last time that its day and its hour came round.
+    pub fn latest_on_that_day(&self, stamp: &str) -> Option<Time> {
+        let mut words = stamp.split_whitespace().rev();
+        let (time, day) = (words.next()?, words.next()?);
+        let months = (1..=12).filter_map(|month| {
+            self.in_the_last_year(&format!("{month} {day} {time}"), "%Y %m %d %T%.f")
+        });
+        months.max()
     }
 
     /// The time of klog's `0310 09:27:45`.
@@ -45,7 +77,7 @@ impl Clock {
     }
 
     fn in_the_last_year(&self, stamp: &str, format: &str) -> Option<Time> {
-        let now = self.now?;
+        let now = self.reference?;
         let local_year = (now + self.offset).year();
         [local_year, local_year - 1].into_iter().find_map(|year| {
             let time = NaiveDateTime::parse_from_str(&format!("{year} {stamp}"), format)
@@ -57,16 +89,28 @@ impl Clock {
     }
 }
 
-/// `Tue Mar 10 11:50:08 CET 2026`
+/// `Tue Mar 10 11:50:08 CET 2026`, or the same with the day first or with AM or PM.
 fn date(output: &str) -> Option<NaiveDateTime> {
-    let [_, month, day, time, _, year] = output.split_whitespace().collect::<Vec<_>>()[..] else {
-        return None;
+    let is_a_zone = |word: &&str| {
+        word.starts_with(['+', '-'])
+            || (word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase()))
     };
-    NaiveDateTime::parse_from_str(
-        &format!("{year:.4} {month} {day} {time}"),
-        "%Y %b %d %H:%M:%S",
-    )
-    .ok()
+    let words: Vec<_> = output
+        .split_whitespace()
+        .skip(1)
+        .filter(|word| !is_a_zone(word))
+        .collect();
+    let formats = [
+        "%b %d %T %Y",
+        "%b %d %r %Y",
+        "%d %b %T %Y",
+        "%d %b %Y %T",
+        "%d %b %Y %r",
+    ];
+    let time = formats
+        .into_iter()
+        .find_map(|format| NaiveDateTime::parse_from_str(&words.join(" "), format).ok());
+    time.filter(|time| (1970..10_000).contains(&time.year()))
 }
 
 /// `Universal time: Tue 2026-03-10 10:50:08 UTC`
@@ -74,14 +118,6 @@ fn timedatectl(tree: &Tree, label: &str) -> Option<NaiveDateTime> {
     let line = text::between(tree.output("timedatectl")?, label, "\n")?;
     let (time, _) = NaiveDateTime::parse_and_remainder(line, "%a %Y-%m-%d %H:%M:%S").ok()?;
     Some(time)
-}
-
-fn newest_container_line(tree: &Tree) -> Option<Time> {
-    let logs = tree
-        .all()
-        .filter(|(_, role, _)| matches!(role, FileRole::ContainerLog(_)));
-    logs.filter_map(|(_, _, text)| parse_time(text.lines().next_back()?.split(' ').next()?))
-        .max()
 }
 
 #[cfg(test)]
@@ -92,6 +128,7 @@ mod tests {
     fn a_journal_line_of_last_december_is_in_the_past() {
         let clock = Clock {
             now: parse_time("2026-01-01T00:10:00Z"),
+            reference: parse_time("2026-01-01T00:10:00Z"),
             offset: Span::hours(1),
         };
         assert_eq!(

@@ -1,6 +1,9 @@
 //! Gathers the files of any number of machines, and makes a `Machine` of each.
 
+use super::{envelope::journal_line, saved_log};
+use crate::model::machine::Log;
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::{
     certificates,
@@ -20,11 +23,14 @@ use crate::{
 };
 
 const MAX_GAPS: usize = 20;
+const MAX_SAVED_LOGS: usize = 30;
 
 #[derive(Default)]
 pub struct Files {
     /// By the folder of the archive that stands for each machine's `/`.
     trees: BTreeMap<String, Tree>,
+    /// Each with its path, and the machine that it names.
+    saved_logs: Vec<(String, Option<String>, File)>,
 }
 
 impl Files {
@@ -42,6 +48,15 @@ impl Files {
             // A tail starts within a line.
             text.drain(..text.find('\n').map_or(text.len(), |end| end + 1));
         }
+        // A bundle's file of one program may well be its journal.
+        if matches!(role, FileRole::PlainLog(_))
+            && matches!(
+                saved_log::recognise(&path, &text),
+                Some((FileRole::Journal, _))
+            )
+        {
+            role = FileRole::Journal;
+        }
         let tree = self.trees.entry(root).or_default();
         if !is_log && role != FileRole::Other && (bytes.len() as u64) < size {
             // It is too large to be read whole.
@@ -50,6 +65,55 @@ impl Files {
             text.clear();
         }
         tree.files.insert(path, File { role, size, text });
+    }
+
+    /// Whether a file that starts like this is a log that `add_saved_log` would take.
+    pub fn takes_as_a_log(&self, path: &str, start: &str) -> bool {
+        self.saved_logs.len() < MAX_SAVED_LOGS && saved_log::recognise(path, start).is_some()
+    }
+
+    /// `start` is that of the file, and `end` all that is read of it.
+    pub fn add_saved_log(&mut self, path: &str, start: &str, end: String) {
+        if let Some((role, machine)) = saved_log::recognise(path, start) {
+            self.saved_logs.push((
+                path.to_owned(),
+                machine,
+                File {
+                    role,
+                    size: end.len() as u64,
+                    text: end,
+                },
+            ));
+        }
+    }
+
+    /// Makes machines of the saved logs whose machine passes `is_wanted`. Returns the paths of the others.
+    pub fn adopt_saved_logs(&mut self, is_wanted: impl Fn(Option<&str>) -> bool) -> Vec<String> {
+        // A copy of a machine has its own logs, and more of them elsewhere.
+        if self.trees.values().any(Tree::is_a_machine) {
+            return Vec::new();
+        }
+        let named: BTreeSet<_> = self
+            .saved_logs
+            .iter()
+            .filter_map(|(_, machine, _)| machine.clone())
+            .collect();
+        let only = named.first().filter(|_| named.len() == 1);
+        let mut left_out = Vec::new();
+        for (path, machine, file) in std::mem::take(&mut self.saved_logs) {
+            let machine = machine.as_ref().or(only).map(String::as_str);
+            if is_wanted(machine) {
+                let root = format!(
+                    "{}{}",
+                    layout::ONLY_LOGS,
+                    machine.unwrap_or(Machine::UNNAMED)
+                );
+                self.trees.entry(root).or_default().files.insert(path, file);
+            } else {
+                left_out.push(path);
+            }
+        }
+        left_out
     }
 
     pub fn add_link(&mut self, path: &str, target: &str) {
@@ -142,7 +206,17 @@ impl Tree {
             .iter()
             .filter(|(_, unit)| unit.is_active() || unit.is_starting() || unit.has_failed());
         let units: Vec<_> = in_use.map(|(name, _)| name.as_str()).collect();
-        let layout = layout::distribution(self.paths(), &units)?;
+        let by_its_files = layout::distribution(self.paths(), &units);
+        let layout = by_its_files.unwrap_or_else(|| {
+            let lines = self
+                .journals()
+                .flat_map(|(_, text)| text.lines().take(2000))
+                .filter_map(journal_line);
+            layout::distribution_of_logs(
+                self.paths(),
+                &Vec::from_iter(lines.map(|line| line.writer.into_owned())),
+            )
+        });
         let mut machine = Machine {
             name: self
                 .host_name()
@@ -151,8 +225,22 @@ impl Tree {
             taken: clock.now,
             system,
             logs: logs::read(&self, &clock, layout),
+            has_only_logs: by_its_files.is_none(),
             ..Machine::default()
         };
+        // Any Linux has a kernel's log, and many have a runtime's.
+        let is_of_kubernetes = |log: &Log| {
+            !matches!(
+                log.program,
+                Program::Kernel | Program::Runtime | Program::Balancer
+            )
+        };
+        if machine.has_only_logs
+            && !machine.logs.iter().any(is_of_kubernetes)
+            && !root.starts_with(layout::ONLY_LOGS)
+        {
+            return None;
+        }
         self.read_configuration(&mut machine);
         self.read_listing(&mut machine);
         let mut gaps: Vec<_> = self
@@ -163,11 +251,14 @@ impl Tree {
         gaps.dedup();
         let is_of_a_file =
             |gap: &&str| text::contains_any(gap, &[": skipped, ", ": cannot be read"]);
-        machine.is_partial = self.is_partial || gaps.iter().any(is_of_a_file);
+        machine.is_partial =
+            self.is_partial || machine.has_only_logs || gaps.iter().any(is_of_a_file);
         machine.gaps = gaps
             .into_iter()
             .take(MAX_GAPS)
-            .map(|gap| text::brief(&secrets::redact(gap), 200))
+            .map(str::to_owned)
+            .chain(logs::gaps(&self, &clock))
+            .map(|gap| text::brief(&secrets::redact(&gap), 200))
             .collect();
         Some(machine)
     }
@@ -178,10 +269,14 @@ impl Tree {
             self.output("hostname"),
             self.text("/etc/hostname"),
         ];
+        let mut logged = self
+            .journals()
+            .flat_map(|(_, text)| text.lines().rev().take(100));
         let name = stated
             .into_iter()
             .flatten()
-            .find_map(|text| text.split_whitespace().next())?;
+            .find_map(|text| Some(text.split_whitespace().next()?.into()))
+            .or_else(|| Some(logged.find_map(journal_line)?.host))?;
         // As the kubelet does to name its node.
         Some(text::brief(&name.to_lowercase(), 253))
     }

@@ -4,7 +4,7 @@ use crate::model::machine::{Layout, Program, file_name, is_within};
 
 const FILE_BYTES: u64 = 1 << 20;
 const LOG_BYTES: u64 = 256 << 10;
-const JOURNAL_BYTES: u64 = 2 << 20;
+pub const JOURNAL_BYTES: u64 = 2 << 20;
 
 /// Folders of which every file is a machine's. Any other file is a machine's only if `role` knows it.
 const FOLDERS: [&str; 8] = [
@@ -17,6 +17,22 @@ const FOLDERS: [&str; 8] = [
     "/var/log/pods",
     "/sos_commands",
 ];
+
+/// The folders in which a tool keeps the logs of a machine, beneath one that is named after the machine.
+/// A `*` is any end.
+const BUNDLES: [(&[&str], Layout); 5] = [
+    // talosctl support
+    (&["service-logs"], Layout::Kubeadm),
+    (&["kubernetes-logs", "kube-system"], Layout::Kubeadm),
+    // openshift-install gather
+    (&["journals"], Layout::OpenShift),
+    (&["containers"], Layout::OpenShift),
+    // kind export logs. The journals beside this folder name their machine themselves.
+    (&["pods", "kube-system_*", "*"], Layout::Kubeadm),
+];
+
+/// Stands for the folder of a machine of which there are only logs, wherever those lie.
+pub(super) const ONLY_LOGS: &str = "only logs of/";
 
 /// How much of a file is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +72,50 @@ pub fn portion(path: &str) -> Option<Portion> {
 
 /// Splits an archive's path into the folder that stands for the machine's `/`, and the path on the machine.
 pub(super) fn locate(path: &str) -> Option<(String, String, FileRole)> {
+    let of_a_bundle = || {
+        let (machine, program, _) = in_a_bundle(path)?;
+        Some((
+            format!("{ONLY_LOGS}{machine}"),
+            path.to_owned(),
+            FileRole::PlainLog(program),
+        ))
+    };
+    on_a_machine(path).or_else(of_a_bundle)
+}
+
+/// The machine and the program whose log it is.
+fn in_a_bundle(path: &str) -> Option<(&str, Program, Layout)> {
+    let parts = parts(path.strip_suffix(".log")?);
+    let (stem, folders) = parts.split_last()?;
+    let fits = |(folder, pattern): (&&str, &&str)| {
+        pattern
+            .strip_suffix('*')
+            .map_or(folder == pattern, |start| folder.starts_with(start))
+    };
+    let (machine, layout) = BUNDLES.into_iter().find_map(|(pattern, layout)| {
+        let (machine, below) = folders
+            .get(folders.len().checked_sub(pattern.len() + 1)?..)?
+            .split_first()?;
+        below
+            .iter()
+            .zip(pattern)
+            .all(fits)
+            .then_some((*machine, layout))
+    })?;
+    // A container's name may be followed by its id, or by how it ended.
+    let name = match stem.rsplit_once('-') {
+        Some((name, end)) if end == "exited" || end.len() == 64 => name,
+        _ => stem,
+    };
+    let program = Program::named(name).or_else(|| {
+        name.parse::<u32>()
+            .ok()
+            .and(Program::named(folders.last()?))
+    })?;
+    Some((machine, program, layout))
+}
+
+fn on_a_machine(path: &str) -> Option<(String, String, FileRole)> {
     const TOPS: [&str; 6] = ["etc", "var", "proc", "sys", "sos_commands", "kubevitals"];
     if !path.split(['/', '\\']).any(|part| TOPS.contains(&part)) {
         return None;
@@ -248,6 +308,23 @@ pub(super) fn distribution<'a>(
         .iter()
         .find(|(_, folders)| has_folder(folders))
         .map(|(layout, _)| *layout)
+}
+
+/// The same for a machine of which there are only logs. `writers` are those of its journals.
+pub(super) fn distribution_of_logs<'a>(
+    mut paths: impl Iterator<Item = &'a str>,
+    writers: &[String],
+) -> Layout {
+    let of_a_writer = writers.iter().find_map(|writer| match writer.as_str() {
+        "k3s" => Some(Layout::K3s),
+        "rke2" => Some(Layout::Rke2),
+        "k0s" => Some(Layout::K0s),
+        "kubenswrapper" | "hyperkube" => Some(Layout::OpenShift),
+        _ => None,
+    });
+    of_a_writer
+        .or_else(|| paths.find_map(|path| Some(in_a_bundle(path)?.2)))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]

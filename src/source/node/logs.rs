@@ -1,5 +1,6 @@
 //! Takes the lines of journals and log files out of their envelopes, and hands each to its program's digest.
 
+use super::envelope::{JournalLine, journal_line, own_time, program_line};
 use std::collections::BTreeMap;
 
 use super::{
@@ -8,11 +9,11 @@ use super::{
     tree::Tree,
 };
 use crate::model::{
-    Json, Span, Time,
+    Span, Time,
     complaint::Sign,
     log::{Digester, Ending, message},
     machine::{Layout, Log, LogOrigin, Program, file_name},
-    parse_time, text,
+    text,
 };
 
 /// How many of a container's runs are read.
@@ -21,20 +22,8 @@ const MAX_FILES: usize = 3;
 type Digests = BTreeMap<Program, (LogOrigin, Digester)>;
 
 pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
-    let mut digests = container_logs(tree, clock);
-    let mut journals = Vec::new();
-    for (path, role, text) in tree.all() {
-        match role {
-            FileRole::PlainLog(program) => {
-                digests.insert(
-                    program,
-                    (LogOrigin::File(path.to_owned()), plain_log(text, clock)),
-                );
-            }
-            FileRole::Journal => journals.push((path, text)),
-            _ => {}
-        }
-    }
+    let mut digests = log_files(tree, clock);
+    let mut journals: Vec<_> = tree.journals().collect();
     // The same line may be in several journals. A unit's own reaches furthest back, and the whole journal least.
     journals.sort_by_key(|(path, _)| {
         (
@@ -55,39 +44,72 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
     digests.into_iter().map(finish).collect()
 }
 
-fn container_logs(tree: &Tree, clock: &Clock) -> Digests {
+/// What was lost of each journal that has lines, but not such as can be read or dated.
+pub(super) fn gaps(tree: &Tree, clock: &Clock) -> Vec<String> {
+    let gap = |(path, text): (&str, &str)| {
+        let mut lines = text
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with("-- "))
+            .take(500)
+            .peekable();
+        lines.peek()?;
+        match lines.find_map(journal_line) {
+            None => Some(format!(
+                "the lines of {}, which are in no form that is known",
+                file_name(path)
+            )),
+            Some(line) if clock.journal_time(&line.stamp).is_none() => Some(format!(
+                "the dates of {}, such as {:?}; its lines were read without them",
+                file_name(path),
+                line.stamp
+            )),
+            Some(_) => None,
+        }
+    };
+    tree.journals().filter_map(gap).collect()
+}
+
+fn log_files(tree: &Tree, clock: &Clock) -> Digests {
     let mut files = BTreeMap::<Program, Vec<_>>::new();
     for (path, role, text) in tree.all() {
-        let FileRole::ContainerLog(program) = role else {
+        let (FileRole::ContainerLog(program) | FileRole::PlainLog(program)) = role else {
             continue;
         };
         let last = text
             .lines()
-            .next_back()
-            .and_then(|line| container_line(line).0);
+            .rev()
+            .take(100)
+            .find_map(|line| program_line(line, clock).0);
         // After the clock has jumped back, the runs before the jump would pass for the newest.
         let is_ahead = last
             .zip(clock.now)
             .is_some_and(|(last, now)| last > now + Span::hours(1));
         let attempt: Option<u32> = file_name(path).trim_end_matches(".log").parse().ok();
         if !text.is_empty() {
-            files
-                .entry(program)
-                .or_default()
-                .push(((!is_ahead, last, attempt), path, text));
+            files.entry(program).or_default().push((
+                (!is_ahead, last, attempt),
+                path,
+                text,
+                role == FileRole::PlainLog(program),
+            ));
         }
     }
     let mut digests = Digests::new();
     for (program, mut runs) in files {
         runs.sort();
-        let Some((_, newest, _)) = runs.last() else {
+        let Some((_, newest, ..)) = runs.last() else {
             continue;
         };
         let mut digest = Digester::default();
-        for (_, _, text) in &runs[runs.len().saturating_sub(MAX_FILES)..] {
+        for (.., text, holds_several_runs) in &runs[runs.len().saturating_sub(MAX_FILES)..] {
             digest.start_run();
+            let mut time = None;
             for line in text.lines() {
-                let (time, line) = container_line(line);
+                let (stated, line) = program_line(line, clock);
+                time = stated.or(time);
+                if *holds_several_runs && Sign::Starting.is_in(&line) {
+                    digest.start_run();
+                }
                 digest.read(time, &line);
             }
         }
@@ -96,69 +118,19 @@ fn container_logs(tree: &Tree, clock: &Clock) -> Digests {
     digests
 }
 
-/// `TIME stderr F LINE` from a CRI runtime, or Docker's JSON.
-fn container_line(line: &str) -> (Option<Time>, String) {
-    if let Ok(json) = serde_json::from_str::<serde_json::Value>(line) {
-        return (json.time("time"), json.text("log").to_owned());
-    }
-    let mut fields = line.splitn(4, ' ');
-    (
-        fields.next().and_then(parse_time),
-        fields.nth(2).unwrap_or_default().to_owned(),
-    )
-}
-
-/// A file that the program writes itself, through klog or logrus.
-fn plain_log(text: &str, clock: &Clock) -> Digester {
-    let mut digest = Digester::default();
-    let mut time = None;
-    for line in text.lines() {
-        let of_logrus = text::between(line, "time=\"", "\"").and_then(parse_time);
-        time = of_logrus
-            .or_else(|| clock.klog_time(line.get(1..14)?))
-            .or(time);
-        if Sign::Starting.is_in(line) {
-            digest.start_run();
-        }
-        digest.read(time, line);
-    }
-    digest
-}
-
-struct JournalLine<'a> {
-    time: Option<Time>,
-    writer: &'a str,
-    pid: Option<&'a str>,
-    text: &'a str,
-}
-
-/// `Mar 10 09:27:45 HOST WRITER[PID]: TEXT`, or the same after an ISO time.
-fn journal_line<'a>(line: &'a str, clock: &Clock) -> Option<JournalLine<'a>> {
-    let (time, rest) = if line.starts_with(|c: char| c.is_ascii_digit()) {
-        let (stamp, rest) = line.split_once(' ')?;
-        (parse_time(stamp), rest)
-    } else {
-        (clock.journal_time(line.get(..15)?), line.get(16..)?)
-    };
-    let (_host, rest) = rest.split_once(' ')?;
-    let (writer, text) = rest.split_once(": ")?;
-    let (writer, pid) = writer
-        .split_once('[')
-        .map_or((writer, None), |(writer, pid)| (writer, Some(pid)));
-    (!writer.contains(' ')).then_some(JournalLine {
-        time,
-        writer,
-        pid,
-        text,
-    })
-}
-
 fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) -> Digests {
     let mut digests = Digests::new();
     let mut pids = BTreeMap::new();
-    for line in text.lines().filter_map(|line| journal_line(line, clock)) {
-        let unit = match line.writer {
-            "systemd" => own_unit.or_else(|| unit_named_in(line.text)),
+    let mut time = None;
+    for line in text.lines().filter_map(journal_line) {
+        let stated = clock
+            .journal_time(&line.stamp)
+            .or_else(|| own_time(&line.text, clock));
+        time = stated
+            .or_else(|| clock.latest_on_that_day(&line.stamp))
+            .or(time);
+        let unit = match &*line.writer {
+            "systemd" => own_unit.or_else(|| unit_named_in(&line.text)),
             writer if Program::named(writer).is_some() => own_unit.or(Some(writer)),
             // A script that the unit runs first, or systemd's own child when it cannot run the program.
             _ => own_unit,
@@ -180,17 +152,17 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
             (Program::Kubelet, _) => LogOrigin::Journal("kubelet".to_owned()),
             _ => LogOrigin::Journal(unit.to_owned()),
         };
-        if let Some((child, said)) = child_of_k0s(line.text) {
+        if let Some((child, said)) = child_of_k0s(&line.text) {
             let (_, digest) = digests
                 .entry(child)
                 .or_insert_with(|| (origin, Digester::default()));
             if said.starts_with("respawning in") {
-                digest.end_run(Ending::Failed, line.time, None);
+                digest.end_run(Ending::Failed, time, None);
                 digest.start_run();
             } else if !said.starts_with("Failed to wait for process")
                 && !said.starts_with("exit status")
             {
-                digest.read(line.time, &said);
+                digest.read(time, &said);
             }
             continue;
         }
@@ -198,14 +170,15 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
             .entry(program)
             .or_insert_with(|| (origin, Digester::default()));
         if line.writer == "systemd" {
-            read_systemd(digest, &line);
+            read_systemd(digest, &line, time);
             continue;
         }
-        if Program::named(line.writer).is_some() && pids.insert(program, line.pid) != Some(line.pid)
+        if Program::named(&line.writer).is_some()
+            && pids.insert(program, line.pid.clone()) != Some(line.pid)
         {
             digest.start_run();
         }
-        digest.read(line.time, line.text);
+        digest.read(time, &line.text);
     }
     digests
 }
@@ -216,7 +189,7 @@ fn unit_named_in(text: &str) -> Option<&str> {
         .find_map(|word| word.strip_suffix(".service"))
 }
 
-fn read_systemd(digest: &mut Digester, line: &JournalLine<'_>) {
+fn read_systemd(digest: &mut Digester, line: &JournalLine<'_>, time: Option<Time>) {
     const FAILURES: [&str; 6] = [
         "Main process exited",
         "Control process exited",
@@ -226,11 +199,11 @@ fn read_systemd(digest: &mut Digester, line: &JournalLine<'_>) {
         "Dependency failed",
     ];
     if line.text.starts_with("Stopping ") {
-        digest.end_run(Ending::Stopped, line.time, None);
+        digest.end_run(Ending::Stopped, time, None);
     } else if line.text.starts_with("Starting ") || line.text.contains("Scheduled restart job") {
         digest.start_run();
-    } else if text::contains_any(line.text, &FAILURES) {
-        digest.end_run(Ending::Failed, line.time, Some(line.text));
+    } else if text::contains_any(&line.text, &FAILURES) {
+        digest.end_run(Ending::Failed, time, Some(&line.text));
     }
 }
 

@@ -6,16 +6,18 @@
 mod certificates;
 mod clock;
 mod commands;
+mod envelope;
 mod files;
 mod layout;
 mod logs;
 mod manifests;
 mod runner;
+mod saved_log;
 mod settings;
 mod tree;
 
 pub use files::Files;
-pub use layout::{Portion, portion};
+pub use layout::{JOURNAL_BYTES, Portion, portion};
 pub use runner::{Error, run_script};
 
 pub use super::Prompts;

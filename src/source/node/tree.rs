@@ -41,6 +41,12 @@ impl Tree {
             .map(|(_, text)| text)
     }
 
+    pub fn journals(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all()
+            .filter(|(_, role, _)| *role == FileRole::Journal)
+            .map(|(path, _, text)| (path, text))
+    }
+
     /// Each file's path, role and text.
     pub fn all(&self) -> impl Iterator<Item = (&str, FileRole, &str)> {
         self.files

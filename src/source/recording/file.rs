@@ -44,7 +44,12 @@ impl RecordingFile {
             path: path.to_owned(),
             replaced,
         };
-        recording.append_bytes(&frame::header())?;
+        let replaces_none = recording.replaced.is_none();
+        recording.append_bytes(&frame::header()).inspect_err(|_| {
+            if replaces_none {
+                let _ = fs::remove_file(path);
+            }
+        })?;
         Ok(recording)
     }
 
@@ -61,7 +66,11 @@ impl RecordingFile {
             return Err(error);
         };
         let partial = self.path.with_added_extension("partial");
-        let is_kept = !partial.exists() && fs::rename(&self.path, &partial).is_ok();
+        let has_a_frame = self
+            .file
+            .metadata()
+            .is_ok_and(|file| file.len() > frame::HEADER_BYTES);
+        let is_kept = has_a_frame && !partial.exists() && fs::rename(&self.path, &partial).is_ok();
         put_back(replaced, &self.path);
         let mut message = format!("{error}; the old {} is kept", self.path.display());
         if is_kept {
@@ -91,11 +100,18 @@ pub fn check_free(path: &Path, overwrite: bool) -> io::Result<()> {
     }
 }
 
-/// Writes a file of one frame. It appears whole, or not at all.
 pub fn write_snapshot(path: &Path, frame: &Frame, overwrite: bool) -> io::Result<()> {
+    write_whole(
+        path,
+        &[frame::header(), frame.to_bytes()].concat(),
+        overwrite,
+    )
+}
+
+/// The file is private to its owner, and appears whole or not at all.
+pub fn write_whole(path: &Path, bytes: &[u8], overwrite: bool) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
-    file.as_file_mut()
-        .write_all(&[frame::header(), frame.to_bytes()].concat())?;
+    file.as_file_mut().write_all(bytes)?;
     file.as_file().sync_all()?;
     check_free(path, overwrite)?;
     if overwrite {
@@ -129,7 +145,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new("."))
 }
 
-pub fn create_private(path: &Path) -> io::Result<File> {
+fn create_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

@@ -143,11 +143,16 @@ impl History {
         self.lacks_episodes
     }
 
-    pub fn save(&self, file: &mut RecordingFile) -> io::Result<()> {
-        for segment in &self.segments {
-            file.append_bytes(&segment.bytes()?)?;
-        }
-        Ok(())
+    /// Writes it to a new file, to which more can be appended. If that fails, no file is left.
+    pub fn save(&self, path: &Path) -> io::Result<RecordingFile> {
+        let mut file = RecordingFile::create(path, false)?;
+        let written = self
+            .segments
+            .iter()
+            .try_for_each(|segment| file.append_bytes(&segment.bytes()?));
+        written
+            .inspect_err(|_| drop(std::fs::remove_file(path)))
+            .map(|()| file)
     }
 
     /// The state at `at`. It goes on from `cursor` if it can, which is quicker.

@@ -8,7 +8,7 @@ mod history;
 mod writer;
 
 pub use cursor::Cursor;
-pub use file::{RecordingFile, check_free, create_private, is_recording, write_snapshot};
+pub use file::{RecordingFile, check_free, is_recording, write_snapshot, write_whole};
 pub use frame::{Frame, MAGIC};
 pub use history::History;
 pub use writer::Writer;

@@ -148,6 +148,15 @@ pub fn footer(app: &App, width: usize) -> Line {
             width,
         );
     }
+    if let Some(note) = &app.note {
+        // The end of a long note is what is being typed.
+        let shown = note.floor_char_boundary(note.len().saturating_sub(width.saturating_sub(30)));
+        return vec![
+            faint("Note: "),
+            plain(format!("{}█", &note[shown..])),
+            faint("  Enter adds it"),
+        ];
+    }
     if app.is_typing {
         return vec![
             plain(format!("/{typed}█")),

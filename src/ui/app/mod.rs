@@ -34,6 +34,9 @@ pub enum Effect {
     Copy(String),
     ReadMachines(Vec<Destination>),
     Export,
+    /// Of the incident with this key, or else of the last.
+    Postmortem(Option<String>),
+    Note(String),
     SaveHistory,
     Suspend,
     Quit,
@@ -83,6 +86,8 @@ pub struct App {
     /// The next copy takes the command after this one.
     copied: Option<Offer>,
     pub(super) ssh: Ssh,
+    /// The engineer's note, while it is being typed.
+    pub(super) note: Option<String>,
     acknowledged: Acknowledged,
 
     // The rest is the result of the last layout.
@@ -116,6 +121,7 @@ impl App {
             details_top: 0,
             copied: None,
             ssh: Ssh::default(),
+            note: None,
             acknowledged: Acknowledged::default(),
             area: Rect::new(0, 0, 80, 24),
             is_laid_out: false,

@@ -38,12 +38,15 @@ impl App {
             Event::Key(key) if self.ssh.is_asking() && key.modifiers != KeyModifiers::CONTROL => {
                 return self.ssh.answer(key.code).map(Effect::ReadMachines);
             }
+            Event::Key(key) if self.note.is_some() && key.modifiers != KeyModifiers::CONTROL => {
+                return self.type_note(key.code);
+            }
             Event::Key(key) if self.is_typing && key.modifiers != KeyModifiers::CONTROL => {
                 self.type_key(*key);
                 return None;
             }
             Event::Key(key) => keys::intent(*key)?,
-            Event::Paste(text) if self.is_typing || self.ssh.is_asking() => {
+            Event::Paste(text) if self.is_typing || self.note.is_some() || self.ssh.is_asking() => {
                 let letters = text.chars().filter(|letter| !text::is_unsafe(*letter));
                 for letter in letters.take(MAX_PASTED) {
                     self.handle(&Event::Key(KeyCode::Char(letter).into()));
@@ -59,6 +62,22 @@ impl App {
             _ => return None,
         };
         self.update(intent)
+    }
+
+    fn type_note(&mut self, key: KeyCode) -> Option<Effect> {
+        let mut note = self.note.take()?;
+        match key {
+            KeyCode::Char(letter) => note.push(letter),
+            KeyCode::Backspace => drop(note.pop()),
+            KeyCode::Enter if !note.trim().is_empty() => {
+                self.say("Noted, in the Timeline and for the post-mortem.");
+                return Some(Effect::Note(note.trim().to_owned()));
+            }
+            KeyCode::Enter | KeyCode::Esc => return None,
+            _ => {}
+        }
+        self.note = Some(note);
+        None
     }
 
     fn type_key(&mut self, key: KeyEvent) {
@@ -95,6 +114,17 @@ impl App {
             Intent::Quit if self.viewer.is_none() => return Some(Effect::Quit),
             Intent::Suspend => return Some(Effect::Suspend),
             Intent::Export => return Some(Effect::Export),
+            Intent::Postmortem => {
+                self.say("Writing the post-mortem…");
+                return Some(Effect::Postmortem(match &self.selection {
+                    Some(Item::Episode(episode)) => Some(episode.key.clone()),
+                    _ => None,
+                }));
+            }
+            Intent::Note if self.travel.mode != Mode::Live => {
+                self.say("Only a live run takes notes.")
+            }
+            Intent::Note => self.note = Some(String::new()),
             Intent::SaveHistory => return Some(Effect::SaveHistory),
             Intent::CopyCommand => return self.copy_command(),
             Intent::CopySummary => return Some(self.copy_summary()),

@@ -4,6 +4,11 @@ mod decision;
 mod evidence;
 mod parts;
 
+use crate::{
+    diagnose::preflight::Check,
+    report::decision::offered,
+    ui::keys::{self, Intent},
+};
 pub use evidence::evidence;
 use ratatui::layout::Rect;
 
@@ -67,6 +72,7 @@ impl Details {
             Item::Extension(group) => details.extension(scene, group),
             Item::Entry(entry) => details.entry(cluster, entry),
             Item::Episode(episode) => details.episode(scene, episode),
+            Item::Check(check) => details.check(cluster, check),
             Item::Sources => details
                 .sheet
                 .note("Enter lists every source, with its state and its age."),
@@ -103,6 +109,25 @@ impl Details {
         }
     }
 
+    fn check(&mut self, cluster: &Cluster<'_>, check: &Check) {
+        self.title = vec![strong(check.id)];
+        let sheet = &mut self.sheet;
+        sheet
+            .section("Check")
+            .hanging(marked(check.outcome, ""), &[plain(&check.summary)]);
+        sheet
+            .section("Fix")
+            .statements(&check.fix.as_ref().map(offered).unwrap_or_default());
+        if let Some(owner) = &check.owner {
+            sheet.section("Owner").text(owner);
+        }
+        sheet.section("Why");
+        for quote in &check.evidence {
+            sheet.quote(quote, cluster.now, None);
+        }
+        self.objects.extend(check.object.clone());
+    }
+
     fn entry(&mut self, cluster: &Cluster<'_>, entry: &Entry) {
         self.sheet.quote(
             &Evidence::new(&entry.subject, &entry.text, Some(entry.at)),
@@ -133,6 +158,8 @@ impl Details {
         let delay = text::span(episode.noticed - episode.began);
         self.sheet
             .note(format!("First shown {delay} after it began."));
+        self.sheet
+            .line(&keys::hint(Intent::Postmortem, "writes its post-mortem"));
     }
 }
 

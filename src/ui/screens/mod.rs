@@ -83,8 +83,7 @@ impl Screen {
             (Self::Platform, Flavor::Kubernetes) => ["Platform", "Platform", "Plat"],
             (Self::ApiServers, _) => ["API servers", "API", "API"],
             (Self::Extensions, _) => ["Extensions", "CRDs", "CRDs"],
-            (Self::Upgrade, Flavor::OpenShift) => ["Upgrade", "Upgrade", "Upg"],
-            (Self::Upgrade, Flavor::Kubernetes) => ["Versions", "Versions", "Ver"],
+            (Self::Upgrade, _) => ["Upgrade", "Upgrade", "Upg"],
             (Self::Timeline, _) => ["Timeline", "Timeline", "Time"],
         }
     }
@@ -97,8 +96,7 @@ impl Screen {
             (Self::Platform, Flavor::Kubernetes) => platform::page(scene),
             (Self::ApiServers, _) => servers::page(scene),
             (Self::Extensions, _) => extensions::page(scene),
-            (Self::Upgrade, Flavor::OpenShift) => upgrade::page(scene),
-            (Self::Upgrade, Flavor::Kubernetes) => versions::page(scene),
+            (Self::Upgrade, _) => upgrade::page(scene),
             (Self::Timeline, _) => timeline::page(scene),
         }
     }

@@ -1,6 +1,7 @@
 //! The incidents, and under them every transition and event, newest first.
 
 use super::Scene;
+use crate::report::episodes::availability;
 use crate::{
     diagnose::{
         Cluster, Snapshot,
@@ -87,11 +88,12 @@ pub fn incidents(snapshot: &Snapshot) -> Vec<Row> {
 
 fn incident(episode: &Episode, now: Time) -> Line {
     let state = status::groups::episode(episode);
-    let mut length = format!("{} {}", state.text, text::span(episode.duration(now)));
-    let downtime = episode.api_downtime(now);
-    if downtime >= Span::seconds(1) {
-        length += &format!(", API down {}", text::span(downtime));
-    }
+    let length = format!(
+        "{} {}{}",
+        state.text,
+        text::span(episode.duration(now)),
+        availability(episode, now)
+    );
     vec![
         time(episode.began, now),
         marked(state.tone, length),

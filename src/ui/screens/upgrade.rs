@@ -1,23 +1,22 @@
-//! Whether an OpenShift upgrade moves, and what it waits for; or what stands in the next one's way.
+//! Whether an upgrade moves, and what it waits for; or what stands in the next one's way.
 
-use super::{Scene, servers::revisions};
+use super::{Scene, servers::revisions, versions};
+use crate::report::preflight::headline;
 use crate::{
     diagnose::{
-        Cluster, Evidence,
-        conclusions::status::{self, Tone},
+        Cluster, Flavor,
+        conclusions::status,
+        preflight,
         upgrade::{
             OperatorProgress, Progress, Stage, Upgrade,
-            pools::{Phase, Pool},
+            pools::{Phase, Pool, PoolNode},
         },
     },
     model::{Kind, ObjectId, Scope, Time, text, view::upgrade::ClusterVersion},
     ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
-        widgets::{
-            Line, at_most, badge, chart, faint, marked, plain, sentence, spaces, strong, toned,
-            wrap,
-        },
+        widgets::{Line, at_most, badge, chart, faint, marked, plain, spaces, strong, toned, wrap},
     },
 };
 
@@ -60,35 +59,34 @@ fn under_way(scene: &Scene<'_, '_>, upgrade: &Upgrade) -> Page {
     } else {
         parts.extend([operators(scene, upgrade), pools]);
     }
-    parts.push(history(cluster));
+    parts.extend([versions::table(scene), history(cluster)]);
     Page::list(scene.area, heading(scene, upgrade), sections(parts))
 }
 
 fn at_rest(scene: &Scene<'_, '_>) -> Page {
     let cluster = scene.cluster;
-    let mut head = scene.caveat(&Scope::all(Kind::ClusterVersion));
-    if head.is_empty() {
-        head.push(vec![plain("No upgrade is under way.")]);
+    let preflight = preflight::run(cluster, scene.diagnosis, None);
+    let mut head = vec![vec![marked(preflight.outcome, headline(&preflight))]];
+    if cluster.flavor == Flavor::OpenShift {
+        head.extend(scene.caveat(&Scope::all(Kind::ClusterVersion)));
     }
     head.push(Line::new());
-    let mut readiness = obstacles(cluster);
-    if readiness.is_empty() {
-        readiness.push(Row::fixed(sentence(&status::upgrade::without_obstacles(
-            scene.diagnosis,
-        ))));
+    let mut checks = Table::new(["before the next upgrade", ""]);
+    for check in preflight.checks {
+        checks.push(
+            vec![marked(check.outcome, check.id), plain(&check.summary)],
+            Item::Check(Box::new(check)),
+        );
     }
-    readiness.extend(
-        scene
-            .caveat(&Scope::all(Kind::ApiRequestCount))
-            .into_iter()
-            .map(Row::fixed),
-    );
     let findings = scene.finding_rows(status::upgrade::findings(scene.diagnosis));
-    Page::list(
-        scene.area,
-        head,
-        sections([findings, readiness, revisions(cluster), history(cluster)]),
-    )
+    let parts = [
+        findings,
+        checks.rows(),
+        versions::table(scene),
+        revisions(cluster),
+        history(cluster),
+    ];
+    Page::list(scene.area, head, sections(parts))
 }
 
 fn heading(scene: &Scene<'_, '_>, upgrade: &Upgrade) -> Vec<Line> {
@@ -116,7 +114,15 @@ fn heading(scene: &Scene<'_, '_>, upgrade: &Upgrade) -> Vec<Line> {
         scene.width(),
     ));
     for (name, progress, unit) in [
-        ("Control plane", upgrade.control_plane(), "operators"),
+        (
+            "Control plane",
+            upgrade.control_plane(),
+            if upgrade.has_operators {
+                "operators"
+            } else {
+                "masters"
+            },
+        ),
         ("Workers", upgrade.workers(), "nodes"),
     ] {
         let Progress { done, all } = progress;
@@ -220,7 +226,7 @@ fn pool(pool: &Pool, width: usize) -> Vec<Row> {
         Item::Object(ObjectId::new(Kind::MachineConfigPool, "", &pool.name)),
     )];
     // Those that are done come last.
-    for (name, phase) in pool.nodes.iter().take(pool.left().min(NODES_SHOWN)) {
+    for PoolNode { name, phase, .. } in pool.nodes.iter().take(pool.left().min(NODES_SHOWN)) {
         let phase = status::upgrade::phase(*phase);
         let line = vec![
             spaces(2),
@@ -253,21 +259,6 @@ fn history(cluster: &Cluster<'_>) -> Vec<Row> {
             cells.extend([faint(text::timestamp(started)), faint(took)]);
         }
         table.push(cells, Item::Object(version.object.id.clone()));
-    }
-    table.rows()
-}
-
-pub fn obstacles(cluster: &Cluster<'_>) -> Vec<Row> {
-    let mut table = Table::new(["before the next upgrade", ""]);
-    for obstacle in crate::diagnose::conclusions::next_upgrade::obstacles(cluster) {
-        let cells = vec![
-            marked(Tone::Warning, obstacle.what),
-            plain(format!("{}: {}", obstacle.object, obstacle.text)),
-        ];
-        let key = format!("{} {}", obstacle.what, obstacle.object);
-        let evidence = vec![Evidence::new(&obstacle.object, &obstacle.text, None)];
-        let show = cluster.show(&obstacle.object);
-        table.push(cells, Item::Quotes(key, evidence, Some(show)));
     }
     table.rows()
 }

@@ -1,43 +1,23 @@
 //! Outside OpenShift: which version each component and kubelet runs, and which are outside the supported skew.
 
-use super::{Scene, upgrade::obstacles};
+use super::Scene;
 use crate::{
-    diagnose::{
-        conclusions::status::{self, Tone},
-        upgrade::versions,
-        walkthrough::Step,
-    },
+    diagnose::{Flavor, conclusions::status, upgrade::versions},
     model::ObjectId,
-    ui::table::Table,
     ui::{
-        page::{Item, Page, sections},
-        widgets::{badge, chart, faint, marked, plain},
+        page::{Item, Row},
+        table::Table,
+        widgets::{badge, plain},
     },
 };
 
-pub fn page(scene: &Scene<'_, '_>) -> Page {
+pub fn table(scene: &Scene<'_, '_>) -> Vec<Row> {
     let nodes = versions::by_node(scene.cluster);
-    let Some((newest, done, all)) = versions::progress(&nodes) else {
-        return Page::list(
-            scene.area,
-            vec![vec![faint("No version is known.")]],
-            Vec::new(),
-        );
+    let Some((newest, ..)) =
+        versions::progress(&nodes).filter(|_| scene.cluster.flavor == Flavor::Kubernetes)
+    else {
+        return Vec::new();
     };
-    let tone = if done == all { Tone::Good } else { Tone::Note };
-    let mut bar = chart::progress(tone, done, all, scene.width() / 4);
-    bar.push(plain(format!(
-        " {done} of {all} components and kubelets run {newest}"
-    )));
-    let mut head = vec![bar];
-    if let Some(step) = scene
-        .step(Step::Versions)
-        .filter(|step| step.findings.is_empty())
-    {
-        head.push(vec![marked(step.state, ""), plain(&step.summary)]);
-    }
-    head.push(Vec::new());
-
     let skews = versions::skews(&nodes);
     let mut table = Table::new(["node", "API server", "controllers", "scheduler", "kubelet"]);
     for node in &nodes {
@@ -53,10 +33,5 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         }
         table.push(cells, Item::Object(ObjectId::node(node.node)));
     }
-    let findings = scene.finding_rows(status::upgrade::findings(scene.diagnosis));
-    Page::list(
-        scene.area,
-        head,
-        sections([findings, obstacles(scene.cluster), table.rows()]),
-    )
+    table.rows()
 }

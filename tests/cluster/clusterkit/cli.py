@@ -1,16 +1,18 @@
 """A real kubeadm cluster with faults on demand. See docs/testing.md."""
 
 import argparse
+import json
 import os
 import runpy
 import signal
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import capture, exam, host, quiet, steps
-from .addresses import MACHINES
-from .kubeadm import Cluster, Shape
+from . import capture, exam, host, judge, quiet, steps
+from .addresses import API_HOST, MACHINES
+from .kubeadm import FIRST_MASTER, Cluster, Shape
 from .shell import Failure
 from .steps import Fault
 
@@ -37,6 +39,8 @@ def _parser() -> argparse.ArgumentParser:
     examine = command("exam", help="grade and time a binary on every fault, or on the named ones")
     work = command("quiet", help="do ordinary work on a healthy cluster, and report any alarm")
     cure = command("repair", help="the exam, but each fault is ended by the fix that the binary prints")
+    copy = command("on-a-master", help="copy a static binary to a master, and have it check the cluster from there")
+    copy.add_argument("binary", type=Path)
     for trial in (examine, work, cure):
         trial.add_argument("binary", type=Path)
         trial.add_argument("--keep", type=Path, metavar="FOLDER", help="save the recordings, answers and captures")
@@ -73,7 +77,7 @@ def _obey(asked: argparse.Namespace) -> bool:
     cluster = Cluster(asked.name)
     chosen = [known[name] for name in names or known]
     match asked.command:
-        case "exam" | "quiet" | "repair":
+        case "exam" | "quiet" | "repair" | "on-a-master":
             return _try_binary(cluster, asked, chosen)
         case "up":
             cluster.up(asked.shape)
@@ -105,13 +109,26 @@ def _try_binary(cluster: Cluster, asked: argparse.Namespace, faults: Sequence[Fa
     binary = asked.binary.resolve()
     if not os.access(binary, os.X_OK):
         raise Failure(f"{asked.binary} is not a program; build it first")
-    if keep := asked.keep:
+    if keep := getattr(asked, "keep", None):
         keep = keep.resolve()
         keep.mkdir(parents=True, exist_ok=True)
     host.prepare()
     try:
+        if asked.command == "on-a-master":
+            return _runs_on_a_master(cluster, binary)
         if asked.command == "quiet":
             return quiet.run(cluster, binary, asked.minutes, keep)
         return exam.run(cluster, binary, faults, keep, follow_fixes=asked.command == "repair")
     finally:
         cluster.destroy()
+
+
+def _runs_on_a_master(cluster: Cluster, binary: Path) -> bool:
+    """It must find the balancer by its name, which only the machine's resolver knows."""
+    cluster.up(Shape.THREE_MASTERS)
+    with binary.open("rb") as program:
+        install = cluster.inside(FIRST_MASTER, "install", "/dev/stdin", "/root/kubevitals")
+        subprocess.run(install, stdin=program, check=True)
+    report = json.loads(cluster.sh(FIRST_MASTER, "/root/kubevitals check --this-node --output json || :"))
+    print(f"{report['cluster']['server']}: {judge.describe(report)}")
+    return bool(report["verdict"] == "healthy" and API_HOST in report["cluster"]["server"])

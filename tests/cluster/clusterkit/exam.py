@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import capture, judge, repair, steps
+from .images import KUBERNETES
 from .kubeadm import Cluster
 from .observers import Product, Watch, asking_kubectl, watching
 from .repair import Outcome, Treatment
@@ -88,10 +89,13 @@ def _examine(product: Product, fault: Fault, result: Result, keep: Path | None, 
     with watching(product, keep / f"{fault.name}.kvr" if keep else None) as watch:
         comes_true(watch.healthy_since, RECOVERY)
         result.false_alarms = _alarms(watch)
+        stops = product.stops(KUBERNETES) if fault.blocker or fault.upgrades else []
         with asking_kubectl(cluster) as noticed:
             began = time.monotonic()
             steps.inject(cluster, fault)
             answers = _grade(product, fault, result)
+        reports = [report for _, report in watch.reports]
+        result.miss = result.miss or judge.miss_of_upgrade(stops, reports, fault.blocker, fault.upgrades)
         if fault.expected.is_healthy:
             result.false_alarms = _alarms(watch) + [judge.describe(a) for a in answers.values() if judge.is_alarm(a)]
         else:

@@ -5,6 +5,7 @@ The expected answers are model-labelled. Write a new one from the mechanism, bef
 
 from clusterkit import widgets, work
 from clusterkit.addresses import BALANCER, LAPTOP, MASTERS, REGISTRY
+from clusterkit.blockers import BLOCKERS
 from clusterkit.judge import Expected
 from clusterkit.kubeadm import Cluster, Shape, serves
 from clusterkit.objects import (
@@ -131,6 +132,7 @@ HEALTHY_STATES = [
         settle=20,
         read=list(MASTERS),
         shape=Shape.PREVIOUS_RELEASE,
+        upgrades=[*MASTERS, "worker-0"],
     ),
 ]
 
@@ -312,7 +314,7 @@ CONTROL_PLANE_FAULTS = [
         given=[
             Step(
                 "master-0",
-                "echo '{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}' "
+                "echo 'apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]' "
                 "> /etc/kubernetes/audit.yaml",
             )
         ],
@@ -603,4 +605,5 @@ FAULTS = [
     *CONTROL_PLANE_FAULTS,
     *ETCD_FAULTS,
     *ADD_ON_FAULTS,
+    *BLOCKERS,
 ]

@@ -1,6 +1,7 @@
 """Compares a report with the diagnosis that a fault calls for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .shell import Json
@@ -66,6 +67,17 @@ def miss_without_node(report: Json, expected: Expected) -> str:
         return f"want the root to name {expected.machine}"
     if not any("--node" in str(step) for step in root["next"]):
         return "want --node offered"
+    return ""
+
+
+def miss_of_upgrade(stops: Sequence[str], reports: Sequence[Json], blocker: str, order: Sequence[str]) -> str:
+    """`stops` are preflight's, from before the upgrade, and `reports` those of `watch` all through it."""
+    if len(stops) != bool(blocker) or not all(re.search(blocker, stop) for stop in stops):
+        return f"want preflight to stop for {f'/{blocker}/ alone' if blocker else 'nothing'}; got {stops}"
+    nodes = (node for report in reports if report["upgrade"] for node in report["upgrade"]["nodes"])
+    shown = dict.fromkeys(node["name"] for node in nodes if node["phase"] in ("updating", "draining"))
+    if order and (list(shown) != list(order) or reports[-1]["upgrade"]):
+        return f"want the upgrade to pass through {', '.join(order)}, and end; got {', '.join(shown)}"
     return ""
 
 

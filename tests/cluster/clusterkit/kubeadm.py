@@ -44,14 +44,19 @@ class Shape(StrEnum):
     THREE_MASTERS = "three-masters"
     SINGLE_MASTER = "single-master"  # With no balancer before it, as a plain `kubeadm init` makes it.
     PREVIOUS_RELEASE = "previous-release"  # Three masters, to be upgraded.
+    PREVIOUS_SINGLE_MASTER = "previous-single-master"
+
+    @property
+    def has_one_master(self) -> bool:
+        return self in (Shape.SINGLE_MASTER, Shape.PREVIOUS_SINGLE_MASTER)
 
     @property
     def masters(self) -> list[str]:
-        return [FIRST_MASTER] if self is Shape.SINGLE_MASTER else list(MASTERS)
+        return [FIRST_MASTER] if self.has_one_master else list(MASTERS)
 
     @property
     def release(self) -> str:
-        return PREVIOUS_KUBERNETES if self is Shape.PREVIOUS_RELEASE else KUBERNETES
+        return PREVIOUS_KUBERNETES if self in (Shape.PREVIOUS_RELEASE, Shape.PREVIOUS_SINGLE_MASTER) else KUBERNETES
 
 
 class Cluster(Machines):
@@ -179,7 +184,7 @@ def _configuration(shape: Shape, certificate_key: str) -> list[Json]:
         return {"extraArgs": [{"name": name.replace("_", "-"), "value": value} for name, value in values.items()]}
 
     election = flags(leader_elect_lease_duration="30s", leader_elect_renew_deadline="25s")
-    endpoint = {} if shape is Shape.SINGLE_MASTER else {"controlPlaneEndpoint": f"{API_HOST}:6443"}
+    endpoint = {} if shape.has_one_master else {"controlPlaneEndpoint": f"{API_HOST}:6443"}
     return [
         {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "InitConfiguration", "certificateKey": certificate_key},
         {

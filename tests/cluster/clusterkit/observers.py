@@ -30,6 +30,13 @@ class Product:
         nodes = [f"--node=root@{NODES.get(machine, machine)}" for machine in self.read]
         return self.cluster.outside(str(self.binary), *argv, *nodes, "--output=json")
 
+    def stops(self, to: str) -> list[str]:
+        """What `preflight` holds against an upgrade."""
+        command = ["timeout", "180", *self.command("preflight", f"--to={to}")]
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)
+        checks = json.loads(done.stdout)["checks"]
+        return [check["summary"] for check in checks if check["outcome"] == "stop"]
+
     def check(self) -> Json:
         command = ["timeout", "180", *self.command("check")]
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False)

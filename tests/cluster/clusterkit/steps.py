@@ -43,6 +43,8 @@ class Fault:
     shape: Shape = Shape.THREE_MASTERS
     given: Sequence[Step] = ()  # Done before the clock starts, and never undone. It leaves the cluster healthy.
     by_hand: Sequence[Step] = ()  # What a person does at the step of its fix that has no command.
+    blocker: str = ""  # A pattern for the stop that `preflight` must give beforehand.
+    upgrades: Sequence[str] = ()  # The nodes that `watch` must show under way, in this order.
 
 
 def prepare(cluster: Cluster, fault: Fault) -> None:

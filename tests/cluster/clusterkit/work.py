@@ -71,15 +71,21 @@ def join_and_leave(worker: str) -> list[Step]:
 
 
 def upgrade() -> list[Step]:
-    # kubeadm knows no way from our CoreDNS to its own.
-    options = f"{PREFLIGHT},CoreDNSUnsupportedPlugins,CoreDNSMigration --skip-phases addon/coredns"
     steps = []
     for node in (*MASTERS, "worker-0"):
-        verb = f"apply v{KUBERNETES} --yes" if node == FIRST_MASTER else "node"
-        steps.append(Step(node, f"{install(KUBERNETES, 'kubeadm')}; kubeadm upgrade {verb} {options}"))
-        kubelet = f"{install(KUBERNETES, 'kubelet', 'kubectl')}; systemctl restart kubelet; sleep 10"
-        steps += while_drained(node, Step(node, kubelet))
+        steps += [Step(node, kubeadm_upgrade(node)), *while_drained(node, upgrade_kubelet(node))]
     return steps
+
+
+def kubeadm_upgrade(node: str) -> str:
+    # kubeadm knows no way from our CoreDNS to its own.
+    options = f"{PREFLIGHT},CoreDNSUnsupportedPlugins,CoreDNSMigration --skip-phases addon/coredns"
+    verb = f"apply v{KUBERNETES} --yes" if node == FIRST_MASTER else "node"
+    return f"{install(KUBERNETES, 'kubeadm')}; kubeadm upgrade {verb} {options}"
+
+
+def upgrade_kubelet(node: str) -> Step:
+    return Step(node, f"{install(KUBERNETES, 'kubelet', 'kubectl')}; systemctl restart kubelet; sleep 10")
 
 
 def _until_it_runs(program: str) -> str:

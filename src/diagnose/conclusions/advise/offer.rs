@@ -34,7 +34,9 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
         }
         Some(Part::Endpoint | Part::Api) if is_api_down => (every_master(cluster), true),
         Some(Part::Leader(_)) if !cluster.masters.is_empty() => (every_master(cluster), false),
-        Some(Part::Node(name)) if cluster.is_master(name) => (vec![name.as_str()], true),
+        Some(Part::Node(name)) if finding.subjects.len() == 1 || cluster.is_master(name) => {
+            (vec![name.as_str()], cluster.is_master(name))
+        }
         Some(Part::ApiServer(name) | Part::EtcdMember(name)) => (
             vec![name.as_str()],
             is_api_down || cluster.is_node_down(name),
@@ -204,10 +206,10 @@ mod tests {
     }
 
     #[test]
-    fn a_worker_is_not_offered() {
+    fn a_worker_that_is_down_alone_is_offered() {
         let steps = next_steps(World::kubeadm().node_down("worker-0", 30));
         assert!(
-            steps.iter().all(|step| !step.starts_with("kubevitals")),
+            steps.contains(&"kubevitals --node 127.0.0.13".to_owned()),
             "{steps:?}"
         );
     }

@@ -32,6 +32,7 @@ fn at(now: i64, trees: impl Into<Vec<Tree>>) -> Moment {
         trees: trees.into(),
         api_down_since: None,
         is_blind: false,
+        probes: VecDeque::new(),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Status, Tone};
 use crate::{
     diagnose::{
-        Area, Diagnosis, Verdict,
+        Area, Diagnosis,
         revisions::{NodeRevision, Rollout},
         upgrade::{
             Progress, Stage, State, Upgrade,
@@ -40,21 +40,6 @@ pub fn findings(diagnosis: &Diagnosis) -> impl Iterator<Item = usize> {
         let matters = finding.is_alarm() || finding.is_planned() || finding.area() == Area::Upgrade;
         finding.caused_by.is_none() && matters
     })
-}
-
-/// Whether to upgrade, when nothing in particular stands in the way.
-pub fn without_obstacles(diagnosis: &Diagnosis) -> Status {
-    match diagnosis.verdict {
-        Verdict::Healthy => {
-            Tone::Good.saying("Nothing that was read stands in the way of the next upgrade.")
-        }
-        Verdict::Unknown => {
-            Tone::Unknown.saying("Too little is known to say whether it is safe to upgrade.")
-        }
-        Verdict::Warning | Verdict::Critical => {
-            Tone::Warning.saying("Repair what the Overview shows before the next upgrade.")
-        }
-    }
 }
 
 pub fn stage(stage: Stage) -> Status {

@@ -192,7 +192,10 @@ impl<'a> Host<'a> {
                 .iter()
                 .filter_map(|manifest| manifest.program)
                 .any(is_static_pod)
-            || machine.logs.iter().any(|log| is_static_pod(log.program))
+            || machine.logs.iter().any(|log| {
+                is_static_pod(log.program)
+                    || (machine.has_only_logs && log.program.is_a_static_pod())
+            })
             || machine
                 .certificates
                 .keys()
@@ -343,7 +346,9 @@ fn node_name<'a>(machine: &'a Machine, state: &'a ClusterState) -> &'a str {
             .is_ok_and(|address| machine.system.addresses.contains(&address))
     };
     let is_it = |node: &Node<'_>| {
-        node.name().split('.').next() == Some(&machine.name) || node.addresses().any(is_own)
+        node.name().split('.').next() == Some(&machine.name)
+            || node.has_address(&machine.name)
+            || node.addresses().any(is_own)
     };
     if state.find(&Kind::Node, "", &machine.name).is_some() {
         return &machine.name;

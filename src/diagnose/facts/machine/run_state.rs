@@ -159,6 +159,9 @@ fn met_its_predecessor(host: &Host<'_>, program: Program) -> bool {
 
 fn is_expected(host: &Host<'_>, program: Program) -> bool {
     let machine = host.machine;
+    if machine.has_only_logs {
+        return machine.log(program).is_some();
+    }
     let has_manifest = machine
         .manifests
         .iter()

@@ -1,12 +1,15 @@
-//! How far an OpenShift upgrade has come.
+//! How far an upgrade has come.
 
+mod by_node;
 mod estimate;
 mod operators;
 pub mod pools;
 pub mod versions;
 
 pub use self::operators::{OperatorProgress, Stage};
+use self::pools::PoolNode;
 use self::pools::{Phase, Pool};
+use super::flavor::Flavor;
 use super::operators::Operator;
 use crate::diagnose::facts::inventory::Inventory;
 use crate::model::{Span, Time, text, view::upgrade::ClusterVersion};
@@ -16,6 +19,8 @@ pub struct Upgrade {
     pub state: State,
     pub from: String,
     pub to: String,
+    /// Whether it is OpenShift's. Any other is counted in nodes.
+    pub has_operators: bool,
     /// The same version, moving to the multi-architecture payload.
     pub is_multi_arch_migration: bool,
     pub started: Option<Time>,
@@ -47,7 +52,7 @@ pub struct Blocked {
     pub since: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub done: usize,
     pub all: usize,
@@ -69,6 +74,9 @@ impl Upgrade {
         inventory: &Inventory<'_>,
         reported: &[Operator<'_>],
     ) -> Option<Self> {
+        if inventory.flavor == Flavor::Kubernetes {
+            return by_node::under_way(inventory);
+        }
         let version = ClusterVersion::of(inventory.state)?;
         if !version.is_progressing() && !Pool::any_may_lag(inventory) {
             return None;
@@ -91,6 +99,7 @@ impl Upgrade {
             state: State::Workers,
             from: before.version.to_owned(),
             to: to.to_owned(),
+            has_operators: true,
             is_multi_arch_migration,
             started: latest.started,
             last_progress: last_node.max(latest.ended),
@@ -158,18 +167,47 @@ impl Upgrade {
         }
     }
 
+    /// Of the cluster operators, or where there are none, of the nodes.
     pub fn count(&self, stage: Stage) -> usize {
-        self.operators
-            .iter()
-            .filter(|operator| operator.stage == stage)
-            .count()
+        if self.has_operators {
+            return self
+                .operators
+                .iter()
+                .filter(|operator| operator.stage == stage)
+                .count();
+        }
+        let stage_of = |node: &PoolNode| match node.phase {
+            Phase::Updated => Stage::Updated,
+            phase if phase.is_under_way() => Stage::Updating,
+            _ => Stage::Waiting,
+        };
+        self.nodes().filter(|node| stage_of(node) == stage).count()
     }
 
-    /// In cluster operators.
+    /// The control plane's come first.
+    pub fn nodes(&self) -> impl Iterator<Item = &PoolNode> {
+        self.pools.iter().flat_map(|pool| &pool.nodes)
+    }
+
+    pub fn next_node(&self) -> Option<&PoolNode> {
+        self.nodes().find(|node| node.phase == Phase::Pending)
+    }
+
+    /// In cluster operators, or else in masters.
     pub fn control_plane(&self) -> Progress {
+        let Progress { done, all } = if self.has_operators {
+            Progress::default()
+        } else {
+            self.workers()
+        };
+        let counted = if self.has_operators {
+            self.operators.len()
+        } else {
+            self.nodes().count()
+        };
         Progress {
-            done: self.count(Stage::Updated),
-            all: self.operators.len(),
+            done: self.count(Stage::Updated) - done,
+            all: counted - all,
         }
     }
 
@@ -189,7 +227,10 @@ impl Upgrade {
     }
 
     fn completion(&self) -> f64 {
-        self.count(Stage::Updated) as f64 / self.operators.len().max(1) as f64
+        match self.control_plane() {
+            Progress { all: 0, .. } if !self.has_operators => 1.0,
+            Progress { done, all } => done as f64 / all.max(1) as f64,
+        }
     }
 
     /// Of the control plane.
@@ -205,7 +246,12 @@ impl Upgrade {
                 "done on the control plane and on {} of {} workers",
                 workers.done, workers.all
             ),
-            _ => format!("{}% done", self.percent()),
+            _ if self.has_operators => format!("{}% done", self.percent()),
+            _ => format!(
+                "done on {} of {} masters",
+                self.control_plane().done,
+                self.control_plane().all
+            ),
         };
         match (&self.blocked, self.state) {
             (Some(_), _) => format!("{position}, and blocked"),
@@ -226,6 +272,9 @@ impl Upgrade {
                 None => format!("Blocked: {on}. No estimate."),
             };
         }
+        if !self.has_operators {
+            return self.position(now);
+        }
         let about = |left: Span| text::span(left.max(Span::minutes(2)));
         match self.remaining {
             Some(left) if left >= Span::zero() => {
@@ -243,5 +292,27 @@ impl Upgrade {
                 None => "Waiting for workers that are cordoned or not Ready.".to_owned(),
             },
         }
+    }
+}
+
+impl Upgrade {
+    /// `master-1 has been draining for 2m. master-2 is next.`
+    fn position(&self, now: Time) -> String {
+        let under_way = self
+            .nodes()
+            .filter(|node| node.phase.is_under_way())
+            .take(3);
+        let busy = under_way.map(|PoolNode { name, phase, since }| match since {
+            Some(since) => format!(
+                "{name} has been {} for {}.",
+                phase.word(),
+                text::span(now - *since)
+            ),
+            None => format!("{name} is {}.", phase.word()),
+        });
+        let next = self
+            .next_node()
+            .map(|node| format!("{} is next.", node.name));
+        busy.chain(next).collect::<Vec<_>>().join(" ")
     }
 }

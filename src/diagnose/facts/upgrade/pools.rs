@@ -20,12 +20,21 @@ pub struct Pool {
     /// Set once the findings are known.
     pub is_blocked: bool,
     pub max_unavailable: usize,
-    pub nodes: Vec<(String, Phase)>,
+    /// Those that are under way come first, and those that are done last.
+    pub nodes: Vec<PoolNode>,
     /// Since when it has had nodes to update.
     pub outdated_since: Option<Time>,
     pub last_progress: Option<Time>,
     /// `None` unless the nodes' MachineConfigs say which release they are of.
     has_nodes_on_an_old_release: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PoolNode {
+    pub phase: Phase,
+    pub name: String,
+    /// When it entered that phase.
+    pub since: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +50,10 @@ pub enum Phase {
 }
 
 impl Phase {
+    pub fn is_under_way(self) -> bool {
+        matches!(self, Self::Draining | Self::Updating | Self::Rebooting)
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Degraded => "degraded",
@@ -106,9 +119,14 @@ impl Pool {
                 last_progress = last_progress.max(node.ready_since());
             }
             releases.extend(release);
-            phases.push((node.name().to_owned(), phase));
+            let since = node.cordoned_at().filter(|_| phase.is_under_way());
+            phases.push(PoolNode {
+                phase,
+                name: node.name().to_owned(),
+                since,
+            });
         }
-        phases.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+        phases.sort();
         let is_any_old = releases
             .iter()
             .any(|release| Some(*release) != target.release);
@@ -124,6 +142,21 @@ impl Pool {
         }
     }
 
+    /// Nothing says how many of its nodes go at a time, so it has no estimate.
+    pub(super) fn without_an_operator(name: &str, mut nodes: Vec<PoolNode>) -> Self {
+        nodes.sort();
+        Self {
+            name: name.to_owned(),
+            is_paused: false,
+            is_blocked: false,
+            max_unavailable: 0,
+            nodes,
+            outdated_since: None,
+            last_progress: None,
+            has_nodes_on_an_old_release: None,
+        }
+    }
+
     pub fn is_control_plane(&self) -> bool {
         matches!(self.name.as_str(), "master" | "arbiter")
     }
@@ -131,7 +164,7 @@ impl Pool {
     pub fn count(&self, wanted: Phase) -> usize {
         self.nodes
             .iter()
-            .filter(|(_, phase)| *phase == wanted)
+            .filter(|node| node.phase == wanted)
             .count()
     }
 

@@ -7,7 +7,7 @@ use crate::{
 
 const KUBELET: &str = "kubelet";
 
-const COMPONENTS: [&Operand; 3] = [
+pub const COMPONENTS: [&Operand; 3] = [
     Operand::API_SERVER,
     Operand::CONTROLLER_MANAGER,
     Operand::SCHEDULER,
@@ -21,6 +21,10 @@ pub struct NodeVersions<'a> {
 }
 
 impl NodeVersions<'_> {
+    pub fn oldest(&self) -> Option<Version> {
+        self.named().filter_map(|(_, version)| version).min()
+    }
+
     /// Each of `COMPONENTS`, and then the kubelet.
     pub fn named(&self) -> impl Iterator<Item = (&'static str, Option<Version>)> + use<> {
         let names = COMPONENTS.map(|operand| operand.name);
@@ -34,11 +38,11 @@ impl NodeVersions<'_> {
 /// Masters first.
 pub fn by_node<'a>(cluster: &Inventory<'a>) -> Vec<NodeVersions<'a>> {
     let running = COMPONENTS.map(|operand| cluster.component_versions(operand).collect::<Vec<_>>());
-    let nodes = cluster
-        .masters
-        .iter()
-        .copied()
-        .chain(cluster.nodes().filter(|node| !node.is_master()));
+    let nodes = cluster.masters.iter().copied().chain(
+        cluster
+            .nodes()
+            .filter(|node| !cluster.is_master(node.name())),
+    );
     let versions = nodes.map(|node| NodeVersions {
         node: node.name(),
         components: running.each_ref().map(|pods| {
@@ -60,12 +64,17 @@ pub struct Skew<'a> {
     pub server: Version,
 }
 
+/// By how many minor versions a kubelet or kube-proxy may be older than an API server of this one.
+pub fn kubelet_may_lag(minor: u32) -> u32 {
+    if minor >= 28 { 3 } else { 2 }
+}
+
 pub fn skews<'a>(nodes: &[NodeVersions<'a>]) -> Vec<Skew<'a>> {
     let servers = || nodes.iter().filter_map(|node| node.components[0]);
     let (Some(oldest), Some(newest)) = (servers().min(), servers().max()) else {
         return Vec::new();
     };
-    let kubelet_may_lag = if newest.minor >= 28 { 3 } else { 2 };
+
     let mut skews = Vec::new();
     for node in nodes {
         // kubeadm upgrades one master at a time, and each one's components use the API server beside them.
@@ -73,7 +82,7 @@ pub fn skews<'a>(nodes: &[NodeVersions<'a>]) -> Vec<Skew<'a>> {
         for (component, version) in node.named() {
             let Some(version) = version else { continue };
             let may_lag = if component == KUBELET {
-                kubelet_may_lag
+                kubelet_may_lag(newest.minor)
             } else {
                 1
             };

@@ -37,7 +37,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let is_served = servers.ready().next().is_some()
         || servers
             .endpoint
-            .is_none_or(|endpoint| !endpoint.state().is_fault());
+            .is_none_or(|endpoint| endpoint.state() == ServerState::Ready);
     let unless_served = |finding: Finding| match is_served || servers.all.len() > 1 {
         true => finding,
         false => Finding {

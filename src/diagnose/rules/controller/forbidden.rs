@@ -9,9 +9,9 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .collect()
 }
 
-fn finding(
-    cluster: &Cluster<'_>,
-    extension: &Extension<'_>,
+fn finding<'a>(
+    cluster: &Cluster<'a>,
+    extension: &Extension<'a>,
     controller: &Controller<'_>,
 ) -> Option<Finding> {
     let workload = controller.workload;
@@ -20,15 +20,8 @@ fn finding(
         workload.0.namespace(),
         workload.service_account()
     );
-    let mut refusals = cluster.said_lately(RECENT, |sample| {
+    let refusals = said_by_controller(cluster, controller, |sample| {
         sample.phrases().mode() == Some(Mode::Forbidden) && sample.text.contains(&user)
-    });
-    refusals.retain(|said| {
-        said.pod_log().is_some_and(|log| {
-            workload
-                .pods(cluster.state)
-                .any(|pod| pod.0.id == log.pod_id())
-        })
     });
     let refused: Vec<_> = refusals
         .iter()
@@ -36,7 +29,7 @@ fn finding(
         .collect();
     let first = refused.first()?;
     let rights: BTreeSet<_> = refused.iter().map(Refusal::to_string).collect();
-    let does_harm = workload.is_down() || extension.unwell(cluster.state).next().is_some();
+    let does_harm = workload.is_down() || extension.has_work_undone(cluster.state);
     let summary = format!(
         "{} is forbidden to {}",
         workload.0.name(),
@@ -84,5 +77,20 @@ mod tests {
             .extension()
             .pod_log("shop/widget-operator-1", "main", line, 5)
             .assert_healthy();
+    }
+
+    #[test]
+    fn a_resource_that_never_got_a_status_shows_the_harm() {
+        let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+        let world = World::kubeadm()
+            .extension()
+            .widget("old", ready)
+            .widget("new", json!({"status": null}));
+        let snapshot = world.snapshot();
+        let logs = snapshot.diagnosis.wants.logs.keys();
+        assert!(
+            logs.clone().any(|log| log.namespace != "kube-system"),
+            "{logs:?}"
+        );
     }
 }

@@ -6,16 +6,16 @@ static RULE: RuleId = RuleId("controller.stalled");
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let serving = cluster
         .controllers()
-        .filter(|(extension, _)| extension.unwell(cluster.state).next().is_some());
+        .filter(|(extension, _)| extension.has_work_undone(cluster.state));
     serving
         .filter_map(|(extension, controller)| finding(cluster, extension, controller))
         .collect()
 }
 
 /// An error about one resource is that resource's own. One about their whole kind stops them all.
-fn finding(
-    cluster: &Cluster<'_>,
-    extension: &Extension<'_>,
+fn finding<'a>(
+    cluster: &Cluster<'a>,
+    extension: &Extension<'a>,
     controller: &Controller<'_>,
 ) -> Option<Finding> {
     let is_of_a_kind = |line: &str| {
@@ -25,20 +25,10 @@ fn finding(
                 .iter()
                 .any(|kind| line.contains(kind.name()))
     };
-    let mut lines = cluster.said_lately(RECENT, |sample| {
+    let mut lines = said_by_controller(cluster, controller, |sample| {
         sample.level >= Level::Warning && sample.count >= 2 && is_of_a_kind(&sample.text)
     });
-    let pods: Vec<_> = controller
-        .workload
-        .pods(cluster.state)
-        .map(|pod| &pod.0.id)
-        .collect();
-    lines.retain(|said| {
-        said.is_current
-            && said
-                .pod_log()
-                .is_some_and(|log| pods.contains(&&log.pod_id()))
-    });
+    lines.retain(|said| said.is_current);
     let said = lines.first()?;
     let summary = format!(
         "{} runs, but cannot list its resources: {}",

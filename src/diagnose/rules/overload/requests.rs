@@ -3,8 +3,7 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("overload.requests");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut timeouts =
-        cluster.still_said_by(Program::ApiServer, Sign::RequestTimeout, Span::minutes(6));
+    let mut timeouts = timed_out_requests(cluster, Span::minutes(6));
     timeouts.retain(|said| said.count >= 50 && said.is_frequent(1));
     let measured = shed_requests(cluster);
     if (timeouts.is_empty() && measured.is_empty()) || cluster.dominant_client().is_some() {
@@ -30,6 +29,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 
 #[cfg(test)]
 mod tests {
+    use crate::model::view::Operand;
     use crate::testing::*;
 
     #[test]
@@ -48,5 +48,19 @@ mod tests {
         World::kubeadm()
             .metrics(&[0.0, 600.0, 1200.0])
             .assert_root("overload.requests", "shedding");
+    }
+
+    #[test]
+    fn health_checks_that_time_out_are_no_overload() {
+        let timing_out = |path| {
+            let line = format!(
+                r#"E0601 12:00:00.1 1 timeout.go:140] "Post-timeout activity" method="GET" path="{path}""#
+            );
+            World::kubeadm()
+                .log(Operand::API_SERVER, "master-0", &line, 88)
+                .diagnosed()
+        };
+        assert!(timing_out("/api/v1/pods").has("overload.requests"));
+        timing_out("/readyz").assert_none("overload.requests");
     }
 }

@@ -79,9 +79,16 @@ pub fn oom_killed_servers<'a>(
     })
 }
 
+/// A health check waits for etcd, so it times out whenever a member restarts, and no client is the worse for it.
+pub fn timed_out_requests<'a>(cluster: &Cluster<'a>, window: Span) -> Vec<Said<'a>> {
+    let mut timeouts = cluster.still_said_by(Program::ApiServer, Sign::RequestTimeout, window);
+    timeouts.retain(|said| !said.says(&["/readyz", "/livez", "/healthz"]));
+    timeouts
+}
+
 /// Harm that a heavy client could be doing. A busy client that hurts nobody is no finding.
 pub fn signs_of_strain(cluster: &Cluster<'_>) -> Vec<Evidence> {
-    let timeouts = cluster.still_said_by(Program::ApiServer, Sign::RequestTimeout, RECENT);
+    let timeouts = timed_out_requests(cluster, RECENT);
     let are_many = timeouts
         .iter()
         .map(|said| u64::from(said.count))

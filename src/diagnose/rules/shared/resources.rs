@@ -26,10 +26,12 @@ pub fn unwell_by_kind<'c, 'a>(
     cluster: &'c Cluster<'a>,
     test: impl Fn(&Object, Time) -> bool,
 ) -> Vec<(&'c Extension<'a>, Vec<&'a Object>)> {
-    let extensions = cluster
-        .extensions()
-        .iter()
-        .filter(|extension| !extension.is_platform());
+    let extensions = cluster.extensions().iter().filter(|extension| {
+        // OpenShift's operators start these migrations, and say so themselves if one that they need fails.
+        let is_an_operators =
+            cluster.flavor == Flavor::OpenShift && extension.group == "migration.k8s.io";
+        !extension.is_platform() && !is_an_operators
+    });
     let kinds = extensions.flat_map(|extension| {
         extension
             .kinds

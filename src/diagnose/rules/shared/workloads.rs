@@ -295,3 +295,22 @@ pub fn platform_pods<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = Pod<'a>>
         })
         .filter(|pod| !pod.has_ended() && pod.0.deleted().is_none())
 }
+
+/// The recent lines of a controller's pods that pass `test`.
+pub fn said_by_controller<'a>(
+    cluster: &Cluster<'a>,
+    controller: &Controller<'_>,
+    test: impl Fn(&log::Sample) -> bool,
+) -> Vec<Said<'a>> {
+    let pods: Vec<_> = controller
+        .workload
+        .pods(cluster.state)
+        .map(|pod| &pod.0.id)
+        .collect();
+    let mut lines = cluster.said_lately(RECENT, test);
+    lines.retain(|said| {
+        said.pod_log()
+            .is_some_and(|log| pods.contains(&&log.pod_id()))
+    });
+    lines
+}

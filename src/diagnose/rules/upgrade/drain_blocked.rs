@@ -1,3 +1,4 @@
+use crate::diagnose::catalogue::Setup;
 use crate::diagnose::rules::prelude::*;
 use crate::model::complaint::has_phrase;
 use crate::model::view::upgrade::{self, DisruptionBudget};
@@ -11,6 +12,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         .unquiet_nodes()
         .filter(|node| is_stuck(cluster, *node))
         .collect();
+    stuck.extend(refused_drains(cluster));
     if stuck.is_empty() {
         stuck.extend(
             failing_evictions(cluster)
@@ -19,6 +21,29 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         );
     }
     finding(cluster, &stuck).into_iter().collect()
+}
+
+/// `kubectl drain` leaves no event. A node that is cordoned for its upgrade, and keeps such a pod, tells of it.
+fn refused_drains<'a>(cluster: &Cluster<'a>) -> Vec<Node<'a>> {
+    let is_refused = |node: &Node<'a>| {
+        let holds = held_pods(cluster, &[*node]);
+        let is_hopeless = holds.iter().any(|(_, budget)| budget.is_too_strict())
+            || bare_pod(cluster, *node).is_some();
+        let has_lasted = |long| node.cordoned_at().is_some_and(|at| cluster.age(at) > long);
+        (is_hopeless && has_lasted(Span::minutes(1)))
+            || (!holds.is_empty() && has_lasted(USUAL_DRAIN))
+    };
+    cluster
+        .draining_for_an_upgrade()
+        .filter(is_refused)
+        .collect()
+}
+
+/// OpenShift and the clouds delete such a pod by force.
+fn bare_pod<'a>(cluster: &Cluster<'a>, node: Node<'_>) -> Option<Pod<'a>> {
+    let mut pods = cluster.state.all(&Kind::Pod).map(Pod);
+    pods.find(|pod| pod.node() == node.name() && pod.is_bare())
+        .filter(|_| Setup::SelfManagedKubernetes.fits(cluster))
 }
 
 /// Whatever drains a node outside OpenShift, a cloud's upgrade or an autoscaler, tells of it in the node's events.
@@ -54,6 +79,7 @@ fn drain_began(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Time> {
         .filter(|event| !event.is_warning())
         .map(|event| event.last)
         .max()
+        .or(node.cordoned_at())
         .or(upgrade::tainted_at(node))
 }
 
@@ -76,7 +102,12 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
         pod.node() == first.name() && pod.0.deleted().is_some_and(|at| cluster.age(at) > BLIP)
     };
     let lingering = cluster.state.all(&Kind::Pod).map(Pod).find(lingers);
+    let bare = bare_pod(cluster, *first).filter(|_| holds.is_empty());
     let why = match (holds.first(), lingering, refused.first()) {
+        _ if let Some(pod) = bare => format!(
+            "the pod {} has no controller, so kubectl will not evict it",
+            pod.0.id.path()
+        ),
         (Some((pod, budget)), ..) => format!(
             "the disruption budget {} allows no eviction of {}",
             budget.object.id.path(),
@@ -124,7 +155,14 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
                  copy would go down.",
             );
     } else {
-        finding = finding.removable();
+        let too_strict = holds
+            .iter()
+            .find(|(_, budget)| budget.is_too_strict())
+            .map(|(_, budget)| &budget.object.id);
+        finding = finding
+            .removable()
+            .with("is_too_strict", too_strict.is_some());
+        finding = finding.with("object", too_strict.or(bare.map(|pod| &pod.0.id)));
     }
     for (pod, budget) in holds.iter().take(3) {
         let counts = format!(
@@ -158,7 +196,7 @@ fn finding(cluster: &Cluster<'_>, stuck: &[Node<'_>]) -> Option<Finding> {
     let finding = finding
         .evidence(event.map(Evidence::event))
         .evidence(refusals.into_iter().take(2).map(|said| said.evidence()))
-        .want(Scope::all(Kind::Pod).with_field("spec.nodeName", first.name()))
+        .want(Scope::pods_on(first.name()))
         .part(Part::Other("the drain".to_owned()))
         .explains(Part::Pools)
         .breaks(Part::Scheduling(Obstacle::NodesAway))
@@ -186,7 +224,7 @@ fn held_pods<'a>(
         .all(&Kind::Pod)
         .map(Pod)
         .filter(|pod| !pod.has_ended() && nodes.iter().any(|node| node.name() == pod.node()))
-        .filter_map(|pod| Some((pod, *budgets.iter().find(|budget| budget.covers(pod))?)))
+        .filter_map(|pod| Some((pod, *budgets.iter().find(|budget| budget.holds(pod))?)))
         .collect()
 }
 

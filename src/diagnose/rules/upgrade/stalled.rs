@@ -1,11 +1,12 @@
 use crate::diagnose::rules::prelude::*;
+use crate::diagnose::upgrade::versions;
 use crate::diagnose::upgrade::{Stage, State};
 
 static RULE: RuleId = RuleId("upgrade.stalled");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let Some(version) = cluster.cluster_version() else {
-        return Vec::new();
+        return Vec::from_iter(left_halfway(cluster));
     };
     let failing = version
         .condition_if_true("Failing")
@@ -61,6 +62,36 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .evidence(conditions.map(|condition| Evidence::condition(version, condition)))
             .next([Shell(cluster).kubectl("adm upgrade", &[], "What it waits on.")]),
     ]
+}
+
+/// The control plane's programs have been of two versions for long, and no operator will bring them together.
+fn left_halfway(cluster: &Cluster<'_>) -> Option<Finding> {
+    let upgrade = cluster
+        .upgrade()
+        .filter(|upgrade| upgrade.state == State::Stalled)?;
+    let mut pods = versions::COMPONENTS
+        .into_iter()
+        .flat_map(|operand| cluster.component_versions(operand));
+    let (pod, version) = pods.find(|(_, version)| version.to_string() != upgrade.to)?;
+    let stopped = cluster.ago(upgrade.last_progress?);
+    let summary = format!(
+        "the upgrade to {} stopped {stopped}: {} still runs {version}",
+        upgrade.to,
+        pod.name()
+    );
+    let finding = RULE
+        .warning(summary)
+        .on(pod.node())
+        .part(Part::Other("the versions".to_owned()))
+        .since(upgrade.last_progress);
+    let finding = finding
+        .evidence([Evidence::fact(pod.0, format!("runs {version}"))])
+        .with("target", &*upgrade.to);
+    Some(finding.next([Shell(cluster).kubectl(
+        "get nodes -o wide",
+        &[],
+        "Each kubelet's version.",
+    )]))
 }
 
 #[cfg(test)]

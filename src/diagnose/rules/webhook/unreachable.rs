@@ -19,8 +19,9 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
     }
     let is_new = !cluster.has_lasted(webhook.configuration.created(), BLIP);
     let has_refused_writes = webhook.fails_closed() && !calls.is_empty();
-    let may_pass =
-        !has_refused_writes && ((is_new && calls.is_empty()) || trouble.is_brief(cluster));
+    let may_pass = (!has_refused_writes
+        && ((is_new && calls.is_empty()) || trouble.is_brief(cluster)))
+        || is_being_moved(cluster, &trouble);
     if may_pass && !webhook.fails_closed() {
         return None;
     }
@@ -41,8 +42,22 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
     Some(if may_pass { finding.pending() } else { finding })
 }
 
+/// For a moment after one of its pods is evicted, some calls still go to that one.
+fn is_being_moved(cluster: &Cluster<'_>, trouble: &ServiceTrouble<'_>) -> bool {
+    let is_unanswered = match &trouble.fault {
+        ServiceFault::CallsFail(cause) => Mode::of(cause).is_some_and(Mode::is_no_answer),
+        _ => false,
+    };
+    is_unanswered
+        && cluster
+            .nodes()
+            .filter_map(Node::cordoned_at)
+            .any(|at| cluster.age(at) < Span::minutes(1))
+}
+
 #[cfg(test)]
 mod tests {
+    use crate::model::view::Operand;
     use crate::testing::*;
 
     #[test]
@@ -126,5 +141,33 @@ mod tests {
             .event(Kind::Deployment, "shop/cart", "FailedCreate", refusal, 0)
             .diagnosed()
             .assert_verdict(Verdict::Critical);
+    }
+
+    #[test]
+    fn calls_that_meet_an_evicted_pod_are_no_outage() {
+        let refused = concat!(
+            r#"failed calling webhook "inject.mesh.test": "#,
+            "dial tcp 10.96.0.9:443: connect: connection refused"
+        );
+        let drained = |minutes| {
+            let key = "node.kubernetes.io/unschedulable";
+            let taint = json!({"key": key, "effect": "NoSchedule", "timeAdded": ago(minutes)});
+            World::kubeadm()
+                .served_webhook("Fail")
+                .log(
+                    Operand::API_SERVER,
+                    "master-0",
+                    &format!("W0601 12:00:00.1 1 dispatcher.go:217] {refused}"),
+                    3,
+                )
+                .patch(
+                    Kind::Node,
+                    "worker-0",
+                    json!({"spec": {"unschedulable": true, "taints": [taint]}}),
+                )
+                .diagnosed()
+        };
+        drained(0).assert_pending("webhook.unreachable");
+        drained(5).assert_verdict(crate::diagnose::Verdict::Critical);
     }
 }

@@ -120,9 +120,9 @@ fn a_wrong_checksum_is_damage() {
 }
 
 #[test]
-fn a_cut_zip_is_refused_in_plain_words() {
+fn a_zip_that_is_cut_within_its_first_file_is_refused_in_plain_words() {
     let bytes = zip(&files(&[("a.yaml", &yaml(&node("a")))]));
-    assert!(refusal(&bytes[..bytes.len() - 30]).contains("it is cut off"));
+    assert!(refusal(&bytes[..40]).contains("cut off"));
 }
 
 #[test]

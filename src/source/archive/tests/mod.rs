@@ -5,6 +5,7 @@ mod damage;
 mod forms;
 mod fuzz;
 mod layouts;
+mod logs;
 mod time;
 
 use std::{fs, io::Write};
@@ -18,7 +19,12 @@ type Files = Vec<(String, String)>;
 
 fn diagnose(input: ArchiveInput<'_>) -> Result<Snapshot, Error> {
     let capture = load(input, "capture", &Decoder::default(), &|_| {})?;
-    Ok(diagnose_capture(capture, None, &Default::default()))
+    Ok(diagnose_capture(
+        capture,
+        None,
+        &Default::default(),
+        |_, _| {},
+    ))
 }
 
 fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Snapshot, Error> {
