@@ -112,7 +112,6 @@ impl Decoder {
                 .as_ref()
                 .is_some_and(|assessment| is_quiet(assessment.health))
             || object.annotation(SYNC_WAVE).is_some()
-            || upgrade::max_openshift_version(object).is_some()
             || upgrade::etcd_backup_time(object).is_some()
     }
 }

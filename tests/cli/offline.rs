@@ -106,7 +106,7 @@ fn bad_input_exits_64_and_names_the_cause() {
         ("check --at 2026-01-01T00:00:00Z", "--at needs --from"),
         ("check --at noon --from cluster.yaml", "such as 2026"),
         ("check -o yaml", "invalid value"),
-        ("watch --from cluster.yaml", "does not take --from"),
+        ("watch --from cluster.yaml", "needs a recording"),
         ("wait --for ever", "use healthy"),
         ("explain etcd.gone", "etcd.quorum-lost"),
         ("snapshot notes.txt --from cluster.yaml", "already exists"),

@@ -1,6 +1,6 @@
 //! ClusterVersion, MachineConfigPool and what else describes an upgrade.
 
-use super::{Operand, Version};
+use super::Operand;
 use std::collections::BTreeSet;
 
 use super::{Condition, Node, Pod, usage::allocatable};
@@ -322,19 +322,6 @@ impl<'a> AdminGate<'a> {
             })
             .collect()
     }
-}
-
-/// The last OpenShift minor version that an operator's ClusterServiceVersion says it runs on.
-pub fn max_openshift_version(operator: &Object) -> Option<Version> {
-    let mut stated = ["olm.properties", "operatorframework.io/properties"].into_iter();
-    stated.find_map(|annotation| {
-        let json: serde_json::Value =
-            serde_json::from_str(operator.annotation(annotation)?).ok()?;
-        let mut properties = json.items("").iter().chain(json.items("properties"));
-        let value = &properties
-            .find(|property| property.text("type") == "olm.maxOpenShiftVersion")?["value"];
-        Version::parse(value.to_string().trim_matches('"'))
-    })
 }
 
 /// When it backed etcd up, if it is a record of that: OpenShift's or k3s's own, or the pod of a job that says so.

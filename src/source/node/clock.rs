@@ -1,9 +1,10 @@
 //! A machine's clock and time zone. Its journal is in local time, and names neither the zone nor the year.
 
-use super::envelope::program_line;
+use std::borrow::Cow;
+
 use chrono::{Datelike, NaiveDateTime};
 
-use super::{layout::FileRole, tree::Tree};
+use super::{envelope::program_line, layout::FileRole, tree::Tree};
 use crate::model::{Span, Time, parse_time, text};
 
 pub(super) struct Clock {
@@ -40,7 +41,7 @@ impl Clock {
                 text.lines()
                     .rev()
                     .take(100)
-                    .find_map(|line| program_line(line, &clock).0)
+                    .find_map(|line| clock.dated(line).0)
             })
             .max()
         };
@@ -61,6 +62,24 @@ impl Clock {
             .or_else(|| Time::from_timestamp(stamp.split_once('.')?.0.parse().ok()?, 0))
     }
 
+    /// A line of one program's log, and its time. A runtime's stamp is trusted before the program's own.
+    pub fn dated<'a>(&self, line: &'a str) -> (Option<Time>, Cow<'a, str>) {
+        let (stamp, line) = program_line(line);
+        (stamp.or_else(|| self.own_time(&line)), line)
+    }
+
+    /// As zap, logrus, klog or an old etcd writes it.
+    pub fn own_time(&self, line: &str) -> Option<Time> {
+        let quoted = ["\"ts\":\"", "time=\""]
+            .into_iter()
+            .find_map(|key| parse_time(text::between(line, key, "\"")?));
+        let seconds = || text::between(line, "\"ts\":", ".")?.get(..10)?.parse().ok();
+        quoted
+            .or_else(|| self.in_the_last_year(line.get(1..14)?, "%Y %m%d %H:%M:%S"))
+            .or_else(|| parse_time(&format!("{}T{}Z", line.get(..10)?, line.get(11..19)?)))
+            .or_else(|| Time::from_timestamp(seconds()?, 0))
+    }
+
     /// For a stamp whose month is in another language: the last time that its day and its hour came round.
     pub fn latest_on_that_day(&self, stamp: &str) -> Option<Time> {
         let mut words = stamp.split_whitespace().rev();
@@ -69,11 +88,6 @@ impl Clock {
             self.in_the_last_year(&format!("{month} {day} {time}"), "%Y %m %d %T%.f")
         });
         months.max()
-    }
-
-    /// The time of klog's `0310 09:27:45`.
-    pub fn klog_time(&self, stamp: &str) -> Option<Time> {
-        self.in_the_last_year(stamp, "%Y %m%d %H:%M:%S")
     }
 
     fn in_the_last_year(&self, stamp: &str, format: &str) -> Option<Time> {

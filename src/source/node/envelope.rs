@@ -5,8 +5,7 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::Regex;
 use serde_json::Value;
 
-use super::clock::Clock;
-use crate::model::{Json, Time, log::unstamp, parse_time, text};
+use crate::model::{Json, Time, log::unstamp, text};
 
 pub(super) struct JournalLine<'a> {
     /// As it is written.
@@ -57,8 +56,8 @@ fn of_json(entry: &Value) -> Option<JournalLine<'static>> {
     })
 }
 
-/// A line of one program's log. A runtime's stamp is trusted before the program's own.
-pub(super) fn program_line<'a>(line: &'a str, clock: &Clock) -> (Option<Time>, Cow<'a, str>) {
+/// A line of one program's log, and the runtime's stamp on it.
+pub(super) fn program_line(line: &str) -> (Option<Time>, Cow<'_, str>) {
     static PREFIX: LazyLock<Regex> =
         LazyLock::new(|| text::pattern(r"(?-u)^(\[pod/[!-~]+\]|[0-9]+(\.[0-9]+){3}:) "));
     if line.starts_with("{\"log\":")
@@ -73,17 +72,5 @@ pub(super) fn program_line<'a>(line: &'a str, clock: &Clock) -> (Option<Time>, C
         }
         _ => line,
     };
-    (stamp.or_else(|| own_time(line, clock)), line.into())
-}
-
-/// As zap, logrus, klog or an old etcd writes it.
-pub(super) fn own_time(line: &str, clock: &Clock) -> Option<Time> {
-    let quoted = ["\"ts\":\"", "time=\""]
-        .into_iter()
-        .find_map(|key| parse_time(text::between(line, key, "\"")?));
-    let seconds = || text::between(line, "\"ts\":", ".")?.get(..10)?.parse().ok();
-    quoted
-        .or_else(|| clock.klog_time(line.get(1..14)?))
-        .or_else(|| parse_time(&format!("{}T{}Z", line.get(..10)?, line.get(11..19)?)))
-        .or_else(|| Time::from_timestamp(seconds()?, 0))
+    (stamp, line.into())
 }

@@ -1,6 +1,6 @@
 //! Takes the lines of journals and log files out of their envelopes, and hands each to its program's digest.
 
-use super::envelope::{JournalLine, journal_line, own_time, program_line};
+use super::envelope::{JournalLine, journal_line};
 use std::collections::BTreeMap;
 
 use super::{
@@ -79,7 +79,7 @@ fn log_files(tree: &Tree, clock: &Clock) -> Digests {
             .lines()
             .rev()
             .take(100)
-            .find_map(|line| program_line(line, clock).0);
+            .find_map(|line| clock.dated(line).0);
         // After the clock has jumped back, the runs before the jump would pass for the newest.
         let is_ahead = last
             .zip(clock.now)
@@ -105,7 +105,7 @@ fn log_files(tree: &Tree, clock: &Clock) -> Digests {
             digest.start_run();
             let mut time = None;
             for line in text.lines() {
-                let (stated, line) = program_line(line, clock);
+                let (stated, line) = clock.dated(line);
                 time = stated.or(time);
                 if *holds_several_runs && Sign::Starting.is_in(&line) {
                     digest.start_run();
@@ -125,7 +125,7 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
     for line in text.lines().filter_map(journal_line) {
         let stated = clock
             .journal_time(&line.stamp)
-            .or_else(|| own_time(&line.text, clock));
+            .or_else(|| clock.own_time(&line.text));
         time = stated
             .or_else(|| clock.latest_on_that_day(&line.stamp))
             .or(time);

@@ -253,7 +253,9 @@ fn steps_that_cannot_apply_are_hidden() {
 #[test]
 fn a_kubelet_outside_the_skew_has_no_tick() {
     let newer = json!({"status": {"nodeInfo": {"kubeletVersion": "v1.32.0"}}});
-    let screen = screen(kubeadm().patch(Kind::Node, "worker-0", newer), "6");
+    let mut app = open(kubeadm().patch(Kind::Node, "worker-0", newer).snapshot());
+    press(&mut app, "6");
+    let screen = screen_at(&mut app, 160, 45);
     assert_shows(&screen, "▲ 1.32.0");
     assert_shows(&screen, "✔ 1.31.4");
 }

@@ -9,6 +9,7 @@ mod tests;
 mod versions;
 
 use super::Diagnosis;
+use super::status::Tone;
 use crate::{
     diagnose::{
         Cluster, Evidence, Flavor,
@@ -64,7 +65,7 @@ struct Plan<'c, 'a> {
 /// Returns nothing where it does not apply.
 type Checker = fn(&Plan<'_, '_>) -> Vec<Check>;
 
-const CHECKERS: [(&str, Checker); 18] = [
+const CHECKERS: [(&str, Checker); 17] = [
     ("etcd-redundancy", control_plane::redundancy),
     ("etcd-space", control_plane::space),
     ("version-path", versions::path),
@@ -82,7 +83,6 @@ const CHECKERS: [(&str, Checker); 18] = [
     ("admin-acks", openshift::acknowledgements),
     ("update-risks", openshift::risks),
     ("paused-pools", openshift::paused_pools),
-    ("operator-versions", openshift::operator_versions),
 ];
 
 /// Without `to`, the target is the next minor version.
@@ -189,6 +189,17 @@ impl Outcome {
             object: None,
             owner: None,
             fix: None,
+        }
+    }
+}
+
+impl From<Outcome> for Tone {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Go => Self::Good,
+            Outcome::Caution => Self::Warning,
+            Outcome::Stop => Self::Critical,
+            Outcome::Unknown => Self::Unknown,
         }
     }
 }

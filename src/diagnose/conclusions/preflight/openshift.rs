@@ -7,11 +7,12 @@ use crate::{
         Kind, Scope, text,
         view::{
             Version,
-            upgrade::{AdminGate, ClusterVersion, MachineConfigPool, max_openshift_version},
+            upgrade::{AdminGate, ClusterVersion, MachineConfigPool},
         },
     },
 };
 
+/// OLM says here, too, which installed operators end before the next minor version.
 pub fn upgradeable(plan: &Plan<'_, '_>) -> Vec<Check> {
     if plan.cluster.flavor != Flavor::OpenShift {
         return Vec::new();
@@ -118,46 +119,5 @@ pub fn paused_pools(plan: &Plan<'_, '_>) -> Vec<Check> {
     or_else(
         problems,
         plan.pass_if_read(Kind::MachineConfigPool, "no pool is paused"),
-    )
-}
-
-pub fn operator_versions(plan: &Plan<'_, '_>) -> Vec<Check> {
-    if plan.cluster.flavor != Flavor::OpenShift || !plan.is_minor() {
-        return Vec::new();
-    }
-    let kind = Kind::new("ClusterServiceVersion", "operators.coreos.com");
-    let originals = plan
-        .cluster
-        .state
-        .all(&kind)
-        .filter(|operator| operator.label("olm.copiedFrom").is_none());
-    let problems = originals.filter_map(|operator| {
-        let last = max_openshift_version(operator)
-            .filter(|last| (last.major, last.minor) < (plan.to.major, plan.to.minor))?;
-        let last = format!("{}.{}", last.major, last.minor);
-        let check = Outcome::Stop.because(format!(
-            "the operator {} runs on OpenShift up to {last}",
-            operator.id.path()
-        ));
-        Some(
-            check
-                .about(operator, format!("olm.maxOpenShiftVersion: {last}"))
-                .fix("Upgrade that operator first."),
-        )
-    });
-    // Of a healthy operator only its health is kept. But OLM makes the same comparison, and `upgradeable` has that.
-    let operators = plan.cluster.state.all(&Kind::ClusterOperator);
-    let mut verdicts = operators.filter_map(|operator| operator.condition("Upgradeable"));
-    if verdicts
-        .any(|verdict| verdict.is_false() && verdict.reason().contains("IncompatibleOperators"))
-    {
-        return problems.collect();
-    }
-    or_else(
-        problems,
-        plan.pass_if_read(
-            Kind::ClusterOperator,
-            "no installed operator was seen to end before the target",
-        ),
     )
 }

@@ -377,31 +377,6 @@ fn openshifts_own_gates_hold_only_a_minor_update() {
         Outcome::Caution,
         "infra",
     );
-
-    let properties = r#"[{"type": "olm.maxOpenShiftVersion", "value": "4.18"}]"#;
-    let operator = json!({"metadata": {"annotations": {"olm.properties": properties}}});
-    let kind = Kind::new("ClusterServiceVersion", "operators.coreos.com");
-    let capped = World::openshift().add(kind, "shop/cart.v1", operator);
-    assert_check(
-        capped,
-        "4.19",
-        "operator-versions",
-        Outcome::Stop,
-        "up to 4.18",
-    );
-    let refusal = json!({"type": "Upgradeable", "status": "False", "reason": "IncompatibleOperatorsInstalled"});
-    let told = World::openshift().add(
-        Kind::ClusterOperator,
-        "olm",
-        json!({"status": {"conditions": [refusal]}}),
-    );
-    let checks = judged(told, "4.19").checks;
-    assert!(
-        checks
-            .iter()
-            .any(|check| check.id == "upgradeable" && check.outcome == Outcome::Stop)
-    );
-    assert!(checks.iter().all(|check| check.id != "operator-versions"));
 }
 
 #[test]

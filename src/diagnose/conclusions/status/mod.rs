@@ -7,7 +7,6 @@ pub mod platform;
 pub mod upgrade;
 pub mod vitals;
 
-use super::preflight::Outcome;
 use crate::{
     diagnose::{Banner, Severity, Verdict, walkthrough::StepState},
     model::{health::Health, transition::Trend},
@@ -88,6 +87,5 @@ tones! {
     Banner { Healthy => Good, Checking => Note, Warning => Warning, Critical => Critical, Unknown => Unknown }
     StepState { Ok => Good, Warning => Warning, Critical => Critical, Unknown => Unknown, NotApplicable => Quiet }
     Health { Healthy => Good, Degraded => Warning, Progressing => Note, Suspended => Quiet, Unknown => Unknown }
-    Outcome { Go => Good, Caution => Warning, Stop => Critical, Unknown => Unknown }
     Trend { Better => Good, Worse => Warning, Neutral => Quiet, Created => Note, Deleted => Note, Edited => Note }
 }

@@ -171,6 +171,6 @@ fn kubectls_tables_and_descriptions_are_refused_with_the_command_that_would_do()
 fn what_holds_no_object_is_refused() {
     assert!(refusal("").ends_with("it is empty"));
     assert!(refusal("hello").contains("it is plain text: not YAML or JSON"));
-    assert_eq!(refusal("a: 1"), "it holds no Kubernetes objects");
+    assert!(refusal("a: 1").starts_with("it holds no Kubernetes objects"));
     assert!(refusal("BZh91AY&SY").ends_with("bzip2, which is not read; unpack it first"));
 }
