@@ -239,6 +239,7 @@ impl<'a> DisruptionBudget<'a> {
             && self.covers(pod)
             && !pod.has_ended()
             && !pod.is_pending()
+            && pod.0.deleted().is_none()
             && !lets_it_go
     }
 

@@ -423,6 +423,10 @@ fn a_drain_that_cannot_end_blocks_the_upgrade() {
     };
     draining(1, 5).assert_healthy();
     draining(0, 0).assert_healthy();
+    let evicted = json!({"metadata": {"deletionTimestamp": ago(0)}});
+    draining(0, 5)
+        .patch(Kind::Pod, "shop/cart-1", evicted)
+        .assert_healthy();
     draining(0, 5).assert_root("upgrade.drain-blocked", "shop/cart");
     assert!(
         draining(0, 5)
