@@ -66,14 +66,13 @@ BLOCKERS = [
     ),
     Fault(
         "upgrade-evicts-a-webhook",
-        "The drain evicts the only pod of a fail-closed webhook, which then refuses its own new pod.",
+        "The drain evicts the only pod of a fail-closed webhook, so no pod can be created while that node is away.",
         [
-            Step(LAPTOP, undo="kubectl delete validatingwebhookconfiguration widgets"),
             *UPGRADE_THE_MASTER,
-            DRAIN_THE_WORKER,
+            Step(LAPTOP, "kubectl drain worker-0 --ignore-daemonsets", "kubectl uncordon worker-0"),
         ],
-        Expected("critical", "webhook", "widgets", says="endpoint|own pod"),
-        shows=lists("events", "failed calling webhook"),
+        Expected("critical", "webhook", "widgets", says="endpoint|own pod|no working pod"),
+        shows="kubectl run new --image none --dry-run=server 2>&1 | grep 'failed calling webhook'",
         settle=20,
         shape=SHAPE,
         given=[

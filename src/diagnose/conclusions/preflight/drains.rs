@@ -207,7 +207,7 @@ pub fn webhooks(plan: &Plan<'_, '_>) -> Vec<Check> {
         let needs_itself = webhook.intercepts("CREATE", "", "pods")
             && own.is_some_and(|own| webhook.applies_in(own));
         let harm = if needs_itself {
-            "would then refuse its own new pod"
+            "may then refuse its own new pod"
         } else {
             "refuses its writes until one is back"
         };
