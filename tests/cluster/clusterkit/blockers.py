@@ -71,7 +71,7 @@ BLOCKERS = [
             *UPGRADE_THE_MASTER,
             Step(LAPTOP, "kubectl drain worker-0 --ignore-daemonsets", "kubectl uncordon worker-0"),
         ],
-        Expected("critical", "webhook", "widgets", says="endpoint|own pod|no working pod"),
+        Expected("critical", "webhook node", "widgets", says="endpoint|no working pod|cordoned"),
         shows="kubectl run new --image none --dry-run=server 2>&1 | grep 'failed calling webhook'",
         settle=20,
         shape=SHAPE,
