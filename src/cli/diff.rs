@@ -29,8 +29,7 @@ pub async fn run(
                 return Ok(code);
             }
             // Manifests are what the cluster is about to become.
-            let is_to_come = diff::is_unapplied(&before.state) && !diff::is_unapplied(&now.state);
-            if is_to_come {
+            if diff::is_to_come(&now.state, &before.state) {
                 (now, before)
             } else {
                 (before, now)
@@ -38,7 +37,7 @@ pub async fn run(
         }
     };
     let mut diff = diff::between(&before.state, &after.state);
-    if !diff::is_unapplied(&after.state) || diff::is_unapplied(&before.state) {
+    if !diff::is_to_come(&before.state, &after.state) {
         diff.worse = worse::between(&before, &after);
     }
     context.show(

@@ -1,4 +1,4 @@
-use color_eyre::eyre::{OptionExt, Result, bail, eyre};
+use color_eyre::eyre::{OptionExt, Result, bail};
 
 use super::{context::Context, exit::Exit, output};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
         postmortem::{MARGIN, Postmortem},
     },
     session::{self, Playback},
-    source::recording::History,
+    source::recording::{self, History},
 };
 
 pub fn run(context: &Context, which: Option<&str>) -> Result<Exit> {
@@ -54,9 +54,7 @@ pub fn write(playback: &mut Playback, history: &History, which: Option<&str>) ->
             }
         }
     };
-    let (start, end) = history
-        .span()
-        .ok_or_else(|| eyre!("this history is empty"))?;
+    let (start, end) = history.span().ok_or(recording::Error::Empty)?;
     let until = episode.ended.map_or(end, |ended| end.min(ended + MARGIN));
     let mut postmortem = Postmortem::new(episode.clone());
     playback.walk(

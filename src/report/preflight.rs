@@ -10,35 +10,28 @@ use crate::{
     model::{Time, text},
 };
 
-/// `STOP  1.33.4 → 1.34: 1 stop, 2 cautions`
+/// `STOP  1.33.4 → 1.34: 1 blocker, 2 cautions`
 pub fn headline(preflight: &Preflight) -> String {
-    let count = |outcome| {
-        preflight
+    let counted = |outcome| {
+        let count = preflight
             .checks
             .iter()
             .filter(|check| check.outcome == outcome)
-            .count()
+            .count();
+        (count > 0).then(|| match outcome {
+            Outcome::Stop => text::count(count, "blocker"),
+            Outcome::Caution => text::count(count, "caution"),
+            Outcome::Unknown => format!("{count} not checked"),
+            Outcome::Go => format!("{count} passed"),
+        })
     };
-    let counts = [
-        (
-            count(Outcome::Stop),
-            text::count(count(Outcome::Stop), "blocker"),
-        ),
-        (
-            count(Outcome::Caution),
-            text::count(count(Outcome::Caution), "caution"),
-        ),
-        (
-            count(Outcome::Unknown),
-            format!("{} not checked", count(Outcome::Unknown)),
-        ),
-        (count(Outcome::Go), format!("{} passed", count(Outcome::Go))),
+    let outcomes = [
+        Outcome::Stop,
+        Outcome::Caution,
+        Outcome::Unknown,
+        Outcome::Go,
     ];
-    let counts: Vec<_> = counts
-        .into_iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(_, words)| words)
-        .collect();
+    let counts: Vec<_> = outcomes.into_iter().filter_map(counted).collect();
     let way = preflight
         .from
         .zip(preflight.to)

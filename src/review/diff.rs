@@ -62,8 +62,13 @@ impl Edit {
     }
 }
 
-/// Whether no API server has seen its objects: they are manifests that are yet to be applied.
-pub fn is_unapplied(state: &ClusterState) -> bool {
+/// Whether `after` is manifests that are yet to be applied to the cluster of `before`.
+pub fn is_to_come(before: &ClusterState, after: &ClusterState) -> bool {
+    is_unapplied(after) && !is_unapplied(before)
+}
+
+/// Whether no API server has seen its objects.
+fn is_unapplied(state: &ClusterState) -> bool {
     let mut objects = state
         .kinds()
         .flat_map(|kind| state.all(kind))
@@ -76,7 +81,7 @@ pub fn is_unapplied(state: &ClusterState) -> bool {
 
 pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
     // Applying manifests leaves alone whatever they do not name.
-    let is_partial = is_unapplied(after) && !is_unapplied(before);
+    let is_partial = is_to_come(before, after);
     let mut diff = Diff::default();
     for (file, _) in before.damaged_files().chain(after.damaged_files()) {
         diff.not_compared.push(format!("what is lost of {file}"));

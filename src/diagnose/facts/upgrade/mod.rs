@@ -195,19 +195,17 @@ impl Upgrade {
 
     /// In cluster operators, or else in masters.
     pub fn control_plane(&self) -> Progress {
-        let Progress { done, all } = if self.has_operators {
-            Progress::default()
-        } else {
-            self.workers()
-        };
-        let counted = if self.has_operators {
-            self.operators.len()
-        } else {
-            self.nodes().count()
-        };
+        let done = self.count(Stage::Updated);
+        if self.has_operators {
+            return Progress {
+                done,
+                all: self.operators.len(),
+            };
+        }
+        let workers = self.workers();
         Progress {
-            done: self.count(Stage::Updated) - done,
-            all: counted - all,
+            done: done - workers.done,
+            all: self.nodes().count() - workers.all,
         }
     }
 
@@ -293,9 +291,7 @@ impl Upgrade {
             },
         }
     }
-}
 
-impl Upgrade {
     /// `master-1 has been draining for 2m. master-2 is next.`
     fn position(&self, now: Time) -> String {
         let under_way = self
