@@ -62,7 +62,7 @@ def set_flag(master: str, program: str, flag: str, value: str) -> list[Step]:
 def join_and_leave(worker: str) -> list[Step]:
     return [
         Step(worker, Cluster.join),
-        Step(LAPTOP, f"kubectl wait --for=condition=Ready --timeout=120s node/{worker}; sleep 30"),
+        Step(LAPTOP, retry(f"kubectl wait --for=condition=Ready node/{worker}") + "; sleep 30"),
         drain(worker),
         Step(worker, "kubeadm reset --force"),
         Step(LAPTOP, f"kubectl delete node {worker}"),
