@@ -141,18 +141,13 @@ impl Rule {
             self.decisions.extend(shared.iter().cloned());
         }
         for entry in &self.avoid {
-            self.mistakes.push(match SHARED.mistakes.get(entry) {
-                Some(shared) => shared.clone(),
-                None if entry.contains(' ') => Mistake {
-                    warning: entry.clone(),
-                    on: None,
-                },
-                None => {
-                    return Err(format!(
-                        "{entry:?} is neither a sentence nor a shared warning"
-                    ));
-                }
+            let own = entry.contains(' ').then(|| Mistake {
+                warning: entry.clone(),
+                on: None,
             });
+            let mistake = SHARED.mistakes.get(entry).cloned().or(own);
+            let unknown = format!("{entry:?} is neither a sentence nor a shared warning");
+            self.mistakes.push(mistake.ok_or(unknown)?);
         }
         if !self.link.contains("://") && !pages::exists(&self.link) {
             return Err(format!("the link {:?} is no URL", self.link));
@@ -164,11 +159,8 @@ impl Rule {
 
     fn check_its_detectors(&self) -> Result<(), String> {
         for blanks in self.when.blanks() {
-            let mut used = self
-                .summary
-                .split('{')
-                .skip(1)
-                .map(|piece| piece.split('}').next().unwrap_or(piece));
+            let pieces = self.summary.split('{').skip(1);
+            let mut used = pieces.map(|piece| piece.split('}').next().unwrap_or(piece));
             if self.summary.is_empty() || used.any(|name| !blanks.contains(&name)) {
                 return Err(format!(
                     "it needs a summary, with no blanks but {{{}}}",
@@ -198,15 +190,11 @@ impl Rule {
             return Err(format!("no repair is called {name:?}"));
         }
         for decision in &self.decisions {
-            let given = [
-                decision.look.is_some(),
-                decision.change.is_some(),
-                decision.repair.is_some(),
-            ];
-            if given.into_iter().filter(|is_given| *is_given).count() != 1 {
+            let given = [&decision.look, &decision.change, &decision.repair];
+            if given.into_iter().flatten().count() != 1 {
+                let when = &decision.when;
                 return Err(format!(
-                    "the decision {:?} needs one of look, change and repair",
-                    decision.when
+                    "the decision {when:?} needs one of look, change and repair"
                 ));
             }
         }

@@ -3,10 +3,8 @@
 use std::{collections::BTreeMap, sync::LazyLock};
 
 /// By section and name.
-static PAGES: LazyLock<BTreeMap<String, BTreeMap<String, String>>> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../assets/catalogue/pages.toml"))
-        .expect("tests read the catalogue")
-});
+static PAGES: LazyLock<BTreeMap<String, BTreeMap<String, String>>> =
+    LazyLock::new(|| super::built_in(include_str!("../../../assets/catalogue/pages.toml")));
 
 fn entry(section: &str, name: &str) -> Option<&'static str> {
     Some(PAGES.get(section)?.get(name)?)

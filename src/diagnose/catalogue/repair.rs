@@ -3,6 +3,7 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::setup::Setup;
@@ -88,7 +89,7 @@ pub static ALL: LazyLock<BTreeMap<String, Vec<Repair>>> = LazyLock::new(|| {
         include_str!("../../../assets/catalogue/repairs-etcd.toml"),
         include_str!("../../../assets/catalogue/repairs-machine.toml"),
     );
-    toml::from_str(files).expect("tests read the catalogue")
+    super::built_in(files)
 });
 
 pub fn named(name: &str) -> &'static [Repair] {
@@ -104,8 +105,7 @@ pub fn describe(name: &str) -> Option<String> {
 /// How a distribution spells something: `assets/catalogue/distributions.toml`.
 pub fn line(distribution: &str, name: &str) -> Option<&'static str> {
     static RECORDS: LazyLock<BTreeMap<String, BTreeMap<String, String>>> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../assets/catalogue/distributions.toml"))
-            .expect("tests read the catalogue")
+        super::built_in(include_str!("../../../assets/catalogue/distributions.toml"))
     });
     let of = |record: &str| Some(RECORDS.get(record)?.get(name)?.as_str());
     of(&distribution.to_lowercase()).or_else(|| of("any"))
@@ -113,11 +113,7 @@ pub fn line(distribution: &str, name: &str) -> Option<&'static str> {
 
 /// Makes one line of `template`, and fills it in one pass, so that a cluster's own text is never taken for a blank.
 pub fn expand(template: &str, mut fill: impl FnMut(&str) -> Option<String>) -> Option<String> {
-    let line = template
-        .lines()
-        .map(str::trim)
-        .collect::<Vec<_>>()
-        .join(" ");
+    let line = template.lines().map(str::trim).join(" ");
     let is_a_name =
         |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     let mut pieces = line.split('{');

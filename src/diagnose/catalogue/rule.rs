@@ -186,19 +186,10 @@ impl Rule {
         has_words(line, words, unless) && sign.is_none_or(|sign| sign.is_in(line))
     }
 
-    /// Fills in the summary in one pass, so that a cluster's own text is never taken for a blank.
+    /// Reading the row has made sure that its detector fills every blank.
     pub fn summary_with(&self, blanks: &[(&str, &str)]) -> String {
-        let mut pieces = self.summary.split('{');
-        let mut summary = pieces.next().unwrap_or_default().to_owned();
-        for (name, rest) in pieces.filter_map(|piece| piece.split_once('}')) {
-            summary.extend(
-                blanks
-                    .iter()
-                    .find(|(blank, _)| *blank == name)
-                    .map(|(_, value)| *value),
-            );
-            summary.push_str(rest);
-        }
-        summary
+        let value_of = |name: &str| blanks.iter().find(|(blank, _)| *blank == name);
+        let summary = repair::expand(&self.summary, |name| Some(value_of(name)?.1.to_owned()));
+        summary.unwrap_or_default()
     }
 }

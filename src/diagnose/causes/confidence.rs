@@ -33,40 +33,19 @@ fn is_proven(cluster: &Cluster<'_>, finding: &Finding) -> bool {
     let state = cluster.state;
     let is_whole = state.damaged_files().next().is_none()
         && state.machines().all(|machine| !machine.is_partial);
-    is_whole
-        && is_fresh(cluster, finding)
-        && finding.evidence.iter().any(|evidence| evidence.is_proof)
-}
-
-fn is_fresh(cluster: &Cluster<'_>, finding: &Finding) -> bool {
-    let objects = finding
-        .objects
-        .iter()
-        .filter_map(|id| cluster.state.get(id));
-    objects
-        .filter_map(|object| cluster.state.source_of(object))
-        .all(|source| source.state == SyncState::Fresh)
+    let objects = finding.objects.iter().filter_map(|id| state.get(id));
+    let mut sources = objects.filter_map(|object| state.source_of(object));
+    is_whole && sources.all(|source| source.state == SyncState::Fresh) && finding.has_proof()
 }
 
 /// Whether it complains of a part of which nothing is known.
 fn blames_another(cluster: &Cluster<'_>, finding: &Finding) -> bool {
-    let blames = finding
-        .links
-        .quotes
-        .iter()
-        .flat_map(|quote| map::blame(cluster, quote));
+    let blames = finding.links.blames(cluster);
     let is_another = |blamed: &map::Part| {
-        let is_its_own = finding
-            .parts()
-            .iter()
-            .chain(&finding.links.breaks)
-            .any(|part| part.overlaps(blamed));
-        !is_its_own
+        let mut parts = finding.parts().iter();
+        !finding.links.affected().any(|part| part.overlaps(blamed))
             && !matches!(blamed, map::Part::Service(_))
-            && finding
-                .parts()
-                .iter()
-                .any(|part| map::can_be_broken_by(part, blamed))
+            && parts.any(|part| map::can_be_broken_by(part, blamed))
     };
     blames
         .filter(|blame| blame.is_target)

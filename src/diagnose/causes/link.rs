@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::lineage;
 use crate::diagnose::{
     Cluster, Finding, Role, Severity,
@@ -31,9 +33,8 @@ enum Support {
     SameOnset,
 }
 
-struct Link {
-    symptom: usize,
-    cause: usize,
+/// Why one finding would explain another.
+struct Reason {
     support: Support,
     /// Its place among the symptom's complaints or needs, of which the nearest comes first.
     distance: usize,
@@ -41,6 +42,16 @@ struct Link {
     because: String,
 }
 
+impl Support {
+    fn by(self, distance: usize, part: &Part, because: impl Into<String>) -> Option<Reason> {
+        Some(Reason {
+            support: self,
+            distance,
+            part: part.clone(),
+            because: because.into(),
+        })
+    }
+}
 /// A finding, with what the map says of it.
 struct Symptom<'f> {
     finding: &'f Finding,
@@ -52,98 +63,62 @@ struct Symptom<'f> {
 pub fn link(cluster: &Cluster<'_>, findings: &mut [Finding]) {
     let mut links = candidates(cluster, findings);
     // What can be removed chooses last, so that it is the root of any loop that it is in.
-    links.sort_by_key(|link| {
-        let cause = &findings[link.cause];
-        let is_about_the_part = cause.parts().contains(&link.part);
+    links.sort_by_key(|(symptom, cause_at, reason)| {
+        let cause = &findings[*cause_at];
+        let is_about_the_part = cause.parts().contains(&reason.part);
         (
-            findings[link.symptom].links.is_removable,
-            link.support,
+            findings[*symptom].links.is_removable,
+            reason.support,
             cause.role == Role::Suspect,
-            link.distance,
+            reason.distance,
             !cause.is_alarm(),
             Reverse(is_about_the_part),
-            link.cause,
+            *cause_at,
         )
     });
     let mut deadlocked = Vec::new();
-    for link in links {
-        if findings[link.symptom].caused_by.is_some() || deadlocked.contains(&link.symptom) {
+    for (at, cause, reason) in links {
+        if findings[at].caused_by.is_some() || deadlocked.contains(&at) {
             continue;
         }
-        let closes_a_loop = lineage(findings, link.cause).any(|ancestor| ancestor == link.symptom);
-        let needed = findings[link.cause]
-            .parts()
-            .first()
-            .unwrap_or(&link.part)
-            .to_string();
-        let symptom = &mut findings[link.symptom];
-        if !closes_a_loop {
-            symptom.caused_by = Some(link.cause);
-            symptom.because = Some(link.because);
-        } else if symptom.links.is_removable {
+        if lineage(findings, cause).all(|ancestor| ancestor != at) {
+            findings[at].caused_by = Some(cause);
+            findings[at].because = Some(reason.because);
+        } else if findings[at].links.is_removable {
+            let needed = findings[cause].parts().first().unwrap_or(&reason.part);
             let deadlock =
                 format!("This is a deadlock: it blocks {needed}, which it needs itself.");
-            symptom.impact = Some(
-                symptom
-                    .impact
-                    .as_ref()
-                    .map_or_else(|| deadlock.clone(), |impact| format!("{impact} {deadlock}")),
-            );
-            deadlocked.push(link.symptom);
+            let impact = findings[at].impact.iter().chain([&deadlock]).join(" ");
+            findings[at].impact = Some(impact);
+            deadlocked.push(at);
         }
     }
 }
 
-fn candidates(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Link> {
+/// The index of a symptom, that of a finding which could explain it, and why.
+fn candidates(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<(usize, usize, Reason)> {
     let mut links = Vec::new();
     if findings.len() < 2 {
         return links;
     }
     for (at, finding) in findings.iter().enumerate() {
         let symptom = Symptom::new(cluster, finding);
-        for (cause_at, cause) in findings.iter().enumerate() {
-            if cause_at == at {
-                continue;
-            }
-            if let Some((support, distance, part, because)) = symptom.support_from(cause) {
-                links.push(Link {
-                    symptom: at,
-                    cause: cause_at,
-                    support,
-                    distance,
-                    part,
-                    because,
-                });
-            }
+        for cause in (0..findings.len()).filter(|cause| *cause != at) {
+            let reason = symptom.support_from(&findings[cause]);
+            links.extend(reason.map(|reason| (at, cause, reason)));
         }
     }
     links
 }
-
-type Reason = (Support, usize, Part, String);
-
 impl<'f> Symptom<'f> {
     fn new(cluster: &Cluster<'_>, finding: &'f Finding) -> Self {
-        let mut blames: Vec<_> = finding
-            .links
-            .quotes
-            .iter()
-            .flat_map(|quote| map::blame(cluster, quote))
-            .collect();
-        blames.retain(|blame| {
-            finding.parts().is_empty()
-                || finding
-                    .parts()
-                    .iter()
-                    .any(|part| map::can_be_broken_by(part, &blame.part))
-        });
+        let parts = finding.parts();
+        let is_possible = |Blame { part: blamed, .. }: &Blame| {
+            parts.is_empty() || parts.iter().any(|part| map::can_be_broken_by(part, blamed))
+        };
+        let blames = finding.links.blames(cluster).filter(is_possible).collect();
         let mut needs = finding.links.needs.clone();
-        needs.extend(
-            finding
-                .parts()
-                .iter()
-                .flat_map(|part| map::needs(cluster, part)),
-        );
+        needs.extend(parts.iter().flat_map(|part| map::needs(cluster, part)));
         Self {
             finding,
             blames,
@@ -198,44 +173,32 @@ impl<'f> Symptom<'f> {
             Part::ClusterOperator(_) => "its conditions repeat the cause".to_owned(),
             _ => format!("the cause affects {part}"),
         };
-        Some((Support::SamePart, 0, part.clone(), because))
+        Support::SamePart.by(0, part, because)
     }
 
     fn complaint(&self, cause: &Finding, is_target: bool) -> Option<Reason> {
-        let mut blames = self
-            .blames
-            .iter()
-            .enumerate()
-            .filter(|(_, blame)| blame.is_target == is_target);
+        let support = if is_target {
+            Support::Complaint
+        } else {
+            Support::OnTheWay
+        };
+        let all = self.blames.iter().enumerate();
+        let mut blames = all.filter(|(_, blame)| blame.is_target == is_target);
         blames.find_map(|(distance, blame)| {
-            let part = affected(cause).find(|part| part.overlaps(&blame.part))?;
-            let (support, because) = match (&blame.part, is_target) {
-                (Part::Any(_), false) if matches!(part, Part::Scheduling(_)) => (
-                    Support::OnTheWay,
-                    "its missing pods have no node to run on".to_owned(),
-                ),
-                (Part::Any(_), _) if part.node().is_some() => (
-                    if is_target {
-                        Support::Complaint
-                    } else {
-                        Support::OnTheWay
-                    },
-                    format!("it waits for something that needs {part}"),
-                ),
-                (Part::Scheduling(_), _) => (
-                    Support::Complaint,
-                    "the scheduler finds no node for it".to_owned(),
-                ),
-                (_, true) => (
-                    Support::Complaint,
-                    format!("it complains that {} {}", blame.part, blame.mode.verb()),
-                ),
-                (_, false) => (
-                    Support::OnTheWay,
-                    format!("its failing calls depend on {part}"),
-                ),
+            let (blamed, verb) = (&blame.part, blame.mode.verb());
+            let part = cause.links.affected().find(|part| part.overlaps(blamed))?;
+            let because = match blamed {
+                Part::Any(_) if !is_target && matches!(part, Part::Scheduling(_)) => {
+                    "its missing pods have no node to run on".to_owned()
+                }
+                Part::Any(_) if part.node().is_some() => {
+                    format!("it waits for something that needs {part}")
+                }
+                Part::Scheduling(_) => "the scheduler finds no node for it".to_owned(),
+                _ if is_target => format!("it complains that {blamed} {verb}"),
+                _ => format!("its failing calls depend on {part}"),
             };
-            Some((support, distance, part.clone(), because))
+            support.by(distance, part, because)
         })
     }
 
@@ -243,45 +206,22 @@ impl<'f> Symptom<'f> {
         let nodes = &self.finding.links.nodes;
         let is_its_node = |part: &&Part| matches!(part, Part::Node(node) | Part::Machine(node) if nodes.contains(node));
         let part = cause.parts().iter().find(is_its_node)?;
-        let is_needed = |need: &Need| self.finding.parts().contains(&need.on);
-        if cause.links.needs.iter().any(is_needed)
-            || self
-                .finding
-                .parts()
-                .iter()
-                .any(|own| matches!(own, Part::Node(_) | Part::Machine(_)))
-        {
+        let own = self.finding.parts();
+        let is_needed = cause.links.needs.iter().any(|need| own.contains(&need.on));
+        let is_a_node = |part: &Part| matches!(part, Part::Node(_) | Part::Machine(_));
+        if is_needed || own.iter().any(is_a_node) {
             return None;
         }
-        Some((
-            Support::RunsOn,
-            0,
-            part.clone(),
-            format!("it runs on {part}"),
-        ))
+        Support::RunsOn.by(0, part, format!("it runs on {part}"))
     }
 
     fn mention(&self, cause: &Finding) -> Option<Reason> {
-        let is_named = |part: &&Part| {
-            self.finding
-                .links
-                .quotes
-                .iter()
-                .any(|quote| part.is_named_in(&quote.text))
-        };
-        let is_possible = |part: &&Part| {
-            self.finding
-                .parts()
-                .iter()
-                .all(|own| map::can_be_broken_by(own, part) && own != *part)
-        };
-        let part = cause.parts().iter().filter(is_possible).find(is_named)?;
-        Some((
-            Support::Mention,
-            0,
-            part.clone(),
-            format!("its message names {part}"),
-        ))
+        let (own, quotes) = (self.finding.parts(), &self.finding.links.quotes);
+        let part = cause.parts().iter().find(|part| {
+            let may_follow = |own: &Part| map::can_be_broken_by(own, part) && own != *part;
+            own.iter().all(may_follow) && quotes.iter().any(|quote| part.is_named_in(&quote.text))
+        })?;
+        Support::Mention.by(0, part, format!("its message names {part}"))
     }
 
     fn same_node(&self, cause: &Finding) -> Option<Reason> {
@@ -297,12 +237,8 @@ impl<'f> Symptom<'f> {
         {
             return None;
         }
-        Some((
-            Support::SameNode,
-            0,
-            cause.parts().first()?.clone(),
-            format!("it began with the cause, on {node}"),
-        ))
+        let because = format!("it began with the cause, on {node}");
+        Support::SameNode.by(0, cause.parts().first()?, because)
     }
 
     fn same_onset(&self, cause: &Finding) -> Option<Reason> {
@@ -313,13 +249,8 @@ impl<'f> Symptom<'f> {
         if delay < Span::zero() || delay > SLACK {
             return None;
         }
-        let because = "it began just after, and nothing else explains it".to_owned();
-        Some((
-            Support::SameOnset,
-            0,
-            cause.parts().first()?.clone(),
-            because,
-        ))
+        let because = "it began just after, and nothing else explains it";
+        Support::SameOnset.by(0, cause.parts().first()?, because)
     }
 
     fn need(&self, cause: &Finding) -> Option<Reason> {
@@ -340,16 +271,7 @@ impl<'f> Symptom<'f> {
                 .iter()
                 .chain(&cause.links.breaks)
                 .find(|part| part.overlaps(&need.on))?;
-            Some((
-                Support::Need,
-                distance,
-                part.clone(),
-                format!("it needs {part}"),
-            ))
+            Support::Need.by(distance, part, format!("it needs {part}"))
         })
     }
-}
-
-fn affected(finding: &Finding) -> impl Iterator<Item = &Part> {
-    finding.parts().iter().chain(&finding.links.breaks)
 }

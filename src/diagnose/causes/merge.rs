@@ -11,10 +11,7 @@ pub fn twins(findings: Vec<Finding>) -> Vec<Finding> {
             continue;
         };
         let mut pair = [merged.remove(at), finding];
-        pair.sort_by_key(|finding| {
-            let is_proven = finding.evidence.iter().any(|evidence| evidence.is_proof);
-            (finding.role, !finding.links.is_first_hand(), !is_proven)
-        });
+        pair.sort_by_key(|one| (one.role, !one.links.is_first_hand(), !one.has_proof()));
         let [better, other] = pair;
         merged.insert(at, better.absorb(other));
     }

@@ -10,7 +10,7 @@ mod shared;
 #[cfg(test)]
 mod tests;
 
-use super::{Cluster, Finding, Role, Severity, rules};
+use super::{Cluster, Finding, Role, Severity, map::Part, rules};
 use crate::{diagnose::facts::machine::Host, model::Span};
 
 use std::cmp::Reverse;
@@ -38,15 +38,9 @@ pub(super) fn explain(cluster: &Cluster<'_>) -> Vec<Finding> {
 }
 
 fn run_rules(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut all: Vec<_> = rules::CHECKS
-        .iter()
-        .flat_map(|check| check(cluster))
-        .collect();
+    let mut all = rules::run(rules::CHECKS, cluster);
     if all.iter().any(Finding::is_alarm) {
-        let mut suspects: Vec<_> = rules::SUSPECTS
-            .iter()
-            .flat_map(|check| check(cluster))
-            .collect();
+        let mut suspects = rules::run(rules::SUSPECTS, cluster);
         suspects.retain(|suspect| !is_a_needless_suspect(suspect, &all));
         all.append(&mut suspects);
     } else if !all.iter().any(Finding::is_planned) {
@@ -90,14 +84,9 @@ fn is_a_needless_suspect(finding: &Finding, all: &[Finding]) -> bool {
     let others = all
         .iter()
         .filter(|other| other.role != Role::Suspect && (other.is_alarm() || other.is_planned()));
-    let mut shown = others.flat_map(|other| other.parts().iter().chain(&other.links.breaks));
-    finding.role == Role::Suspect
-        && shown.any(|part| {
-            finding
-                .parts()
-                .first()
-                .is_some_and(|suspected| suspected.overlaps(part))
-        })
+    let mut shown = others.flat_map(|other| other.links.affected());
+    let is_shown = |suspected: &Part| shown.any(|part| suspected.overlaps(part));
+    finding.role == Role::Suspect && finding.parts().first().is_some_and(is_shown)
 }
 
 /// A finding, its cause, and so on up to the root.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use crate::diagnose::Evidence;
 use crate::diagnose::facts::inventory::RECENT;
 use crate::diagnose::facts::reports::Reports;
@@ -113,30 +115,19 @@ impl Client {
             .as_ref()
             .and_then(|user| user.strip_prefix("system:serviceaccount:")?.split_once(':'));
         let by_account = account.and_then(|(namespace, name)| {
-            let mut nearby = WORKLOADS
-                .into_iter()
-                .flat_map(|kind| reports.state.within(kind, namespace));
-            nearby.find(|workload| {
+            let within = |kind| reports.state.within(kind, namespace);
+            WORKLOADS.into_iter().flat_map(within).find(|workload| {
                 workload.name() == name
                     || (name != "default" && Workload(workload).service_account() == name)
             })
         });
-        let agent = self.user_agent.as_deref();
-        by_account.or_else(|| {
-            WORKLOADS
-                .into_iter()
-                .flat_map(|kind| reports.state.all(kind))
-                .find(|w| Some(w.name()) == agent)
-        })
+        let mut all = WORKLOADS.iter().flat_map(|kind| reports.state.all(kind));
+        by_account.or_else(|| all.find(|one| Some(one.name()) == self.user_agent.as_deref()))
     }
-
     /// The most useful of its names.
     pub fn name(&self) -> &str {
-        [&self.workload, &self.user, &self.user_agent]
-            .into_iter()
-            .flatten()
-            .next()
-            .map_or("", String::as_str)
+        let name = self.workload.as_ref().or(self.user.as_ref());
+        name.or(self.user_agent.as_ref()).map_or("", String::as_str)
     }
 
     pub fn load(&self) -> String {
@@ -145,10 +136,8 @@ impl Client {
             (self.slow_lists, "slow lists"),
             (self.queued, "requests queued"),
         ];
-        let shown = figures
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("{count} {what}"));
-        shown.collect::<Vec<_>>().join(", ")
+        let shown = figures.iter().filter(|(count, _)| *count > 0);
+        let mut shown = shown.map(|(count, what)| format!("{count} {what}"));
+        shown.join(", ")
     }
 }

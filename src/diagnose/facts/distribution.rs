@@ -8,39 +8,34 @@ use crate::model::{
     view::{Node, Operand},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub enum Distribution {
     OpenShift,
+    #[strum(to_string = "kubeadm")]
     Kubeadm,
     Kubespray,
+    #[strum(to_string = "k3s")]
     K3s,
+    #[strum(to_string = "RKE2")]
     Rke2,
+    #[strum(to_string = "k0s")]
     K0s,
     Talos,
+    #[strum(to_string = "kOps")]
     Kops,
+    #[strum(to_string = "EKS")]
     Eks,
+    #[strum(to_string = "GKE")]
     Gke,
+    #[strum(to_string = "AKS")]
     Aks,
+    #[strum(to_string = "Kubernetes")]
     Unknown,
 }
-
 impl Distribution {
     /// As its makers write it.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::OpenShift => "OpenShift",
-            Self::Kubeadm => "kubeadm",
-            Self::Kubespray => "Kubespray",
-            Self::K3s => "k3s",
-            Self::Rke2 => "RKE2",
-            Self::K0s => "k0s",
-            Self::Talos => "Talos",
-            Self::Kops => "kOps",
-            Self::Eks => "EKS",
-            Self::Gke => "GKE",
-            Self::Aks => "AKS",
-            Self::Unknown => "Kubernetes",
-        }
+        self.into()
     }
 
     fn of_version(version: &str) -> Option<Self> {

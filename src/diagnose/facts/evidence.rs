@@ -31,6 +31,11 @@ impl Evidence {
         }
     }
 
+    /// What was measured, or read from a field or a file.
+    pub fn proof(source: impl ToString, text: impl ToString) -> Self {
+        Self::new(source, text, None).into_proof()
+    }
+
     pub fn fact(object: &Object, text: impl ToString) -> Self {
         Self::new(&object.id, text, None)
     }
@@ -45,10 +50,13 @@ impl Evidence {
     }
 
     pub fn event(event: Event<'_>) -> Self {
-        Self::new(
-            format!("event on {}", event.subject()),
-            event,
-            Some(event.last),
-        )
+        let source = format!("event on {}", event.subject());
+        Self::new(source, event, Some(event.last))
+    }
+
+    /// The same, without the event's reason and count.
+    pub fn message_of(event: Event<'_>) -> Self {
+        let source = format!("event on {}", event.subject());
+        Self::new(source, event.message, Some(event.last))
     }
 }

@@ -3,6 +3,8 @@
 use crate::model::health::Health;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use crate::model::Filter;
 use crate::model::{
     ClusterState, Kind, Object, Scope, Time,
@@ -14,6 +16,7 @@ use crate::model::{
 use super::evidence::Evidence;
 use crate::diagnose::facts::inventory::Inventory;
 
+#[derive(Default)]
 pub struct Extension<'a> {
     pub group: &'a str,
     pub crds: Vec<Crd<'a>>,
@@ -30,6 +33,12 @@ pub struct Controller<'a> {
     pub found_by: String,
 }
 
+const PRODUCT_LABELS: [&str; 3] = [
+    "app.kubernetes.io/name",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/part-of",
+];
+
 /// A service account that may write a group's status, and the role that lets it.
 type Writers<'a> = BTreeMap<&'a str, BTreeSet<(&'a str, &'a str, &'a str)>>;
 
@@ -39,35 +48,24 @@ type Method<'a> = &'a dyn Fn(Workload<'_>) -> Option<String>;
 impl<'a> Extension<'a> {
     pub(in crate::diagnose) fn all(inventory: &Inventory<'a>) -> Vec<Self> {
         let state = inventory.state;
-        let mut groups = BTreeMap::<&str, (Vec<Crd<'a>>, Vec<Kind>)>::new();
+        let mut groups = BTreeMap::<&str, Self>::new();
         for crd in state.all(&Kind::Crd).map(Crd) {
-            groups.entry(crd.group()).or_default().0.push(crd);
+            groups.entry(crd.group()).or_default().crds.push(crd);
         }
         for kind in state.kinds().filter(|kind| state.tally(kind).total() > 0) {
             if kind.is_custom() || groups.contains_key(kind.group()) {
-                groups.entry(kind.group()).or_default().1.push(kind.clone());
+                let extension = groups.entry(kind.group()).or_default();
+                extension.kinds.push(kind.clone());
             }
         }
-        let (writers, webhooks) = (
-            status_writers(state),
-            Webhook::all(state).collect::<Vec<_>>(),
-        );
-        let build = |(group, (crds, kinds)): (&'a str, (Vec<Crd<'a>>, Vec<Kind>))| {
-            let tally = kinds.iter().map(|kind| state.tally(kind)).sum();
-            let mut extension = Self {
-                group,
-                crds,
-                kinds,
-                controllers: Vec::new(),
-                namespaces: BTreeSet::new(),
-                tally,
-            };
+        let (writers, webhooks) = (status_writers(state), Webhook::all(state).collect_vec());
+        for (group, extension) in &mut groups {
+            extension.group = group;
+            extension.tally = extension.kinds.iter().map(|kind| state.tally(kind)).sum();
             extension.find_controllers(state, &writers, &webhooks);
-            extension
-        };
-        groups.into_iter().map(build).collect()
+        }
+        groups.into_values().collect()
     }
-
     /// Tries each kind of evidence, strongest first, and keeps what the first that finds anything finds.
     fn find_controllers(
         &mut self,
@@ -84,19 +82,11 @@ impl<'a> Extension<'a> {
             .chain(services.iter().map(|s| s.namespace));
         self.namespaces = namespaces.chain(stated).collect();
 
-        let managers: BTreeSet<_> = self
-            .kinds
-            .iter()
-            .filter_map(|kind| {
-                state
-                    .all(kind)
-                    .next()?
-                    .assessment
-                    .as_ref()?
-                    .status_writer
-                    .as_deref()
-            })
-            .collect();
+        let writer_of = |kind| {
+            let assessment = state.all(kind).next()?.assessment.as_ref()?;
+            assessment.status_writer.as_deref()
+        };
+        let managers: BTreeSet<_> = self.kinds.iter().filter_map(writer_of).collect();
         let by_rbac = |workload: Workload<'_>| {
             let account = (workload.0.namespace(), workload.service_account());
             let (.., role) = accounts
@@ -117,34 +107,18 @@ impl<'a> Extension<'a> {
             Some(format!("OLM installed it with the CRD ({shared})"))
         };
         let by_service = |workload: Workload<'_>| {
-            let mut nearby = services
-                .iter()
-                .filter(|service| service.namespace == workload.0.namespace());
-            let behind = |service: &&ServiceRef<'_>| {
-                state
-                    .in_scope(&service.itself())
-                    .any(|found| workload.is_behind(found))
-            };
-            Some(format!(
-                "it serves the group's webhook Service {}",
-                nearby.find(behind)?
-            ))
+            let service = services.iter().find(|service| {
+                let mut found = state.in_scope(&service.itself());
+                service.namespace == workload.0.namespace()
+                    && found.any(|found| workload.is_behind(found))
+            })?;
+            Some(format!("it serves the group's webhook Service {service}"))
         };
         let by_label = |workload: Workload<'_>| {
-            let shares = |key: &&str| {
-                workload.0.label(key).is_some()
-                    && self
-                        .crds
-                        .iter()
-                        .any(|c| c.0.label(key) == workload.0.label(key))
-            };
-            let key = [
-                "app.kubernetes.io/name",
-                "app.kubernetes.io/instance",
-                "app.kubernetes.io/part-of",
-            ]
-            .into_iter()
-            .find(shares)?;
+            let key = PRODUCT_LABELS.into_iter().find(|key| {
+                let own = workload.0.label(key);
+                own.is_some() && self.crds.iter().any(|crd| crd.0.label(key) == own)
+            })?;
             Some(format!("it shares the label {key} with the CRD"))
         };
         let nearby = self
@@ -162,13 +136,10 @@ impl<'a> Extension<'a> {
             .collect();
         let methods: [Method<'_>; 5] = [&by_rbac, &by_manager, &by_olm, &by_service, &by_label];
         let mut results = methods.iter().map(|method| {
-            let found = candidates.values().filter_map(|&workload| {
-                Some(Controller {
-                    workload,
-                    found_by: method(workload)?,
-                })
-            });
-            found.take(4).collect::<Vec<_>>()
+            let controller =
+                |&workload| method(workload).map(|found_by| Controller { workload, found_by });
+            let found = candidates.values().filter_map(controller);
+            found.take(4).collect_vec()
         });
         self.controllers = results.find(|found| !found.is_empty()).unwrap_or_default();
     }
@@ -292,16 +263,9 @@ pub fn sync_wave(object: &Object) -> Option<i64> {
 
 /// `managed by Argo CD application shop, sync wave 2`.
 pub fn gitops_note(object: &Object) -> Option<String> {
-    let parts = [
-        gitops_owner(object).map(|owner| format!("managed by {owner}")),
-        sync_wave(object).map(|w| format!("sync wave {w}")),
-    ];
-    let parts: Vec<_> = parts.into_iter().flatten().collect();
-    if parts.is_empty() {
-        None
-    } else {
-        Some(parts.join(", "))
-    }
+    let owner = gitops_owner(object).map(|owner| format!("managed by {owner}"));
+    let wave = sync_wave(object).map(|wave| format!("sync wave {wave}"));
+    Some(owner.iter().chain(&wave).join(", ")).filter(|note| !note.is_empty())
 }
 
 /// OLM copies each ClusterServiceVersion into every namespace; only the originals are read.

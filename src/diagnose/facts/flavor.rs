@@ -18,17 +18,19 @@ pub enum Flavor {
 impl Flavor {
     /// The operators may be still loading, forbidden or not captured, so the other marks count too.
     pub(super) fn of(state: &ClusterState, masters: &[Node<'_>]) -> Self {
+        let has_its_pods = |operand: &&Operand| {
+            let mut pods = state.within(&Kind::Pod, operand.namespace);
+            pods.any(|pod| operand.runs_in(pod))
+        };
+        let mut machines = state.machines();
         if holds_operators(state)
             || has_openshifts_masters(state, masters)
-            || has_openshifts_static_pods(state)
-            || state
-                .machines()
-                .any(|machine| machine.layout == Layout::OpenShift)
+            || Operand::ALL.iter().any(has_its_pods)
+            || machines.any(|machine| machine.layout == Layout::OpenShift)
         {
-            Self::OpenShift
-        } else {
-            Self::Kubernetes
+            return Self::OpenShift;
         }
+        Self::Kubernetes
     }
 }
 
@@ -52,14 +54,6 @@ fn has_openshifts_masters(state: &ClusterState, masters: &[Node<'_>]) -> bool {
         && masters
             .iter()
             .any(|node| node.0.label(OPENSHIFT_NODE_LABEL).is_some())
-}
-
-fn has_openshifts_static_pods(state: &ClusterState) -> bool {
-    Operand::ALL.iter().any(|operand| {
-        state
-            .within(&Kind::Pod, operand.namespace)
-            .any(|pod| operand.runs_in(pod))
-    })
 }
 
 #[cfg(test)]

@@ -6,13 +6,14 @@ use super::{evidence::Evidence, flavor::Flavor};
 use crate::{
     diagnose::settings::{Settings, Thresholds},
     model::{
-        ClusterState, Kind, Object, Scope, Span, Time,
+        ClusterState, Kind, Object, ObjectId, Scope, Span, Time,
         address::host_of,
         probe::ProbeTarget,
         sync_state::SyncState,
         text,
         view::{
-            Container, Crd, Event, Lease, Node, Operand, Pod, Version, settings,
+            Container, Crd, Event, Lease, Node, Operand, Pod, Version,
+            settings::{self, ClusterSetting},
             upgrade::ClusterVersion,
         },
     },
@@ -115,6 +116,19 @@ impl<'a> Inventory<'a> {
 
     pub fn cluster_version(&self) -> Option<&'a Object> {
         self.state.all(&Kind::ClusterVersion).next()
+    }
+
+    /// The resource by which OpenShift configures a static pod's operator.
+    pub fn resource_of(&self, operand: &Operand) -> Option<&'a Object> {
+        self.state.all(&operand.kind).next()
+    }
+
+    /// The first field of OpenShift's cluster-wide configuration that passes `test`.
+    pub fn setting(
+        &self,
+        test: impl Fn(&ClusterSetting<'a>) -> bool,
+    ) -> Option<ClusterSetting<'a>> {
+        ClusterSetting::all(self.state).into_iter().find(test)
     }
 
     /// The running version: OpenShift's own where there is one.
@@ -299,6 +313,20 @@ impl<'a> Inventory<'a> {
         )
     }
 
+    pub fn is_serviced(&self, name: &str) -> bool {
+        let node = self.node(name);
+        node.is_some_and(|node| self.planned_work(node).is_some())
+    }
+
+    pub fn pods(&self) -> impl Iterator<Item = Pod<'a>> + use<'a> {
+        self.state.all(&Kind::Pod).map(Pod)
+    }
+
+    /// `None` if it is of another kind.
+    pub fn pod(&self, id: &ObjectId) -> Option<Pod<'a>> {
+        self.state.get(id).filter(|_| id.kind == Kind::Pod).map(Pod)
+    }
+
     pub fn static_pods(
         &self,
         operand: &'static Operand,
@@ -321,6 +349,10 @@ impl<'a> Inventory<'a> {
     ) -> impl Iterator<Item = (Pod<'a>, Container<'a>)> {
         self.static_pods(operand)
             .filter_map(|pod| Some((pod, pod.crashing_container(operand.name, self.now)?)))
+    }
+
+    pub fn is_crashing(&self, operand: &'static Operand, node: &str) -> bool {
+        self.crashing(operand).any(|(pod, _)| pod.node() == node)
     }
 
     /// From image tags, so only where those are versions, as with kubeadm.
@@ -352,15 +384,14 @@ impl<'a> Inventory<'a> {
 
     /// The message of the newest warning about an object.
     pub fn last_warning(&self, object: &Object) -> Option<Evidence> {
-        let event = self
-            .events_within(RECENT)
-            .find(|event| event.is_warning() && event.is_about(object))?;
-        Some(Evidence::new(
-            format!("event on {}", event.subject()),
-            event.message,
-            Some(event.last),
-        ))
+        let mut events = self.events_within(RECENT);
+        let event = events.find(|event| event.is_warning() && event.is_about(object))?;
+        Some(Evidence::message_of(event))
     }
+}
+
+pub fn operand_named(name: &str) -> Option<&'static Operand> {
+    Operand::ALL.into_iter().find(|own| own.name == name)
 }
 
 fn awaits_operators(state: &ClusterState) -> bool {

@@ -28,10 +28,7 @@ impl<'a> Reports<'a> {
         if samples.peek().is_none() {
             return Vec::new();
         }
-        let node = self
-            .state
-            .get(&log.id.pod_id())
-            .and_then(|pod| Pod(pod).scheduled_to());
+        let node = self.pod(&log.id.pod_id()).and_then(Pod::scheduled_to);
         // A capture takes minutes to collect, so its logs end at no known time.
         let source = self
             .state

@@ -2,7 +2,7 @@
 
 use super::origin::Origin;
 use crate::diagnose::Evidence;
-use crate::diagnose::facts::inventory::{BLIP, Inventory};
+use crate::diagnose::facts::inventory::{BLIP, Inventory, operand_named};
 use crate::model::{
     Kind, Object, Time,
     view::{Condition, Operand, operator},
@@ -26,20 +26,26 @@ pub struct ControllerCondition<'a> {
     pub since: Option<Time>,
 }
 
-impl ControllerCondition<'_> {
-    pub fn evidence(&self) -> Evidence {
-        let reason = if self.reason.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", self.reason)
-        };
-        Evidence::new(
-            &self.holder.id,
-            format!("{}{reason}: {}", self.name, self.message),
-            self.since,
-        )
+impl<'a> ControllerCondition<'a> {
+    fn new(operator: &'a str, holder: &'a Object, condition: Condition<'_>) -> Self {
+        Self {
+            operator,
+            holder,
+            name: condition.name().to_owned(),
+            reason: condition.reason().to_owned(),
+            message: condition.message().to_owned(),
+            since: condition.since(),
+        }
     }
 
+    pub fn evidence(&self) -> Evidence {
+        let (name, message) = (&self.name, &self.message);
+        let text = match self.reason.as_str() {
+            "" => format!("{name}: {message}"),
+            reason => format!("{name} ({reason}): {message}"),
+        };
+        Evidence::new(&self.holder.id, text, self.since)
+    }
     /// Where the calls that it complains of were made from.
     pub fn origin(&self) -> Origin {
         self.node()
@@ -52,9 +58,7 @@ impl ControllerCondition<'_> {
     }
 
     pub fn operand(&self) -> Option<&'static Operand> {
-        Operand::ALL
-            .into_iter()
-            .find(|operand| operand.name == self.operator)
+        operand_named(self.operator)
     }
 
     /// The node named as `node "<n>"` or `node: "<n>"`.
@@ -74,30 +78,17 @@ impl<'a> Operator<'a> {
     }
 
     fn new(inventory: &Inventory<'a>, object: &'a Object) -> Self {
-        let operator = object.name();
-        let operand = Operand::ALL
-            .into_iter()
-            .find(|operand| operand.name == operator);
-        let resource = operand.and_then(|operand| inventory.state.all(&operand.kind).next());
+        let name = object.name();
         let degraded = object.condition_if_true("Degraded");
+        let mut conditions = Vec::new();
         // The operator's own resource has each condition's onset, and does not wait before it tells.
-        let stated = resource.into_iter().flat_map(|holder| {
-            let bad = holder
-                .conditions()
-                .filter(|condition| condition.name().ends_with("Degraded") && condition.is_true());
-            bad.filter(|condition| {
-                degraded.is_some() || inventory.has_lasted(condition.since(), BLIP)
-            })
-            .map(move |c| ControllerCondition {
-                operator,
-                holder,
-                name: c.name().to_owned(),
-                reason: c.reason().to_owned(),
-                message: c.message().to_owned(),
-                since: c.since(),
-            })
-        });
-        let mut conditions: Vec<_> = stated.collect();
+        if let Some(holder) = operand_named(name).and_then(|own| inventory.resource_of(own)) {
+            let bad = holder.conditions().filter(|own| {
+                let has_lasted = degraded.is_some() || inventory.has_lasted(own.since(), BLIP);
+                own.name().ends_with("Degraded") && own.is_true() && has_lasted
+            });
+            conditions.extend(bad.map(|own| ControllerCondition::new(name, holder, own)));
+        }
         if conditions.is_empty() {
             conditions.extend(degraded.into_iter().flat_map(|union| split(object, union)));
         }
@@ -137,6 +128,7 @@ impl<'a> Operator<'a> {
 /// `Type_Reason` pairs with `::`. A free-form message stays one condition.
 pub fn split<'a>(holder: &'a Object, union: Condition<'_>) -> Vec<ControllerCondition<'a>> {
     let suffix = union.name();
+    let whole = || ControllerCondition::new(holder.name(), holder, union);
     let mut conditions: Vec<ControllerCondition<'a>> = Vec::new();
     for line in union
         .message()
@@ -153,30 +145,18 @@ pub fn split<'a>(holder: &'a Object, union: Condition<'_>) -> Vec<ControllerCond
             (None, Some(last)) => last.message.extend(["\n", line]),
             _ => {
                 let (name, text) = prefixed.unwrap_or((suffix, line));
-                let reason =
-                    reason_of(name.strip_suffix(suffix).unwrap_or(name), union.reason()).to_owned();
-                let (name, message) = (name.to_owned(), text.trim().to_owned());
+                let controller = name.strip_suffix(suffix).unwrap_or(name);
                 conditions.push(ControllerCondition {
-                    operator: holder.name(),
-                    holder,
-                    name,
-                    reason,
-                    message,
-                    since: union.since(),
+                    name: name.to_owned(),
+                    reason: reason_of(controller, union.reason()).to_owned(),
+                    message: text.trim().to_owned(),
+                    ..whole()
                 });
             }
         }
     }
     if conditions.is_empty() {
-        let (name, reason) = (suffix.to_owned(), union.reason().to_owned());
-        conditions.push(ControllerCondition {
-            operator: holder.name(),
-            holder,
-            name,
-            reason,
-            message: String::new(),
-            since: union.since(),
-        });
+        conditions.push(whole());
     }
     conditions
 }

@@ -1,11 +1,12 @@
 use crate::model::view::{Operand, Pod};
 
 /// Where a failed call was made from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Origin {
     /// With its node, if it is known which server it was.
     ApiServer(Option<String>),
     Node(String),
+    #[default]
     Unknown,
 }
 

@@ -36,25 +36,19 @@ pub enum Place {
 
 pub(super) fn find(inventory: &Inventory<'_>, witnesses: &[Witness], address: &HostPort) -> Place {
     let host = address.host.as_str();
-    if host == "localhost"
-        || host.parse().is_ok_and(|ip: IpAddr| {
-            ip.is_loopback() && !inventory.nodes().any(|node| node.has_address(host))
-        })
-    {
+    let ip = host.parse::<IpAddr>().ok();
+    let node = inventory.nodes().find(|node| node.has_address(host));
+    if host == "localhost" || (ip.is_some_and(|ip| ip.is_loopback()) && node.is_none()) {
         return Place::Loopback;
     }
     if let Some(service) = service_named(host) {
         let node = address.dialled.and_then(|ip| node_of_pod(inventory, ip));
         return behind(service, node);
     }
-    if let Some(node) = inventory.nodes().find(|node| node.has_address(host)) {
+    if let Some(node) = node {
         return Place::Node(node.name().to_owned());
     }
-    if let Some(place) = host
-        .parse()
-        .ok()
-        .and_then(|ip| inside(inventory, ip, address))
-    {
+    if let Some(place) = ip.and_then(|ip| inside(inventory, ip, address)) {
         return place;
     }
     let internal = settings::internal_api_url(inventory.state).map(host_of);
@@ -81,11 +75,7 @@ pub(super) fn find(inventory: &Inventory<'_>, witnesses: &[Witness], address: &H
 fn is_our_endpoint(inventory: &Inventory<'_>, witnesses: &[Witness], host: &str) -> bool {
     let calls_only_ours = |witness: &&Witness| {
         let object = &witness.object;
-        let pod = inventory
-            .state
-            .get(object)
-            .filter(|_| object.kind == Kind::Pod)
-            .map(Pod);
+        let pod = inventory.pod(object);
         matches!(object.kind, Kind::Node | Kind::ClusterOperator)
             || Operand::ALL
                 .iter()
@@ -94,16 +84,12 @@ fn is_our_endpoint(inventory: &Inventory<'_>, witnesses: &[Witness], host: &str)
             || pod.is_some_and(|pod| pod.spec().uses_host_network())
     };
     let mut witnesses = witnesses.iter().filter(calls_only_ours);
-    inventory
-        .state
-        .known_addresses()
-        .iter()
-        .any(|known| known == host)
-        || inventory
-            .state
-            .backends()
-            .iter()
-            .any(|backend| backend.address.host() == host)
+    let (known, backends) = (
+        inventory.state.known_addresses(),
+        inventory.state.backends(),
+    );
+    known.iter().any(|known| known == host)
+        || backends.iter().any(|one| one.address.host() == host)
         || witnesses.any(|witness| text::mentions(&witness.quote.text, host))
 }
 
@@ -142,9 +128,7 @@ fn inside(inventory: &Inventory<'_>, ip: IpAddr, address: &HostPort) -> Option<P
 
 fn node_of_pod(inventory: &Inventory<'_>, ip: IpAddr) -> Option<String> {
     let pod = inventory
-        .state
-        .all(&Kind::Pod)
-        .map(Pod)
+        .pods()
         .find(|pod| !pod.has_ended() && pod.has_ip(ip));
     let by_range = || {
         Some(

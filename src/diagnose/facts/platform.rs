@@ -220,6 +220,11 @@ impl<'a> FailingWorkload<'a> {
         Some((evidence, Some(*pod)))
     }
 
+    /// The nodes of its failing pods.
+    pub fn nodes(&self) -> impl Iterator<Item = &'a str> {
+        self.failing.iter().filter_map(|pod| pod.scheduled_to())
+    }
+
     /// Whether no pod of it works.
     pub fn is_out(&self) -> bool {
         self.available == 0

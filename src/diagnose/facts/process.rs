@@ -1,6 +1,6 @@
 //! A program of the control plane that does not work, be it a container that the API shows or a unit on a machine.
 
-use std::net::IpAddr;
+use std::{fmt, net::IpAddr};
 
 use super::{
     cluster::{Cluster, RECENT},
@@ -157,11 +157,6 @@ impl<'c, 'a> Process<'c, 'a> {
             .map_or(self.program.name(), |host| host.name_of(self.program))
     }
 
-    /// `kubelet on master-0`
-    pub fn name(&self) -> String {
-        format!("{} on {}", self.short_name(), self.node)
-    }
-
     /// The reason with this sign, if it has one.
     pub fn fails_on(&self, sign: Sign) -> Option<Said<'a>> {
         self.reasons.iter().copied().find(|said| said.has(sign))
@@ -199,6 +194,13 @@ impl<'c, 'a> Process<'c, 'a> {
                 stated.filter_map(|address| address.parse().ok()).collect()
             }
         }
+    }
+}
+
+/// `kubelet on master-0`
+impl fmt::Display for Process<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.short_name(), self.node)
     }
 }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::model::{
     Kind, Scope, Span,
-    view::{ApiService, Condition, Node, Pod, Webhook, Workload},
+    view::{ApiService, Condition, Node, Pod, ServiceRef, Webhook, Workload},
 };
 
 use crate::diagnose::facts::inventory::BLIP;
@@ -58,25 +58,19 @@ pub enum Concern {
 }
 
 impl<'a> FailingWorkload<'a> {
+    fn serves(&self, service: Option<ServiceRef<'_>>) -> bool {
+        service.is_some_and(|service| self.services.contains(&service))
+    }
+
     pub fn webhooks<'c>(&self, reports: &Reports<'c>) -> Vec<Webhook<'c>> {
-        Webhook::all(reports.state)
-            .filter(|webhook| {
-                webhook
-                    .service()
-                    .is_some_and(|service| self.services.contains(&service))
-            })
-            .collect()
+        let all = Webhook::all(reports.state);
+        all.filter(|one| self.serves(one.service())).collect()
     }
 
     pub fn aggregated_apis<'c>(&self, reports: &Reports<'c>) -> Vec<ApiService<'c>> {
-        ApiService::all(reports.state)
-            .filter(|api| {
-                api.service()
-                    .is_some_and(|service| self.services.contains(&service))
-            })
-            .collect()
+        let all = ApiService::all(reports.state);
+        all.filter(|api| self.serves(api.service())).collect()
     }
-
     /// Of several purposes, the one whose loss does the most harm.
     pub fn purpose<'c>(&self, reports: &Reports<'c>) -> Purpose<'c> {
         let owner = reports.operators_of(&self.id.namespace).next();
@@ -123,55 +117,53 @@ impl<'a> FailingWorkload<'a> {
 
     /// `None` if it is not worth a word.
     pub fn concern(&self, reports: &Reports<'a>) -> Option<Concern> {
-        let since = self
-            .since
-            .or(self.object.and_then(|workload| workload.0.created()));
-        let has_lasted = |long| reports.has_lasted(since, long);
+        let created = self.object.and_then(|workload| workload.0.created());
+        let has_lasted = |long| reports.has_lasted(self.since.or(created), long);
         match &self.reason {
             Reason::ScaledToZero => self.concern_when_switched_off(reports),
-            Reason::Crashing(pod, _) if !self.is_out() && reports.is_settling(pod.node()) => None,
-            Reason::Crashing(_, container) if container.restarts() >= RESTARTS_OF_A_LOOP => {
-                Some(Concern::Alarm)
-            }
-            Reason::Crashing(pod, container)
-                if self.is_out()
-                    && !reports.is_settling(pod.node())
-                    && gives_up(reports, *pod, *container) =>
-            {
-                Some(Concern::Alarm)
-            }
-            Reason::CannotPull(pod) if self.is_out() && is_refused_its_image(reports, *pod) => {
-                Some(Concern::Alarm)
-            }
+            Reason::Unknown if self.awaits_its_pods(reports) => None,
             // The node's own finding says all that there is to say.
-            Reason::NodeDown(_) if self.is_per_node() || !self.is_out() => None,
+            Reason::NodeDown(_) if self.is_per_node() => None,
             Reason::NotReady(pod) if self.is_out() && reports.has_just_come_back(pod.node()) => {
                 Some(Concern::Pending)
             }
-            Reason::Unknown if !self.is_out() || self.awaits_its_pods(reports) => None,
-            Reason::NotCreated(_) | Reason::CannotPull(_)
-                if self.is_out() && has_lasted(SOME_RETRIES) =>
-            {
+            _ if self.is_out() => Some(self.concern_when_out(reports, has_lasted)),
+            Reason::NodeDown(_) | Reason::Unknown => None,
+            Reason::Crashing(pod, _) if reports.is_settling(pod.node()) => None,
+            Reason::Crashing(_, one) if one.restarts() >= RESTARTS_OF_A_LOOP => {
                 Some(Concern::Alarm)
             }
+            Reason::NotCreated(_) => has_lasted(BLIP).then_some(Concern::Alarm),
+            Reason::Unschedulable(_) | Reason::CannotPull(_) => {
+                has_lasted(BLIP).then_some(Concern::Note)
+            }
+            _ => has_lasted(PARTIAL_GRACE).then_some(Concern::Alarm),
+        }
+    }
+
+    fn concern_when_out(
+        &self,
+        reports: &Reports<'a>,
+        has_lasted: impl Fn(Span) -> bool,
+    ) -> Concern {
+        let was_retried = has_lasted(SOME_RETRIES);
+        let will_not_pass = match self.reason {
+            Reason::Crashing(pod, container) => {
+                container.restarts() >= RESTARTS_OF_A_LOOP
+                    || (!reports.is_settling(pod.node()) && gives_up(reports, pod, container))
+            }
+            Reason::CannotPull(pod) => was_retried || is_refused_its_image(reports, pod),
+            Reason::NotCreated(_) => was_retried,
             // An autoscaler may still make room, but gives no node another label or taint.
-            Reason::Unschedulable(pod)
-                if self.is_out()
-                    && has_lasted(SOME_RETRIES)
-                    && !reports.is_changing()
-                    && !lacks_room(*pod) =>
-            {
-                Some(Concern::Alarm)
-            }
-            _ if self.is_out() && has_lasted(BLIP) => Some(Concern::Alarm),
-            _ if self.is_out() && reports.is_changing() => Some(Concern::Planned),
-            _ if self.is_out() => Some(Concern::Pending),
-            Reason::NotCreated(_) if has_lasted(BLIP) => Some(Concern::Alarm),
-            Reason::Unschedulable(_) | Reason::CannotPull(_) if has_lasted(BLIP) => {
-                Some(Concern::Note)
-            }
-            _ if has_lasted(PARTIAL_GRACE) => Some(Concern::Alarm),
-            _ => None,
+            Reason::Unschedulable(pod) => was_retried && !reports.is_changing() && !lacks_room(pod),
+            _ => false,
+        };
+        if will_not_pass || has_lasted(BLIP) {
+            Concern::Alarm
+        } else if reports.is_changing() {
+            Concern::Planned
+        } else {
+            Concern::Pending
         }
     }
 
@@ -191,11 +183,8 @@ impl<'a> FailingWorkload<'a> {
                         && other.0.id.kind == Kind::Deployment
                         && Duty::of(&other.0.id, other.template()) == Some(Duty::Dns)
                 });
-                if has_another || reports.distribution() == Distribution::Gke {
-                    None
-                } else {
-                    Some(Concern::Alarm)
-                }
+                (!has_another && reports.distribution() != Distribution::Gke)
+                    .then_some(Concern::Alarm)
             }
             Purpose::Operator(_)
             | Purpose::Webhook(_)

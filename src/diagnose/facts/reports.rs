@@ -57,6 +57,16 @@ impl<'a> Reports<'a> {
         })
     }
 
+    /// The same, of one of those operators.
+    pub fn conditions_on<'s>(
+        &'s self,
+        operand: &Operand,
+        controllers: &'s [&str],
+    ) -> Vec<&'s ControllerCondition<'a>> {
+        let all = self.conditions_of(controllers);
+        all.filter(|one| one.operator == operand.name).collect()
+    }
+
     pub fn bad_conditions(&self) -> impl Iterator<Item = &ControllerCondition<'a>> {
         self.operators()
             .iter()

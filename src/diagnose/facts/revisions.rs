@@ -20,6 +20,7 @@ pub struct Rollout<'a> {
     pub made: Option<(Time, &'a str)>,
 }
 
+#[derive(Default)]
 pub struct NodeRevision<'a> {
     pub node: &'a str,
     pub current: i64,
@@ -51,7 +52,7 @@ impl<'a> Rollout<'a> {
     }
 
     fn new(inventory: &Inventory<'a>, operand: &'static Operand) -> Option<Self> {
-        let resource = inventory.state.all(&operand.kind).next();
+        let resource = inventory.resource_of(operand);
         let statuses = resource
             .into_iter()
             .flat_map(|resource| OperatorResource(resource).node_statuses());
@@ -141,10 +142,7 @@ impl<'a> NodeRevision<'a> {
             node,
             current,
             target: target.filter(|target| *target > current),
-            started: None,
-            installer: None,
-            stage: None,
-            failure: None,
+            ..Self::default()
         }
     }
 

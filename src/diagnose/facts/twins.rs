@@ -94,30 +94,24 @@ impl Cluster<'_> {
             );
         }
         for operand in Operand::ALL {
-            let program = Program::named(operand.name);
-            let settings = self
-                .host(master.name())
-                .zip(program)
-                .into_iter()
-                .flat_map(|(host, program)| host.machine.settings_of(program));
-            let mut flags: Vec<_> = settings
-                .map(|setting| (&*setting.name, &*setting.value))
-                .collect();
+            let mut flags = Vec::new();
+            if let Some((host, program)) =
+                self.host(master.name()).zip(Program::named(operand.name))
+            {
+                let settings = host.machine.settings_of(program);
+                flags.extend(settings.map(|setting| (&*setting.name, &*setting.value)));
+            }
             if let Some(pod) = self.static_pod(operand, master.name()) {
-                traits.extend(
-                    pod.spec()
-                        .image_of(operand.name)
-                        .map(|image| ((operand.name, "the image".to_owned()), image.to_owned())),
-                );
+                if let Some(image) = pod.spec().image_of(operand.name) {
+                    traits.insert((operand.name, "the image".to_owned()), image.to_owned());
+                }
                 // A mirror pod may be older than the manifest on the machine.
                 if flags.is_empty() {
                     flags.extend(pod.spec().flags());
                 }
             }
-            for (name, value) in flags
-                .into_iter()
-                .filter(|(name, _)| !name.starts_with(OF_THE_MEMBERSHIP))
-            {
+            flags.retain(|(name, _)| !name.starts_with(OF_THE_MEMBERSHIP));
+            for (name, value) in flags {
                 let own = master.addresses().chain([master.name()]);
                 let value = own.fold(value.to_owned(), |value, own| without(own, &value));
                 traits.insert((operand.name, name.to_owned()), value);

@@ -1,6 +1,9 @@
 //! The vitals as charts: each under its node's name, combined over the cluster, or the reason why there is none.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use crate::diagnose::{Cluster, Flavor, Topology};
 use crate::model::address::host_of;
@@ -153,13 +156,8 @@ fn series_by_node(cluster: &Cluster<'_>, vital: Vital) -> BTreeMap<String, Serie
         known.sort_by_key(|point| point.at);
     }
     // The server behind the endpoint is one of the others, and must not be counted twice.
-    if let Some(unnamed) = by_node.remove(MetricsSample::ENDPOINT) {
-        let is_unique = |point: &Point| {
-            by_node
-                .values()
-                .all(|series| series.value_at(point.at).is_none())
-        };
-        let points: Vec<_> = unnamed.0.into_iter().filter(is_unique).collect();
+    if let Some(Series(mut points)) = by_node.remove(MetricsSample::ENDPOINT) {
+        points.retain(|point| by_node.values().all(|one| one.value_at(point.at).is_none()));
         if !points.is_empty() {
             by_node.insert(MetricsSample::ENDPOINT.to_owned(), Series(points));
         }
@@ -204,13 +202,8 @@ fn combine(vital: Vital, by_node: &BTreeMap<String, Series>) -> Series {
         vital,
         Vital::ApiRequests | Vital::ApiErrors | Vital::ApiRejections | Vital::ApiInFlight
     );
-    let mut times: Vec<_> = by_node
-        .values()
-        .flat_map(|series| &series.0)
-        .map(|point| point.at)
-        .collect();
-    times.sort();
-    times.dedup();
+    let points = by_node.values().flat_map(|series| &series.0);
+    let times: BTreeSet<_> = points.map(|point| point.at).collect();
     let point = |at| {
         let values = by_node.values().filter_map(|series| series.value_at(at));
         let value = if adds_up {

@@ -5,7 +5,7 @@ use crate::model::{
     Kind, Object, ObjectId, Span, Time,
     complaint::{Complaint, Target},
     log::{LogId, PodLog, Sample},
-    view::{ApiService, Event, Pod},
+    view::{ApiService, Condition, Event, Pod, PodSpec},
 };
 
 pub use super::origin::Origin;
@@ -24,7 +24,7 @@ const MAX_RESOURCES: usize = 100;
 const WEIGHT_OF_A_CONDITION: i64 = 3;
 
 /// One line that the cluster wrote, with what it complains of.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Quote {
     pub text: String,
     pub origin: Origin,
@@ -84,52 +84,30 @@ pub struct Witness {
 impl Witness {
     pub(super) fn all<'a>(reports: &Reports<'a>, failing: &[FailingWorkload<'a>]) -> Vec<Self> {
         let mut all = Vec::new();
-        for condition in reports.bad_conditions() {
-            let origin = condition.origin();
-            all.extend(Self::standing(
-                condition.operator,
-                condition.holder,
-                &condition.message,
-                &origin,
-                condition.evidence(),
-            ));
+        for bad in reports.bad_conditions() {
+            let witness = Self::standing(bad.operator, &bad.holder.id, bad.evidence());
+            all.extend(witness.saying(&bad.message, &bad.origin()));
         }
-        for api in ApiService::all(reports.state) {
-            if let Some(available) = api.unavailable() {
-                all.extend(Self::standing(
-                    api.0.name(),
-                    api.0,
-                    available.message(),
-                    &Origin::ApiServer(None),
-                    Evidence::condition(api.0, available),
-                ));
+        let mut add = |object: &Object, condition: Option<Condition<'_>>, origin| {
+            if let Some(condition) = condition {
+                let evidence = Evidence::condition(object, condition);
+                let witness = Self::standing(object.name(), &object.id, evidence);
+                all.extend(witness.saying(condition.message(), &origin));
             }
+        };
+        for api in ApiService::all(reports.state) {
+            add(api.0, api.unavailable(), Origin::ApiServer(None));
         }
         for node in reports.unquiet_nodes() {
-            if let Some(ready) = node.not_ready() {
-                all.extend(Self::standing(
-                    node.name(),
-                    node.0,
-                    ready.message(),
-                    &Origin::Node(node.name().to_owned()),
-                    Evidence::condition(node.0, ready),
-                ));
-            }
+            add(node.0, node.not_ready(), Origin::Node(node.name().into()));
         }
-        let resources = reports
-            .extensions()
-            .iter()
-            .flat_map(|extension| extension.unwell(reports.state));
-        for (resource, _) in resources.take(MAX_RESOURCES) {
-            if let Some(assessment) = &resource.assessment {
-                let evidence = Evidence::new(&resource.id, &assessment.reason, assessment.since);
-                all.extend(Self::standing(
-                    resource.id.kind.group(),
-                    resource,
-                    &assessment.reason,
-                    &Origin::Unknown,
-                    evidence,
-                ));
+        let extensions = reports.extensions().iter();
+        let resources = extensions.flat_map(|extension| extension.unwell(reports.state));
+        for (Object { id, assessment, .. }, _) in resources.take(MAX_RESOURCES) {
+            if let Some(assessment) = assessment {
+                let evidence = Evidence::new(id, &assessment.reason, assessment.since);
+                let witness = Self::standing(id.kind.group(), id, evidence);
+                all.extend(witness.saying(&assessment.reason, &Origin::Unknown));
             }
         }
         for workload in failing {
@@ -165,24 +143,27 @@ impl Witness {
         all
     }
 
-    fn standing(
-        name: &str,
-        object: &Object,
-        message: &str,
-        origin: &Origin,
-        evidence: Evidence,
-    ) -> Vec<Self> {
-        let witness = |quote| Self {
+    /// It has yet to be given its words, by `saying`.
+    fn standing(name: &str, object: &ObjectId, evidence: Evidence) -> Self {
+        Self {
             name: name.to_owned(),
-            object: object.id.clone(),
+            object: object.clone(),
             log: None,
             program: None,
-            is_platform: !object.id.kind.is_custom(),
-            quote,
-            evidence: evidence.clone(),
+            is_platform: !object.kind.is_custom(),
+            quote: Quote::default(),
             count: WEIGHT_OF_A_CONDITION,
             first: evidence.at,
             last: None,
+            evidence,
+        }
+    }
+
+    /// One for each line of `message`.
+    fn saying(self, message: &str, origin: &Origin) -> Vec<Self> {
+        let witness = |quote| Self {
+            quote,
+            ..self.clone()
         };
         Quote::lines(message, origin).map(witness).collect()
     }
@@ -191,30 +172,18 @@ impl Witness {
         let Some((evidence, pod)) = workload.explanation(reports) else {
             return Vec::new();
         };
-        let origin = pod.map_or(Origin::Unknown, Origin::of);
-        let witness = |quote| Self {
-            name: workload.id.name.to_string(),
-            object: pod.map_or(&workload.id, |pod| &pod.0.id).clone(),
-            log: None,
-            program: None,
-            is_platform: is_system_namespace(&workload.id.namespace)
-                || workload.spec.is_system_critical(),
-            quote,
-            evidence: evidence.clone(),
-            count: WEIGHT_OF_A_CONDITION,
+        let object = pod.map_or(&workload.id, |pod| &pod.0.id);
+        let witness = Self {
+            is_platform: is_platform(&workload.id, Some(workload.spec)),
             first: workload.since,
-            last: None,
+            ..Self::standing(&workload.id.name, object, evidence.clone())
         };
-        Quote::lines(&evidence.text, &origin).map(witness).collect()
+        witness.saying(&evidence.text, &pod.map_or(Origin::Unknown, Origin::of))
     }
 
     fn in_event(reports: &Reports<'_>, event: Event<'_>) -> Option<Self> {
         let object = event.regarding();
-        let pod = reports
-            .state
-            .get(&object)
-            .filter(|found| found.id.kind == Kind::Pod)
-            .map(Pod);
+        let pod = reports.pod(&object);
         // What kept a pod from starting is history once it runs.
         if pod.is_some_and(Pod::is_ready) {
             return None;
@@ -227,9 +196,7 @@ impl Witness {
             Quote::lines(event.message, &origin).find(|quote| !quote.complaints.is_empty())?;
         Some(Self {
             name: name_of(reports, pod, &object),
-            is_platform: object.kind == Kind::Node
-                || is_system_namespace(&object.namespace)
-                || pod.is_some_and(|pod| pod.spec().is_system_critical()),
+            is_platform: object.kind == Kind::Node || is_platform(&object, pod.map(Pod::spec)),
             object,
             log: None,
             program: None,
@@ -253,8 +220,7 @@ impl Witness {
         };
         let witness = |said| Self {
             name: name_of(reports, pod, &object),
-            is_platform: is_system_namespace(&object.namespace)
-                || pod.is_some_and(|pod| pod.spec().is_system_critical()),
+            is_platform: is_platform(&object, pod.map(Pod::spec)),
             ..Self::logged(
                 &said,
                 object.clone(),
@@ -307,6 +273,10 @@ impl Witness {
             last: said.last,
         }
     }
+}
+
+fn is_platform(object: &ObjectId, spec: Option<PodSpec<'_>>) -> bool {
+    is_system_namespace(&object.namespace) || spec.is_some_and(PodSpec::is_system_critical)
 }
 
 /// Controllers complain of pods and of their own input all day, while they wait for things.

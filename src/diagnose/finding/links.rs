@@ -2,13 +2,13 @@
 
 use super::{Finding, Role, add_new};
 use crate::diagnose::{
+    Cluster,
     facts::{
         operators::ControllerCondition,
         witnesses::{Origin, Quote, Witness},
     },
-    map::{Need, Part},
+    map::{Blame, Need, Part, blame},
 };
-use crate::model::ObjectId;
 
 use crate::model::machine::Program;
 
@@ -46,6 +46,16 @@ pub struct Links {
 impl Links {
     pub fn is_first_hand(&self) -> bool {
         self.machine.is_some()
+    }
+
+    /// What it is about, and what it breaks.
+    pub fn affected(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().chain(&self.breaks)
+    }
+
+    /// The parts that its complaints point at.
+    pub fn blames(&self, cluster: &Cluster<'_>) -> impl Iterator<Item = Blame> {
+        self.quotes.iter().flat_map(|quote| blame(cluster, quote))
     }
 
     /// Where it is, if that is one place.
@@ -111,7 +121,7 @@ impl Finding {
 
     /// Blames a node, or what runs on it.
     pub(in crate::diagnose) fn on(self, node: &str) -> Self {
-        self.about(&ObjectId::node(node)).near(node)
+        self.about_node(node).near(node)
     }
 
     /// Places it on a node, without blaming that node.
@@ -139,13 +149,16 @@ impl Finding {
     /// Takes an operator's condition as evidence, and accounts for it.
     pub(in crate::diagnose) fn reported_by(self, condition: &ControllerCondition<'_>) -> Self {
         self.explains_operator(condition.operator)
-            .evidence([condition.evidence()])
-            .since(condition.since)
+            .onset(condition.evidence())
             .see(&condition.holder.id)
     }
 
-    pub(in crate::diagnose) fn planned(mut self) -> Self {
-        self.links.is_planned = true;
+    pub(in crate::diagnose) fn planned(self) -> Self {
+        self.planned_if(true)
+    }
+
+    pub(in crate::diagnose) fn planned_if(mut self, is_planned: bool) -> Self {
+        self.links.is_planned |= is_planned;
         self
     }
 

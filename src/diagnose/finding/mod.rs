@@ -94,11 +94,8 @@ impl Finding {
 
     /// Stays the same while the finding lasts, whatever its wording.
     pub fn key(&self) -> String {
-        format!(
-            "{} {}",
-            self.rule.id,
-            self.subjects.first().map_or("", String::as_str)
-        )
+        let subject = self.subjects.first().map_or("", String::as_str);
+        format!("{} {subject}", self.rule.id)
     }
 
     pub fn area(&self) -> Area {
@@ -111,6 +108,10 @@ impl Finding {
 
     pub fn is_pending(&self) -> bool {
         self.pending_as.is_some()
+    }
+
+    pub(super) fn has_proof(&self) -> bool {
+        self.evidence.iter().any(|evidence| evidence.is_proof)
     }
 
     /// Whether it counts towards the verdict.
@@ -128,6 +129,16 @@ impl Finding {
         self.subject(id).see(id)
     }
 
+    /// Blames the object that its repair changes.
+    pub(super) fn repairs(self, id: &ObjectId) -> Self {
+        self.about(id).with("object", id)
+    }
+
+    /// Blames a node, without placing the finding on it.
+    pub(super) fn about_node(self, node: &str) -> Self {
+        self.about(&ObjectId::node(node))
+    }
+
     /// Offers an object for drill-down, without blaming it.
     pub(super) fn see(mut self, id: &ObjectId) -> Self {
         add_new(&mut self.objects, [id.clone()], MAX_SUBJECTS);
@@ -140,6 +151,10 @@ impl Finding {
         self.severity = Severity::Info;
         self.tree_severity = Severity::Info;
         self
+    }
+
+    pub(super) fn pending_if(self, may_pass: bool) -> Self {
+        if may_pass { self.pending() } else { self }
     }
 
     /// No source that is still to be read could excuse it, so the verdict waits for none.
@@ -171,6 +186,11 @@ impl Finding {
         self
     }
 
+    /// Takes evidence whose time is when the trouble began.
+    pub(super) fn onset(self, evidence: Evidence) -> Self {
+        self.since(evidence.at).evidence([evidence])
+    }
+
     pub(super) fn impact(mut self, impact: impl Into<Option<String>>) -> Self {
         self.impact = impact.into();
         self
@@ -178,11 +198,9 @@ impl Finding {
 
     pub(super) fn evidence(mut self, evidence: impl IntoIterator<Item = Evidence>) -> Self {
         for evidence in evidence {
-            let is_said = self
-                .evidence
-                .iter()
-                .any(|said| said.source == evidence.source && said.text == evidence.text);
-            if !is_said && self.evidence.len() < MAX_EVIDENCE {
+            let is_it =
+                |said: &Evidence| said.source == evidence.source && said.text == evidence.text;
+            if !self.evidence.iter().any(is_it) && self.evidence.len() < MAX_EVIDENCE {
                 self.evidence.push(evidence);
             }
         }
@@ -239,6 +257,12 @@ fn add_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>, 
 impl Rule {
     pub(super) fn finding(&'static self, severity: Severity, summary: String) -> Finding {
         Finding::new(self, severity, summary)
+    }
+
+    /// As a detector finds it: in the row's own words, and a warning unless the row says otherwise.
+    pub(super) fn detected(&'static self, blanks: &[(&str, &str)]) -> Finding {
+        let severity = self.severity.unwrap_or(Severity::Warning);
+        self.finding(severity, self.summary_with(blanks))
     }
 
     pub(super) fn critical(&'static self, summary: String) -> Finding {

@@ -29,27 +29,15 @@ fn errors(cluster: &Cluster<'_>) -> Vec<Finding> {
     lines.sort_by_key(|said| (!said.has(Sign::Panic), std::cmp::Reverse(said.count)));
     let finding = |program: Program| {
         let said = lines.iter().find(|said| said.program() == Some(program))?;
-        let rule: &'static Rule = if program == Program::Etcd {
-            &ETCD
-        } else {
-            &API_SERVER
-        };
         // The others log errors on behalf of every client and application. etcd does not, and none panics for them.
-        let severity = Severity::warning_if(program == Program::Etcd || said.has(Sign::Panic));
-        let place = said
-            .node
-            .map(|node| format!(" on {node}"))
-            .unwrap_or_default();
-        let finding = rule.finding(
-            severity,
-            format!("{program}{place} keeps logging an error: {}", said.reason()),
-        );
-        Some(
-            finding
-                .each(said.node, Finding::on)
-                .subject(program)
-                .rests_on(cluster, &[*said]),
-        )
+        let (rule, severity): (&'static Rule, _) = match program {
+            Program::Etcd => (&ETCD, Severity::Warning),
+            _ => (&API_SERVER, Severity::warning_if(said.has(Sign::Panic))),
+        };
+        let (place, reason) = (whereabouts(said.node), said.reason());
+        let summary = format!("{program}{place} keeps logging an error: {reason}");
+        let finding = rule.finding(severity, summary).each(said.node, Finding::on);
+        Some(finding.subject(program).rests_on(cluster, &[*said]))
     };
     Program::CONTROL_PLANE
         .into_iter()
@@ -69,18 +57,9 @@ fn warnings(cluster: &Cluster<'_>) -> Option<Finding> {
     let events = cluster.events_within(LONG * 2).filter(keeps_coming);
     let event = events.min_by_key(|event| !cluster.is_master(event.about("name")))?;
     let node = event.about("name");
-    let summary = format!(
-        "{node} keeps warning of {}: {}",
-        event.reason,
-        log::reason(event.message)
-    );
-    let finding = NODE
-        .finding(Severity::warning_if(cluster.is_master(node)), summary)
-        .on(node)
-        .since(event.first());
-    Some(
-        finding
-            .evidence([Evidence::event(event)])
-            .next([Shell(cluster).describe(&event.regarding())]),
-    )
+    let (kind, reason) = (event.reason, log::reason(event.message));
+    let summary = format!("{node} keeps warning of {kind}: {reason}");
+    let finding = NODE.finding(Severity::warning_if(cluster.is_master(node)), summary);
+    let finding = finding.on(node).rests_on_event(event);
+    Some(finding.next([Shell(cluster).describe(&event.regarding())]))
 }

@@ -86,7 +86,6 @@ mod files {
     pub mod dependency_failed;
     pub mod etcd_address_wrong;
     pub mod file_expired;
-    pub mod file_expiring;
     pub mod manifest_duplicate;
     pub mod manifest_invalid;
     pub mod manifest_missing;
@@ -159,132 +158,174 @@ mod webhook {
     pub mod unreachable;
 }
 
-pub(super) use self::left_over::check as left_over;
-use self::shared::machines::on_each_machine;
-use super::{facts::cluster::Cluster, finding::Finding};
+use std::cell::LazyCell;
 
-type Check = fn(&Cluster<'_>) -> Vec<Finding>;
+pub(super) use self::left_over::check as left_over;
+use self::prelude::*;
+
+/// A rule, by what it is asked about.
+pub(super) enum Check {
+    /// The whole cluster, in which it finds at most one fault.
+    One(fn(&Cluster<'_>) -> Option<Finding>),
+    Many(fn(&Cluster<'_>) -> Vec<Finding>),
+    Machine(fn(&Host<'_>) -> Option<Finding>),
+    /// Each of the four static pods.
+    Operand(fn(&Cluster<'_>, &'static Operand) -> Option<Finding>),
+    Operator(fn(&Cluster<'_>, &Operator<'_>) -> Option<Finding>),
+    Crd(fn(&Cluster<'_>, Crd<'_>) -> Option<Finding>),
+    Controller(for<'a> fn(&Cluster<'a>, &Extension<'a>, &Controller<'_>) -> Option<Finding>),
+    /// Each part that a witness complains of.
+    Accused(fn(&Cluster<'_>, &Accusation<'_>) -> Option<Finding>),
+}
+
+pub(super) fn run(checks: &[Check], cluster: &Cluster<'_>) -> Vec<Finding> {
+    let accused = LazyCell::new(|| accusations(cluster, |_, _| true));
+    let mut all = Vec::new();
+    for check in checks {
+        match check {
+            Check::One(check) => all.extend(check(cluster)),
+            Check::Many(check) => all.extend(check(cluster)),
+            Check::Machine(check) => all.extend(on_each_machine(cluster, check)),
+            Check::Operand(check) => {
+                all.extend(Operand::ALL.iter().filter_map(|one| check(cluster, one)))
+            }
+            Check::Operator(check) => {
+                let operators = cluster.operators().iter();
+                all.extend(operators.filter_map(|operator| check(cluster, operator)));
+            }
+            Check::Crd(check) => {
+                let crds = cluster.unquiet_crds();
+                all.extend(crds.filter_map(|crd| check(cluster, Crd(crd))));
+            }
+            Check::Controller(check) => {
+                for (extension, controller) in cluster.controllers() {
+                    all.extend(check(cluster, extension, controller));
+                }
+            }
+            Check::Accused(check) => {
+                all.extend(accused.iter().filter_map(|one| check(cluster, one)))
+            }
+        }
+    }
+    all
+}
 
 pub(super) const CHECKS: &[Check] = &[
-    detectors::condition::check,
-    detectors::log::check,
-    detectors::workload::check,
-    process::check,
-    |cluster| on_each_machine(cluster, process::disk_full::measure),
-    |cluster| {
-        on_each_machine(cluster, |host| {
-            process::disk_failing::measure(cluster, host)
-        })
-    },
-    |cluster| on_each_machine(cluster, files::clock_off::check),
-    |cluster| on_each_machine(cluster, files::mount_missing::check),
-    |cluster| on_each_machine(cluster, files::service_stopped::check),
-    |cluster| on_each_machine(cluster, files::name_changed::check),
-    |cluster| on_each_machine(cluster, files::manifest_invalid::check),
-    |cluster| on_each_machine(cluster, files::manifest_missing::check),
-    |cluster| on_each_machine(cluster, files::runtime_unusable::check),
-    |cluster| on_each_machine(cluster, files::file_expired::check),
-    files::file_expiring::check,
-    |cluster| on_each_machine(cluster, files::other_authority::check),
-    |cluster| on_each_machine(cluster, files::other_names::check),
-    etcd::member_refused::check,
-    |cluster| on_each_machine(cluster, files::dependency_failed::check),
-    |cluster| on_each_machine(cluster, |host| etcd::no_majority::check(cluster, host)),
-    endpoint::peer_port_blocked::check,
-    |cluster| on_each_machine(cluster, files::etcd_address_wrong::check),
-    |cluster| on_each_machine(cluster, files::out_of_reach::check),
-    |cluster| on_each_machine(cluster, files::cgroup_drivers_differ::check),
-    |cluster| on_each_machine(cluster, files::probe_wrong::check),
-    |cluster| on_each_machine(cluster, files::manifest_duplicate::check),
-    |cluster| on_each_machine(cluster, files::unreachable_from_master::check),
-    node::not_ready::check,
-    node::restarting::check,
-    node::pressure::check,
-    node::clock_drift::check,
-    etcd::quota_exceeded::check,
-    etcd::quorum_lost::check,
-    etcd::slow_disk::check,
-    etcd::member_unhealthy::check,
-    etcd::slow_requests::check,
-    certificate::expired::check,
-    certificate::rotation_overdue::check,
-    certificate::serving_invalid::check,
-    certificate::expiring::check,
-    certificate::renewal_failing::check,
-    certificate::client_expired::check,
-    certificate::csr_pending::check,
-    config::unsupported_override::check,
-    config::rejected::check,
-    config::pods_refused::check,
-    overload::client::check,
-    overload::requests::check,
-    apiserver::oom_killed::check,
-    apiserver::down::check,
-    apiserver::unready::check,
-    apiserver::restarting::check,
-    apiserver::component_failing::check,
-    apiserver::no_leader::check,
-    apiserver::unclean_restart::check,
-    endpoint::probe::check,
-    endpoint::unready_in_pool::check,
-    endpoint::unreachable_inside::check,
-    endpoint::ignores_readyz::check,
-    image::pull_failing::check,
-    network::plugin_failing::check,
-    network::pods_unreachable::check,
-    webhook::ca_expired::check,
-    webhook::unreachable::check,
-    webhook::conversion_failing::check,
-    webhook::slow::check,
-    apiservice::unavailable::check,
-    apiservice::recreated::check,
-    revision::installer_failing::check,
-    revision::installer_pending::check,
-    revision::static_pod_missing::check,
-    revision::fallback::check,
-    revision::blocked::check,
-    revision::stuck::check,
-    operator::unmanaged::check,
-    operator::down::check,
-    upgrade::drain_blocked::check,
-    upgrade::installing::check,
-    upgrade::pool_degraded::check,
-    upgrade::pool_paused::check,
-    upgrade::version_skew::check,
-    operator::unavailable::check,
-    operator::degraded::check,
-    upgrade::stalled::check,
-    crd::not_established::check,
-    crd::non_structural::check,
-    crd::stored_version_unserved::check,
-    crd::terminating::check,
-    controller::forbidden::check,
-    controller::lease_stale::check,
-    resource::ordered_early::check,
-    resource::stuck_deleting::check,
-    resource::degraded::check,
-    resource::not_reconciled::check,
-    resource::namespace_stuck::check,
-    client::credentials_rejected::check,
-    client::rights_missing::check,
-    client::clock_skew::check,
+    Check::Many(detectors::condition::check),
+    Check::Many(detectors::log::check),
+    Check::Many(detectors::workload::check),
+    Check::Many(process::check),
+    Check::Machine(process::disk_full::measure),
+    Check::Many(process::disk_failing::measure),
+    Check::Machine(files::clock_off::check),
+    Check::Machine(files::mount_missing::check),
+    Check::Machine(files::service_stopped::check),
+    Check::Machine(files::name_changed::check),
+    Check::Many(files::manifest_invalid::check),
+    Check::Machine(files::manifest_missing::check),
+    Check::Machine(files::runtime_unusable::check),
+    Check::Machine(files::file_expired::check),
+    Check::Machine(files::other_authority::check),
+    Check::Machine(files::other_names::check),
+    Check::Many(etcd::member_refused::check),
+    Check::Machine(files::dependency_failed::check),
+    Check::Many(etcd::no_majority::check),
+    Check::Many(endpoint::peer_port_blocked::check),
+    Check::Machine(files::etcd_address_wrong::check),
+    Check::Machine(files::out_of_reach::check),
+    Check::Machine(files::cgroup_drivers_differ::check),
+    Check::Machine(files::probe_wrong::check),
+    Check::Many(files::manifest_duplicate::check),
+    Check::Machine(files::unreachable_from_master::check),
+    Check::Many(node::not_ready::check),
+    Check::Many(node::restarting::check),
+    Check::Many(node::pressure::check),
+    Check::One(node::clock_drift::check),
+    Check::One(etcd::quota_exceeded::check),
+    Check::Many(etcd::quorum_lost::check),
+    Check::One(etcd::slow_disk::check),
+    Check::Many(etcd::member_unhealthy::check),
+    Check::One(etcd::slow_requests::check),
+    Check::One(certificate::expired::check),
+    Check::One(certificate::rotation_overdue::check),
+    Check::One(certificate::serving_invalid::check),
+    Check::Many(certificate::expiring::check),
+    Check::Many(certificate::renewal_failing::check),
+    Check::Operand(certificate::client_expired::check),
+    Check::One(certificate::csr_pending::check),
+    Check::Operand(config::unsupported_override::check),
+    Check::Many(config::rejected::check),
+    Check::Many(config::pods_refused::check),
+    Check::One(overload::client::check),
+    Check::One(overload::requests::check),
+    Check::Many(apiserver::oom_killed::check),
+    Check::Many(apiserver::down::check),
+    Check::Many(apiserver::unready::check),
+    Check::Many(apiserver::restarting::check),
+    Check::Many(apiserver::component_failing::check),
+    Check::Operand(apiserver::no_leader::check),
+    Check::Many(apiserver::unclean_restart::check),
+    Check::One(endpoint::probe::check),
+    Check::One(endpoint::unready_in_pool::check),
+    Check::One(endpoint::unreachable_inside::check),
+    Check::One(endpoint::ignores_readyz::check),
+    Check::Many(image::pull_failing::check),
+    Check::One(network::plugin_failing::check),
+    Check::One(network::pods_unreachable::check),
+    Check::Many(webhook::ca_expired::check),
+    Check::Many(webhook::unreachable::check),
+    Check::Crd(webhook::conversion_failing::check),
+    Check::One(webhook::slow::check),
+    Check::Many(apiservice::unavailable::check),
+    Check::One(apiservice::recreated::check),
+    Check::Operand(revision::installer_failing::check),
+    Check::Operand(revision::installer_pending::check),
+    Check::Many(revision::static_pod_missing::check),
+    Check::Many(revision::fallback::check),
+    Check::Operand(revision::blocked::check),
+    Check::Operand(revision::stuck::check),
+    Check::Operator(operator::unmanaged::check),
+    Check::One(operator::unmanaged::overridden),
+    Check::Operand(operator::down::check),
+    Check::One(upgrade::drain_blocked::check),
+    Check::One(upgrade::installing::check),
+    Check::One(upgrade::pool_degraded::check),
+    Check::Many(upgrade::pool_paused::check),
+    Check::One(upgrade::version_skew::check),
+    Check::Operator(operator::unavailable::check),
+    Check::Operator(operator::degraded::check),
+    Check::One(upgrade::stalled::check),
+    Check::Crd(crd::not_established::check),
+    Check::Crd(crd::non_structural::check),
+    Check::Crd(crd::stored_version_unserved::check),
+    Check::Crd(crd::terminating::check),
+    Check::Controller(controller::forbidden::check),
+    Check::Controller(controller::lease_stale::check),
+    Check::Many(resource::ordered_early::check),
+    Check::Many(resource::stuck_deleting::check),
+    Check::Many(resource::degraded::check),
+    Check::Many(resource::not_reconciled::check),
+    Check::One(resource::namespace_stuck::check),
+    Check::One(client::credentials_rejected::check),
+    Check::One(client::rights_missing::check),
+    Check::One(client::clock_skew::check),
 ];
 
 /// These find only what could explain an alarm, so a healthy cluster is spared them.
 pub(super) const SUSPECTS: &[Check] = &[
-    detectors::accused::check,
-    controller::stalled::check,
-    node::no_room::check,
-    certificate::kubelet_expired::check,
-    certificate::not_accepted::check,
-    certificate::tokens_rejected::check,
-    config::admission_refuses::check,
-    config::unschedulable::check,
-    config::right_missing::check,
-    overload::starved::check,
-    endpoint::failing_inside::check,
-    network::policy_blocks::check,
-    network::path_blocked::check,
-    network::kubelet_unreachable::check,
-    webhook::denies::check,
+    Check::Many(detectors::accused::check),
+    Check::Controller(controller::stalled::check),
+    Check::Accused(node::no_room::check),
+    Check::One(certificate::kubelet_expired::check),
+    Check::Accused(certificate::not_accepted::check),
+    Check::Accused(certificate::tokens_rejected::check),
+    Check::Accused(config::admission_refuses::check),
+    Check::Accused(config::unschedulable::check),
+    Check::Accused(config::right_missing::check),
+    Check::One(overload::starved::check),
+    Check::Many(endpoint::failing_inside::check),
+    Check::Many(network::policy_blocks::check),
+    Check::One(network::path_blocked::check),
+    Check::One(network::kubelet_unreachable::check),
+    Check::Many(webhook::denies::check),
 ];

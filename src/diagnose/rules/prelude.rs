@@ -2,6 +2,8 @@
 
 pub(super) use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use itertools::Itertools;
+
 pub(super) use super::shared::{
     certificates::*, correction::*, crashes::*, endpoint::*, load::*, machines::*, operators::*,
     renewal::*, resources::*, servers::*, services::*, suspects::*, webhooks::*, workloads::*,
@@ -15,6 +17,7 @@ pub(super) use crate::{
         extensions::{Controller, Extension},
         facts::{
             duty::{Duty, is_system_namespace},
+            inventory::operand_named,
             machine::{CertificateUse, Host, RunState},
             platform::{FailingWorkload, Reason},
             process::{Process, Seen},
@@ -31,7 +34,7 @@ pub(super) use crate::{
     model::{
         Kind, Object, ObjectId, Presence, Scope, Span, Time,
         address::{address_of, host_of},
-        complaint::{Mode, Obstacle, Refusal, Sign},
+        complaint::{Complaint, Mode, Obstacle, Refusal, Sign, Target},
         health::Health,
         log::{self, LogId},
         machine::{Layout, Program, Setting, file_name, is_within},

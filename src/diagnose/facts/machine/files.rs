@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use super::Host;
-use crate::model::address::address_of;
 use crate::model::machine::{FileCertificate, Layout, Program, Setting, file_name, is_within};
+use crate::model::{Time, address::address_of};
 
 /// The flags that name a certificate which a program presents.
 const CERTIFICATE_FLAGS: [&str; 8] = [
@@ -49,6 +49,12 @@ pub struct CertificateUse<'a> {
     pub needed_by: Option<Program>,
 }
 
+impl CertificateUse<'_> {
+    pub fn not_after(&self) -> Time {
+        self.leaf.certificate.not_after
+    }
+}
+
 /// A certificate, and the authorities that its peer checks it against.
 pub struct Trust<'a> {
     pub path: &'a str,
@@ -71,45 +77,36 @@ impl Trust<'_> {
 }
 
 impl<'a> Host<'a> {
+    /// A program's setting, by the first of its names that is set.
+    pub fn setting(&self, program: Program, names: &[&str]) -> Option<&'a Setting> {
+        let named = |name: &&str| self.machine.setting(program, name);
+        names.iter().find_map(named)
+    }
+
     pub fn runtime_endpoint(&self) -> Option<&'a Setting> {
-        let flag = self
-            .machine
-            .setting(Program::Kubelet, "--container-runtime-endpoint");
-        flag.or_else(|| {
-            self.machine
-                .setting(Program::Kubelet, "containerRuntimeEndpoint")
-        })
+        let names = ["--container-runtime-endpoint", "containerRuntimeEndpoint"];
+        self.setting(Program::Kubelet, &names)
     }
 
     /// The port that a program is told to serve on.
     pub fn port_of(&self, program: Program) -> Option<u16> {
-        let stated = match program {
-            Program::Etcd => self.etcd_client_urls().first().and_then(|(_, port)| *port),
+        let stated = || match program {
+            Program::Etcd => {
+                let names = [
+                    "--listen-client-urls",
+                    "listen-client-urls",
+                    "ETCD_LISTEN_CLIENT_URLS",
+                ];
+                address_of(self.setting(program, &names)?.value.split(',').next()?).1
+            }
             _ => self
-                .machine
-                .setting(program, "--secure-port")
-                .and_then(|setting| setting.value.parse().ok()),
+                .setting(program, &["--secure-port"])?
+                .value
+                .parse()
+                .ok(),
         };
-        stated.or(program.default_port())
+        stated().or(program.default_port())
     }
-
-    /// The host and port of each URL that etcd serves clients on.
-    pub fn etcd_client_urls(&self) -> Vec<(&'a str, Option<u16>)> {
-        let names = [
-            "--listen-client-urls",
-            "listen-client-urls",
-            "ETCD_LISTEN_CLIENT_URLS",
-        ];
-        let setting = names
-            .into_iter()
-            .find_map(|name| self.machine.setting(Program::Etcd, name));
-        setting
-            .into_iter()
-            .flat_map(|setting| setting.value.split(','))
-            .map(address_of)
-            .collect()
-    }
-
     /// The host and port of each etcd member that the API server is told to use.
     pub fn etcd_servers(&self) -> Vec<(&'a str, Option<u16>)> {
         let setting = self.machine.setting(Program::ApiServer, "--etcd-servers");
@@ -174,43 +171,21 @@ impl<'a> Host<'a> {
 
     /// Where etcd keeps its data on this machine.
     pub fn data_folder(&self) -> String {
-        let stated = self
-            .data_folder_setting()
-            .and_then(|setting| self.host_path(setting));
+        let stated = self.setting(Program::Etcd, &["--data-dir", "ETCD_DATA_DIR"]);
+        let stated = stated.and_then(|setting| self.host_path(setting));
         // The services of k3s and RKE2 keep more than etcd's own folder together.
         let stated = stated.filter(|_| self.layout() == Layout::Kubeadm);
         stated.unwrap_or_else(|| self.layout().data_folder().to_owned())
     }
 
-    pub fn data_folder_setting(&self) -> Option<&'a Setting> {
-        let mut names = ["--data-dir", "ETCD_DATA_DIR"].into_iter();
-        names.find_map(|name| self.machine.setting(Program::Etcd, name))
-    }
-
-    /// The folders that a program must be able to write in.
-    pub fn folders_of(&self, program: Program) -> Vec<&'a str> {
-        let stated = self.machine.setting(Program::Etcd, "--data-dir");
-        let pod = self.machine.pods_of(Program::Etcd).next();
-        let mount = stated
-            .zip(pod)
-            .and_then(|(setting, (_, pod))| pod.mount_of(&setting.value));
-        let data = mount
-            .and_then(|mount| mount.host_path.as_deref())
-            .unwrap_or(self.layout().data_folder());
-        match program {
-            Program::Etcd => vec![data],
-            Program::Runtime => vec![self.layout().runtime_folder(), "/run"],
-            Program::Kubelet => vec!["/var/lib/kubelet", "/var/log/pods"],
-            _ => Vec::new(),
-        }
-    }
-
     /// The folders that the control plane must be able to write in, etcd's first.
     pub fn folders(&self) -> Vec<&'a str> {
-        [Program::Etcd, Program::Runtime, Program::Kubelet]
-            .into_iter()
-            .flat_map(|program| self.folders_of(program))
-            .collect()
+        let stated = self.machine.setting(Program::Etcd, "--data-dir");
+        let pod = self.machine.pods_of(Program::Etcd).next();
+        let mounted = || pod?.1.mount_of(&stated?.value)?.host_path.as_deref();
+        let data = mounted().unwrap_or(self.layout().data_folder());
+        let runtime = self.layout().runtime_folder();
+        vec![data, runtime, "/run", "/var/lib/kubelet", "/var/log/pods"]
     }
 
     /// The path and content of the certificate file that a flag names.
@@ -242,75 +217,48 @@ impl<'a> Host<'a> {
                 uses.push(CertificateUse {
                     path,
                     leaf,
-                    needed_by: needed_by.program(),
+                    needed_by,
                 });
             }
         }
         uses
     }
 
-    fn use_of(&self, path: &str) -> Option<Need> {
+    /// `None` if the file is not in use. Otherwise, the program that cannot work without it, if any.
+    fn use_of(&self, path: &str) -> Option<Option<Program>> {
         let name = file_name(path);
-        let names_it = |setting: &&Setting| self.host_path(setting).as_deref() == Some(path);
-        let mut flags = self
-            .machine
-            .settings
-            .iter()
-            .filter(|setting| setting.value.starts_with('/'))
-            .filter(names_it);
-        if let Some(flag) = flags
-            .find(|flag| CERTIFICATE_FLAGS.contains(&flag.name.as_str()) || name.contains("ca."))
-        {
+        let flag = self.machine.settings.iter().find(|flag| {
+            (CERTIFICATE_FLAGS.contains(&flag.name.as_str()) || name.contains("ca."))
+                && flag.value.starts_with('/')
+                && self.host_path(flag).as_deref() == Some(path)
+        });
+        if let Some(flag) = flag {
             let is_for_a_feature = flag.name.contains("kubelet") || name.contains("proxy");
-            return Some(if is_for_a_feature {
-                Need::Feature
-            } else {
-                Need::Of(flag.program)
-            });
+            return Some((!is_for_a_feature).then_some(flag.program));
         }
-        if self
-            .kubelet_client_certificate()
-            .is_some_and(|(own, _)| own == path)
-        {
-            return Some(Need::Of(Program::Kubelet));
+        if self.kubelet_client_certificate().unzip().0 == Some(path) {
+            return Some(Some(Program::Kubelet));
         }
-        let is_supervisors = is_within(path, "/var/lib/rancher") || is_within(path, "/var/lib/k0s");
-        match (self.layout(), name) {
-            (Layout::Kubeadm, "controller-manager.conf") => {
-                Some(Need::Of(Program::ControllerManager))
-            }
-            (Layout::Kubeadm, "scheduler.conf") => Some(Need::Of(Program::Scheduler)),
-            (Layout::Kubeadm, "admin.conf" | "super-admin.conf") => Some(Need::Feature),
-            (Layout::OpenShift, "kubelet-server-current.pem") => Some(Need::Feature),
+        let is_supervisors = self.layout().supervisor().is_some()
+            && (is_within(path, "/var/lib/rancher") || is_within(path, "/var/lib/k0s"))
+            && !path.contains("temporary-certs");
+        // Some releases leave these on a server unused, and never renew them. Only the agent's copies count.
+        let is_left_over = path.contains("/server/tls/") && OF_THE_AGENT.contains(&name);
+        let is_its_members = path.contains("/etcd-all-certs/") && name.contains(self.name());
+        Some(match (self.layout(), name) {
+            (Layout::Kubeadm, "controller-manager.conf") => Some(Program::ControllerManager),
+            (Layout::Kubeadm, "scheduler.conf") => Some(Program::Scheduler),
+            (Layout::Kubeadm, "admin.conf" | "super-admin.conf") => None,
+            (Layout::OpenShift, "kubelet-server-current.pem") => None,
             (Layout::OpenShift, "tls.crt") if path.contains("/kube-apiserver-certs/") => {
-                Some(if path.contains("serving-cert") {
-                    Need::Of(Program::ApiServer)
-                } else {
-                    Need::Feature
-                })
+                path.contains("serving-cert").then_some(Program::ApiServer)
             }
-            (Layout::OpenShift, _)
-                if path.contains("/etcd-all-certs/") && name.contains(self.name()) =>
-            {
-                Some(Need::Of(Program::Etcd))
-            }
-            // Some releases leave these on a server unused, and never renew them. Only the agent's copies count.
-            (Layout::K3s | Layout::Rke2, _)
-                if path.contains("/server/tls/") && OF_THE_AGENT.contains(&name) =>
-            {
-                None
-            }
-            (Layout::K3s | Layout::Rke2 | Layout::K0s, _)
-                if is_supervisors && !path.contains("temporary-certs") =>
-            {
-                Some(if path.contains("/etcd/") {
-                    Need::Of(Program::Etcd)
-                } else {
-                    Need::Of(Program::ApiServer)
-                })
-            }
-            _ => None,
-        }
+            (Layout::OpenShift, _) if is_its_members => Some(Program::Etcd),
+            (Layout::K3s | Layout::Rke2, _) if is_left_over => return None,
+            _ if is_supervisors && path.contains("/etcd/") => Some(Program::Etcd),
+            _ if is_supervisors => Some(Program::ApiServer),
+            _ => return None,
+        })
     }
 
     pub fn kubelet_client_certificate(&self) -> Option<(&'a str, &'a [FileCertificate])> {
@@ -393,17 +341,9 @@ impl<'a> Host<'a> {
                 continue;
             };
             // With certificates by server name, the default one need not be what this client is served.
-            if self
-                .machine
-                .setting(Program::ApiServer, "--tls-sni-cert-key")
-                .is_none()
-            {
-                add(
-                    serving,
-                    Some((kubeconfig.path.as_str(), kubeconfig.authorities.as_slice())),
-                    program,
-                );
-            }
+            let by_name = self.setting(Program::ApiServer, &["--tls-sni-cert-key"]);
+            let trusted = (&*kubeconfig.path, &*kubeconfig.authorities);
+            add(serving, by_name.is_none().then_some(trusted), program);
             if program != Program::Kubelet {
                 add(self.certificate_at(path), client_authority, program);
             }
@@ -417,17 +357,3 @@ const OF_THE_AGENT: [&str; 3] = [
     "client-k3s-controller.crt",
     "client-rke2-controller.crt",
 ];
-
-enum Need {
-    Of(Program),
-    Feature,
-}
-
-impl Need {
-    fn program(self) -> Option<Program> {
-        match self {
-            Self::Of(program) => Some(program),
-            Self::Feature => None,
-        }
-    }
-}

@@ -4,7 +4,7 @@ mod files;
 mod run_state;
 mod words;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 pub use self::{files::CertificateUse, run_state::RunState};
 use crate::model::{
@@ -293,7 +293,7 @@ impl<'a> Host<'a> {
 
     /// How evidence names one of its files or commands.
     pub fn source(&self, what: &str) -> String {
-        format!("{what} on {}", self.name)
+        format!("{what} on {self}")
     }
 
     /// Whether its own files show other masters.
@@ -335,6 +335,12 @@ impl<'a> Host<'a> {
             self.name(),
             self.state(program).verb()
         ))
+    }
+}
+
+impl fmt::Display for Host<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
     }
 }
 

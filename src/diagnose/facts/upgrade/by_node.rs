@@ -96,12 +96,10 @@ fn target(inventory: &Inventory<'_>, all: &[NodeVersions<'_>]) -> Option<Version
 /// The control plane comes first.
 fn pools(inventory: &Inventory<'_>, all: &[NodeVersions<'_>], to: Version) -> Vec<Pool> {
     let mut restarts = BTreeMap::new();
-    for event in inventory
-        .events()
-        .iter()
-        .filter(|event| event.reason == "Starting" && event.about("kind") == "Node")
-    {
-        restarts.entry(event.about("name")).or_insert(event.last);
+    for event in inventory.events() {
+        if event.reason == "Starting" && event.about("kind") == "Node" {
+            restarts.entry(event.about("name")).or_insert(event.last);
+        }
     }
     let mut members = BTreeMap::<_, Vec<_>>::new();
     for versions in all {

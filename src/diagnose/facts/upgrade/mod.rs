@@ -238,18 +238,16 @@ impl Upgrade {
 
     /// The end of `the upgrade is …`: `97% done and stalled`.
     pub fn progress(&self) -> String {
-        let workers = self.workers();
         let position = match self.state {
-            State::Workers => format!(
-                "done on the control plane and on {} of {} workers",
-                workers.done, workers.all
-            ),
+            State::Workers => {
+                let Progress { done, all } = self.workers();
+                format!("done on the control plane and on {done} of {all} workers")
+            }
             _ if self.has_operators => format!("{}% done", self.percent()),
-            _ => format!(
-                "done on {} of {} masters",
-                self.control_plane().done,
-                self.control_plane().all
-            ),
+            _ => {
+                let Progress { done, all } = self.control_plane();
+                format!("done on {done} of {all} masters")
+            }
         };
         match (&self.blocked, self.state) {
             (Some(_), _) => format!("{position}, and blocked"),
@@ -262,13 +260,11 @@ impl Upgrade {
     pub fn answer(&self, now: Time) -> String {
         if let Some(blocked) = &self.blocked {
             let on = blocked.on.trim_end_matches('.');
-            return match blocked.since {
-                Some(since) => format!(
-                    "Blocked for {}: {on}. No estimate.",
-                    text::span(now - since)
-                ),
-                None => format!("Blocked: {on}. No estimate."),
-            };
+            let how_long = blocked
+                .since
+                .map(|at| format!(" for {}", text::span(now - at)));
+            let how_long = how_long.unwrap_or_default();
+            return format!("Blocked{how_long}: {on}. No estimate.");
         }
         if !self.has_operators {
             return self.position(now);

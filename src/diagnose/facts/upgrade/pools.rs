@@ -13,7 +13,7 @@ use crate::model::{
 /// What a node takes to drain, update and reboot, until this pool has shown its own pace.
 const USUAL_TURN: Span = Span::minutes(10);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Pool {
     pub name: String,
     pub is_paused: bool,
@@ -37,7 +37,8 @@ pub struct PoolNode {
     pub since: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Phase {
     Degraded,
     Unavailable,
@@ -55,16 +56,7 @@ impl Phase {
     }
 
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Degraded => "degraded",
-            Self::Unavailable => "unavailable",
-            Self::Draining => "draining",
-            Self::Updating => "updating",
-            Self::Rebooting => "rebooting",
-            Self::Paused => "paused",
-            Self::Pending => "pending",
-            Self::Updated => "updated",
-        }
+        self.into()
     }
 }
 
@@ -79,18 +71,8 @@ impl Pool {
                 members[index].push(node);
             }
         }
-        pools
-            .into_iter()
-            .zip(members)
-            .map(|(pool, nodes)| {
-                Self::new(
-                    inventory,
-                    Goal::of(inventory, operators, pool),
-                    pool,
-                    &nodes,
-                )
-            })
-            .collect()
+        let build = |(pool, nodes): (_, Vec<_>)| Self::new(inventory, operators, pool, &nodes);
+        pools.into_iter().zip(members).map(build).collect()
     }
 
     /// Rules out `lags_behind` without a look at every node.
@@ -101,17 +83,24 @@ impl Pool {
 
     fn new<'a>(
         inventory: &Inventory<'a>,
-        target: Goal<'a>,
+        operators: &[Operator<'_>],
         pool: MachineConfigPool<'a>,
         nodes: &[Node<'_>],
     ) -> Self {
         let outdated_since = pool.outdated().and_then(|updated| updated.since());
+        let target = ClusterVersion::of(inventory.state).map(ClusterVersion::desired_version);
+        let configuration = is_rendered(inventory, operators, pool).then(|| pool.configuration());
         let mut phases = Vec::new();
         let mut last_progress = None;
         let mut releases = Vec::new();
         for &node in nodes {
-            let release = release_of(inventory.state, node.machine_config("currentConfig"));
-            let phase = phase(node, pool, target.is_met_by(node, release));
+            let current = node.machine_config("currentConfig");
+            let release = release_of(inventory.state, current);
+            let runs_the_target = match release {
+                Some(_) => release == target,
+                None => Some(current) == configuration,
+            };
+            let phase = phase(node, pool, runs_the_target);
             if phase == Phase::Updated
                 && outdated_since.is_some()
                 && node.ready_since() > outdated_since
@@ -127,9 +116,7 @@ impl Pool {
             });
         }
         phases.sort();
-        let is_any_old = releases
-            .iter()
-            .any(|release| Some(*release) != target.release);
+        let is_any_old = releases.iter().any(|release| Some(*release) != target);
         Self {
             name: pool.name().to_owned(),
             is_paused: pool.is_paused(),
@@ -147,13 +134,8 @@ impl Pool {
         nodes.sort();
         Self {
             name: name.to_owned(),
-            is_paused: false,
-            is_blocked: false,
-            max_unavailable: 0,
             nodes,
-            outdated_since: None,
-            last_progress: None,
-            has_nodes_on_an_old_release: None,
+            ..Self::default()
         }
     }
 
@@ -206,45 +188,20 @@ impl Pool {
     }
 }
 
-/// What a node of one pool runs once it is updated.
-struct Goal<'a> {
-    release: Option<&'a str>,
-    /// `None` until the machine-config operator's turn comes, and it renders the pool's new configuration.
-    configuration: Option<&'a str>,
+/// Whether the machine-config operator's turn has come, and it has rendered the pool's new configuration.
+fn is_rendered(
+    inventory: &Inventory<'_>,
+    operators: &[Operator<'_>],
+    pool: MachineConfigPool<'_>,
+) -> bool {
+    let version = ClusterVersion::of(inventory.state);
+    let release = version.map(ClusterVersion::desired_version);
+    let started = version.and_then(|version| version.history().first()?.started);
+    let updated = pool.object.condition("Updated");
+    let operator = operators.iter().find(|one| one.name() == "machine-config");
+    updated.and_then(|updated| updated.since()) > started
+        || operator.is_none_or(|operator| operator.version("operator") == release)
 }
-
-impl<'a> Goal<'a> {
-    fn of(
-        inventory: &Inventory<'a>,
-        operators: &[Operator<'_>],
-        pool: MachineConfigPool<'a>,
-    ) -> Self {
-        let version = ClusterVersion::of(inventory.state);
-        let release = version.map(ClusterVersion::desired_version);
-        let started = version.and_then(|version| version.history().first()?.started);
-        let pool_changed = pool
-            .object
-            .condition("Updated")
-            .and_then(|updated| updated.since());
-        let operator = operators
-            .iter()
-            .find(|operator| operator.name() == "machine-config");
-        let is_rendered = pool_changed > started
-            || operator.is_none_or(|operator| operator.version("operator") == release);
-        Self {
-            release,
-            configuration: is_rendered.then(|| pool.configuration()),
-        }
-    }
-
-    fn is_met_by(&self, node: Node<'_>, release: Option<&str>) -> bool {
-        match release {
-            Some(_) => release == self.release,
-            None => Some(node.machine_config("currentConfig")) == self.configuration,
-        }
-    }
-}
-
 /// As `oc adm upgrade status` tells them apart.
 fn phase(node: Node<'_>, pool: MachineConfigPool<'_>, runs_the_target: bool) -> Phase {
     if node.update_failed() {

@@ -5,69 +5,42 @@ static RULE: RuleId = RuleId("apiserver.component-failing");
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for operand in Operand::ALL {
-        for pod in cluster
-            .static_pods(operand)
-            .filter(|pod| !cluster.is_node_down(pod.node()))
-        {
-            if let Some(finding) =
-                crashing(cluster, operand, pod).or_else(|| unready(cluster, operand, pod))
-            {
-                findings.push(finding.part(Part::Component(operand.name, pod.node().to_owned())));
+        for pod in cluster.static_pods(operand) {
+            // Its own container is read as a process, and the sidecars crash whenever that does.
+            if cluster.is_node_down(pod.node()) || cluster.is_crashing(operand, pod.node()) {
+                continue;
             }
+            let finding = crashing(cluster, pod).or_else(|| unready(cluster, operand, pod));
+            let part = Part::Component(operand.name, pod.node().to_owned());
+            findings.extend(finding.map(|finding| finding.part(part)));
         }
     }
     findings
 }
 
-fn crashing<'a>(cluster: &Cluster<'a>, operand: &'static Operand, pod: Pod<'a>) -> Option<Finding> {
-    // Its own container is read as a process, and the sidecars crash whenever that does.
-    if pod.crashing_container(operand.name, cluster.now).is_some() {
-        return None;
-    }
-    let container = pod
-        .containers()
-        .find(|container| container.is_crash_looping(cluster.now))?;
-    let summary = format!(
-        "{} on {} keeps crashing{}",
-        container.name(),
-        pod.node(),
-        cause_of_crash(cluster, pod, container)
-    );
-    let finding = crashed(cluster, RULE.warning(summary), pod, container);
-    Some(if cluster.has_just_recovered() {
-        finding.pending()
-    } else {
-        finding
-    })
+fn crashing<'a>(cluster: &Cluster<'a>, pod: Pod<'a>) -> Option<Finding> {
+    let mut containers = pod.containers();
+    let sidecar = containers.find(|container| container.is_crash_looping(cluster.now))?;
+    let cause = cause_of_crash(cluster, pod, sidecar);
+    let summary = format!("{} on {} keeps crashing{cause}", sidecar.name(), pod.node());
+    let finding = crashed(cluster, RULE.warning(summary), pod, sidecar);
+    Some(finding.pending_if(cluster.has_just_recovered()))
 }
 
 fn unready(cluster: &Cluster<'_>, operand: &'static Operand, pod: Pod<'_>) -> Option<Finding> {
-    let ready = pod.not_ready()?;
-    if !Operand::ELECTED.contains(&operand)
-        || pod.crashing_container(operand.name, cluster.now).is_some()
-        || !cluster.has_lasted(ready.since(), BLIP)
-    {
+    let (ready, node) = (pod.not_ready()?, pod.node());
+    if !Operand::ELECTED.contains(&operand) || !cluster.has_lasted(ready.since(), BLIP) {
         return None;
     }
+    let summary = format!("{} on {node} is not ready: {}", operand.name, pod.trouble());
     let finding = RULE
-        .warning(format!(
-            "{} on {} is not ready: {}",
-            operand.name,
-            pod.node(),
-            pod.trouble()
-        ))
-        .on(pod.node())
+        .warning(summary)
+        .on(node)
         .see(&pod.0.id)
-        .since(ready.since())
         .each(cluster.witnesses_on(&pod.0.id), Finding::repeats)
-        .evidence([Evidence::condition(pod.0, ready)])
+        .onset(Evidence::condition(pod.0, ready))
         .next([Shell(cluster).describe(&pod.0.id)]);
-    let is_planned = cluster.planned_restart(operand, pod.node()).is_some();
-    Some(if is_planned {
-        finding.planned()
-    } else {
-        finding
-    })
+    Some(finding.planned_if(cluster.planned_restart(operand, node).is_some()))
 }
 
 #[cfg(test)]

@@ -3,101 +3,59 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("apiserver.down");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let is_down = |server: &&Server<'_>| {
-        matches!(server.state, ServerState::Unreachable | ServerState::Hung)
-            || server.pod_says_unready()
-    };
-    let has_another_finding = |server: &&Server<'_>| {
-        cluster
-            .crashing(Operand::API_SERVER)
-            .any(|(pod, _)| Some(pod.node()) == server.node)
-    };
-    let lost = cluster
-        .servers()
-        .lost()
-        .filter(is_down)
-        .filter(|server| !has_another_finding(server));
-    lost.map(|server| down(cluster, server))
-        .chain(missing(cluster))
+    let lost = cluster.servers().lost();
+    let masters = cluster.masters.iter();
+    lost.filter_map(|server| down(cluster, server))
+        .chain(masters.filter_map(|node| missing(cluster, *node)))
         .collect()
 }
 
-fn down(cluster: &Cluster<'_>, server: &Server<'_>) -> Finding {
-    let how = match (server.state, server.fault.and_then(fault_of)) {
-        (ServerState::Hung, _) => "accepts connections but does not answer",
-        (_, Some(FailureKind::Refused)) => "refuses connections",
-        (_, Some(_)) => "cannot be reached",
-        (_, None) => "is not ready",
+fn down(cluster: &Cluster<'_>, server: &Server<'_>) -> Option<Finding> {
+    let is_hung = server.state == ServerState::Hung;
+    let is_down = is_hung || server.state == ServerState::Unreachable || server.pod_says_unready();
+    // A crash has a finding of its own.
+    if !is_down || cluster.is_crashing(Operand::API_SERVER, server.name) {
+        return None;
+    }
+    let how = match server.fault.and_then(fault_of) {
+        _ if is_hung => "accepts connections but does not answer",
+        Some(FailureKind::Refused) => "refuses connections",
+        Some(_) => "cannot be reached",
+        None => "is not ready",
     };
-    let finding = server_at_fault(
-        cluster,
-        RULE.critical(format!("the API server on {} {how}", server.name)),
-        server,
-    );
-    let finding = with_its_complaints(cluster, finding, server)
+    let pod = server.pod.filter(|pod| !cluster.is_node_down(pod.node()));
+    let finding = server_lost(cluster, &RULE, server, how)
         .acts_on(Program::ApiServer)
-        .with("is_hung", server.state == ServerState::Hung);
-    let logs = server
-        .pod
-        .filter(|pod| !cluster.is_node_down(pod.node()))
-        .map(|pod| pod.log("kube-apiserver", false));
-    let finding = finding
-        .next(logs.iter().map(|log| Shell(cluster).show_log(log)))
-        .log(logs)
-        .impact(cluster.servers().redundancy());
-    finding
+        .with("is_hung", is_hung)
+        .offers(cluster, pod.map(|pod| pod.log("kube-apiserver", false)))
         .next([Shell(cluster).containers_on(host_of(server.name), "kube-apiserver")])
-        .next(server.address.map(|a| Shell(cluster).curl_readyz(Some(a))))
+        .next(server.address.map(|a| Shell(cluster).curl_readyz(Some(a))));
+    Some(finding)
 }
 
 /// A master without the pod that its peers have, which has also dropped out of the endpoints.
-fn missing(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let servers = cluster.servers();
-    let Some(peer) = servers.all.iter().find_map(|server| server.pod) else {
-        return Vec::new();
-    };
-    let advertised = KUBERNETES.ready_endpoints(cluster.state).filter(|_| {
-        cluster
-            .state
-            .source_of(peer.0)
-            .is_some_and(|source| source.state == SyncState::Fresh)
-    });
-    let is_gone = |node: &&Node<'_>| {
-        let unprobed = |server: &Server<'_>| {
-            server.name == node.name()
-                && server.pod.is_none()
-                && server.state != ServerState::Ready
-                && server.fault.is_none()
-        };
-        servers.all.iter().any(unprobed)
-            && advertised.as_ref().is_some_and(|all| {
-                !all.is_empty()
-                    && node
-                        .addresses()
-                        .all(|own| all.iter().all(|(listed, _)| *listed != own))
-            })
-            && cluster.has_lasted(node.0.created(), Span::minutes(30))
-            && cluster
-                .planned_restart(Operand::API_SERVER, node.name())
-                .is_none()
-    };
-    let finding = |node: &Node<'_>| {
-        let evidence = Evidence::fact(
-            node.0,
-            "no kube-apiserver pod runs here, and default/kubernetes does not list it",
-        );
-        RULE.critical(format!("{} has no API server", node.name()))
-            .on(node.name())
-            .part(Part::ApiServer(node.name().to_owned()))
-            .evidence([evidence])
-            .next([Shell(cluster).kubelet_log(node.name())])
-    };
-    cluster
-        .masters
-        .iter()
-        .filter(is_gone)
-        .map(finding)
-        .collect()
+fn missing(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
+    let (name, servers) = (node.name(), cluster.servers());
+    let server = servers.on(name).filter(|server| server.pod.is_none())?;
+    let peer = servers.all.iter().find_map(|server| server.pod)?;
+    let advertised = KUBERNETES.ready_endpoints(cluster.state)?;
+    let is_gone = cluster.state.source_of(peer.0)?.state == SyncState::Fresh
+        && server.state != ServerState::Ready
+        && server.fault.is_none()
+        && !advertised.is_empty()
+        && advertised
+            .iter()
+            .all(|(host, _)| !node.addresses().contains(host))
+        && cluster.has_lasted(node.0.created(), Span::minutes(30))
+        && cluster.planned_restart(Operand::API_SERVER, name).is_none();
+    let absence = "no kube-apiserver pod runs here, and default/kubernetes does not list it";
+    is_gone.then(|| {
+        RULE.critical(format!("{name} has no API server"))
+            .on(name)
+            .part(Part::ApiServer(name.to_owned()))
+            .evidence([Evidence::fact(node.0, absence)])
+            .next([Shell(cluster).kubelet_log(name)])
+    })
 }
 
 #[cfg(test)]

@@ -3,31 +3,16 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("apiserver.unclean-restart");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let unclean = cluster.events_within(Span::hours(1)).filter(|event| {
-        matches!(
-            event.reason,
-            "NonGracefulTermination" | "GracefulTerminationTimeout"
-        )
-    });
+    let reasons = ["NonGracefulTermination", "GracefulTerminationTimeout"];
+    let events = cluster.events_within(Span::hours(1));
+    let unclean = events.filter(|event| reasons.contains(&event.reason));
     let finding = |event: Event<'_>| {
         let id = ObjectId::new(Kind::Pod, event.object.namespace(), event.about("name"));
-        let finding = RULE
-            .info(format!(
-                "{} ended uncleanly {}",
-                id.name,
-                cluster.ago(event.last)
-            ))
+        let ago = cluster.ago(event.last);
+        RULE.info(format!("{} ended uncleanly {ago}", id.name))
             .about(&id)
-            .since(event.last);
-        finding
-            .each(
-                cluster
-                    .state
-                    .get(&id)
-                    .and_then(|pod| Pod(pod).scheduled_to()),
-                Finding::near,
-            )
-            .evidence([Evidence::event(event)])
+            .each(cluster.pod(&id).and_then(Pod::scheduled_to), Finding::near)
+            .onset(Evidence::event(event))
             .next([Shell(cluster).describe(&id)])
     };
     unclean.take(3).map(finding).collect()

@@ -3,37 +3,17 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("apiserver.unready");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let is_unready = |server: &&Server<'_>| {
-        matches!(
-            server.state,
-            ServerState::Unready | ServerState::ShuttingDown
-        )
-    };
+    let states = [ServerState::Unready, ServerState::ShuttingDown];
     let finding = |server: &Server<'_>| {
         let outcome = &server.history?.latest.as_ref()?.outcome;
-        let finding = server_at_fault(
-            cluster,
-            RULE.critical(format!(
-                "the API server on {} is not ready: /readyz {outcome}",
-                server.name
-            )),
-            server,
-        );
-        let finding = with_its_complaints(cluster, finding, server);
-        let logs = server.pod.map(|pod| pod.log("kube-apiserver", false));
-        let finding = finding
-            .impact(cluster.servers().redundancy())
+        let how = format!("is not ready: /readyz {outcome}");
+        let log = server.pod.map(|pod| pod.log("kube-apiserver", false));
+        let finding = server_lost(cluster, &RULE, server, &how)
             .next([Shell(cluster).curl_readyz(server.address)]);
-        Some(
-            finding
-                .next(logs.iter().map(|log| Shell(cluster).show_log(log)))
-                .log(logs),
-        )
+        Some(finding.offers(cluster, log))
     };
-    cluster
-        .servers()
-        .lost()
-        .filter(is_unready)
+    let lost = cluster.servers().lost();
+    lost.filter(|server| states.contains(&server.state))
         .filter_map(finding)
         .collect()
 }

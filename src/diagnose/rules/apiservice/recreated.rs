@@ -1,5 +1,5 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::transition::Trend;
+use crate::model::transition::{Transition, Trend};
 
 static RULE: RuleId = RuleId("apiservice.recreated");
 
@@ -7,91 +7,59 @@ const AROUND_A_START: Span = Span::minutes(2);
 /// The first patch release with the fix, for each minor version that got it.
 const FIXED_IN: [(u32, u32); 4] = [(24, 15), (25, 11), (26, 6), (27, 3)];
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let starts = starts(cluster);
     let is_around_a_start = |at: Time| {
-        cluster.age(at) < Span::hours(1)
-            && starts
-                .iter()
-                .any(|start| (at - *start).abs() <= AROUND_A_START)
+        let is_near = |start: &Time| (at - *start).abs() <= AROUND_A_START;
+        cluster.age(at) < Span::hours(1) && starts.iter().any(is_near)
     };
-    let mut recreated = witnessed(cluster);
+    let transitions = cluster.state.transitions().iter();
+    let mut recreated: Vec<_> = transitions
+        .filter_map(|one| witnessed(cluster, one))
+        .collect();
     if has_the_bug(cluster) {
-        recreated.extend(
-            ApiService::all(cluster.state).filter_map(|api| younger_than_its_crd(cluster, api)),
-        );
+        let apis = ApiService::all(cluster.state);
+        recreated.extend(apis.filter_map(|api| younger_than_its_crd(cluster, api)));
     }
     recreated.retain(|(_, evidence)| evidence.at.is_some_and(is_around_a_start));
-    let Some((first, _)) = recreated.first() else {
-        return Vec::new();
-    };
-    let mut finding = RULE
-        .warning(format!(
-            "{} was deleted and recreated as an API server started",
-            first.name()
-        ))
-        .next([Shell(cluster).show(&first.id)]);
+    let first = &recreated.first()?.0.id;
+    let name = &first.name;
+    let summary = format!("{name} was deleted and recreated as an API server started");
+    let mut finding = RULE.warning(summary).next([Shell(cluster).show(first)]);
     for (object, evidence) in recreated {
-        let group = if object.id.kind == Kind::Crd {
-            Crd(object).group()
-        } else {
-            ApiService(object).group()
+        let group = match object.id.kind {
+            Kind::Crd => Crd(object).group(),
+            _ => ApiService(object).group(),
         };
-        finding = finding
-            .about(&object.id)
-            .part(Part::ApiGroup(group.to_owned()))
-            .since(evidence.at)
-            .evidence([evidence]);
+        let part = Part::ApiGroup(group.to_owned());
+        finding = finding.about(&object.id).part(part).onset(evidence);
     }
-    vec![finding]
+    Some(finding)
 }
 
 /// When API servers started, as their pods say and as our probes saw.
 fn starts(cluster: &Cluster<'_>) -> Vec<Time> {
-    let pods = cluster
-        .static_pods(Operand::API_SERVER)
-        .filter_map(|pod| pod.container("kube-apiserver")?.started());
-    let probed = cluster
-        .state
-        .transitions()
-        .iter()
-        .filter(|change| change.object.is_none() && change.trend == Trend::Better);
-    pods.chain(probed.map(|change| change.at)).collect()
+    let pods = cluster.static_pods(Operand::API_SERVER);
+    let started = pods.filter_map(|pod| pod.container("kube-apiserver")?.started());
+    let changes = cluster.state.transitions().iter();
+    let probed = changes.filter(|change| change.object.is_none() && change.trend == Trend::Better);
+    started.chain(probed.map(|change| change.at)).collect()
 }
 
-fn witnessed<'a>(cluster: &Cluster<'a>) -> Vec<(&'a Object, Evidence)> {
-    let mut found = Vec::new();
-    for deletion in cluster
-        .state
-        .transitions()
-        .iter()
-        .filter(|change| change.trend == Trend::Deleted)
-    {
-        if let Some(id) = &deletion.object
-            && matches!(id.kind, Kind::ApiService | Kind::Crd)
-            && let Some(object) = cluster.state.get(id)
-        {
-            found.push((
-                object,
-                Evidence::new(
-                    id,
-                    "a watch saw it deleted, then created",
-                    Some(deletion.at),
-                ),
-            ));
-        }
+fn witnessed<'a>(cluster: &Cluster<'a>, change: &Transition) -> Option<(&'a Object, Evidence)> {
+    let id = change.object.as_ref()?;
+    if change.trend != Trend::Deleted || !matches!(id.kind, Kind::ApiService | Kind::Crd) {
+        return None;
     }
-    found
+    let evidence = Evidence::new(id, "a watch saw it deleted, then created", Some(change.at));
+    Some((cluster.state.get(id)?, evidence))
 }
 
 fn has_the_bug(cluster: &Cluster<'_>) -> bool {
-    let oldest = cluster
-        .component_versions(Operand::API_SERVER)
-        .map(|(_, version)| version)
-        .min();
-    oldest
-        .or_else(|| Version::parse(cluster.masters.first()?.kubelet_version()))
-        .is_some_and(lacks_the_fix)
+    let servers = cluster.component_versions(Operand::API_SERVER);
+    let oldest = servers.map(|(_, version)| version).min();
+    let of_a_kubelet = || Version::parse(cluster.masters.first()?.kubelet_version());
+    oldest.or_else(of_a_kubelet).is_some_and(lacks_the_fix)
 }
 
 fn lacks_the_fix(version: Version) -> bool {
@@ -105,21 +73,13 @@ fn younger_than_its_crd<'a>(
     cluster: &Cluster<'_>,
     api: ApiService<'a>,
 ) -> Option<(&'a Object, Evidence)> {
-    if api.service().is_some() {
-        return None;
-    }
-    let made = api.0.created()?;
+    let made = api.0.created().filter(|_| api.service().is_none())?;
     let is_much_older = |crd: &&Object| {
-        Crd(crd).group() == api.group()
-            && crd
-                .created()
-                .is_some_and(|created| made - created > Span::hours(1))
+        let lead = crd.created().map(|created| made - created);
+        Crd(crd).group() == api.group() && lead > Some(Span::hours(1))
     };
-    let crd = cluster.state.all(&Kind::Crd).find(is_much_older)?;
-    let text = format!(
-        "created as an API server started, long after {}",
-        crd.name()
-    );
+    let crd = cluster.state.all(&Kind::Crd).find(is_much_older)?.name();
+    let text = format!("created as an API server started, long after {crd}");
     Some((api.0, Evidence::new(&api.0.id, text, Some(made))))
 }
 

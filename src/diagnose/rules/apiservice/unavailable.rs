@@ -14,9 +14,9 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
                 .push((api, available));
         }
     }
-    by_service
-        .into_iter()
-        .filter_map(|(service, apis)| finding(cluster, service, &apis))
+    let findings = by_service.iter();
+    findings
+        .map(|(service, apis)| finding(cluster, *service, apis))
         .collect()
 }
 
@@ -24,50 +24,36 @@ fn finding(
     cluster: &Cluster<'_>,
     service: ServiceRef<'_>,
     apis: &[(ApiService<'_>, Condition<'_>)],
-) -> Option<Finding> {
-    let (first, available) = apis.first()?;
+) -> Finding {
+    let (first, available) = apis[0];
     let names: Vec<_> = apis.iter().map(|(api, _)| api.0.name()).collect();
     let is = if names.len() == 1 { "is" } else { "are" };
-    let mut finding = RULE
-        .warning(format!(
-            "{} {is} unavailable: {}",
-            text::the("aggregated API", &names, 2),
-            log::reason(available.message())
-        ))
-        .next([Shell(cluster).describe(&first.0.id)]);
+    let names = text::the("aggregated API", &names, 2);
+    let reason = log::reason(available.message());
+    let mut finding = RULE.warning(format!("{names} {is} unavailable: {reason}"));
     for (api, available) in apis {
         finding = finding
             .about(&api.0.id)
             .outage_of(Part::ApiGroup(api.group().to_owned()))
             .says(available.message(), &Origin::ApiServer(None))
-            .since(available.since())
-            .evidence([Evidence::condition(api.0, *available).into_proof()]);
+            .onset(Evidence::condition(api.0, *available).into_proof());
     }
     if available.reason() == "ServiceNotFound" {
         finding = finding.role(Role::Fault).with("object", &first.0.id);
     }
     let namespaces = cluster.state.all(&Kind::Namespace);
-    let held = namespaces
-        .filter(|namespace| {
-            namespace
-                .condition_if_true("NamespaceDeletionDiscoveryFailure")
-                .is_some()
-        })
-        .count();
-    if held > 0 {
-        finding = finding.impact(format!(
-            "{} cannot finish terminating.",
-            text::count(held, "namespace")
-        ));
+    let held =
+        namespaces.filter_map(|one| one.condition_if_true("NamespaceDeletionDiscoveryFailure"));
+    if let held @ 1.. = held.count() {
+        let held = text::count(held, "namespace");
+        finding = finding.impact(format!("{held} cannot finish terminating."));
     }
     if !cluster.has_lasted(finding.since, BLIP) {
-        finding = if cluster.is_changing() {
-            finding.planned()
-        } else {
-            finding.pending()
-        };
+        let is_planned = cluster.is_changing();
+        finding = finding.planned_if(is_planned).pending_if(!is_planned);
     }
-    Some(behind_service(cluster, finding, service))
+    let describe = Shell(cluster).describe(&first.0.id);
+    behind_service(cluster, finding.next([describe]), service)
 }
 
 #[cfg(test)]

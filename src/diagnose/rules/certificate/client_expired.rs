@@ -2,51 +2,32 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("certificate.expired");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
+    let name = operand.name;
+    let program = Program::named(name).filter(|program| program.is_elected())?;
     let mut refusals = cluster.said_by(Program::ApiServer, Sign::ClientTurnedAway, RECENT);
     refusals.retain(|said| said.has(Sign::ExpiredCertificate));
-    let finding = |operand: &'static Operand| {
-        let ended = expiry_in(refusals.first()?.line);
-        let mut refused = cluster.said_lately(RECENT, |sample| {
-            sample.count >= 2 && sample.phrases().mode() == Some(Mode::Unauthorized)
-        });
-        refused.retain(|said| {
-            said.program()
-                .is_some_and(|program| program.name() == operand.name)
-        });
-        let node = refused.first()?.node;
-        let when = ended.map_or_else(String::new, |ended| format!(" {}", cluster.ago(ended)));
-        let finding = RULE.warning(format!(
-            "the client certificate of {} expired{when}, and the API refuses it",
-            operand.name
-        ));
-
-        let finding = finding
-            .subject(operand.name)
-            .part(Part::Other(format!(
-                "the client certificate of {}",
-                operand.name
-            )))
-            .explains(Part::Leader(operand.name))
-            .explains(Part::Any(Class::Component(operand.name)))
-            .since(ended)
-            .next(node.and_then(|node| Shell(cluster).check_certificates(node)))
-            .with(
-                "holders",
-                Fact::from_iter(
-                    refused
-                        .iter()
-                        .filter_map(|said| said.node)
-                        .collect::<BTreeSet<_>>(),
-                ),
-            );
-        Some(
-            finding
-                .rests_on(cluster, &refused)
-                .rests_on(cluster, &refusals[..1]),
-        )
-    };
-    Operand::ELECTED.into_iter().filter_map(finding).collect()
+    let ended = expiry_in(refusals.first()?.line);
+    let mut refused = cluster.said_lately(RECENT, |sample| {
+        sample.count >= 2 && sample.phrases().mode() == Some(Mode::Unauthorized)
+    });
+    refused.retain(|said| said.program() == Some(program));
+    let node = refused.first()?.node;
+    let holders: BTreeSet<_> = refused.iter().filter_map(|said| said.node).collect();
+    let certificate = format!("the client certificate of {name}");
+    let when = ended.map_or_else(String::new, |ended| format!(" {}", cluster.ago(ended)));
+    let summary = format!("{certificate} expired{when}, and the API refuses it");
+    let finding = RULE
+        .warning(summary)
+        .subject(name)
+        .part(Part::Other(certificate))
+        .explains(Part::Leader(name))
+        .explains(Part::Any(Class::Component(name)))
+        .since(ended)
+        .next(node.and_then(|node| Shell(cluster).check_certificates(node)))
+        .with("holders", Fact::from_iter(holders))
+        .rests_on(cluster, &refused);
+    Some(finding.rests_on(cluster, &refusals[..1]))
 }
 
 #[cfg(test)]

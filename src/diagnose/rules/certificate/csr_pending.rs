@@ -6,30 +6,8 @@ static RULE: RuleId = RuleId("certificate.csr-pending");
 const USUAL_WAIT: Span = Span::minutes(10);
 const MAX_REQUESTS: usize = 500;
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let all = cluster
-        .state
-        .all(&Kind::Csr)
-        .map(Csr)
-        .filter(|csr| csr.is_for_a_kubelet());
-    let (pending, decided): (Vec<_>, Vec<_>) = all.partition(|csr| csr.is_pending());
-    // Kubelets ask again and again, so one later approval settles all of a node's earlier requests.
-    let is_superseded = |csr: &Csr<'_>| {
-        decided.iter().any(|later| {
-            later.0.created() > csr.0.created()
-                && later.signer() == csr.signer()
-                && later.node() == csr.node()
-        })
-    };
-    let waiting: Vec<_> = pending
-        .into_iter()
-        .take(MAX_REQUESTS)
-        .filter(|csr| !is_superseded(csr))
-        .collect();
-    finding(cluster, &waiting).into_iter().collect()
-}
-
-fn finding(cluster: &Cluster<'_>, waiting: &[Csr<'_>]) -> Option<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let waiting = waiting(cluster);
     let first = waiting.first()?;
     let since = waiting.iter().filter_map(|csr| csr.0.created()).min();
     // A bootstrap request that names no node may be from any of those that are down.
@@ -42,66 +20,65 @@ fn finding(cluster: &Cluster<'_>, waiting: &[Csr<'_>]) -> Option<Finding> {
     if locked_out.is_empty() && !cluster.has_lasted(since, USUAL_WAIT) {
         return None;
     }
-
     let nodes: BTreeSet<_> = waiting.iter().filter_map(|csr| csr.node()).collect();
-    let whose = if nodes.is_empty() {
-        String::new()
-    } else {
-        format!(" of {}", text::some_of(&nodes, 3))
-    };
-    let summary = format!(
-        "{}{whose} pending approval{}",
-        text::count(waiting.len(), "kubelet CSR"),
-        cluster.for_how_long(since)
-    );
+    let mut summary = text::count(waiting.len(), "kubelet CSR");
+    if !nodes.is_empty() {
+        summary += &format!(" of {}", text::some_of(&nodes, 3));
+    }
+    summary += &format!(" pending approval{}", cluster.for_how_long(since));
     let evidence = waiting.iter().take(4).map(|csr| {
-        Evidence::new(
-            &csr.0.id,
-            format!("{} from {}", csr.signer(), csr.requester()),
-            csr.0.created(),
-        )
+        let request = format!("{} from {}", csr.signer(), csr.requester());
+        Evidence::new(&csr.0.id, request, csr.0.created())
     });
     // A kubelet gives a request up after a quarter of an hour, and asks again with another key.
-    let mut of_known_nodes: Vec<_> = waiting
+    let newest: BTreeMap<_, _> = waiting
         .iter()
         .filter(|csr| csr.node().is_some_and(|name| cluster.node(&name).is_some()))
-        .collect();
-    of_known_nodes.sort_by_key(|csr| csr.0.created());
-    let newest: BTreeMap<_, _> = of_known_nodes
-        .iter()
+        .sorted_by_key(|csr| csr.0.created())
         .map(|csr| ((csr.node(), csr.signer()), csr.0.name()))
         .collect();
+    let approver = Class::WorkloadIn("openshift-cluster-machine-approver".to_owned());
     let mut finding = RULE
         .warning(summary)
         .since(since)
-        .each(&nodes, |finding, node| finding.about(&ObjectId::node(node)))
+        .each(&nodes, |finding, node| finding.about_node(node))
         .about(&first.0.id)
         .part(Part::Other("the approval of CSRs".to_owned()))
         .needs(Need::out(Part::Leader(Operand::CONTROLLER_MANAGER.name)))
-        .needs(Need::unwell(Part::Any(Class::WorkloadIn(
-            "openshift-cluster-machine-approver".to_owned(),
-        ))))
+        .needs(Need::unwell(Part::Any(approver)))
         .removable()
         .with("requests", Fact::from_iter(newest.values()))
         .fixed_when("No kubelet CSR is pending, and every node is Ready.")
         .evidence(evidence)
-        .next([
-            Shell(cluster).kubectl("get csr", &[], "The pending requests."),
-            Shell(cluster).describe(&first.0.id),
-        ]);
+        .next([Shell(cluster).kubectl("get csr", &[], "The pending requests.")])
+        .next([Shell(cluster).describe(&first.0.id)]);
     for node in locked_out {
         finding = finding
             .breaks(Part::Kubelet(node.name().to_owned()))
             .explains(Part::Node(node.name().to_owned()));
     }
     if waiting.iter().any(|csr| csr.is_for_serving()) {
-        let impact =
-            "Logs, exec and metrics fail on nodes that have no serving certificate.".to_owned();
+        let impact = "Logs, exec and metrics fail on nodes that have no serving certificate.";
         finding = finding
             .breaks(Part::Certificate(Holder::Kubelets))
-            .impact(impact);
+            .impact(impact.to_owned());
     }
     Some(finding)
+}
+
+fn waiting<'a>(cluster: &Cluster<'a>) -> Vec<Csr<'a>> {
+    let all = cluster.state.all(&Kind::Csr).map(Csr);
+    let of_kubelets = all.filter(|csr| csr.is_for_a_kubelet());
+    let (mut pending, decided): (Vec<_>, Vec<_>) = of_kubelets.partition(|csr| csr.is_pending());
+    pending.truncate(MAX_REQUESTS);
+    // Kubelets ask again and again, so one later approval settles all of a node's earlier requests.
+    pending.retain(|csr| {
+        let mut later = decided
+            .iter()
+            .filter(|one| one.0.created() > csr.0.created());
+        !later.any(|later| later.signer() == csr.signer() && later.node() == csr.node())
+    });
+    pending
 }
 
 #[cfg(test)]

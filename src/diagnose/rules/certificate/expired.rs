@@ -2,29 +2,13 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("certificate.expired");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut expired: Vec<_> = rotated_certificates(cluster)
-        .filter(|certificate| certificate.not_after < cluster.now)
-        .collect();
-    expired.sort_by_key(|certificate| certificate.not_after);
-    let Some(first) = expired.first() else {
-        return Vec::new();
-    };
-    let names: Vec<_> = expired
-        .iter()
-        .map(|certificate| certificate.object.name())
-        .collect();
-    let finding = RULE
-        .critical(format!(
-            "{} expired {}",
-            text::the("certificate", &names, 3),
-            cluster.ago(first.not_after)
-        ))
-        .since(first.not_after)
-        .breaks(Part::Any(Class::Certificate));
-    vec![finding.each(&expired, |finding, certificate| {
-        certificate_at_fault(cluster, finding, *certificate)
-    })]
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let mut expired: Vec<_> = rotated_certificates(cluster).collect();
+    expired.retain(|certificate| certificate.not_after < cluster.now);
+    let end = expired.first()?.not_after;
+    let summary = format!("{} {}", certificate_names(&expired), expiry(cluster, end));
+    let finding = certificates_at_fault(cluster, RULE.critical(summary), &expired);
+    Some(finding.since(end).breaks(Part::Any(Class::Certificate)))
 }
 
 #[cfg(test)]

@@ -1,63 +1,44 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::complaint::Target;
 
 static RULE: RuleId = RuleId("certificate.kubelet-expired");
 
 /// A kubelet goes on working for as long as its connection lasts.
 const LONGEST_CONNECTION: Span = Span::hours(24);
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let is_a_rejection = |witness: &&Witness| {
         let complaint = witness.quote.complaint_of(&Target::ClientCertificate);
         witness.quote.origin.is_an_api_server()
             && witness.count >= 3
             && complaint.is_some_and(|complaint| complaint.mode == Mode::Expired)
     };
-    cluster
-        .witnesses()
-        .iter()
-        .filter(is_a_rejection)
-        .find_map(|witness| finding(cluster, witness))
-        .into_iter()
-        .collect()
+    let mut rejections = cluster.witnesses().iter().filter(is_a_rejection);
+    rejections.find_map(|rejection| finding(cluster, rejection))
 }
 
 fn finding(cluster: &Cluster<'_>, rejection: &Witness) -> Option<Finding> {
     let ended = expiry_in(&rejection.quote.text)?;
-    let fell_silent_then = |node: &Node<'_>| {
-        let since = node.not_ready().and_then(Condition::since);
-        cluster.is_node_silent(node.name())
-            && since
-                .is_some_and(|since| (ended - BLIP..ended + LONGEST_CONNECTION).contains(&since))
-    };
-    let nodes: Vec<_> = cluster
-        .unquiet_nodes()
-        .filter(fell_silent_then)
-        .map(Node::name)
-        .collect();
-    let first = nodes.first()?;
-    let summary = format!(
-        "the kubelet's client certificate on {} seems to have expired {}",
-        text::some_of(&nodes, 3),
-        cluster.ago(ended)
-    );
+    let then = ended - BLIP..ended + LONGEST_CONNECTION;
+    let silenced = cluster.unquiet_nodes().filter_map(|node| {
+        let since = node.not_ready()?.since()?;
+        (cluster.is_node_silent(node.name()) && then.contains(&since)).then(|| node.name())
+    });
+    let nodes: Vec<_> = silenced.collect();
+    let first = *nodes.first()?;
+    let (place, ago) = (whereabouts(&nodes), cluster.ago(ended));
+    let summary = format!("the kubelet's client certificate{place} seems to have expired {ago}");
     let finding = RULE
         .info(summary)
         .part(Part::Other("the kubelets' client certificates".to_owned()))
         .since(ended)
         .repaired_on(first)
         .with("is_the_kubelets", true)
-        .evidence([rejection.evidence.clone()])
-        .log(rejection.log.clone())
-        .needs(Need::out(Part::Kubelet((*first).to_owned())))
-        .next([
-            Shell(cluster).kubelet_log(first),
-            Shell(cluster).kubectl("get csr", &[], "Whether it has asked for a new one."),
-        ]);
+        .cites(rejection)
+        .needs(Need::out(Part::Kubelet(first.to_owned())))
+        .next([Shell(cluster).kubelet_log(first)])
+        .next([Shell(cluster).kubectl("get csr", &[], "Whether it has asked for a new one.")]);
     Some(finding.each(nodes, |finding, node| {
-        finding
-            .about(&ObjectId::node(node))
-            .explains(Part::Node(node.to_owned()))
+        finding.about_node(node).explains(Part::Node(node.into()))
     }))
 }
 

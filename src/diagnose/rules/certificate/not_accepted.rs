@@ -2,50 +2,32 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("certificate.not-accepted");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, _| matches!(part, Part::Certificate(_)))
-        .iter()
-        .filter_map(|accusation| finding(cluster, accusation))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
+pub fn check(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
     let Part::Certificate(holder) = &accusation.part else {
         return None;
     };
-    let complaints = accusation
-        .witnesses
-        .iter()
-        .flat_map(|witness| &witness.quote.complaints);
-    let hosts: BTreeSet<_> = complaints
-        .filter_map(|complaint| complaint.target.address())
-        .map(|address| &address.host)
-        .collect();
-    // One Service's certificate is that webhook's or that API's own trouble.
-    if !accusation.is_credible() || (*holder == Holder::Services && hosts.len() < 2) {
-        return None;
-    }
-    let who = if *holder == Holder::Services {
-        text::some_of(&hosts, 2)
-    } else {
-        holder.to_string()
+    let called = accusation
+        .complaints()
+        .filter_map(|one| one.target.address());
+    let hosts: BTreeSet<_> = called.map(|address| &address.host).collect();
+    let server = match holder {
+        _ if !accusation.is_credible() => return None,
+        // One Service's certificate is that webhook's or that API's own trouble.
+        Holder::Services if hosts.len() < 2 => return None,
+        Holder::Services => text::some_of(&hosts, 2),
+        _ => holder.to_string(),
     };
-    let summary = format!(
-        "{who} {}, for {}: {}",
-        accusation.mode.verb(),
-        accusation.who(),
-        accusation.words()
-    );
+    let (verb, who) = (accusation.mode.verb(), accusation.who());
+    let summary = format!("{server} {verb}, for {who}: {}", accusation.words());
     let mut finding = accusation
         .finding(cluster, &RULE, summary)
-        .beyond_doubt()
-        .subject(format!("certificate of {who}"));
+        .subject(format!("certificate of {server}"));
     if let Holder::Host(address) = holder
-        && let Some(setting) = setting_with(cluster, host_of(address))
+        && let Some(setting) = setting_with(cluster, address)
     {
         finding = finding.set_by(cluster, &setting);
     }
-    Some(finding.next([accusation.show(cluster)]))
+    Some(finding.beyond_doubt().next([accusation.show(cluster)]))
 }
 
 #[cfg(test)]

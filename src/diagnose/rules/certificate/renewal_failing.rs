@@ -4,84 +4,54 @@ use crate::model::view::settings::ManagedCertificate;
 static RULE: RuleId = RuleId("certificate.renewal-failing");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let kinds = cluster
-        .state
-        .kinds()
-        .filter(|kind| kind.name() == ManagedCertificate::KIND);
+    let kinds = cluster.state.kinds();
     kinds
+        .filter(|kind| kind.name() == ManagedCertificate::KIND)
         .flat_map(|kind| cluster.state.all(kind))
-        .filter_map(ManagedCertificate::new)
-        .filter(|certificate| {
-            certificate.is_overdue(cluster.now)
-                && is_system_namespace(certificate.object.namespace())
-        })
-        .filter_map(|certificate| finding(cluster, certificate))
+        .filter_map(|object| finding(cluster, object))
         .collect()
 }
 
-fn finding(cluster: &Cluster<'_>, certificate: ManagedCertificate<'_>) -> Option<Finding> {
-    let ManagedCertificate {
-        object,
-        secret,
-        not_after,
-    } = certificate;
-    let left = not_after - cluster.now;
-    let failure = object
-        .conditions()
-        .find(|condition| condition.is_false() && cluster.has_lasted(condition.since(), BLIP))?;
-    let end = if left > Span::zero() {
-        format!("expires in {}", text::span(left))
-    } else {
-        format!("expired {}", cluster.ago(not_after))
-    };
+fn finding(cluster: &Cluster<'_>, object: &Object) -> Option<Finding> {
+    let certificate = ManagedCertificate::new(object)?;
+    if !certificate.is_overdue(cluster.now) || !is_system_namespace(object.namespace()) {
+        return None;
+    }
+    let mut conditions = object.conditions();
+    let failure = conditions.find(|own| own.is_false() && cluster.has_lasted(own.since(), BLIP))?;
+    let (secret, left) = (certificate.secret, certificate.not_after - cluster.now);
     let summary = format!(
-        "the certificate in the Secret {secret} {end}, and is not being renewed: {}",
+        "the certificate in the Secret {secret} {}, and is not being renewed: {}",
+        expiry(cluster, certificate.not_after),
         log::reason(failure.message())
     );
+    let group = object.id.kind.group();
     let mut finding = RULE
         .finding(Severity::critical_if(left < Span::hours(1)), summary)
         .about(&ObjectId::new(Kind::Secret, object.namespace(), secret))
         .about(&object.id)
         .part(Part::Other(format!("the renewal of {secret}")))
         .explains(Part::Resources(object.id.kind.clone()))
-        .needs(Need::unwell(Part::Controller(
-            object.id.kind.group().to_owned(),
-        )))
-        .since(failure.since())
-        .evidence([Evidence::condition(object, failure)])
+        .needs(Need::unwell(Part::Controller(group.to_owned())))
+        .onset(Evidence::condition(object, failure))
         .next([Shell(cluster).describe(&object.id)]);
     // Its requests, orders and challenges fail with it.
-    for extension in cluster
-        .extensions()
-        .iter()
-        .filter(|extension| extension.group.ends_with(object.id.kind.group()))
-    {
-        let beside_it = extension
-            .unwell(cluster.state)
-            .filter(|(other, _)| other.namespace() == object.namespace());
-        finding = finding.each(beside_it, |finding, (other, _)| {
-            finding.explains(Part::Object(other.id.clone()))
-        });
-    }
-    let holder = match ClusterSetting::all(cluster.state)
-        .iter()
-        .find(|setting| setting.value == secret)
-    {
-        Some(setting) => {
-            finding = finding.evidence([Evidence::fact(setting.object, setting)]);
-            if setting.object.id.kind == Kind::ApiServerConfig {
-                Holder::Api
-            } else {
-                Holder::Ingress
-            }
+    let extensions = cluster.extensions().iter();
+    let related = extensions.filter(|extension| extension.group.ends_with(group));
+    for (other, _) in related.flat_map(|extension| extension.unwell(cluster.state)) {
+        if other.namespace() == object.namespace() {
+            finding = finding.explains(Part::Object(other.id.clone()));
         }
-        None => Holder::Ingress,
+    }
+    let setting = cluster.setting(|setting| setting.value == secret);
+    let holder = match &setting {
+        Some(setting) if setting.object.id.kind == Kind::ApiServerConfig => Holder::Api,
+        _ => Holder::Ingress,
     };
-    Some(if left > Span::zero() {
-        finding
-    } else {
-        finding.breaks(Part::Certificate(holder))
-    })
+    if left <= Span::zero() {
+        finding = finding.breaks(Part::Certificate(holder));
+    }
+    Some(finding.evidence(setting.map(|setting| Evidence::fact(setting.object, &setting))))
 }
 
 #[cfg(test)]

@@ -2,59 +2,28 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("certificate.rotation-overdue");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let is_overdue = |certificate: &CertificateSecret<'_>| {
-        (certificate.overdue_from()..certificate.not_after).contains(&cluster.now)
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let mut overdue: Vec<_> = rotated_certificates(cluster).collect();
+    let has_one_expired = overdue.iter().any(|one| one.not_after < cluster.now);
+    overdue.retain(|one| (one.overdue_from()..one.not_after).contains(&cluster.now));
+    let mut errors: Vec<_> = cluster.bad_conditions().collect();
+    errors.retain(|condition| is_rotation_error(condition) && !is_quorum_hold(condition));
+    let finding = if let Some(first) = overdue.first() {
+        let predicate = match overdue.len() {
+            1 => "is not being rotated, and",
+            _ => "are not being rotated, and the first",
+        };
+        let end = expiry(cluster, first.not_after);
+        let summary = format!("{} {predicate} {end}", certificate_names(&overdue));
+        let severity = Severity::critical_if(first.not_after - cluster.now < Span::hours(24));
+        RULE.finding(severity, summary).since(first.overdue_from())
+    } else {
+        let error = errors.first().filter(|_| !has_one_expired)?;
+        let controller = error.controller().trim_end_matches('_');
+        let summary = format!("{controller} fails: {}", gist(error));
+        in_its_words(cluster, RULE.warning(summary), error)
     };
-    let mut overdue: Vec<_> = rotated_certificates(cluster).filter(is_overdue).collect();
-    overdue.sort_by_key(|certificate| certificate.not_after);
-    let errors: Vec<_> = cluster
-        .bad_conditions()
-        .filter(|condition| is_rotation_error(condition) && !is_quorum_hold(condition))
-        .collect();
-    let finding = match (overdue.first(), errors.first()) {
-        (Some(first), _) => {
-            let names: Vec<_> = overdue
-                .iter()
-                .map(|certificate| certificate.object.name())
-                .collect();
-            let predicate = if names.len() == 1 {
-                "is not being rotated, and expires"
-            } else {
-                "are not being rotated, and the first expires"
-            };
-            let left = first.not_after - cluster.now;
-            let summary = format!(
-                "{} {predicate} in {}",
-                text::the("certificate", &names, 3),
-                text::span(left)
-            );
-            RULE.finding(Severity::critical_if(left < Span::hours(24)), summary)
-                .since(first.overdue_from())
-        }
-        (None, Some(error))
-            if !rotated_certificates(cluster)
-                .any(|certificate| certificate.not_after < cluster.now) =>
-        {
-            in_its_words(
-                cluster,
-                RULE.warning(format!(
-                    "{} fails: {}",
-                    error.controller().trim_end_matches('_'),
-                    gist(error)
-                )),
-                error,
-            )
-        }
-        _ => return Vec::new(),
-    };
-    vec![
-        finding
-            .each(overdue, |f, certificate| {
-                certificate_at_fault(cluster, f, certificate)
-            })
-            .each(errors, Finding::reported_by),
-    ]
+    Some(certificates_at_fault(cluster, finding, &overdue).each(errors, Finding::reported_by))
 }
 
 #[cfg(test)]

@@ -2,81 +2,52 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("certificate.serving-invalid");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let servers = cluster.servers();
-    let bad: Vec<_> = servers
-        .all
-        .iter()
-        .filter(|server| server.state == ServerState::BadCertificate)
-        .collect();
-    let (probe, who) = match bad.first() {
-        Some(first) => (
-            first.fault,
-            format!(
-                "the API server on {}",
-                text::some_of(bad.iter().map(|server| server.name), 3)
-            ),
-        ),
-        None => {
-            let recent = servers
-                .endpoint
-                .and_then(|endpoint| endpoint.last_fault.as_ref())
-                .filter(|probe| cluster.clock - probe.started < Span::seconds(10));
-            (
-                recent.filter(|probe| {
-                    !servers.seen_directly && fault_of(probe) == Some(FailureKind::Expired)
-                }),
-                cluster.api_host().to_owned(),
-            )
+    let mut bad: Vec<_> = servers.all.iter().collect();
+    bad.retain(|server| server.state == ServerState::BadCertificate);
+    let Some(first) = bad.first() else {
+        let probe = servers.endpoint?.last_fault.as_ref()?;
+        let is_recent = cluster.clock - probe.started < Span::seconds(10);
+        if !is_recent || servers.seen_directly || fault_of(probe) != Some(FailureKind::Expired) {
+            return None;
         }
+        return Some(finding(cluster, cluster.api_host(), probe)?.subject("endpoint"));
     };
-    let Some((probe, leaf)) = probe.and_then(|probe| Some((probe, probe.certificate.as_ref()?)))
-    else {
-        return Vec::new();
-    };
+    let probe = first.fault?;
+    let names = || bad.iter().map(|server| server.name);
+    let who = format!("the API server{}", whereabouts(names()));
+    let has_expired = probe.certificate.as_ref()?.not_after < cluster.clock;
+    let impact = format!(
+        "New connections that reach it fail. {}",
+        servers.redundancy()
+    );
+    let finding = finding(cluster, &who, probe)?
+        .impact(impact)
+        .with("holders", has_expired.then(|| Fact::from_iter(names())));
+    Some(finding.each(&bad, |finding, server| {
+        server_at_fault(cluster, finding, server)
+    }))
+}
+
+fn finding(cluster: &Cluster<'_>, who: &str, probe: &Probe) -> Option<Finding> {
+    let leaf = probe.certificate.as_ref()?;
+    let (issuer, names) = (&leaf.issuer, text::some_of(&leaf.names, 2));
+    let start = text::timestamp(leaf.not_before);
     let what = match fault_of(probe) {
         Some(FailureKind::Expired) if leaf.not_before > cluster.clock => {
-            format!(
-                "that is not valid before {}",
-                text::timestamp(leaf.not_before)
-            )
+            format!("that is not valid before {start}")
         }
         Some(FailureKind::Expired) => format!("that expired {}", cluster.ago(leaf.not_after)),
-        Some(FailureKind::WrongName) => format!(
-            "for {}, not for {}",
-            text::some_of(&leaf.names, 2),
-            cluster.api_host()
-        ),
-        _ => format!(
-            "from \"{}\", which the kubeconfig does not trust",
-            leaf.issuer
-        ),
+        Some(FailureKind::WrongName) => format!("for {names}, not for {}", cluster.api_host()),
+        _ => format!("from \"{issuer}\", which the kubeconfig does not trust"),
     };
     let finding = RULE
         .critical(format!("{who} serves a certificate {what}"))
         .part(Part::Certificate(Holder::Api))
         .explains(Part::Endpoint)
         .evidence([served_certificate(probe, leaf)]);
-    let finding = finding.each(&bad, |finding, server| {
-        server_at_fault(cluster, finding, server)
-    });
-    let finding = match bad.first() {
-        Some(_) if leaf.not_after < cluster.clock => finding.with(
-            "holders",
-            Fact::from_iter(bad.iter().map(|server| server.name)),
-        ),
-        Some(_) => finding,
-        None => finding.subject("endpoint"),
-    };
-    let impact = format!(
-        "New connections that reach it fail. {}",
-        servers.redundancy()
-    );
-    vec![
-        finding
-            .impact((!bad.is_empty()).then_some(impact))
-            .next([inspect_certificate(cluster, probe)]),
-    ]
+    Some(finding.next([inspect_certificate(cluster, probe)]))
 }
 
 #[cfg(test)]

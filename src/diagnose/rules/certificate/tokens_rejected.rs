@@ -1,105 +1,67 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::complaint::Target;
 
 static RULE: RuleId = RuleId("certificate.tokens-rejected");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, _| *part == Part::Tokens)
-        .iter()
-        .filter_map(|accusation| finding(cluster, accusation))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    let is_a_rejection =
-        |witness: &&Witness| witness.quote.complaint_of(&Target::ClientToken).is_some();
-    let rejections: Vec<_> = cluster.witnesses().iter().filter(is_a_rejection).collect();
-    // The API server is a second witness if it logs the rejections.
-    if !accusation.is_repeated() || (rejections.is_empty() && accusation.names().len() < 2) {
+pub fn check(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
+    if accusation.part != Part::Tokens || !accusation.is_repeated() {
         return None;
     }
-    let odd = odd_master(cluster, &rejections);
-    let summary = match odd {
-        Some(node) => format!(
-            "{node} seems to have another service-account key than its peers: the tokens of {} are rejected",
-            accusation.who()
-        ),
-        None => format!(
-            "the API rejects the service-account tokens of {}",
-            accusation.who()
-        ),
-    };
-    let mut finding = accusation.finding(cluster, &RULE, summary);
-    finding = match odd {
-        Some(node) => finding.about(&ObjectId::node(node)).repaired_on(node).with(
-            "shared",
-            Fact::from_iter(["/etc/kubernetes/pki/sa.key", "/etc/kubernetes/pki/sa.pub"]),
-        ),
-        None => finding.subject("service-account tokens"),
-    };
-    if let Some(issuer) = ClusterSetting::all(cluster.state)
-        .iter()
-        .find(|setting| setting.field == "spec.serviceAccountIssuer" && !setting.value.is_empty())
-    {
-        finding = finding.set_by(cluster, issuer);
+    let mut rejections: Vec<_> = cluster.witnesses().iter().collect();
+    rejections.retain(|witness| witness.quote.complaint_of(&Target::ClientToken).is_some());
+    // The API server is a second witness if it logs the rejections.
+    if rejections.is_empty() && accusation.names().len() < 2 {
+        return None;
     }
-    for rejection in rejections.iter().take(3) {
-        finding = finding
-            .evidence([rejection.evidence.clone()])
-            .log(rejection.log.clone());
-    }
-    let keys = Shell(cluster).kubectl(
-        "get --raw /openid/v1/jwks",
-        &[],
-        "The keys that one API server trusts; ask each with --server.",
-    );
-    Some(
+    let who = accusation.who();
+    let mut finding = if let Some(node) = odd_master(cluster, &rejections) {
+        let summary = format!(
+            "{node} seems to have another service-account key than its peers: the tokens of {who} are rejected"
+        );
+        let keys = Fact::from_iter(["/etc/kubernetes/pki/sa.key", "/etc/kubernetes/pki/sa.pub"]);
+        let finding = accusation.finding(cluster, &RULE, summary);
         finding
-            .needs(Need::unwell(Part::Any(Class::Certificate)))
-            .next([keys, accusation.show(cluster)]),
-    )
+            .about_node(node)
+            .repaired_on(node)
+            .with("shared", keys)
+    } else {
+        let summary = format!("the API rejects the service-account tokens of {who}");
+        let finding = accusation.finding(cluster, &RULE, summary);
+        finding.subject("service-account tokens")
+    };
+    let issuer =
+        cluster.setting(|own| own.field == "spec.serviceAccountIssuer" && !own.value.is_empty());
+    let why = "The keys that one API server trusts; ask each with --server.";
+    finding = finding
+        .each(issuer, |finding, issuer| finding.set_by(cluster, &issuer))
+        .each(rejections.into_iter().take(3), Finding::cites)
+        .needs(Need::unwell(Part::Any(Class::Certificate)))
+        .next([Shell(cluster).kubectl("get --raw /openid/v1/jwks", &[], why)]);
+    Some(finding.next([accusation.show(cluster)]))
 }
 
 /// It rejects the tokens that all the others signed, so it rejects the most. Failing that, it is the one that is new.
 fn odd_master<'c>(cluster: &'c Cluster<'_>, rejections: &[&'c Witness]) -> Option<&'c str> {
     let mut counts = BTreeMap::<&str, i64>::new();
-    for rejection in rejections {
-        if let Origin::ApiServer(Some(node)) = &rejection.quote.origin
-            && rejection
-                .quote
-                .complaints
-                .iter()
-                .any(|complaint| complaint.mode == Mode::BadSignature)
+    for Witness { quote, count, .. } in rejections {
+        let mut modes = quote.complaints.iter().map(|complaint| complaint.mode);
+        if let Origin::ApiServer(Some(node)) = &quote.origin
+            && modes.contains(&Mode::BadSignature)
         {
-            *counts.entry(node).or_default() += rejection.count;
+            *counts.entry(node).or_default() += count;
         }
     }
-    let (loudest, most) = counts.iter().max_by_key(|(_, count)| **count)?;
-    if cluster.masters.len() < 2 {
-        return None;
-    }
-    if counts
+    let most = counts
         .values()
-        .filter(|count| **count * 3 > most * 2)
-        .count()
-        == 1
-    {
+        .max()
+        .filter(|_| cluster.masters.len() >= 2)?;
+    let loud = counts.iter().filter(|(_, count)| **count * 3 > most * 2);
+    if let Ok((loudest, _)) = loud.exactly_one() {
         return Some(loudest);
     }
-    let started = |node: &Node<'_>| {
-        cluster
-            .static_pod(Operand::API_SERVER, node.name())?
-            .0
-            .created()
-    };
-    let mut new = cluster
-        .masters
-        .iter()
-        .filter(|node| !cluster.has_lasted(started(node), Span::days(1)));
-    match (new.next(), new.next()) {
-        (Some(only), None) => Some(only.name()),
-        _ => None,
-    }
+    let started = |node| cluster.static_pod(Operand::API_SERVER, node)?.0.created();
+    let masters = cluster.masters.iter().map(|node| node.name());
+    let new = masters.filter(|node| !cluster.has_lasted(started(*node), Span::days(1)));
+    new.exactly_one().ok()
 }
 
 #[cfg(test)]

@@ -2,29 +2,14 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("client.clock-skew");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let skew = cluster.skew();
-    let side = if skew > Span::zero() {
-        "ahead of"
-    } else {
-        "behind"
-    };
-    let summary = format!(
-        "the server's clock is {} {side} ours",
-        text::span(skew.abs())
-    );
-    let finding = RULE
-        .info(summary.clone())
-        .subject("clock")
-        .evidence([Evidence::new("the Date header of /readyz", summary, None).into_proof()]);
-    let is_skewed = skew
-        .abs()
-        .to_std()
-        .is_ok_and(|skew| skew > cluster.thresholds().clock_skew);
-    is_skewed
-        .then(|| finding.next([Command::shell("date -u", &[], "This machine's time.")]))
-        .into_iter()
-        .collect()
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    if cluster.skew().abs().to_std().ok()? <= cluster.thresholds().clock_skew {
+        return None;
+    }
+    let summary = format!("the server's clock is {}", against_ours(cluster.skew()));
+    let measured = Evidence::proof("the Date header of /readyz", &summary);
+    let finding = RULE.info(summary).subject("clock").evidence([measured]);
+    Some(finding.next([Command::shell("date -u", &[], "This machine's time.")]))
 }
 
 #[cfg(test)]

@@ -2,29 +2,15 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("client.credentials-rejected");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |problem: &str| {
-        let fix = if cluster.flavor == Flavor::OpenShift {
-            "run `oc login`"
-        } else {
-            "log in again, or check the kubeconfig's user"
-        };
-        let finding = RULE
-            .warning(format!("{problem}; {fix}"))
-            .subject("credentials")
-            .evidence([Evidence::new("authentication", problem, None).into_proof()]);
-        finding.next([Shell(cluster).kubectl(
-            "config view --minify",
-            &[],
-            "Which user and server the kubeconfig names.",
-        )])
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let problem = cluster.state.credentials_problem()?;
+    let fix = match cluster.flavor {
+        Flavor::OpenShift => "run `oc login`",
+        Flavor::Kubernetes => "log in again, or check the kubeconfig's user",
     };
-    cluster
-        .state
-        .credentials_problem()
-        .into_iter()
-        .map(finding)
-        .collect()
+    let refusal = Evidence::proof("authentication", problem);
+    let finding = RULE.warning(format!("{problem}; {fix}"));
+    Some(finding.subject("credentials").evidence([refusal]))
 }
 
 #[cfg(test)]

@@ -2,36 +2,16 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("client.rights-missing");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let forbidden = cluster
-        .state
-        .sources()
-        .values()
-        .filter(|source| source.state == SyncState::Forbidden);
-    let rights: BTreeSet<_> = forbidden
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let sources = cluster.state.sources().values();
+    let rights: BTreeSet<_> = sources
+        .filter(|source| source.state == SyncState::Forbidden)
         .filter_map(|source| Some(source.problem.as_ref()?.to_string()))
         .collect();
-    let finding = RULE
-        .info(format!(
-            "we lack the right to {}",
-            text::some_of(&rights, 3)
-        ))
-        .subject("rights");
-    let finding = finding.evidence([Evidence::new(
-        "RBAC",
-        format!("forbidden: {}", text::some_of(&rights, 60)),
-        None,
-    )]);
-    (!rights.is_empty())
-        .then(|| {
-            finding.next([Shell(cluster).kubectl(
-                "auth can-i --list",
-                &[],
-                "What your credentials may do.",
-            )])
-        })
-        .into_iter()
-        .collect()
+    let summary = format!("we lack the right to {}", text::some_of(&rights, 3));
+    let all = format!("forbidden: {}", text::some_of(&rights, 60));
+    let evidence = Evidence::new("RBAC", all, None);
+    (!rights.is_empty()).then(|| RULE.info(summary).subject("rights").evidence([evidence]))
 }
 
 #[cfg(test)]

@@ -3,27 +3,14 @@ use crate::model::complaint::Policy;
 
 static RULE: RuleId = RuleId("config.admission-refuses");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, _| matches!(part, Part::Policy(_)))
-        .iter()
-        .filter_map(|accusation| finding(cluster, accusation))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
+pub fn check(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
     let Part::Policy(policy) = &accusation.part else {
         return None;
     };
-    let namespace = &*accusation.witnesses[0].object.namespace;
-    let words = match policy {
-        Policy::SecurityContextConstraints => objections(&accusation.witnesses[0].quote.text),
-        _ => None,
-    };
-    let summary = format!(
-        "{policy} refuses {}: {}",
-        accusation.who(),
-        words.unwrap_or_else(|| accusation.words())
-    );
+    let Witness { object, quote, .. } = accusation.witnesses[0];
+    let namespace = &*object.namespace;
+    let words = objections(&quote.text).unwrap_or_else(|| accusation.words());
+    let summary = format!("{policy} refuses {}: {words}", accusation.who());
     let finding = accusation.finding(cluster, &RULE, summary).beyond_doubt();
     let object = match policy {
         Policy::Validating(name) => ObjectId::new(Kind::AdmissionPolicy, "", name),
@@ -34,35 +21,23 @@ fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding
         _ => ObjectId::new(Kind::Namespace, "", namespace),
     };
     // A namespace is only ever labelled, and a policy's binding changed. Nothing but a quota is taken away.
+    let binding = text::between(&quote.text, "with binding '", "'");
+    let of_the_system = is_system_namespace(namespace).then_some(&object);
     let finding = match policy {
-        Policy::Validating(_) => finding.with(
-            "binding",
-            text::between(&accusation.witnesses[0].quote.text, "with binding '", "'"),
-        ),
-        Policy::Quota(Some(_)) => {
-            finding.with("object", is_system_namespace(namespace).then_some(&object))
-        }
-        _ => finding.with(
-            "system_namespace",
-            is_system_namespace(namespace).then_some(&object),
-        ),
+        Policy::Validating(_) => finding.with("binding", binding),
+        Policy::Quota(Some(_)) => finding.with("object", of_the_system),
+        _ => finding.with("system_namespace", of_the_system),
     };
-    Some(
-        finding
-            .about(&object)
-            .next([Shell(cluster).describe(&object), accusation.show(cluster)]),
-    )
+    let next = [Shell(cluster).describe(&object), accusation.show(cluster)];
+    Some(finding.about(&object).next(next))
 }
 
-/// The refusal lists every SCC. Only those that the pod may use say what is wrong with it.
+/// OpenShift's refusal lists every SCC. Only those that the pod may use say what is wrong with it.
 fn objections(refusal: &str) -> Option<String> {
     let (_, list) = refusal.split_once("security context constraint: [")?;
-    let entries = list
-        .trim_end_matches(']')
-        .split(", ")
-        .filter(|entry| !entry.contains("not usable by user"));
-    let entries: Vec<_> = entries.collect();
-    (!entries.is_empty()).then(|| text::some_of(entries.iter().rev(), 2))
+    let entries = list.trim_end_matches(']').rsplit(", ");
+    let usable = entries.filter(|entry| !entry.contains("not usable by user"));
+    Some(text::some_of(usable, 2)).filter(|objections| !objections.is_empty())
 }
 
 #[cfg(test)]

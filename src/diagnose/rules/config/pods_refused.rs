@@ -12,54 +12,33 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         Part::Webhook(_) => mode == Mode::Denied,
         _ => false,
     };
-    accusations(cluster, is_cluster_wide)
-        .iter()
-        .filter_map(|accusation| finding(cluster, accusation))
+    let all = accusations(cluster, is_cluster_wide);
+    all.into_iter()
+        .filter_map(|one| finding(cluster, one.witnesses))
         .collect()
 }
 
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    let is_a_new_workloads = |witness: &&&Witness| {
-        let kinds = [
-            Kind::ReplicaSet,
-            Kind::Deployment,
-            Kind::DaemonSet,
-            Kind::StatefulSet,
-        ];
-        kinds.contains(&witness.object.kind) && !cluster.has_lasted(witness.first, Span::days(1))
-    };
-    let refused: Vec<_> = accusation
-        .witnesses
-        .iter()
-        .filter(is_a_new_workloads)
-        .collect();
-    let namespaces: BTreeSet<_> = refused
-        .iter()
-        .map(|witness| &witness.object.namespace)
-        .collect();
-    if namespaces.len() < WIDESPREAD {
+fn finding(cluster: &Cluster<'_>, mut refused: Vec<&Witness>) -> Option<Finding> {
+    refused.retain(|witness| {
+        let kind = &witness.object.kind;
+        matches!(
+            kind,
+            Kind::ReplicaSet | Kind::Deployment | Kind::DaemonSet | Kind::StatefulSet
+        ) && !cluster.has_lasted(witness.first, Span::days(1))
+    });
+    let namespaces: BTreeSet<_> = refused.iter().map(|one| &one.object.namespace).collect();
+    let (count, names) = (namespaces.len(), text::some_of(&namespaces, 3));
+    if count < WIDESPREAD {
         return None;
     }
-    let mut finding = RULE
-        .critical(format!(
-            "pods are refused in {} namespaces: {}",
-            namespaces.len(),
-            text::some_of(&namespaces, 3)
-        ))
-        .subject("pods")
-        .impact("Workloads there cannot roll out, or replace a lost pod.".to_owned())
-        .next([Shell(cluster).kubectl(
-            "get events -A --field-selector reason=FailedCreate",
-            &[],
-            "Every refusal.",
-        )]);
+    let mut finding = RULE.critical(format!("pods are refused in {count} namespaces: {names}"));
     for witness in refused.into_iter().take(4) {
         finding = finding
             .repeats(witness)
             .since(witness.first)
             .evidence([witness.evidence.clone()]);
     }
-    Some(finding)
+    Some(finding.subject("pods"))
 }
 
 #[cfg(test)]

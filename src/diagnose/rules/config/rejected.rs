@@ -1,5 +1,4 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::complaint::{Complaint, Target};
 
 static RULE: RuleId = RuleId("config.rejected");
 
@@ -15,102 +14,60 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 }
 
 fn is_about_configuration(cluster: &Cluster<'_>, condition: &ControllerCondition<'_>) -> bool {
-    let complaints = Complaint::parse(&condition.message);
-    let blames_another = complaints.iter().any(|complaint| {
-        !matches!(
-            complaint.target,
+    let (message, controller) = (&condition.message, condition.controller());
+    let complaints = Complaint::parse(message);
+    let is_no_other = |target: &Target| {
+        matches!(
+            target,
             Target::Itself | Target::Object { .. } | Target::Pods
         )
-    });
-    if blames_another
-        || text::contains_any(
-            &condition.message,
-            &["connection refused", "etcd-endpoints"],
-        )
-    {
+    };
+    let blames_another = !complaints.iter().all(|one| is_no_other(&one.target));
+    if blames_another || text::contains_any(message, &["connection refused", "etcd-endpoints"]) {
         return false;
     }
-    let controller = condition.controller();
     if condition.operand().is_some() {
-        return matches!(
-            controller,
-            "ConfigObservation" | "AuditPolicy" | "WorkerLatencyProfile"
-        ) || controller.starts_with("Encryption");
+        let observers = ["ConfigObservation", "AuditPolicy", "WorkerLatencyProfile"];
+        return observers.contains(&controller) || controller.starts_with("Encryption");
     }
     let calls_it_invalid = condition.reason.contains("Invalid")
-        || complaints
-            .iter()
-            .any(|complaint| complaint.mode == Mode::Invalid);
+        || complaints.iter().any(|one| one.mode == Mode::Invalid);
     // Other operators also call their own objects invalid, so the message has to quote an administrator's value.
     (calls_it_invalid || controller.ends_with("ConfigObservation"))
-        && quoted_setting(cluster, condition).is_some()
+        && cluster.setting(|one| is_quoted(one, condition)).is_some()
 }
 
 fn finding(cluster: &Cluster<'_>, condition: &ControllerCondition<'_>) -> Finding {
-    let finding = match quoted_setting(cluster, condition)
-        .or_else(|| setting_of_controller(cluster, condition))
-    {
-        Some(setting) => RULE
-            .warning(format!(
-                "{} is rejected: {}",
-                text::brief(&setting.to_string(), 160),
-                gist(condition)
-            ))
+    let (operator, gist) = (condition.operator, gist(condition));
+    let is_its_field = |setting: &ClusterSetting<'_>| match condition.controller() {
+        "AuditPolicy" => setting.field.starts_with("spec.audit"),
+        other => other.starts_with("Encryption") && setting.field.starts_with("spec.encryption"),
+    };
+    let quoted = cluster.setting(|setting| is_quoted(setting, condition));
+    let finding = if let Some(setting) = quoted.or_else(|| cluster.setting(is_its_field)) {
+        let stated = text::brief(&setting.to_string(), 160);
+        let path = setting.field.replace(['.', '['], "/").replace(']', "");
+        let trimmed = Some(setting.value.trim()).filter(|trimmed| *trimmed != setting.value);
+        RULE.warning(format!("{stated} is rejected: {gist}"))
             .set_by(cluster, &setting)
             .with("object", &setting.object.id)
-            .with(
-                "pointer",
-                format!(
-                    "/{}",
-                    setting.field.replace(['.', '['], "/").replace(']', "")
-                ),
-            )
-            .with(
-                "trimmed",
-                Some(setting.value.trim()).filter(|trimmed| *trimmed != setting.value),
-            ),
-        None => RULE
-            .warning(format!(
-                "{} rejects the cluster's configuration: {}",
-                condition.operator,
-                gist(condition)
-            ))
-            .about(&condition.holder.id),
+            .with("pointer", format!("/{path}"))
+            .with("trimmed", trimmed)
+    } else {
+        let summary = format!("{operator} rejects the cluster's configuration: {gist}");
+        RULE.warning(summary).about(&condition.holder.id)
     };
+    let rollout = condition.operand().map(|own| Part::Rollout(own.name));
     finding
         .reported_by(condition)
         .part(Part::Other("the cluster's configuration".to_owned()))
-        .each(condition.operand(), |finding, operand| {
-            finding.explains(Part::Rollout(operand.name))
-        })
+        .each(rollout, Finding::explains)
         .next([Shell(cluster).show(&condition.holder.id)])
 }
 
-fn quoted_setting<'a>(
-    cluster: &Cluster<'a>,
-    condition: &ControllerCondition<'_>,
-) -> Option<ClusterSetting<'a>> {
-    let is_quoted = |setting: &ClusterSetting<'_>| {
-        setting.value.len() >= MIN_VALUE_LENGTH
-            && text::mentions(&condition.message, setting.value.trim())
-    };
-    ClusterSetting::all(cluster.state)
-        .into_iter()
-        .find(is_quoted)
-}
-
-fn setting_of_controller<'a>(
-    cluster: &Cluster<'a>,
-    condition: &ControllerCondition<'_>,
-) -> Option<ClusterSetting<'a>> {
-    let field = match condition.controller() {
-        "AuditPolicy" => "spec.audit",
-        controller if controller.starts_with("Encryption") => "spec.encryption",
-        _ => return None,
-    };
-    ClusterSetting::all(cluster.state)
-        .into_iter()
-        .find(|setting| setting.field.starts_with(field))
+fn is_quoted(setting: &ClusterSetting<'_>, condition: &ControllerCondition<'_>) -> bool {
+    setting.value.len() >= MIN_VALUE_LENGTH
+        && text::mentions(&condition.message, setting.value.trim())
 }
 
 #[cfg(test)]

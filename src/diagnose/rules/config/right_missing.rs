@@ -2,57 +2,29 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.right-missing");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, _| matches!(part, Part::Rights(_)))
-        .iter()
-        .filter_map(|accusation| finding(cluster, accusation))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    // A starting API server refuses everyone until it has read the roles.
-    let is_current = |witness: &&&Witness| {
-        witness.is_platform
-            && witness
-                .last
-                .is_none_or(|last| !cluster.has_lasted(Some(last), Span::minutes(5)))
-    };
-    let witness = accusation.witnesses.iter().find(is_current)?;
-    let refusal = Refusal::parse(&witness.quote.text)?;
-    let Refusal {
-        user,
-        verb,
-        resource,
-        ..
-    } = &refusal;
-    if !accusation.is_repeated() {
+pub fn check(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
+    if !matches!(accusation.part, Part::Rights(_)) || !accusation.is_repeated() {
         return None;
     }
-    let summary = format!(
-        "{} is forbidden to {verb} {resource}, as {user}",
-        witness.name
-    );
-    let is_a_built_in_controller =
-        user.starts_with("system:serviceaccount:kube-system:") && user.ends_with("-controller");
-    let refusals: Vec<_> = accusation
-        .witnesses
-        .iter()
-        .filter(is_current)
-        .filter_map(|witness| Refusal::parse(&witness.quote.text))
-        .collect();
-    let confirm = Shell(cluster).can_i(&refusal);
-    Some(
-        accusation
-            .finding(cluster, &RULE, summary)
-            .beyond_doubt()
-            .subject(user)
-            .with(
-                "has_default_role",
-                user.starts_with("system:kube-") || is_a_built_in_controller,
-            )
-            .grants(&refusals)
-            .next([confirm, accusation.show(cluster)]),
-    )
+    // A starting API server refuses everyone until it has read the roles.
+    let is_current = |last| !cluster.has_lasted(Some(last), Span::minutes(5));
+    let mut witnesses = accusation.witnesses.clone();
+    witnesses.retain(|witness| witness.is_platform && witness.last.is_none_or(is_current));
+    let refusal_in = |witness: &&Witness| Refusal::parse(&witness.quote.text);
+    let refusals: Vec<_> = witnesses.iter().filter_map(refusal_in).collect();
+    let (who, refusal) = (&witnesses.first()?.name, refusals.first()?);
+    let (user, verb, resource) = (&refusal.user, &refusal.verb, &refusal.resource);
+    let summary = format!("{who} is forbidden to {verb} {resource}, as {user}");
+    let is_built_in = user.starts_with("system:kube-")
+        || (user.starts_with("system:serviceaccount:kube-system:")
+            && user.ends_with("-controller"));
+    let finding = accusation
+        .finding(cluster, &RULE, summary)
+        .beyond_doubt()
+        .subject(user)
+        .with("has_default_role", is_built_in)
+        .grants(&refusals);
+    Some(finding.next([Shell(cluster).can_i(refusal), accusation.show(cluster)]))
 }
 
 #[cfg(test)]

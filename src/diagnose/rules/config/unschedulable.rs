@@ -2,68 +2,37 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.unschedulable");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, _| {
-        *part == Part::Scheduling(Obstacle::Placement)
-    })
-    .iter()
-    .filter_map(|accusation| finding(cluster, accusation))
-    .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    let pods: Vec<_> = accusation
-        .witnesses
-        .iter()
-        .filter_map(|witness| cluster.state.get(&witness.object))
-        .filter(|object| object.id.kind == Kind::Pod)
-        .map(Pod)
-        .collect();
-    let unmet = pods.iter().find_map(|pod| {
-        let mut selector = pod.spec().node_selector();
-        selector.find(|label| cluster.nodes().all(|node| !node.has_label(label)))
-    });
-    let why = match &unmet {
+pub fn check(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
+    if accusation.part != Part::Scheduling(Obstacle::Placement) {
+        return None;
+    }
+    let witnesses = accusation.witnesses.iter();
+    let pods = witnesses.filter_map(|witness| cluster.pod(&witness.object));
+    let labels: Vec<_> = pods.flat_map(|pod| pod.spec().node_selector()).collect();
+    let is_unmet = |label: &&String| cluster.nodes().all(|node| !node.has_label(label));
+    let why = match labels.iter().find(is_unmet) {
         Some(label) => format!("none has the label {label}"),
         None => accusation.words(),
     };
-    let stuck: BTreeSet<_> = cluster
-        .failing_workloads()
-        .iter()
-        .filter(|workload| accusation.names().contains(&*workload.id.name))
-        .map(|workload| &workload.id)
-        .collect();
+    let names = accusation.names();
+    let failing = cluster.failing_workloads().iter().map(|one| &one.id);
+    let stuck: BTreeSet<_> = failing.filter(|id| names.contains(&*id.name)).collect();
     let who = if stuck.is_empty() {
         accusation.who()
     } else {
         text::some_of(stuck.iter().map(|id| &id.name), 3)
     };
-    let mut finding = accusation
-        .finding(cluster, &RULE, format!("no node fits {who}: {why}"))
-        .beyond_doubt();
-    let default_selector = ClusterSetting::all(cluster.state)
-        .into_iter()
-        .find(|setting| setting.field == "spec.defaultNodeSelector");
-    if let Some(setting) = default_selector
-        && pods.iter().any(|pod| {
-            pod.spec()
-                .node_selector()
-                .any(|label| setting.value.contains(&label))
-        })
+    let mut finding = accusation.finding(cluster, &RULE, format!("no node fits {who}: {why}"));
+    if let Some(setting) = cluster.setting(|setting| setting.field == "spec.defaultNodeSelector")
+        && labels.iter().any(|label| setting.value.contains(label))
     {
         finding.summary += &format!(" (from {setting})");
         finding = finding.set_by(cluster, &setting);
     }
-    let nodes = Shell(cluster).kubectl(
-        "get nodes --show-labels",
-        &[],
-        "The labels that the nodes have.",
-    );
-    Some(
-        finding
-            .each(stuck, Finding::about)
-            .next([accusation.show(cluster), nodes]),
-    )
+    let why = "The labels that the nodes have.";
+    let nodes = Shell(cluster).kubectl("get nodes --show-labels", &[], why);
+    let finding = finding.beyond_doubt().each(stuck, Finding::about);
+    Some(finding.next([accusation.show(cluster), nodes]))
 }
 
 #[cfg(test)]

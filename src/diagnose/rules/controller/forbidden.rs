@@ -2,48 +2,26 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("controller.forbidden");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    cluster
-        .controllers()
-        .filter_map(|(extension, controller)| finding(cluster, extension, controller))
-        .collect()
-}
-
-fn finding<'a>(
+pub fn check<'a>(
     cluster: &Cluster<'a>,
     extension: &Extension<'a>,
     controller: &Controller<'_>,
 ) -> Option<Finding> {
     let workload = controller.workload;
-    let user = format!(
-        "system:serviceaccount:{}:{}",
-        workload.0.namespace(),
-        workload.service_account()
-    );
-    let refusals = said_by_controller(cluster, controller, |sample| {
+    let (namespace, account) = (workload.0.namespace(), workload.service_account());
+    let user = format!("system:serviceaccount:{namespace}:{account}");
+    let lines = said_by_controller(cluster, controller, |sample| {
         sample.phrases().mode() == Some(Mode::Forbidden) && sample.text.contains(&user)
     });
-    let refused: Vec<_> = refusals
-        .iter()
-        .filter_map(|said| Refusal::parse(said.line))
-        .collect();
-    let first = refused.first()?;
-    let rights: BTreeSet<_> = refused.iter().map(Refusal::to_string).collect();
+    let refusals = lines.iter().filter_map(|said| Refusal::parse(said.line));
+    let refusals: Vec<_> = refusals.collect();
+    let confirm = Shell(cluster).can_i(refusals.first()?);
+    let rights = text::some_of(refusals.iter().map(Refusal::to_string).sorted().dedup(), 3);
     let does_harm = workload.is_down() || extension.has_work_undone(cluster.state);
-    let summary = format!(
-        "{} is forbidden to {}",
-        workload.0.name(),
-        text::some_of(&rights, 3)
-    );
-    let finding = controller_at_fault(
-        cluster,
-        RULE.finding(Severity::warning_if(does_harm), summary),
-        controller,
-    )
-    .next([Shell(cluster).can_i(first)])
-    .rests_on(cluster, &refusals)
-    .grants(&refused);
-    Some(finding)
+    let summary = format!("{} is forbidden to {rights}", workload.0.name());
+    let finding = RULE.finding(Severity::warning_if(does_harm), summary);
+    let finding = controller_at_fault(cluster, finding, controller).next([confirm]);
+    Some(finding.rests_on(cluster, &lines).grants(&refusals))
 }
 
 #[cfg(test)]

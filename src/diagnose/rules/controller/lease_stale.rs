@@ -2,44 +2,29 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("controller.lease-stale");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |(_, controller): (&Extension<'_>, &Controller<'_>)| {
-        let (workload, lease) = (controller.workload, controller.lease(cluster.state)?);
-        let renewed = cluster
-            .lapsed(lease)
-            .filter(|renewed| !workload.is_down() && cluster.age(*renewed) > BLIP)?;
-        let finding = RULE
-            .warning(format!(
-                "{} has not renewed its leader Lease{}",
-                workload.0.name(),
-                cluster.for_how_long(Some(renewed))
-            ))
-            .since(renewed);
-        let held = Evidence::lease(lease);
-        let logs: Vec<_> = workload
-            .pods(cluster.state)
-            .map(|pod| pod.log(pod.main_container(), false))
-            .collect();
-        let finding = controller_at_fault(cluster, finding.evidence([held]), controller)
-            .next(logs.first().map(|log| Shell(cluster).show_log(log)));
-        Some(
-            finding
-                .needs(Need::out(Part::Api))
-                .each(
-                    logs.iter().flat_map(|log| {
-                        cluster
-                            .witnesses()
-                            .iter()
-                            .filter(move |witness| witness.log.as_ref() == Some(log))
-                    }),
-                    Finding::repeats,
-                )
-                .next([Shell(cluster).show(&lease.id)])
-                .log(logs)
-                .want(Scope::within(Kind::Pod, workload.0.namespace())),
-        )
-    };
-    cluster.controllers().filter_map(finding).collect()
+pub fn check(
+    cluster: &Cluster<'_>,
+    _: &Extension<'_>,
+    controller: &Controller<'_>,
+) -> Option<Finding> {
+    let (workload, lease) = (controller.workload, controller.lease(cluster.state)?);
+    if cluster.age(cluster.lapsed(lease)?) <= BLIP || workload.is_down() {
+        return None;
+    }
+    let mut finding = stale_lease(cluster, &RULE, workload, lease);
+    let mut logs = Vec::new();
+    for pod in workload.pods(cluster.state) {
+        let log = pod.log(pod.main_container(), false);
+        let witnesses = cluster.witnesses().iter();
+        let in_it = witnesses.filter(|witness| witness.log.as_ref() == Some(&log));
+        finding = finding.each(in_it, Finding::repeats);
+        logs.push(log);
+    }
+    let finding = controller_at_fault(cluster, finding, controller)
+        .needs(Need::out(Part::Api))
+        .offers(cluster, logs)
+        .next([Shell(cluster).show(&lease.id)]);
+    Some(finding.want(Scope::within(Kind::Pod, workload.0.namespace())))
 }
 
 #[cfg(test)]

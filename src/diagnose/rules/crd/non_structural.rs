@@ -2,22 +2,12 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("crd.non-structural");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |crd: &Object| {
-        let violation = crd.condition_if_true("NonStructuralSchema")?;
-        let summary = format!(
-            "the CRD {} has a non-structural schema: {}",
-            crd.name(),
-            log::reason(violation.message())
-        );
-        Some(crd_at_fault(
-            cluster,
-            RULE.warning(summary),
-            crd,
-            Some(violation),
-        ))
-    };
-    cluster.unquiet_crds().filter_map(finding).collect()
+pub fn check(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+    let violation = crd.0.condition_if_true("NonStructuralSchema")?;
+    let (name, reason) = (crd.0.name(), log::reason(violation.message()));
+    let summary = format!("the CRD {name} has a non-structural schema: {reason}");
+    let finding = RULE.warning(summary);
+    Some(crd_at_fault(cluster, finding, crd, Some(violation)))
 }
 
 #[cfg(test)]

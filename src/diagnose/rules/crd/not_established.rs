@@ -2,30 +2,13 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("crd.not-established");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    cluster
-        .unquiet_crds()
-        .filter_map(|crd| finding(cluster, Crd(crd)))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
-    let refused = ["NamesAccepted", "Established"]
-        .into_iter()
-        .find_map(|name| {
-            crd.0
-                .condition(name)
-                .filter(|condition| condition.is_false())
-        })?;
-    if refused.name() == "Established" && !cluster.has_lasted(refused.since(), BLIP) {
-        return None;
-    }
-    let mut summary = format!(
-        "the CRD {} is not established: {}",
-        crd.0.name(),
-        refused.message()
-    );
-    let taken = text::between(refused.message(), "\"", "\"");
+pub fn check(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+    let failed = |name| crd.0.condition(name).filter(|own| own.is_false());
+    let overdue = failed("Established").filter(|own| cluster.has_lasted(own.since(), BLIP));
+    let refused = failed("NamesAccepted").or(overdue)?;
+    let (name, message) = (crd.0.name(), refused.message());
+    let mut summary = format!("the CRD {name} is not established: {message}");
+    let taken = text::between(message, "\"", "\"");
     let holds_it = |other: &Crd<'_>| {
         other.0.id != crd.0.id
             && other.group() == crd.group()
@@ -34,12 +17,8 @@ fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
     if let Some(holder) = cluster.state.all(&Kind::Crd).map(Crd).find(holds_it) {
         summary += &format!(" by {}", holder.0.name());
     }
-    Some(crd_at_fault(
-        cluster,
-        RULE.warning(summary),
-        crd.0,
-        Some(refused),
-    ))
+    let finding = RULE.warning(summary);
+    Some(crd_at_fault(cluster, finding, crd, Some(refused)))
 }
 
 #[cfg(test)]

@@ -2,29 +2,13 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("crd.stored-version-unserved");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |object: &Object| {
-        let stale = Crd(object).unserved_stored_version()?;
-        let finding = RULE.warning(format!(
-            "the CRD {} still stores {stale}, which it no longer serves",
-            object.name()
-        ));
-        let stored = Evidence::fact(
-            object,
-            format!(
-                "status.storedVersions: {}",
-                text::some_of(Crd(object).stored_versions(), 10)
-            ),
-        )
-        .into_proof();
-        Some(crd_at_fault(
-            cluster,
-            finding.evidence([stored]),
-            object,
-            None,
-        ))
-    };
-    cluster.unquiet_crds().filter_map(finding).collect()
+pub fn check(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+    let (name, stale) = (crd.0.name(), crd.unserved_stored_version()?);
+    let summary = format!("the CRD {name} still stores {stale}, which it no longer serves");
+    let versions = text::some_of(crd.stored_versions(), 10);
+    let stored = Evidence::proof(&crd.0.id, format!("status.storedVersions: {versions}"));
+    let finding = RULE.warning(summary).evidence([stored]);
+    Some(crd_at_fault(cluster, finding, crd, None))
 }
 
 #[cfg(test)]

@@ -2,48 +2,21 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("crd.terminating");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |object: &Object| {
-        let deleted = object
-            .deleted()
-            .filter(|deleted| cluster.age(*deleted) > BLIP)?;
-        let kind = Crd(object).kind();
-        let left: Vec<_> = cluster
-            .state
-            .unwell(&kind)
-            .map(|(resource, _)| resource)
-            .collect();
-        let held = left.first().map(|first| {
-            format!(
-                ", held by {} ({})",
-                text::some_of(left.iter().map(|r| r.id.path()), 2),
-                text::some_of(extension::finalizers(first), 2)
-            )
-        });
-        let finding = RULE.warning(format!(
-            "the CRD {} has been terminating{}{}",
-            object.name(),
-            cluster.for_how_long(Some(deleted)),
-            held.unwrap_or_default()
-        ));
-        let remaining =
-            Shell(cluster).kubectl("get {} -A", &[object.name()], "The resources that remain.");
-        let finding = finding
-            .since(deleted)
-            .evidence([Evidence::new(
-                &object.id,
-                "its deletion was requested",
-                Some(deleted),
-            )])
-            .next([remaining]);
-        Some(crd_at_fault(
-            cluster,
-            finding,
-            object,
-            object.condition_if_true("Terminating"),
-        ))
-    };
-    cluster.unquiet_crds().filter_map(finding).collect()
+pub fn check(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+    let deleted = crd.0.deleted().filter(|at| cluster.age(*at) > BLIP)?;
+    let (name, how_long) = (crd.0.name(), cluster.for_how_long(Some(deleted)));
+    let mut summary = format!("the CRD {name} has been terminating{how_long}");
+    let left: Vec<_> = cluster.state.unwell(&crd.kind()).collect();
+    if let Some((first, _)) = left.first() {
+        let names = text::some_of(left.iter().map(|(resource, _)| resource.id.path()), 2);
+        let finalizers = text::some_of(extension::finalizers(first), 2);
+        summary += &format!(", held by {names} ({finalizers})");
+    }
+    let requested = Evidence::new(&crd.0.id, "its deletion was requested", Some(deleted));
+    let remaining = Shell(cluster).kubectl("get {} -A", &[name], "The resources that remain.");
+    let finding = RULE.warning(summary).onset(requested).next([remaining]);
+    let terminating = crd.0.condition_if_true("Terminating");
+    Some(crd_at_fault(cluster, finding, crd, terminating))
 }
 
 #[cfg(test)]

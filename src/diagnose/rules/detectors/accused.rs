@@ -1,34 +1,20 @@
 //! Witnesses accuse a part that shows nothing itself.
 
+use crate::diagnose::catalogue::when::{Accused, Suspected};
 use crate::diagnose::rules::prelude::*;
-use crate::{
-    diagnose::catalogue::when::{Accused, Suspected},
-    model::complaint::Target,
-};
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for accusation in by_duty(accusations(cluster, |part, mode| {
-        kind_of(part, mode).is_some()
-    })) {
-        let fits =
-            |rule: &&'static Rule| {
-                let mut quotes = accusation
-                    .witnesses
-                    .iter()
-                    .map(|witness| &witness.quote.text);
-                rule.when.accused.as_ref().is_some_and(|when| {
-                    Some(when.part) == kind_of(&accusation.part, accusation.mode)
-                }) && quotes.any(|quote| rule.matches(quote))
-            };
-        if let Some(rule) = cluster.settings.rules().find(fits)
-            && let Some(when) = &rule.when.accused
-            && is_believed(cluster, when, &accusation)
-        {
-            findings.push(finding(cluster, rule, when, &accusation));
-        }
-    }
-    findings
+    let all = accusations(cluster, |part, mode| kind_of(part, mode).is_some());
+    let judge = |accusation: Accusation<'_>| {
+        let kind = kind_of(&accusation.part, accusation.mode)?;
+        let (rule, when) = cluster.settings.rules().find_map(|rule| {
+            let when = rule.when.accused.as_ref().filter(|own| own.part == kind)?;
+            let mut quotes = accusation.witnesses.iter().map(|one| &one.quote.text);
+            quotes.any(|one| rule.matches(one)).then_some((rule, when))
+        })?;
+        is_believed(cluster, when, &accusation).then(|| finding(cluster, rule, when, &accusation))
+    };
+    by_duty(all).into_iter().filter_map(judge).collect()
 }
 
 fn kind_of(part: &Part, mode: Mode) -> Option<Suspected> {
@@ -82,91 +68,59 @@ fn is_believed(cluster: &Cluster<'_>, when: &Accused, accusation: &Accusation<'_
             witnesses.all(|witness| witness.object.kind == Kind::Pod && witness.log.is_none())
         }
         Part::EtcdMember(node) => {
+            let runs_etcd = |host: &Host<'_>| host.state(Program::Etcd) != RunState::Absent;
             cluster.static_pod(Operand::ETCD, node).is_some()
-                || cluster
-                    .hosts()
-                    .iter()
-                    .any(|host| host.state(Program::Etcd) != RunState::Absent)
+                || cluster.hosts().iter().any(runs_etcd)
         }
         _ => false,
     };
     !lies_elsewhere
-        && if when.needs_no_standing {
-            accusation.is_repeated()
-        } else {
-            accusation.is_credible()
-        }
+        && accusation.is_repeated()
+        && (when.needs_no_standing || accusation.is_credible())
 }
-
 fn finding(
     cluster: &Cluster<'_>,
     rule: &'static Rule,
     when: &Accused,
     accusation: &Accusation<'_>,
 ) -> Finding {
-    let callers: BTreeSet<_> = accusation
-        .witnesses
-        .iter()
-        .filter_map(|witness| witness.quote.origin.node())
-        .collect();
+    let (part, callers) = (&accusation.part, accusation.callers());
     // Where the callers on one node alone fail, it is that node which differs.
-    let is_of_a_node = matches!(
-        when.part,
-        Suspected::Clocks | Suspected::Encryption | Suspected::Resolver
-    );
-    let odd = callers
-        .first()
-        .copied()
-        .filter(|_| is_of_a_node && callers.len() == 1);
-    let node = accusation.part.node().or(odd);
-    let setting = setting_behind(cluster, &accusation.part);
+    let is_of_a_node = matches!(part, Part::Clocks | Part::Encryption | Part::Resolver(_));
+    let odd = callers.iter().copied().exactly_one().ok();
+    let node = part.node().or(odd.filter(|_| is_of_a_node));
+    let setting = setting_behind(cluster, part);
     let name = name_of(cluster, accusation, setting.as_ref());
     let summary = rule.summary_with(&[
         ("part", &name),
         ("verb", accusation.mode.verb()),
         ("who", &accusation.who()),
-        (
-            "place",
-            &node.map(|node| format!(" on {node}")).unwrap_or_default(),
-        ),
+        ("place", &whereabouts(node)),
         ("words", &accusation.words()),
     ]);
-    let mut finding = accusation
-        .finding(cluster, rule, summary)
-        .impact(rule.impact.clone());
+    let mut finding = accusation.finding(cluster, rule, summary);
     if when.is_conclusive {
         finding = finding.beyond_doubt();
     }
-    finding = match (node, &accusation.part) {
-        (Some(member), Part::EtcdMember(_)) => finding.near(member),
-        (Some(node), Part::Duty(..) | Part::Runtime(_)) => finding.on(node),
-        (Some(node), _) => finding.about(&ObjectId::node(node)),
-        (None, _) => finding,
+    finding = match part {
+        Part::EtcdMember(_) => finding.each(node, Finding::near),
+        Part::Duty(..) | Part::Runtime(_) => finding.each(node, Finding::on),
+        _ => finding.each(node, Finding::about_node),
     };
-    finding = finding.each(&setting, |finding, setting| {
-        finding.set_by(cluster, setting)
-    });
-    finding = finding.subject(subject_of(cluster, rule, &accusation.part).unwrap_or(name));
-    // A pod whose own network is broken reaches nothing.
-    if matches!(accusation.part, Part::Host(_) | Part::Resolver(_))
-        && accusation.mode.is_about_the_network()
-    {
-        finding = finding.each(callers, |finding, node| {
-            finding.needs(Need::out(Part::on_node(Duty::PodNetwork, node)))
-        });
-    }
+    let subject = rule.subject.clone().or_else(|| subject_of(cluster, part));
+    finding = finding
+        .each(&setting, |finding, own| finding.set_by(cluster, own))
+        .subject(subject.unwrap_or(name))
+        .impact(rule.impact.clone());
     with_what_the_part_adds(cluster, finding, accusation).next([accusation.show(cluster)])
 }
 
 /// The field of OpenShift's cluster-wide configuration that names the part.
 fn setting_behind<'a>(cluster: &Cluster<'a>, part: &Part) -> Option<ClusterSetting<'a>> {
-    let mut all = ClusterSetting::all(cluster.state).into_iter();
     match part {
-        Part::Host(address) => setting_with(cluster, host_of(address)),
-        Part::Missing(object) => {
-            all.find(|setting| object.rsplit(' ').next() == Some(setting.value))
-        }
-        Part::Proxy => all.find(|setting| setting.field.starts_with("spec.http")),
+        Part::Host(address) => setting_with(cluster, address),
+        Part::Missing(name) => cluster.setting(|own| name.rsplit(' ').next() == Some(own.value)),
+        Part::Proxy => cluster.setting(|setting| setting.field.starts_with("spec.http")),
         _ => None,
     }
 }
@@ -176,10 +130,7 @@ fn name_of(
     accusation: &Accusation<'_>,
     setting: Option<&ClusterSetting<'_>>,
 ) -> String {
-    let mut complaints = accusation
-        .witnesses
-        .iter()
-        .flat_map(|witness| &witness.quote.complaints);
+    let mut complaints = accusation.complaints();
     let dialled = complaints.find_map(|complaint| match &complaint.target {
         Target::Proxy(address) => address.as_ref(),
         _ => None,
@@ -188,29 +139,27 @@ fn name_of(
         (Part::Proxy, Some(setting), _) => format!("the proxy {}", setting.value),
         (Part::Proxy, None, Some(address)) => format!("the proxy at {address}"),
         (Part::Duty(Duty::Tunnel, _), ..) => {
-            let agents = cluster
-                .pods_on_duty(Duty::Tunnel)
-                .find_map(|pod| cluster.workload_of(pod));
+            let agents = workload_on(cluster, Duty::Tunnel);
             agents.map_or("konnectivity".to_owned(), |agents| agents.name.to_string())
         }
         (part, ..) => part.to_string(),
     }
 }
 
-fn subject_of(cluster: &Cluster<'_>, rule: &Rule, part: &Part) -> Option<String> {
-    rule.subject.clone().or_else(|| match part {
-        Part::Duty(duty, _) => Some(
-            cluster
-                .pods_on_duty(*duty)
-                .find_map(|pod| cluster.workload_of(pod))?
-                .to_string(),
-        ),
+fn workload_on(cluster: &Cluster<'_>, duty: Duty) -> Option<ObjectId> {
+    let mut pods = cluster.pods_on_duty(duty);
+    pods.find_map(|pod| cluster.workload_of(pod))
+}
+
+fn subject_of(cluster: &Cluster<'_>, part: &Part) -> Option<String> {
+    match part {
+        Part::Duty(duty, _) => Some(workload_on(cluster, *duty)?.to_string()),
         Part::EtcdMember(member) => Some(format!("etcd/{member}")),
         Part::Host(address) => Some(format!("endpoint/{address}")),
         Part::Missing(object) => Some(object.replacen(' ', "/", 1)),
         Part::Registry(host) => Some(format!("registry/{host}")),
         _ => None,
-    })
+    }
 }
 
 fn with_what_the_part_adds(
@@ -222,25 +171,26 @@ fn with_what_the_part_adds(
         // The backend may be the only one to say why its API is unavailable.
         Part::Aggregation => {
             let complains = |service: ServiceRef<'_>| {
-                accusation
-                    .witnesses
-                    .iter()
-                    .any(|witness| *witness.object.namespace == *service.namespace)
+                let mut witnesses = accusation.witnesses.iter();
+                witnesses.any(|witness| *witness.object.namespace == *service.namespace)
             };
-            let apis =
-                ApiService::all(cluster.state).filter(|api| api.service().is_some_and(complains));
+            let groups = ApiService::all(cluster.state)
+                .filter(|api| api.service().is_some_and(complains))
+                .map(|api| Part::ApiGroup(api.group().to_owned()));
             let finding = finding.needs(Need::unwell(Part::Any(Class::Certificate)));
-            finding.each(apis, |finding, api| {
-                finding.explains(Part::ApiGroup(api.group().to_owned()))
-            })
+            finding.each(groups, Finding::explains)
+        }
+        Part::Host(_) | Part::Resolver(_) if accusation.mode.is_about_the_network() => {
+            finding.each(accusation.callers(), Finding::needs_the_network_of)
         }
         Part::Clocks => finding.breaks(Part::Tokens),
         Part::EtcdMember(_) => finding.next([Shell(cluster).check_etcd()]),
-        Part::Duty(Duty::Ingress, _) => finding
-            .needs(Need::unwell(Part::Any(Class::WorkloadIn(
-                "openshift-ingress".to_owned(),
-            ))))
-            .explains_operator("ingress"),
+        Part::Duty(Duty::Ingress, _) => {
+            let routers = Part::Any(Class::WorkloadIn("openshift-ingress".to_owned()));
+            finding
+                .needs(Need::unwell(routers))
+                .explains_operator("ingress")
+        }
         Part::Duty(Duty::Kms, _) => {
             on_duty(cluster, finding, Duty::Kms).next([ask_the_kms_check(cluster)])
         }
@@ -251,27 +201,13 @@ fn with_what_the_part_adds(
 
 /// The check is kms-providers, or with KMS v1 one for each plugin, from kms-provider-0.
 fn ask_the_kms_check(cluster: &Cluster<'_>) -> Command {
-    for checks in cluster
-        .servers()
-        .all
-        .iter()
-        .filter_map(Server::failed_checks)
-    {
-        if let Some(check) = checks
-            .failed
-            .iter()
-            .find(|check| check.starts_with("kms-provider"))
-        {
-            return Shell(cluster).ask_check(
-                check,
-                &checks.path_of(check),
-                "Why the KMS check fails.",
-            );
+    let (shell, servers) = (Shell(cluster), cluster.servers());
+    for checks in servers.all.iter().filter_map(Server::failed_checks) {
+        let mut failed = checks.failed.iter();
+        if let Some(check) = failed.find(|check| check.starts_with("kms-provider")) {
+            return shell.ask_check(check, &checks.path_of(check), "Why the KMS check fails.");
         }
     }
-    Shell(cluster).kubectl(
-        "get --raw '/readyz?verbose'",
-        &[],
-        "Whether a KMS check fails.",
-    )
+    let why = "Whether a KMS check fails.";
+    shell.kubectl("get --raw '/readyz?verbose'", &[], why)
 }

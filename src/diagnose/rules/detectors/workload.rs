@@ -1,6 +1,6 @@
 //! A workload of the platform is down. What it is for chooses the row.
 
-use crate::diagnose::catalogue::when::Job;
+use crate::diagnose::catalogue::when::{Job, WorkloadDown};
 use crate::diagnose::rules::prelude::*;
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
@@ -16,18 +16,15 @@ fn finding<'a>(
     purpose: Purpose<'_>,
 ) -> Option<Finding> {
     let (job, what_for) = job_of(workload, purpose);
-    let said = workload
-        .explanation(cluster)
-        .map(|(said, _)| said.text)
-        .unwrap_or_default();
-    let rule = cluster.settings.rules().find(|rule| {
-        rule.when.workload.as_ref().is_some_and(|when| {
-            when.purpose.is_none_or(|purpose| purpose == job)
-                && (when.names.is_empty()
-                    || when.names.iter().any(|name| **name == *workload.id.name))
-                && rule.matches(&said)
-        })
-    })?;
+    let explanation = workload.explanation(cluster);
+    let said = explanation.map(|(said, _)| said.text).unwrap_or_default();
+    let fits = |when: &WorkloadDown| {
+        when.purpose.is_none_or(|purpose| purpose == job)
+            && (when.names.is_empty() || when.names.iter().any(|name| **name == *workload.id.name))
+    };
+    let mut rules = cluster.settings.rules();
+    let rule =
+        rules.find(|rule| rule.when.workload.as_ref().is_some_and(fits) && rule.matches(&said))?;
     let summary = rule.summary_with(&[
         ("workload", &workload.id.name),
         ("purpose", &what_for),
@@ -48,11 +45,9 @@ fn finding<'a>(
 }
 
 fn job_of(workload: &FailingWorkload<'_>, purpose: Purpose<'_>) -> (Job, String) {
-    let duty = || {
-        workload.duty.map_or_else(
-            || format!("in {}", workload.id.namespace),
-            |duty| duty.to_string(),
-        )
+    let duty = || match workload.duty {
+        Some(duty) => duty.to_string(),
+        None => format!("in {}", workload.id.namespace),
     };
     match purpose {
         Purpose::Operator(_) => (Job::Operator, duty()),
@@ -82,12 +77,9 @@ fn severity(
         Purpose::Webhook(webhook) => Severity::warning_if(webhook.fails_closed()),
         // Of several workloads with the right to write a group, an optional one may be switched off on purpose.
         Purpose::Controller if workload.wanted == 0 => {
-            let has_a_stand_in = |extension: &Extension<'_>| {
-                extension
-                    .controllers
-                    .iter()
-                    .any(|other| !other.workload.is_down())
-            };
+            let is_up = |other: &Controller<'_>| !other.workload.is_down();
+            let has_a_stand_in =
+                |extension: &Extension<'_>| extension.controllers.iter().any(is_up);
             let is_needed = resources_of(cluster, workload) > 0
                 && !cluster.extensions_of(&workload.id).all(has_a_stand_in);
             Severity::warning_if(is_needed)
@@ -97,10 +89,8 @@ fn severity(
 }
 
 fn resources_of(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> usize {
-    cluster
-        .extensions_of(&workload.id)
-        .map(|extension| extension.tally.total())
-        .sum()
+    let extensions = cluster.extensions_of(&workload.id);
+    extensions.map(|extension| extension.tally.total()).sum()
 }
 
 fn with_its_effects(
@@ -121,30 +111,24 @@ fn with_its_effects(
             workload.available, workload.wanted
         )),
         Purpose::Etcd => {
-            let nodes = workload.failing.iter().filter_map(|pod| pod.scheduled_to());
+            let members = workload.nodes().map(|node| Part::EtcdMember(node.into()));
             let quorum = (workload.available * 2 <= workload.wanted).then_some(Part::Quorum);
             finding
-                .each(nodes, |finding, node| {
-                    finding.outage_of(Part::EtcdMember(node.to_owned()))
-                })
+                .each(members, Finding::outage_of)
                 .each(quorum, Finding::breaks)
         }
         Purpose::Webhook(webhook) => finding.about(&webhook.configuration.id),
         Purpose::AggregatedApi(api) => finding.about(&api.0.id),
         Purpose::Controller => {
-            let controller = cluster
-                .controllers()
-                .find(|(_, controller)| controller.workload.0.id == workload.id);
-            let groups = text::some_of(
-                cluster
-                    .extensions_of(&workload.id)
-                    .map(|extension| extension.group),
-                2,
-            );
+            let mut controllers = cluster.controllers().map(|(_, controller)| controller);
+            let controller = controllers.find(|one| one.workload.0.id == workload.id);
+            let extensions = cluster.extensions_of(&workload.id);
+            let groups = text::some_of(extensions.map(|extension| extension.group), 2);
             let resources = text::count(resources_of(cluster, workload), "resource");
+            let impact = is_out.then(|| format!("Nothing reconciles {resources} of {groups}."));
             finding
-                .evidence(controller.map(|(_, controller)| controller.evidence()))
-                .impact(is_out.then(|| format!("Nothing reconciles {resources} of {groups}.")))
+                .evidence(controller.map(Controller::evidence))
+                .impact(impact)
         }
         _ => finding,
     }

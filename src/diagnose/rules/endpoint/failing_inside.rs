@@ -13,41 +13,32 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 }
 
 fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    let callers: BTreeSet<_> = accusation
+    let has_one_caller = accusation
         .witnesses
         .iter()
-        .map(|witness| &witness.object)
-        .collect();
+        .map(|one| &one.object)
+        .all_equal();
     // If only one add-on fails, it is that add-on's address that is wrong.
-    let is_the_control_plane = |name: &&str| {
-        Operand::ELECTED
-            .iter()
-            .any(|operand| name.starts_with(operand.name))
-    };
-    let is_shared =
-        accusation.names().len() >= 2 || accusation.names().iter().any(is_the_control_plane);
-    if callers.len() < 2 || !is_shared || !accusation.is_credible() {
+    let name = &accusation.witnesses[0].name;
+    let is_the_control_plane = Operand::ELECTED
+        .iter()
+        .any(|one| name.starts_with(one.name));
+    let is_shared = accusation.names().len() >= 2 || is_the_control_plane;
+    if has_one_caller || !is_shared || !accusation.is_credible() {
         return None;
     }
-    let address = accusation.witnesses[0]
-        .quote
-        .complaints
-        .iter()
-        .find_map(|complaint| complaint.target.address())?;
-    let summary = format!(
-        "the API's endpoint {address} {}, for {}",
-        accusation.mode.verb(),
-        accusation.who()
-    );
+    let mut complaints = accusation.witnesses[0].quote.complaints.iter();
+    let address = complaints.find_map(|complaint| complaint.target.address())?;
+    let (verb, who) = (accusation.mode.verb(), accusation.who());
+    let summary = format!("the API's endpoint {address} {verb}, for {who}");
     let finding = accusation
         .finding(cluster, &RULE, summary)
         .subject(format!("endpoint/{}", address.host))
         .needs(Need::out(Part::Endpoint))
         .needs(Need::out(Part::Api))
         .needs(Need::unwell(Part::Any(Class::ApiServer)))
-        .needs(Need::unwell(Part::Etcd))
-        .next([accusation.show(cluster)]);
-    Some(finding)
+        .needs(Need::unwell(Part::Etcd));
+    Some(finding.next([accusation.show(cluster)]))
 }
 
 #[cfg(test)]

@@ -2,64 +2,34 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("endpoint.ignores-readyz");
 
-/// We dial the API servers directly, ready or not.
-fn is_our_own(message: &str) -> bool {
-    message.contains("\"kubevitals/")
-}
-
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let window = Span::hours(3);
-    let events: Vec<_> = cluster
-        .events_within(window)
-        .filter(|event| {
-            matches!(event.reason, "LateConnections" | "NonReadyRequests")
-                && !is_our_own(event.message)
-        })
-        .collect();
+    let mut events: Vec<_> = cluster.events_within(window).collect();
+    events.retain(|event| matches!(event.reason, "LateConnections" | "NonReadyRequests"));
+    // We dial the API servers directly, ready or not.
+    events.retain(|event| !event.message.contains("\"kubevitals/"));
     let lines = cluster.said_by(Program::ApiServer, Sign::UntimelyConnection, window);
     // One stray client that dials a master directly proves nothing; the same on several servers does.
-    let servers: BTreeSet<_> = events
-        .iter()
-        .map(|event| event.about("name"))
-        .chain(
-            lines
-                .iter()
-                .filter_map(|said| Some(said.pod_log()?.pod.as_str())),
-        )
-        .collect();
+    let logging = lines.iter().filter_map(|said| Some(&*said.pod_log()?.pod));
+    let mut servers = events.iter().map(|one| one.about("name")).chain(logging);
     let is_late_too = events.iter().any(|event| event.reason == "LateConnections")
         || lines.iter().any(|said| said.says(&["very late"]));
-    if (servers.len() < 2 && !is_late_too)
-        || matches!(cluster.topology(), Topology::SingleNode | Topology::Managed)
-    {
-        return Vec::new();
+    let has_no_balancer = matches!(cluster.topology(), Topology::SingleNode | Topology::Managed);
+    if (servers.all_equal() && !is_late_too) || has_no_balancer {
+        return None;
     }
-    let source = events
-        .iter()
-        .find_map(|event| text::between(event.message, "from \"", "\""))
-        .map(|from| format!(" at {}", host_of(from)));
+    let mut messages = events.iter().map(|event| event.message);
+    let source = messages.find_map(|message| text::between(message, "from \"", "\""));
+    let source = source.map_or_else(String::new, |from| format!(" at {}", host_of(from)));
     let summary = format!(
-        "the load balancer{} sends connections to API servers that are stopping or not yet ready",
-        source.unwrap_or_default()
+        "the load balancer{source} sends connections to API servers that are stopping or not yet ready"
     );
     let finding = RULE
         .warning(summary)
         .subject("endpoint")
         .part(Part::Other("the balancer's health check".to_owned()))
-        .each(events.into_iter().take(4), |f, event| {
-            f.since(event.first()).evidence([Evidence::event(event)])
-        });
-    let late = Shell(cluster).kubectl(
-        "get events -A --field-selector reason=LateConnections",
-        &[],
-        "Which servers it happened to, and from where.",
-    );
-    vec![
-        finding
-            .evidence(lines.into_iter().take(2).map(|said| said.evidence()))
-            .impact("Clients see errors at every restart of an API server.".to_owned())
-            .next([late]),
-    ]
+        .each(events.into_iter().take(4), Finding::rests_on_event);
+    Some(finding.evidence(lines.iter().take(2).map(Said::evidence)))
 }
 
 #[cfg(test)]

@@ -3,67 +3,42 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("endpoint.peer-port-blocked");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut lost = cluster.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(5));
-    lost.retain(|said| said.is_current && said.mode().is_some_and(Mode::is_about_the_network));
-    let away = cluster
-        .members()
-        .iter()
-        .filter(|member| member.is_away() && member.planned.is_none());
-    away.filter_map(|member| finding(cluster, member, &lost))
-        .collect()
+    let members = cluster.members().iter();
+    let away = members.filter(|member| member.is_away() && member.planned.is_none());
+    away.filter_map(|member| finding(cluster, member)).collect()
 }
 
 /// Its process runs, and packets between it and the others vanish. A member that has exited refuses them instead.
-fn finding(cluster: &Cluster<'_>, member: &Member, lost: &[Said<'_>]) -> Option<Finding> {
+fn finding(cluster: &Cluster<'_>, member: &Member) -> Option<Finding> {
     let (node, address) = (&member.name, cluster.address_of(&member.name));
     let is_from_it = |said: &Said<'_>| said.node == Some(node);
-    let is_to_it = |said: &Said<'_>| {
-        said.address()
-            .is_some_and(|dialled| host_of(dialled) == address)
-    };
-    let lines: Vec<_> = lost
-        .iter()
-        .copied()
-        .filter(|said| is_to_it(said) || is_from_it(said))
-        .collect();
-    let to_it = lines
-        .iter()
-        .find(|said| is_to_it(said) && said.count >= 2)?;
-    let is_silent = cluster
-        .servers()
-        .on(node)
-        .and_then(|server| server.fault)
-        .is_some_and(is_silence);
-    let runs = member.port_is_open == Some(true) || (lines.iter().any(is_from_it) && !is_silent);
-    if !runs
-        || cluster
-            .crashing(Operand::ETCD)
-            .any(|(pod, _)| pod.node() == node)
-    {
+    let is_to_it = |said: &Said<'_>| said.address().map(host_of) == Some(address);
+    let mut lost = cluster.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(5));
+    lost.retain(|said| said.is_current && said.mode().is_some_and(Mode::is_about_the_network));
+    lost.retain(|said| is_to_it(said) || is_from_it(said));
+    let to_it = lost.iter().find(|said| is_to_it(said) && said.count >= 2)?;
+    let fault = cluster.servers().on(node).and_then(|server| server.fault);
+    let is_heard = lost.iter().any(is_from_it) && !fault.is_some_and(is_silence);
+    let runs = member.port_is_open == Some(true) || is_heard;
+    if !runs || cluster.is_crashing(Operand::ETCD, node) {
         return None;
     }
     let port = address_of(to_it.address()?).1?;
     let summary = format!(
         "etcd on {node} runs, but is cut off from its peers: packets to its port {port} are lost"
     );
+    let why = "The firewall's rules on that master.";
     let finding = RULE
         .critical(summary)
-        .about(&ObjectId::node(node))
+        .about_node(node)
         .repaired_on(node)
         .with("port", port.to_string())
-        .part(Part::Other(format!("port {port} on {node}")));
-    Some(
-        finding
-            .breaks(Part::EtcdMember(node.clone()))
-            .explains(Part::Quorum)
-            .rests_on(cluster, &lines)
-            .next(Shell(cluster).as_root_on(
-                node,
-                "iptables-save",
-                "The firewall's rules on that master.",
-            ))
-            .impact(cluster.etcd_margin()),
-    )
+        .part(Part::Other(format!("port {port} on {node}")))
+        .breaks(Part::EtcdMember(node.clone()))
+        .explains(Part::Quorum)
+        .rests_on(cluster, &lost)
+        .next(Shell(cluster).as_root_on(node, "iptables-save", why));
+    Some(finding.impact(cluster.etcd_margin()))
 }
 
 #[cfg(test)]

@@ -9,52 +9,56 @@ static PORT_BLOCKED: RuleId = RuleId("endpoint.port-blocked");
 static BALANCER_DOWN: RuleId = RuleId("endpoint.balancer-down");
 static UNREACHABLE: RuleId = RuleId("endpoint.unreachable");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let probe = cluster.servers().endpoint_fault(cluster);
-    Vec::from_iter(probe.and_then(|probe| Some(at_fault(cluster, cause(cluster, probe)?, probe))))
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let (host, servers) = (cluster.api_host(), cluster.servers());
+    let probe = servers.endpoint_fault(cluster)?;
+    let impact = match (servers.ready().count(), servers.all.len()) {
+        (0, _) => "Nothing can reach the API from here.".to_owned(),
+        (ready, all) => format!(
+            "Clients of the endpoint cannot reach the API; {ready} of {all} API servers answer directly."
+        ),
+    };
+    let is_of_tls = layer_of(probe) == Some(Layer::Tls);
+    let leaf = probe.certificate.as_ref().filter(|_| is_of_tls);
+    let finding = cause(cluster, probe)?
+        .subject(format!("endpoint/{host}"))
+        .part(Part::Endpoint)
+        .since(
+            servers
+                .endpoint?
+                .failing_since
+                .map(|at| at + cluster.skew()),
+        )
+        .evidence([probe_evidence(host, probe)])
+        .evidence(leaf.map(|leaf| served_certificate(probe, leaf)))
+        .evidence(servers.direct_evidence())
+        .impact(impact);
+    Some(finding.next([Shell(cluster).curl_readyz(None)]))
 }
 
 /// `None` where the fault lies with an API server or with etcd.
 fn cause(cluster: &Cluster<'_>, probe: &Probe) -> Option<Finding> {
-    let lookup = || {
-        [Command::shell(
-            "nslookup {}",
-            &[cluster.api_host()],
-            "What your resolver says.",
-        )]
-    };
-    let name = name_of(cluster, probe);
+    let (host, outcome) = (cluster.api_host(), &probe.outcome);
+    let lookup = Command::shell("nslookup {}", &[host], "What your resolver says.");
     if layer_of(probe) == Some(Layer::Dns) {
-        return Some(
-            DNS_FAILED
-                .critical(format!("{} does not resolve", cluster.api_host()))
-                .next(lookup()),
-        );
+        let summary = format!("{host} does not resolve");
+        return Some(DNS_FAILED.critical(summary).next([lookup]));
     }
-    if points_elsewhere(cluster, probe) {
-        return Some(
-            WRONG_ADDRESS
-                .critical(where_it_points(cluster, probe))
-                .next(lookup()),
-        );
+    if let Some(summary) = points_elsewhere(cluster, probe) {
+        return Some(WRONG_ADDRESS.critical(summary).next([lookup]));
     }
-    if probe
-        .outcome
-        .failure()
-        .is_some_and(|failure| failure.is_about_the_certificate())
-    {
+    let failure = outcome.failure();
+    if failure.is_some_and(|failure| failure.is_about_the_certificate()) {
         return intercepted(cluster, probe);
     }
+    let name = match probe.resolved.first() {
+        Some(address) if address != host => format!("{host} ({address})"),
+        _ => host.to_owned(),
+    };
     if cluster.servers().ready().next().is_none() {
-        let summary = format!(
-            "the API at {name} is down or out of reach: {}",
-            probe.outcome
-        );
-        return (!probe
-            .outcome
-            .checks()
-            .is_some_and(|checks| checks.etcd_fails()))
-        .then(|| UNREACHABLE.critical(summary));
+        let summary = format!("the API at {name} is down or out of reach: {outcome}");
+        let is_etcds = outcome.checks().is_some_and(|checks| checks.etcd_fails());
+        return (!is_etcds).then(|| UNREACHABLE.critical(summary));
     }
     if !lies_on_the_way(cluster, probe) {
         return None;
@@ -66,10 +70,10 @@ fn cause(cluster: &Cluster<'_>, probe: &Probe) -> Option<Finding> {
         return Some(PORT_BLOCKED.critical(summary));
     }
     let how = match fault_of(probe) {
-        Some(FailureKind::Refused) => "refuses connections".to_owned(),
-        Some(FailureKind::TimedOut) => "accepts connections but does not answer".to_owned(),
-        Some(FailureKind::Closed) => "closes connections, as with an empty pool".to_owned(),
-        _ => format!("gives {}", probe.outcome),
+        Some(FailureKind::Refused) => "refuses connections",
+        Some(FailureKind::TimedOut) => "accepts connections but does not answer",
+        Some(FailureKind::Closed) => "closes connections, as with an empty pool",
+        _ => &format!("gives {outcome}"),
     };
     Some(BALANCER_DOWN.critical(format!("the load balancer at {name} {how}")))
 }
@@ -86,109 +90,46 @@ fn lies_on_the_way(cluster: &Cluster<'_>, probe: &Probe) -> bool {
             || has_failed_throughout)
 }
 
-fn where_it_points(cluster: &Cluster<'_>, probe: &Probe) -> String {
-    let known = cluster.state.known_addresses();
-    let was = if known.is_empty() || *known == probe.resolved {
-        String::new()
-    } else {
-        format!(" (it was {})", known.join(", "))
-    };
-    let serves = match &probe.certificate {
-        Some(leaf) => format!("serves \"{}\"", leaf.subject),
-        None => "does not serve the API".to_owned(),
-    };
-    format!(
-        "{} resolves to {}{was}, which {serves}",
-        cluster.api_host(),
-        probe.resolved.join(", ")
-    )
+/// Where the API's name leads, if that is some other machine than it should be.
+fn points_elsewhere(cluster: &Cluster<'_>, probe: &Probe) -> Option<String> {
+    let (known, resolved) = (cluster.state.known_addresses(), &probe.resolved);
+    let has_moved = !known.is_empty()
+        && !resolved.is_empty()
+        && resolved.iter().all(|address| !known.contains(address));
+    // A cloud balancer's addresses change all the time, so a move counts only while some server is seen to work.
+    let servers_work = cluster.servers().ready().next().is_some();
+    let is_for_others = has_a_foreign_certificate(cluster, probe, FailureKind::WrongName);
+    let mut summary = format!("{} resolves to {}", cluster.api_host(), resolved.join(", "));
+    if !known.is_empty() && known != resolved {
+        summary += &format!(" (it was {})", known.join(", "));
+    }
+    match &probe.certificate {
+        Some(leaf) => summary += &format!(", which serves \"{}\"", leaf.subject),
+        None => summary += ", which does not serve the API",
+    }
+    (is_for_others || (has_moved && servers_work && probe.outcome.checks().is_none()))
+        .then_some(summary)
 }
 
 fn intercepted(cluster: &Cluster<'_>, probe: &Probe) -> Option<Finding> {
-    let is_foreign =
-        fault_of(probe) == Some(FailureKind::Untrusted) && !a_server_has_a_bad_certificate(cluster);
+    let is_foreign = has_a_foreign_certificate(cluster, probe, FailureKind::Untrusted);
     let issuer = &probe.certificate.as_ref().filter(|_| is_foreign)?.issuer;
     let doubt = match cluster.servers().ready().next() {
         Some(_) => "the API servers themselves do not",
         None => "the kubeconfig does not trust it",
     };
-    let summary = format!(
-        "{} presents a certificate from \"{issuer}\"; {doubt}",
-        cluster.api_host()
-    );
-    Some(
-        TLS_INTERCEPTED
-            .critical(summary)
-            .next([inspect_certificate(cluster, probe)]),
-    )
+    let host = cluster.api_host();
+    let summary = format!("{host} presents a certificate from \"{issuer}\"; {doubt}");
+    let inspect = inspect_certificate(cluster, probe);
+    Some(TLS_INTERCEPTED.critical(summary).next([inspect]))
 }
 
 fn layer_of(probe: &Probe) -> Option<Layer> {
     probe.outcome.failure().map(|failure| failure.layer)
 }
 
-fn a_server_has_a_bad_certificate(cluster: &Cluster<'_>) -> bool {
-    cluster
-        .servers()
-        .all
-        .iter()
-        .any(|server| server.state == ServerState::BadCertificate)
-}
-
-/// Whether the API's name leads to some other machine than it should.
-fn points_elsewhere(cluster: &Cluster<'_>, probe: &Probe) -> bool {
-    let known = cluster.state.known_addresses();
-    let has_moved = !known.is_empty()
-        && !probe.resolved.is_empty()
-        && probe
-            .resolved
-            .iter()
-            .all(|address| !known.contains(address));
-    // A cloud balancer's addresses change all the time, so a move counts only while some server is seen to work.
-    let servers_work = cluster.servers().ready().next().is_some();
-    let is_for_others =
-        fault_of(probe) == Some(FailureKind::WrongName) && !a_server_has_a_bad_certificate(cluster);
-    is_for_others || (has_moved && servers_work && probe.outcome.checks().is_none())
-}
-
-fn name_of(cluster: &Cluster<'_>, probe: &Probe) -> String {
-    match probe
-        .resolved
-        .first()
-        .filter(|address| *address != cluster.api_host())
-    {
-        Some(address) => format!("{} ({address})", cluster.api_host()),
-        None => cluster.api_host().to_owned(),
-    }
-}
-
-fn at_fault(cluster: &Cluster<'_>, finding: Finding, probe: &Probe) -> Finding {
-    let servers = cluster.servers();
-    let impact = match servers.ready().count() {
-        0 => "Nothing can reach the API from here.".to_owned(),
-        ready => format!(
-            "Clients of the endpoint cannot reach the API; {ready} of {} API servers answer directly.",
-            servers.all.len()
-        ),
-    };
-    finding
-        .subject(format!("endpoint/{}", cluster.api_host()))
-        .part(Part::Endpoint)
-        .since(
-            servers
-                .endpoint
-                .and_then(|endpoint| endpoint.failing_since)
-                .map(|since| since + cluster.skew()),
-        )
-        .evidence([probe_evidence(cluster.api_host(), probe)])
-        .evidence(
-            probe
-                .certificate
-                .as_ref()
-                .filter(|_| layer_of(probe) == Some(Layer::Tls))
-                .map(|leaf| served_certificate(probe, leaf)),
-        )
-        .evidence(servers.direct_evidence())
-        .impact(impact)
-        .next([Shell(cluster).curl_readyz(None)])
+/// Whether the endpoint's certificate has this fault, and no API server's own is bad.
+fn has_a_foreign_certificate(cluster: &Cluster<'_>, probe: &Probe, fault: FailureKind) -> bool {
+    let mut states = cluster.servers().all.iter().map(|server| server.state);
+    fault_of(probe) == Some(fault) && !states.contains(&ServerState::BadCertificate)
 }

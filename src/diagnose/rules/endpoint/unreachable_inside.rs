@@ -3,68 +3,52 @@ use crate::model::view::{operator, settings};
 
 static RULE: RuleId = RuleId("endpoint.unreachable-inside");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let internal = settings::internal_api_url(cluster.state).map(host_of);
-    let checks = cluster
-        .state
-        .all(&Kind::ConnectivityCheck)
-        .filter(|check| check.name().contains("load-balancer-api"));
-    let mut failing: Vec<_> = checks
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let checks = cluster.state.all(&Kind::ConnectivityCheck);
+    let failing: Vec<_> = checks
+        .filter(|check| check.name().contains("load-balancer-api"))
         .filter_map(|check| Some((check, unreachable(cluster, check)?)))
+        .sorted_by_key(|(check, _)| !check.name().ends_with("internal"))
         .collect();
-    failing.sort_by_key(|(check, _)| !check.name().ends_with("internal"));
-    let fails_to_resolve =
-        |message: &str| internal.is_some_and(|host| message.contains(&format!("lookup {host}")));
-    let logged = cluster.said_lately(Span::minutes(6), |sample| {
-        sample.count >= 2 && fails_to_resolve(&sample.text)
-    });
-    let logged = logged.iter().map(Said::evidence);
-    let events = cluster
-        .events_within(Span::minutes(6))
-        .filter(|event| event.count() >= 2 && fails_to_resolve(event.message))
-        .map(Evidence::event);
-    let lookups: Vec<_> = logged
-        .chain(events)
-        .chain(
-            cluster
-                .bad_conditions()
-                .filter(|condition| fails_to_resolve(&condition.message))
-                .map(ControllerCondition::evidence),
-        )
-        .take(4)
-        .collect();
-    let host = match (failing.first(), internal) {
-        (Some((check, _)), _) => host_of(operator::checked_endpoint(check)),
-        (None, Some(host)) if !lookups.is_empty() => host,
-        _ => return Vec::new(),
+    let internal = settings::internal_api_url(cluster.state).map(host_of);
+    let lookups = internal.map_or_else(Vec::new, |host| failed_lookups(cluster, host));
+    let host = match failing.first() {
+        Some((check, _)) => host_of(operator::checked_endpoint(check)),
+        None => internal.filter(|_| !lookups.is_empty())?,
     };
-    let is_dns = !lookups.is_empty()
-        || failing
-            .iter()
-            .any(|(_, reachable)| reachable.reason() == "DNSError");
-    let finding = RULE.warning(format!(
-        "{host} {} from inside the cluster",
-        if is_dns {
-            "does not resolve"
-        } else {
-            "cannot be reached"
-        }
-    ));
-    let finding = finding
+    let mut reasons = failing.iter().map(|(_, reachable)| reachable.reason());
+    let summary = if !lookups.is_empty() || reasons.contains(&"DNSError") {
+        format!("{host} does not resolve from inside the cluster")
+    } else {
+        format!("{host} cannot be reached from inside the cluster")
+    };
+    let mut finding = RULE
+        .warning(summary)
         .subject(format!("endpoint/{host}"))
         .outage_of(Part::InsideEndpoint)
         .breaks(Part::Api)
-        .evidence(lookups);
-    let finding = finding.each(failing, |f, (check, reachable)| {
-        f.since(reachable.since())
-            .see(&check.id)
-            .evidence([Evidence::condition(check, reachable)])
+        .evidence(lookups)
+        .impact("Kubelets that depend on it cannot report or start new pods.".to_owned());
+    for (check, reachable) in failing {
+        let stated = Evidence::condition(check, reachable);
+        finding = finding.see(&check.id).onset(stated);
+    }
+    Some(finding.next([connectivity_checks(cluster)]))
+}
+
+fn failed_lookups(cluster: &Cluster<'_>, host: &str) -> Vec<Evidence> {
+    let (window, lookup) = (Span::minutes(6), format!("lookup {host}"));
+    let lines = cluster.said_lately(window, |line| {
+        line.count >= 2 && line.text.contains(&lookup)
     });
-    vec![
-        finding
-            .impact("Kubelets that depend on it cannot report or start new pods.".to_owned())
-            .next([connectivity_checks(cluster)]),
-    ]
+    let events = cluster.events_within(window);
+    let events = events.filter(|event| event.count() >= 2 && event.message.contains(&lookup));
+    let conditions = cluster.bad_conditions();
+    let conditions = conditions.filter(|condition| condition.message.contains(&lookup));
+    let mut all: Vec<_> = lines.iter().map(Said::evidence).collect();
+    all.extend(events.map(Evidence::event));
+    all.extend(conditions.map(ControllerCondition::evidence));
+    all.into_iter().take(4).collect()
 }
 
 #[cfg(test)]

@@ -6,43 +6,23 @@ const WINDOW: Span = Span::seconds(13);
 /// What the documented health check needs to eject a server.
 const EJECTION: Span = Span::seconds(30);
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let servers = cluster.servers();
-    let Some((endpoint, probe)) = servers
-        .endpoint
-        .and_then(|endpoint| Some((endpoint, endpoint.last_fault.as_ref()?)))
-    else {
-        return Vec::new();
-    };
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let (host, servers) = (cluster.api_host(), cluster.servers());
+    let endpoint = servers.endpoint?;
+    let probe = endpoint.last_fault.as_ref()?;
+    let (outcome, checks) = (&probe.outcome, probe.outcome.checks());
     // A balancer is right to use a server whose /readyz passes.
-    if probe
-        .outcome
-        .checks()
-        .is_some_and(|checks| checks.passes_readyz())
-    {
-        return Vec::new();
+    if checks.is_some_and(|checks| checks.passes_readyz()) {
+        return None;
     }
-    let window = if servers.lost().next().is_some() {
-        LUCKY_STREAK
-    } else {
-        WINDOW
-    };
-    let recent: Vec<_> = endpoint.recent(cluster.clock, window).collect();
-    let failures: Vec<_> = recent
-        .iter()
-        .filter(|sample| sample.state.is_fault())
-        .collect();
+    let window = servers.lost().next().map_or(WINDOW, |_| LUCKY_STREAK);
+    let recent = endpoint.recent(cluster.clock, window);
+    let failed: Vec<_> = recent.map(|sample| sample.state.is_fault()).collect();
     // The last failure, then a success, then an earlier failure: it comes and goes, rather than having ended.
-    let alternates = recent
-        .chunk_by(|a, b| a.state.is_fault() == b.state.is_fault())
-        .filter(|run| run[0].state.is_fault())
-        .count()
-        >= 2;
+    let alternates = failed.iter().dedup().filter(|failed| **failed).count() >= 2;
     let is_overdue = |server: &&Server<'_>| {
-        server
-            .history
-            .and_then(|h| h.failing_since)
-            .is_some_and(|since| probe.started - since > EJECTION)
+        let since = server.history.and_then(|history| history.failing_since);
+        since.is_some_and(|since| probe.started - since > EJECTION)
     };
     let culprit = servers.lost().find(is_overdue).filter(|_| {
         servers.ready().next().is_some() && servers.endpoint_may_lead_to_a_lost_one(cluster)
@@ -52,51 +32,31 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
         let last_failed = server.history.and_then(|history| history.last_failed());
         !server.is_away() && last_failed.is_none_or(|at| cluster.clock - at > EJECTION)
     };
-    let is_etcds = servers.seen_directly
-        && probe
-            .outcome
-            .checks()
-            .is_some_and(|checks| checks.etcd_fails());
+    let is_etcds = servers.seen_directly && checks.is_some_and(|checks| checks.etcd_fails());
     let is_unexplained = alternates
         && !is_etcds
         && servers.all.iter().all(has_been_well)
         && fault_of(probe) != Some(FailureKind::Expired);
-    let summary = match culprit {
-        Some(server) => format!(
-            "the balancer still sends connections to {}, which fails",
-            server.name
-        ),
+    let summary = match culprit.map(|server| server.name) {
+        Some(name) => format!("the balancer still sends connections to {name}, which fails"),
         None if is_unexplained && !servers.seen_directly => {
-            format!(
-                "some connections through {} fail: {}",
-                cluster.api_host(),
-                probe.outcome
-            )
+            format!("some connections through {host} fail: {outcome}")
         }
         None if is_unexplained && cluster.clock - probe.started < Span::seconds(7) => {
-            format!(
-                "the balancer sends some connections astray: {}",
-                probe.outcome
-            )
+            format!("the balancer sends some connections astray: {outcome}")
         }
-        None => return Vec::new(),
+        None => return None,
     };
+    let (failures, all) = (failed.iter().filter(|one| **one).count(), failed.len());
+    let impact = format!("{failures} of the last {all} new connections failed.");
     let finding = RULE
         .critical(summary)
         .subject("endpoint")
         .part(Part::Endpoint)
-        .evidence([probe_evidence(cluster.api_host(), probe)]);
-    let impact = format!(
-        "{} of the last {} new connections failed.",
-        failures.len(),
-        recent.len()
-    );
-    vec![
-        finding
-            .evidence(servers.direct_evidence())
-            .impact(impact)
-            .next([Shell(cluster).curl_readyz(None)]),
-    ]
+        .evidence([probe_evidence(host, probe)])
+        .evidence(servers.direct_evidence())
+        .impact(impact);
+    Some(finding.next([Shell(cluster).curl_readyz(None)]))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
+use crate::diagnose::catalogue::when::Blamed;
+use crate::diagnose::facts::twins::{OddOne, odd_one_out};
 use crate::diagnose::rules::prelude::*;
-use crate::diagnose::{catalogue::when::Blamed, facts::twins::odd_one_out};
 
 static RULE: RuleId = RuleId("etcd.member-refused");
 
@@ -10,30 +11,24 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     for process in cluster.failing_processes() {
         // The member itself may run, and then only the API server beside it fails.
-        let mut lines = match (process.seen, process.program) {
+        let lines = match (process.seen, process.program) {
             (Seen::OnMachine(host), Program::Supervisor | Program::Etcd | Program::ApiServer) => {
                 host.said(Program::Etcd).collect()
             }
             (Seen::InPod(..), Program::Etcd) => process.reasons.clone(),
             _ => Vec::new(),
         };
-        lines.retain(|said| {
-            [Sign::MemberRemoved, Sign::OtherCluster, Sign::Downgraded]
-                .into_iter()
-                .any(|sign| said.has(sign))
-        });
-        let is_known = findings
+        let signs = [Sign::MemberRemoved, Sign::OtherCluster, Sign::Downgraded];
+        let node = process.node;
+        let is_known = findings.iter().any(|one| one.links.node() == Some(node));
+        let refusal = lines
             .iter()
-            .any(|finding| finding.links.node() == Some(process.node));
-        let Some(said) = lines.first().filter(|_| !is_known) else {
+            .find(|said| signs.iter().any(|sign| said.has(*sign)));
+        let Some(said) = refusal.filter(|_| !is_known) else {
             continue;
         };
-        let summary = format!(
-            "etcd on {} does not fit its cluster: {}",
-            process.node,
-            said.reason()
-        );
-        let finding = refused(process.node, summary).quotes(cluster, said);
+        let summary = format!("etcd on {node} does not fit its cluster: {}", said.reason());
+        let finding = refused(node, summary).quotes(cluster, said);
         findings.push(match process.seen {
             Seen::OnMachine(host) => {
                 seen_on(cluster, host, finding.takes_down(host, Program::Etcd))
@@ -51,29 +46,21 @@ fn split(cluster: &Cluster<'_>) -> Option<Finding> {
     let mut lines = cluster.said_by(Program::Etcd, Sign::OtherCluster, RECENT);
     lines.retain(|said| said.count >= 3 && said.is_current);
     let ids = lines.iter().filter_map(|said| {
-        Some((
-            said.node?,
-            text::between(said.line, "\"local-member-cluster-id\":\"", "\"")?,
-        ))
+        let id = text::between(said.line, "\"local-member-cluster-id\":\"", "\"")?;
+        Some((said.node?, id))
     });
-    let odd = odd_one_out(ids)?;
+    let OddOne { node, own, common } = odd_one_out(ids)?;
     let summary = format!(
-        "etcd on {} is of another cluster than its peers: its cluster ID is {}, and theirs is {}",
-        odd.node, odd.own, odd.common
+        "etcd on {node} is of another cluster than its peers: its cluster ID is {own}, and theirs is {common}"
     );
     let impact =
-        "Its API server may answer clients from other data, and the others have lost a member."
-            .to_owned();
-    let finding = refused(odd.node, summary)
-        .on(odd.node)
-        .rests_on(cluster, &lines)
-        .impact(impact);
-    Some(finding.avoid(format!(
-        "Do not let clients reach the API server on {}: take it out of the balancer first.",
-        odd.node
-    )))
+        "Its API server may answer clients from other data, and the others have lost a member.";
+    let warning = format!(
+        "Do not let clients reach the API server on {node}: take it out of the balancer first."
+    );
+    let finding = refused(node, summary).on(node).rests_on(cluster, &lines);
+    Some(finding.impact(impact.to_owned()).avoid(warning))
 }
-
 fn refused(node: &str, summary: String) -> Finding {
     RULE.critical(summary)
         .blames(Some(Blamed::EtcdData), Some(node))

@@ -4,87 +4,64 @@ use crate::model::machine::Destination;
 static RULE: RuleId = RuleId("etcd.quorum-lost");
 static CUT_OFF: RuleId = RuleId("etcd.member-unhealthy");
 
-pub fn check(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
-    let process = host.process_of(Program::Etcd);
-    let is_now = |said: &Said<'_>| said.is_current || host.is_down(process);
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    on_each_machine(cluster, |host| finding(cluster, host))
+}
+
+fn finding(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
+    let is_down = host.is_down(host.process_of(Program::Etcd));
+    let is_now = |said: &Said<'_>| said.is_current || is_down;
     let leaderless = host
         .said(Program::Etcd)
         .take_while(|said| !said.has(Sign::LeaderElected))
         .find(|said| said.has(Sign::Leaderless) && is_now(said))?;
-    let unreached: Vec<_> = host
-        .said(Program::Etcd)
-        .filter(|said| said.says(&["remote-peer-id", "failed to reach the peer"]) && is_now(said))
-        .collect();
-    let has_lasted =
-        leaderless.goes_on() || host.is_down(process) || host.is_down(Program::ApiServer);
+    let mut unreached: Vec<_> = host.said(Program::Etcd).filter(is_now).collect();
+    unreached.retain(|said| said.says(&["remote-peer-id", "failed to reach the peer"]));
+    let has_lasted = leaderless.goes_on() || is_down || host.is_down(Program::ApiServer);
     if unreached.is_empty() || !has_lasted || host.is_ready() || cluster.has_lost_quorum() {
         return None;
     }
-    let peers: BTreeSet<_> = unreached
-        .iter()
-        .filter_map(Said::address)
-        .map(|address| address_of(address).0)
-        .collect();
-    let summary = match unreached.iter().find(|said| said.address().is_some()) {
-        Some(said) => format!(
-            "etcd on {} has no quorum, as it cannot reach {}: {}",
-            host.name(),
-            text::some_of(&peers, 4),
-            said.reason()
-        ),
-        None => format!(
-            "etcd on {} has no quorum, as it cannot reach its peers: {}",
-            host.name(),
-            unreached[0].reason()
-        ),
+    let dialled = unreached.iter().filter_map(Said::address);
+    let peers: BTreeSet<_> = dialled.map(|address| address_of(address).0).collect();
+    let (whom, said) = match unreached.iter().find(|said| said.address().is_some()) {
+        Some(said) => (text::some_of(&peers, 4), said),
+        None => ("its peers".to_owned(), &unreached[0]),
     };
     // While another API server is ready, the others have their quorum.
-    if cluster.servers().ready().next().is_some() {
-        let summary = format!(
-            "etcd on {} is cut off: it cannot reach {}",
-            host.name(),
-            if peers.is_empty() {
-                "its peers".to_owned()
-            } else {
-                text::some_of(&peers, 4)
-            }
-        );
-        let finding = CUT_OFF.stops(host, Program::Etcd, part_of(host, Program::Etcd), summary);
-        let is_dropped = unreached
-            .iter()
-            .any(|said| said.mode().is_some_and(Mode::is_about_the_network));
-        return Some(
-            finding
-                .with("port", is_dropped.then_some("2380"))
-                .shown_by(host, &leaderless)
-                .evidence(unreached.iter().take(3).map(Said::evidence)),
-        );
-    }
-    let user = if host.layout() == Layout::OpenShift {
-        "core@"
+    let finding = if cluster.servers().ready().next().is_some() {
+        let summary = format!("etcd on {host} is cut off: it cannot reach {whom}");
+        let mut modes = unreached.iter().filter_map(Said::mode);
+        let is_dropped = modes.any(Mode::is_about_the_network);
+        CUT_OFF
+            .stops(host, Program::Etcd, part_of(host, Program::Etcd), summary)
+            .with("port", is_dropped.then_some("2380"))
     } else {
-        ""
+        let reason = said.reason();
+        let summary = format!("etcd on {host} has no quorum, as it cannot reach {whom}: {reason}");
+        RULE.stops(host, Program::Etcd, Part::Quorum, summary)
+            .takes_all_down(host, &[Program::ApiServer, Program::Supervisor])
+            .breaks(Part::Api)
+            .needs(Need::out(Part::Any(Class::EtcdMember)))
+            .needs(Need::unwell(machine(host)))
+            .needs(Need::out(certificates(host)))
+            .next(peers.iter().filter_map(|peer| read_the_peer(host, peer)))
+            .with("peers", Fact::from_iter(&peers))
     };
-    let destinations: Vec<_> = peers
-        .iter()
-        .filter_map(|peer| Destination::parse(&format!("{user}{peer}")))
-        .collect();
+    let evidence = unreached.iter().take(3).map(Said::evidence);
+    Some(finding.shown_by(host, &leaderless).evidence(evidence))
+}
+
+fn read_the_peer(host: &Host<'_>, address: &str) -> Option<Command> {
+    let peer = match host.layout() {
+        Layout::OpenShift => Destination::parse(&format!("core@{address}"))?,
+        _ => Destination::parse(address)?,
+    };
     let why = "Why that member does not answer.";
-    let read_the_peers = destinations
-        .iter()
-        .map(|peer| Command::shell("kubevitals --node {}", &[peer.as_str()], why));
-    let finding = RULE
-        .stops(host, Program::Etcd, Part::Quorum, summary)
-        .takes_down(host, Program::ApiServer)
-        .takes_down(host, Program::Supervisor)
-        .breaks(Part::Api)
-        .needs(Need::out(Part::Any(Class::EtcdMember)))
-        .needs(Need::unwell(machine(host)))
-        .needs(Need::out(certificates(host)))
-        .next(read_the_peers)
-        .shown_by(host, &leaderless)
-        .evidence(unreached.iter().take(3).map(|said| said.evidence()));
-    Some(finding.with("peers", Fact::from_iter(&peers)))
+    Some(Command::shell(
+        "kubevitals --node {}",
+        &[peer.as_str()],
+        why,
+    ))
 }
 
 #[cfg(test)]

@@ -5,11 +5,14 @@ static RULE: RuleId = RuleId("etcd.quota-exceeded");
 
 const NEARLY_FULL: f64 = 0.85;
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    full(cluster)
-        .or_else(|| nearly_full(cluster))
-        .into_iter()
-        .collect()
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let finding = full(cluster).or_else(|| nearly_full(cluster))?;
+    let pod = cluster.static_pods(Operand::ETCD).next();
+    let log = pod.map(|pod| Shell(cluster).show_log(&pod.log("etcd", false)));
+    let count =
+        "get --raw /metrics | grep -E '^apiserver_(storage|resource)_objects' | sort -gk2 | tail";
+    let counts = Shell(cluster).kubectl(count, &[], "The resources with the most objects.");
+    Some(finding.subject("etcd").next(log).next([counts]))
 }
 
 fn full(cluster: &Cluster<'_>) -> Option<Finding> {
@@ -20,85 +23,41 @@ fn full(cluster: &Cluster<'_>) -> Option<Finding> {
     };
     let mut lines = cluster.said(Sign::OverQuota, Span::days(7));
     lines.retain(|said| said.last.is_some_and(still_holds));
-    let alarmed = cluster
-        .state
-        .etcd_members()
-        .iter()
-        .filter(|member| member.alarms.iter().any(|alarm| alarm == "NOSPACE"));
-    let alarms: Vec<_> = alarmed
-        .map(|member| {
-            Evidence::new(
-                "etcd_info",
-                format!("alarm NOSPACE on {}", member.name),
-                None,
-            )
-            .into_proof()
-        })
+    let members = cluster.state.etcd_members().iter();
+    let alarms: Vec<_> = members
+        .filter(|member| member.alarms.iter().any(|alarm| alarm == "NOSPACE"))
+        .map(|member| Evidence::proof("etcd_info", format!("alarm NOSPACE on {}", member.name)))
         .collect();
     if lines.is_empty() && alarms.is_empty() {
         return None;
     }
     let finding = RULE
         .critical("etcd has reached its space quota (NOSPACE), and refuses all writes".to_owned())
-        .subject("etcd")
         .part(Part::Other("etcd's space".to_owned()))
         .breaks(Part::Etcd)
         .breaks(Part::Api)
         .explains(Part::Any(Class::EtcdMember))
         .explains(Part::Heartbeats)
         .each(cluster.hosts(), |finding, host| {
-            finding
-                .takes_down(host, Program::Etcd)
-                .takes_down(host, Program::ApiServer)
+            finding.takes_all_down(host, &[Program::Etcd, Program::ApiServer])
         })
         .evidence(alarms)
         .evidence(lines.iter().map(|said| said.evidence().into_proof()))
-        .rests_on(cluster, &lines);
-    Some(
-        finding
-            .impact(
-                "Nothing can be created or changed; every status in the API is frozen.".to_owned(),
-            )
-            .next(next(cluster))
-            .fixed_when("The alarm is gone, and Leases are renewed again."),
-    )
+        .rests_on(cluster, &lines)
+        .impact("Nothing can be created or changed; every status in the API is frozen.".to_owned());
+    Some(finding.fixed_when("The alarm is gone, and Leases are renewed again."))
 }
 
 fn nearly_full(cluster: &Cluster<'_>) -> Option<Finding> {
-    let sampled = cluster
-        .state
-        .metrics()
-        .values()
-        .filter_map(|history| Some(history.latest.as_ref()?.1.etcd_bytes));
-    let stated = cluster
-        .state
-        .etcd_members()
-        .iter()
-        .filter_map(|member| Some(member.db_bytes? as f64));
+    let histories = cluster.state.metrics().values();
+    let sampled = histories.filter_map(|history| Some(history.latest.as_ref()?.1.etcd_bytes));
+    let members = cluster.state.etcd_members().iter();
+    let stated = members.filter_map(|member| Some(member.db_bytes? as f64));
     let size = sampled.chain(stated).fold(0.0, f64::max);
-    let quota = etcd_quota(cluster)?;
+    let quota = etcd_quota(cluster).filter(|quota| size >= quota * NEARLY_FULL)?;
     let figures = format!("{} of its {} quota", text::bytes(size), text::bytes(quota));
-    let finding = RULE
-        .warning(format!("etcd has used {figures}"))
-        .subject("etcd")
-        .evidence([Evidence::new("etcd's size", figures, None).into_proof()]);
-    if size < quota * NEARLY_FULL {
-        return None;
-    }
-    Some(finding.next(next(cluster)))
-}
-
-fn next(cluster: &Cluster<'_>) -> impl Iterator<Item = Command> {
-    let counts = Shell(cluster).kubectl(
-        "get --raw /metrics | grep -E '^apiserver_(storage|resource)_objects' | sort -gk2 | tail",
-        &[],
-        "The resources with the most objects.",
-    );
-    cluster
-        .static_pods(Operand::ETCD)
-        .take(1)
-        .map(|pod| Shell(cluster).show_log(&pod.log("etcd", false)))
-        .chain([counts])
+    let finding = RULE.warning(format!("etcd has used {figures}"));
+    Some(finding.evidence([Evidence::proof("etcd's size", figures)]))
 }
 
 #[cfg(test)]

@@ -4,40 +4,38 @@ static RULE: RuleId = RuleId("config.cgroup-drivers-differ");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     // A setting that is not there counts as its default.
-    let machine = Some(host.machine).filter(|machine| !machine.is_partial)?;
-    let kubelet = ["--cgroup-driver", "cgroupDriver"]
-        .into_iter()
-        .find_map(|name| machine.setting(Program::Kubelet, name));
-    let runtime = ["SystemdCgroup", "cgroup_manager"]
-        .into_iter()
-        .find_map(|name| machine.setting(Program::Runtime, name));
-    let failure = host.failing_on(&["cgroup driver", "expected cgroupsPath to be of format"]);
+    if host.machine.is_partial {
+        return None;
+    }
+    let kubelet = host.setting(Program::Kubelet, &["--cgroup-driver", "cgroupDriver"]);
+    let runtime = host.setting(Program::Runtime, &["SystemdCgroup", "cgroup_manager"]);
     let driver = kubelet.map_or("cgroupfs", |setting| &setting.value);
-    let runtime_uses_systemd =
-        runtime.is_some_and(|setting| matches!(setting.value.as_str(), "true" | "systemd"));
+    let uses_systemd = runtime.is_some_and(|own| matches!(&*own.value, "true" | "systemd"));
     // Without the setting, containerd does not use systemd.
     let is_known = kubelet.is_some() && (runtime.is_some() || host.runtime_name() == "containerd");
-    let differ = is_known
-        && runtime_uses_systemd != (driver == "systemd")
-        && host.layout() == Layout::Kubeadm;
-    // A newer kubelet asks the runtime for its driver, so a difference alone is no fault.
+    let differ = is_known && uses_systemd != (driver == "systemd");
+    let theirs = match runtime {
+        Some(setting) => format!("has {setting} at {}", setting.place()),
+        None => "does not set SystemdCgroup".to_owned(),
+    };
+    let other = subject(host, Program::Runtime);
+    let summary = format!("the kubelet's cgroup driver is {driver}, but {other} {theirs}");
     let victims: Vec<_> = host.down().collect();
-    let finding = match failure {
-        Some((program, said)) => RULE
-            .misconfigures(host, program, summary(host, driver, runtime))
-            .shown_by(host, &said),
-        None if differ && victims.first()?.is_a_static_pod() && host.loses_its_sandboxes() => RULE
-            .stops(
-                host,
-                victims[0],
-                Part::Configuration(Program::Runtime.name()),
-                summary(host, driver, runtime),
-            )
-            .inferred()
-            .each(victims, |finding, program| {
-                finding.takes_down(host, program)
-            }),
-        None => return None,
+    let failure = host.failing_on(&["cgroup driver", "expected cgroupsPath to be of format"]);
+    // A newer kubelet asks the runtime for its driver, so a difference alone is no fault.
+    let finding = if let Some((program, said)) = failure {
+        let finding = RULE.misconfigures(host, program, summary);
+        finding.shown_by(host, &said)
+    } else if differ
+        && host.layout() == Layout::Kubeadm
+        && victims.first()?.is_a_static_pod()
+        && host.loses_its_sandboxes()
+    {
+        let part = Part::Configuration(Program::Runtime.name());
+        let finding = RULE.stops(host, victims[0], part, summary);
+        finding.inferred().takes_all_down(host, &victims)
+    } else {
+        return None;
     };
     let edit = format!(
         "Make the runtime's cgroup driver {driver}, which in containerd's runc is SystemdCgroup"
@@ -49,22 +47,8 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
         Some(setting) => finding.changes(setting, edit).with("value", driver),
         None => finding.edits(Program::Runtime, "/etc/containerd/config.toml", edit),
     };
-    Some(
-        finding.each(runtime.into_iter().chain(kubelet), |finding, setting| {
-            finding.blames_setting(host, setting)
-        }),
-    )
-}
-
-fn summary(host: &Host<'_>, driver: &str, runtime: Option<&Setting>) -> String {
-    let theirs = runtime.map_or_else(
-        || "does not set SystemdCgroup".to_owned(),
-        |setting| format!("has {setting} at {}", setting.place()),
-    );
-    format!(
-        "the kubelet's cgroup driver is {driver}, but {} {theirs}",
-        subject(host, Program::Runtime)
-    )
+    let settings = runtime.into_iter().chain(kubelet);
+    Some(finding.each(settings, |finding, own| finding.blames_setting(host, own)))
 }
 
 #[cfg(test)]

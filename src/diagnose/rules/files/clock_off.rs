@@ -7,52 +7,32 @@ const TOLERANCE: Span = Span::minutes(3);
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     let finding = before_its_certificates(host).or_else(|| away_from_ours(host))?;
-    Some(
-        finding
-            .part(machine(host))
-            .evidence([seen(host, "date", text::timestamp(host.now))])
-            .next([host.command(
-                "timedatectl",
-                &[],
-                "Its time, and whether that is synchronised.",
-            )])
-            .part(Part::Clocks),
-    )
+    let why = "Its time, and whether that is synchronised.";
+    let finding = finding
+        .evidence([seen(host, "date", text::timestamp(host.now))])
+        .next([host.command("timedatectl", &[], why)]);
+    Some(finding.part(machine(host)).part(Part::Clocks))
 }
 
 fn before_its_certificates(host: &Host<'_>) -> Option<Finding> {
-    let early = host.certificates_in_use().into_iter().find(|used| {
-        used.needed_by.is_some() && used.leaf.certificate.not_before > host.now + TOLERANCE
+    let measured = host.certificates_in_use().into_iter().find_map(|used| {
+        let start = used.leaf.certificate.not_before;
+        let validity = format!("valid only from {}", text::timestamp(start));
+        let is_early = used.needed_by.is_some() && start > host.now + TOLERANCE;
+        is_early.then(|| seen(host, used.path, validity))
     });
-    let said = [Program::ApiServer, Program::Kubelet]
-        .into_iter()
-        .flat_map(|program| host.said(program))
-        .find(|said| {
-            said.mode() == Some(Mode::NotYetValid)
-                && !said.has(Sign::ClientTurnedAway)
-                && host.down().next().is_some()
-        });
-    let proof = match (early, said) {
-        (Some(used), _) => seen(
-            host,
-            used.path,
-            format!(
-                "valid only from {}",
-                text::timestamp(used.leaf.certificate.not_before)
-            ),
-        ),
-        (None, said) => said?.evidence(),
-    };
+    let said = host
+        .said(Program::ApiServer)
+        .chain(host.said(Program::Kubelet))
+        .find(|said| said.mode() == Some(Mode::NotYetValid) && !said.has(Sign::ClientTurnedAway))
+        .filter(|_| host.down().next().is_some());
+    let proof = measured.or(said.map(|said| said.evidence()))?;
+    let now = text::timestamp(host.now);
     let summary = format!(
-        "the clock on {} is behind: it says {}, when its certificates are not yet valid",
-        host.name(),
-        text::timestamp(host.now)
+        "the clock on {host} is behind: it says {now}, when its certificates are not yet valid"
     );
-    Some(
-        RULE.critical(summary)
-            .evidence([proof])
-            .explains(certificates(host)),
-    )
+    let finding = RULE.critical(summary).evidence([proof]);
+    Some(finding.explains(certificates(host)))
 }
 
 fn away_from_ours(host: &Host<'_>) -> Option<Finding> {
@@ -60,25 +40,11 @@ fn away_from_ours(host: &Host<'_>) -> Option<Finding> {
     if lead.abs() < TOLERANCE {
         return None;
     }
-    let direction = if lead > Span::zero() {
-        "ahead of"
-    } else {
-        "behind"
-    };
-    let finding = RULE
-        .warning(format!(
-            "the clock on {} is {} {direction} ours",
-            host.name(),
-            text::span(lead.abs())
-        ))
-        .inferred();
-    let expires_between = |used: &CertificateUse<'_>| {
-        (host.now - lead..host.now).contains(&used.leaf.certificate.not_after)
-    };
-    if host.certificates_in_use().iter().any(expires_between) {
-        return Some(finding.explains(certificates(host)));
-    }
-    Some(finding)
+    let finding = RULE.warning(format!("the clock on {host} is {}", against_ours(lead)));
+    let mut all = host.certificates_in_use().into_iter();
+    let skipped = all.find(|used| (host.now - lead..host.now).contains(&used.not_after()));
+    let expired = skipped.map(|_| certificates(host));
+    Some(finding.inferred().each(expired, Finding::explains))
 }
 
 #[cfg(test)]

@@ -10,21 +10,15 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     } else {
         "does not finish starting"
     };
-    let summary = format!(
-        "{} does not start, because the unit {name} {state}",
-        subject(host, program)
-    );
-    Some(
-        RULE.stops(host, program, machine(host), summary)
-            .subject(name)
-            .evidence([seen(host, "systemctl", format!("{name} {state}"))])
-            .next([host.command(
-                "sudo journalctl -b -u {} -n 100 --no-pager",
-                &[name],
-                "Why that unit does not come up.",
-            )])
-            .with("dependency", name),
-    )
+    let victim = subject(host, program);
+    let summary = format!("{victim} does not start, because the unit {name} {state}");
+    let why = "Why that unit does not come up.";
+    let journal = host.command("sudo journalctl -b -u {} -n 100 --no-pager", &[name], why);
+    let finding = RULE
+        .stops(host, program, machine(host), summary)
+        .subject(name)
+        .evidence([seen(host, "systemctl", format!("{name} {state}"))]);
+    Some(finding.next([journal]).with("dependency", name))
 }
 
 #[cfg(test)]

@@ -6,39 +6,22 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     if !host.is_down(Program::ApiServer) || host.state(Program::Etcd) != RunState::Running {
         return None;
     }
-    let wanted = host.machine.setting(Program::ApiServer, "--etcd-servers")?;
-    let served = host
-        .machine
-        .setting(Program::Etcd, "--listen-client-urls")?;
+    let wanted = host.setting(Program::ApiServer, &["--etcd-servers"])?;
+    let served = host.setting(Program::Etcd, &["--listen-client-urls"])?;
+    let (place, urls) = (wanted.place(), &served.value);
     // Of a list, the others may be peers that work.
-    if wanted.value.contains(',')
-        || served
-            .value
-            .split(',')
-            .any(|url| serves(url, &wanted.value))
-    {
+    if wanted.value.contains(',') || urls.split(',').any(|url| serves(url, &wanted.value)) {
         return None;
     }
-    let summary = format!(
-        "{} has {wanted} at {}, but etcd listens on {}",
-        subject(host, Program::ApiServer),
-        wanted.place(),
-        served.value
-    );
-    Some(
-        RULE.misconfigures(host, Program::ApiServer, summary)
-            .blames_setting(host, wanted)
-            .evidence([stated(host, served)])
-            .changes(
-                wanted,
-                format!(
-                    "Set {} to one of the URLs at {}",
-                    wanted.place(),
-                    served.place()
-                ),
-            )
-            .with("value", served.value.split(',').next()),
-    )
+    let server = subject(host, Program::ApiServer);
+    let summary = format!("{server} has {wanted} at {place}, but etcd listens on {urls}");
+    let edit = format!("Set {place} to one of the URLs at {}", served.place());
+    let finding = RULE
+        .misconfigures(host, Program::ApiServer, summary)
+        .blames_setting(host, wanted)
+        .evidence([stated(host, served)])
+        .changes(wanted, edit);
+    Some(finding.with("value", urls.split(',').next()))
 }
 
 fn serves(listening: &str, wanted: &str) -> bool {

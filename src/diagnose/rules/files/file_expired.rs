@@ -3,90 +3,49 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("certificate.expired");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
-    let finding = of_the_files(host)?;
-    Some(
-        finding
-            .part(certificates(host))
-            .explains(Part::Certificate(Holder::Api))
-            .explains(Part::InsideEndpoint),
-    )
-}
-
-fn of_the_files(host: &Host<'_>) -> Option<Finding> {
-    let all = host.certificates_in_use();
-    let mut expired: Vec<_> = all
-        .iter()
-        .filter(|used| used.leaf.certificate.not_after <= host.now)
-        .collect();
+    let mut expired = host.certificates_in_use();
+    expired.retain(|used| used.not_after() <= host.now);
     expired.sort_by_key(|used| {
+        let is_the_servers = used.needed_by == Some(Program::ApiServer);
         (
             used.needed_by.is_none(),
             !used.leaf.is_self_signed(),
-            used.needed_by != Some(Program::ApiServer),
+            !is_the_servers,
         )
     });
     let first = expired.first()?;
-    let end = first.leaf.certificate.not_after;
-    let which = match &expired[..] {
-        [only] => format!("the certificate {}", only.path),
-        _ => format!("{} certificates", expired.len()),
+    let ago = text::span(host.now - first.not_after());
+    let paths = text::some_of(expired.iter().map(|used| used.path), 4);
+    let summary = match expired.len() {
+        1 => format!("the certificate {paths} on {host} expired {ago} ago"),
+        count => format!("{count} certificates on {host} expired {ago} ago: {paths}"),
     };
-    let mut summary = format!(
-        "{which} on {} expired {} ago",
-        host.name(),
-        text::span(host.now - end)
-    );
-    if expired.len() > 1 {
-        summary += &format!(
-            ": {}",
-            text::some_of(expired.iter().map(|used| used.path), 4)
-        );
-    }
-    let severity = expired
-        .iter()
-        .filter_map(|used| Some(severity_of(host, used.needed_by?)))
-        .max();
-    let mut finding = RULE.finding(severity.unwrap_or(Severity::Warning), summary);
+    let mut finding = RULE
+        .warning(summary)
+        .part(certificates(host))
+        .explains_the_endpoint()
+        .since(first.not_after())
+        .evidence(expired.iter().take(8).map(|used| valid_until(host, used)));
     for program in expired.iter().filter_map(|used| used.needed_by) {
+        finding.severity = finding.severity.max(severity_of(host, program));
         finding = finding.breaks(part_of(host, program));
         if program == Program::Etcd {
             finding = finding.breaks(part_of(host, Program::ApiServer));
         }
     }
-    let evidence = expired.iter().take(8).map(|used| {
-        seen(
-            host,
-            used.path,
-            format!(
-                "valid until {}",
-                text::timestamp(used.leaf.certificate.not_after)
-            ),
-        )
-    });
-    Some(
-        finding
-            .since(end)
-            .subject(first.path)
-            .evidence(evidence)
-            .each(complaint(host), |finding, (program, said)| {
-                finding
-                    .takes_down(host, program)
-                    .evidence([said.evidence()])
-            })
-            .next([list_certificates(host, first.path)])
-            .renews(host, &expired),
-    )
-}
-
-/// A client from outside whose certificate has expired is no fault of this machine.
-fn complaint<'a>(host: &Host<'a>) -> Option<(Program, Said<'a>)> {
-    let is_it = |said: &Said<'_>| {
+    // A client from outside whose certificate has expired is no fault of this machine.
+    let is_about_it = |said: &Said<'_>| {
         said.has(Sign::ExpiredCertificate)
             && !said.has(Sign::ClientTurnedAway)
             && !said.says(&["webhook"])
     };
-    host.down()
-        .find_map(|program| Some((program, host.said(program).find(is_it)?)))
+    let complaint = |program| Some((program, host.said(program).find(is_about_it)?));
+    if let Some((program, said)) = host.down().find_map(complaint) {
+        finding = finding
+            .takes_down(host, program)
+            .evidence([said.evidence()]);
+    }
+    Some(finding.renews(host, first.path, &expired))
 }
 
 #[cfg(test)]

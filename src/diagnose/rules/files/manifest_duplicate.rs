@@ -3,93 +3,67 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.manifest-duplicate");
 
-pub fn check(host: &Host<'_>) -> Vec<Finding> {
-    Program::CONTROL_PLANE
-        .into_iter()
-        .filter_map(|program| duplicate(host, program))
-        .collect()
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    on_each_machine(cluster, |host| {
+        let findings = Program::CONTROL_PLANE.map(|program| duplicate(host, program));
+        findings.into_iter().flatten()
+    })
 }
 
 fn duplicate(host: &Host<'_>, program: Program) -> Option<Finding> {
-    let mut pods: Vec<_> = host.machine.pods_of(program).collect();
-    pods.sort_by_key(|(manifest, _)| {
-        (
-            !file_name(&manifest.path).starts_with(program.name()),
-            manifest.path.len(),
-        )
-    });
-    let ((original, pod), others) = pods.split_first()?;
-    let (copy, copied_pod) = others
-        .iter()
-        .find(|(_, other)| (&other.name, &other.namespace) == (&pod.name, &pod.namespace))?;
+    let all = host.machine.pods_of(program);
+    let mut pods = all
+        .map(|(manifest, pod)| (&*manifest.path, pod))
+        .sorted_by_key(|(path, _)| (!file_name(path).starts_with(program.name()), path.len()));
+    let (original, pod) = pods.next()?;
+    let (copy, copied_pod) =
+        pods.find(|(_, other)| other.name == pod.name && other.namespace == pod.namespace)?;
+    let name = file_name(original);
     let summary = format!(
-        "{} on {} defines {program} a second time, beside {}, and the kubelet reads both",
-        copy.path,
-        host.name(),
-        file_name(&original.path)
+        "{copy} on {host} defines {program} a second time, beside {name}, and the kubelet reads both"
     );
-    let mut finding = RULE.warning(summary);
-    if host.is_down(program) {
-        // Unless the program objects to a line of the original, the copy is what it runs from.
-        let culprit = host
-            .last_words(program)
-            .and_then(|said| setting_named_in(host.machine.settings_of(program), &said.message()));
-        let is_in_the_original = |setting: &Setting| {
-            host.machine.settings.iter().any(|own| {
-                own.file == original.path
-                    && (&own.name, &own.value) == (&setting.name, &setting.value)
-            })
-        };
-        let only_in_the_copy = host
-            .machine
+    let definition = format!("defines the pod {}/{}", pod.namespace, pod.name);
+    let mut finding = RULE
+        .warning(summary)
+        .part(Part::Other(copy.to_owned()))
+        .subject(copy)
+        .evidence([original, copy].map(|path| seen(host, path, &definition)))
+        .next([host.command("sudo diff {} {}", &[original, copy], "How the two differ.")])
+        .acts_on(program)
+        .with("duplicate", copy);
+    // Unless the program objects to a line of the original, the copy is what it runs from.
+    let words = host.last_words(program).map(|said| said.message());
+    let culprit = words.and_then(|said| setting_named_in(host.machine.settings_of(program), &said));
+    let settings_in = |path| {
+        host.machine
             .settings
             .iter()
-            .find(|setting| setting.file == copy.path && !is_in_the_original(setting));
-        let differs = copied_pod.image != pod.image || only_in_the_copy.is_some();
-        match culprit {
-            Some(setting) if !is_in_the_original(setting) => {
-                finding.summary += &format!("; only the copy has {setting}");
-                finding = finding
-                    .takes_down(host, program)
-                    .explains(Part::Configuration(program.name()));
-            }
-            None if differs && host.is_lowest_to_fail(program) => {
-                if let Some(setting) = only_in_the_copy {
-                    finding.summary += &format!("; only the copy has {setting}");
-                    if host
-                        .host_path(setting)
-                        .is_some_and(|path| host.machine.certificates.contains_key(&path))
-                    {
-                        finding = finding.explains(certificates(host));
-                    }
-                }
-                finding = finding
-                    .takes_down(host, program)
-                    .explains(Part::Configuration(program.name()))
-                    .inferred();
-            }
-            _ => {}
+            .filter(move |own| own.file == path)
+    };
+    let is_new = |setting: &&Setting| {
+        !settings_in(original).any(|own| own.name == setting.name && own.value == setting.value)
+    };
+    let added = settings_in(copy).find(is_new);
+    let is_to_blame = match culprit {
+        Some(setting) => is_new(&setting),
+        None => {
+            (copied_pod.image != pod.image || added.is_some()) && host.is_lowest_to_fail(program)
         }
+    };
+    if !is_to_blame {
+        return Some(finding);
     }
-    Some(
-        finding
-            .part(Part::Other(copy.path.clone()))
-            .subject(&copy.path)
-            .evidence([original, copy].map(|manifest| {
-                seen(
-                    host,
-                    &manifest.path,
-                    format!("defines the pod {}/{}", pod.namespace, pod.name),
-                )
-            }))
-            .next([host.command(
-                "sudo diff {} {}",
-                &[&original.path, &copy.path],
-                "How the two differ.",
-            )])
-            .acts_on(program)
-            .with("duplicate", &*copy.path),
-    )
+    if let Some(setting) = culprit.or(added) {
+        finding.summary += &format!("; only the copy has {setting}");
+    }
+    if culprit.is_none() {
+        let path = added.and_then(|setting| host.host_path(setting));
+        let certificate = path.filter(|path| host.machine.certificates.contains_key(path));
+        let broken = certificate.map(|_| certificates(host));
+        finding = finding.inferred().each(broken, Finding::explains);
+    }
+    let configuration = Part::Configuration(program.name());
+    Some(finding.takes_down(host, program).explains(configuration))
 }
 
 #[cfg(test)]

@@ -3,71 +3,51 @@ use crate::model::machine::Manifest;
 
 static RULE: RuleId = RuleId("config.manifest-invalid");
 
-pub fn check(host: &Host<'_>) -> Vec<Finding> {
-    host.machine
-        .manifests
-        .iter()
-        .filter_map(|manifest| invalid(host, manifest))
-        .collect()
+const REFUSALS: [&str; 2] = [
+    "Could not process manifest",
+    "Unable to process watch event",
+];
+
+pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    on_each_machine(cluster, |host| {
+        let manifests = host.machine.manifests.iter();
+        Vec::from_iter(manifests.filter_map(|manifest| invalid(host, manifest)))
+    })
 }
 
 fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
     let (path, program) = (&manifest.path, manifest.program?);
-    let is_defined_elsewhere = host
-        .machine
-        .pods_of(program)
-        .any(|(other, _)| other.path != *path);
+    let mut definitions = host.machine.pods_of(program);
     // The kubelet is the judge: its parser is not ours, and the file may have been repaired since.
-    if is_defined_elsewhere || host.state(program) == RunState::Running {
+    if definitions.any(|(other, _)| other.path != *path) || host.state(program) == RunState::Running
+    {
         return None;
     }
-    let names_it = |said: &Said<'_>| {
-        said.line.contains(&format!("{path}\"")) || said.line.contains(&format!("{path}:"))
-    };
     let said = host.said(Program::Kubelet).find(|said| {
-        said.says(&[
-            "Could not process manifest",
-            "Unable to process watch event",
-        ]) && names_it(said)
+        said.says(&REFUSALS) && said.says(&[&format!("{path}\""), &format!("{path}:")])
     });
-    let (place, problem) = match &manifest.pod {
-        Err(error) => (
-            error
-                .line
-                .map_or_else(|| path.clone(), |line| format!("{path}:{line}")),
-            error.message.clone(),
-        ),
-        // A file that is saved in place is read once half written. Of a bad one, the kubelet complains every 20 s.
-        Ok(_) => {
-            let said = said
-                .filter(|said| said.is_current && said.count > 1 && !said.says(&["watch event"]))?;
-            (path.clone(), said.reason())
-        }
+    let error = manifest.pod.as_ref().err();
+    // A file that is saved in place is read once half written. Of a bad one, the kubelet complains every 20 s.
+    let goes_on =
+        |said: &Said<'_>| said.is_current && said.count > 1 && !said.says(&["watch event"]);
+    let problem = match error {
+        Some(error) => error.message.clone(),
+        None => said.filter(goes_on)?.reason(),
     };
-    let measured = manifest.pod.is_err().then(|| seen(host, &place, &problem));
-    let summary = format!(
-        "the manifest {place} on {} is invalid, so {program} does not run: {problem}",
-        host.name()
-    );
-    Some(
-        RULE.misconfigures(host, program, summary)
-            .subject(&place)
-            .evidence(measured)
-            .next([host.command(
-                "sudo cat -nT {}",
-                &[path],
-                "The file, with its line numbers. A tab shows as ^I.",
-            )])
-            .each(said, |finding, said| finding.shown_by(host, &said))
-            .edits(program, path, format!("Correct {place}"))
-            .with(
-                "is_misaligned",
-                manifest
-                    .pod
-                    .as_ref()
-                    .is_err_and(|error| error.is_of_indentation),
-            ),
-    )
+    let line = error.and_then(|error| error.line);
+    let place = line.map_or_else(|| path.clone(), |line| format!("{path}:{line}"));
+    let summary =
+        format!("the manifest {place} on {host} is invalid, so {program} does not run: {problem}");
+    let why = "The file, with its line numbers. A tab shows as ^I.";
+    let finding = RULE
+        .misconfigures(host, program, summary)
+        .subject(&place)
+        .evidence(error.map(|_| seen(host, &place, &problem)))
+        .next([host.command("sudo cat -nT {}", &[path], why)])
+        .each(said, |finding, said| finding.shown_by(host, &said))
+        .edits(program, path, format!("Correct {place}"));
+    let is_misaligned = error.is_some_and(|error| error.is_of_indentation);
+    Some(finding.with("is_misaligned", is_misaligned))
 }
 
 #[cfg(test)]

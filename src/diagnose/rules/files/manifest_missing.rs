@@ -6,110 +6,71 @@ static RULE: RuleId = RuleId("config.manifest-missing");
 const TIME_TO_STOP: Span = Span::seconds(75);
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
+    let folder = host.layout().manifest_folder()?;
     // RKE2 writes its manifests anew at each start.
-    let folder = host
-        .layout()
-        .manifest_folder()
-        .filter(|_| host.layout() != Layout::Rke2 && !host.machine.is_partial)?;
+    if host.layout() == Layout::Rke2 || host.machine.is_partial {
+        return None;
+    }
     let is_absent = |program: &Program| program.is_a_static_pod() && host.unit(*program).is_none();
     let absent: Vec<_> = host.down().filter(is_absent).collect();
-    // Moving a manifest away and back is how a static pod is restarted.
-    let is_restart = host.manifests_changed_within(TIME_TO_STOP).is_some();
-    let moved = || {
-        moved_away(host, folder, &absent).map(|finding| {
-            if is_restart {
-                finding.pending()
-            } else {
-                finding
-            }
-        })
-    };
-    wrong_folder(host, folder, &absent).or_else(moved)
+    wrong_folder(host, folder, &absent).or_else(|| moved_away(host, folder, absent))
 }
 
 fn wrong_folder(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Finding> {
-    let kind = host
-        .machine
-        .setting(Program::Kubelet, "kind")
-        .filter(|_| host.state(Program::Kubelet) == RunState::Running)?;
-    let stated = ["--pod-manifest-path", "staticPodPath"]
-        .into_iter()
-        .find_map(|name| host.machine.setting(Program::Kubelet, name));
+    let runs = host.state(Program::Kubelet) == RunState::Running;
+    let file = &host.setting(Program::Kubelet, &["kind"])?.file;
+    let stated = host.setting(Program::Kubelet, &["--pod-manifest-path", "staticPodPath"]);
     let (place, problem) = match stated {
         Some(setting) if setting.value.trim_end_matches('/') == folder => return None,
         Some(setting) => (setting.place(), format!("sets {setting}")),
-        None => (kind.file.clone(), "has no staticPodPath".to_owned()),
+        None => (file.clone(), "has no staticPodPath".to_owned()),
     };
-    let program = *absent.iter().find(|program| {
-        host.state(**program) == RunState::Stopped
-            && host.machine.pods_of(**program).next().is_some()
+    let program = absent.iter().copied().find(|&own| {
+        runs && host.state(own) == RunState::Stopped && host.machine.pods_of(own).next().is_some()
     })?;
-    let summary = format!(
-        "the kubelet on {} does not read the manifests in {folder}: {place} {problem}",
-        host.name()
-    );
-    Some(
-        RULE.stops(host, program, Part::Configuration("kubelet"), summary)
-            .each(absent, |finding, program| {
-                finding.takes_down(host, *program)
-            })
-            .subject(&place)
-            .evidence([seen(host, &place, problem)])
-            .next([host.command(
-                "sudo cat -n {}",
-                &[&kind.file],
-                "The kubelet's configuration.",
-            )])
-            .edits(
-                Program::Kubelet,
-                stated.map_or(&kind.file, |setting| &setting.file),
-                format!("Set staticPodPath to {folder}"),
-            )
-            .each(stated, |finding, setting| {
-                finding
-                    .changes(setting, String::new())
-                    .with("value", folder)
-            }),
-    )
+    let summary =
+        format!("the kubelet on {host} does not read the manifests in {folder}: {place} {problem}");
+    let finding = RULE
+        .stops(host, program, Part::Configuration("kubelet"), summary)
+        .takes_all_down(host, absent)
+        .subject(&place)
+        .evidence([seen(host, &place, problem)])
+        .next([host.command("sudo cat -n {}", &[file], "The kubelet's configuration.")]);
+    let edit = format!("Set staticPodPath to {folder}");
+    Some(match stated {
+        Some(setting) => finding.changes(setting, edit).with("value", folder),
+        None => finding.edits(Program::Kubelet, file, edit),
+    })
 }
 
-fn moved_away(host: &Host<'_>, folder: &str, absent: &[Program]) -> Option<Finding> {
-    let machine = host.machine;
+fn moved_away(host: &Host<'_>, folder: &str, mut missing: Vec<Program>) -> Option<Finding> {
+    let (files, manifests) = (&host.machine.files, &host.machine.manifests);
     // A copy of a machine may have left the whole folder out.
-    let was_listed = machine.files.iter().any(|(path, file)| {
+    let was_listed = files.iter().any(|(path, file)| {
         // Only the script's own listing has dates.
         is_within(path, folder) || (path == "/etc/kubernetes" && file.modified.is_some())
     });
-    let has_no_file = |program: &Program| {
-        let is_named =
-            |path: &String| is_within(path, folder) && file_name(path).starts_with(program.name());
-        !machine.files.keys().any(is_named)
-            && machine
-                .manifests
-                .iter()
-                .all(|manifest| manifest.program != Some(*program))
-    };
-    let missing: Vec<_> = absent.iter().copied().filter(has_no_file).collect();
+    missing.retain(|&program| {
+        let mut listed = files.keys().filter(|path| is_within(path, folder));
+        !listed.any(|path| file_name(path).starts_with(program.name()))
+            && manifests.iter().all(|one| one.program != Some(program))
+    });
     let first = *missing.first().filter(|_| was_listed)?;
     let names = text::some_of(missing.iter().map(|program| program.name()), 4);
-    let mut summary = format!("{folder} on {} has no manifest for {names}", host.name());
+    let mut summary = format!("{folder} on {host} has no manifest for {names}");
     if let Some(path) = host.copy_of_manifest(first) {
         summary += &format!("; there is one at {path}");
     }
-    Some(
-        RULE.misconfigures(host, first, summary)
-            .each(missing, |finding, program| {
-                finding.takes_down(host, program)
-            })
-            .subject(folder)
-            .evidence([seen(host, folder, format!("no file defines {names}"))])
-            .next([host.command(
-                "sudo ls -la {} /etc/kubernetes",
-                &[folder],
-                "What the folder holds, and what lies beside it.",
-            )])
-            .with("has_no_pod", true),
-    )
+    let why = "What the folder holds, and what lies beside it.";
+    let finding = RULE
+        .misconfigures(host, first, summary)
+        .takes_all_down(host, &missing)
+        .subject(folder)
+        .evidence([seen(host, folder, format!("no file defines {names}"))])
+        .next([host.command("sudo ls -la {} /etc/kubernetes", &[folder], why)])
+        .with("has_no_pod", true);
+    // Moving a manifest away and back is how a static pod is restarted.
+    Some(finding.pending_if(host.manifests_changed_within(TIME_TO_STOP).is_some()))
 }
 
 #[cfg(test)]

@@ -5,46 +5,30 @@ static RULE: RuleId = RuleId("node.mount-missing");
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     let folders = host.folders();
     let is_needed = |mount: &str| {
-        mount != "/"
-            && mount.starts_with('/')
-            && folders.iter().any(|folder| {
-                is_within(folder, mount) || is_within(mount, folder) && *folder != "/run"
-            })
+        let overlaps = |folder: &&str| {
+            is_within(folder, mount) || is_within(mount, folder) && *folder != "/run"
+        };
+        mount != "/" && mount.starts_with('/') && folders.iter().any(overlaps)
     };
-    let entry = host.system().fstab.iter().find(|entry| {
-        entry.is_automatic && entry.is_mounted == Some(false) && is_needed(&entry.mount)
-    })?;
+    let mut automatic = host.system().fstab.iter().filter(|one| one.is_automatic);
+    let entry = automatic.find(|one| one.is_mounted == Some(false) && is_needed(&one.mount))?;
+    let (mount, device) = (&*entry.mount, &entry.device);
     let place = format!("/etc/fstab:{}", entry.line);
-    let summary = format!(
-        "{} is not mounted on {}, though {place} puts {} there",
-        entry.mount,
-        host.name(),
-        entry.device
-    );
-    let holds_etcd = is_within(folders.first()?, &entry.mount) && host.is_control_plane();
+    let summary = format!("{mount} is not mounted on {host}, though {place} puts {device} there");
+    let why = "Whether the disk is attached, and under which UUID.";
+    let holds_etcd = is_within(folders.first()?, mount) && host.is_control_plane();
     let mut finding = RULE
         .finding(Severity::critical_if(holds_etcd), summary)
         .part(machine(host))
-        .subject(&entry.mount);
+        .subject(mount)
+        .evidence([seen(host, &place, format!("{device} {mount}"))])
+        .next([host.command("lsblk -f", &[], why)]);
     if holds_etcd {
         finding = finding
             .takes_down(host, Program::Etcd)
             .explains(Part::EtcdDisk(host.name().to_owned()));
     }
-    Some(
-        finding
-            .evidence([seen(
-                host,
-                &place,
-                format!("{} {}", entry.device, entry.mount),
-            )])
-            .next([host.command(
-                "lsblk -f",
-                &[],
-                "Whether the disk is attached, and under which UUID.",
-            )])
-            .with("mount", &*entry.mount),
-    )
+    Some(finding.with("mount", mount))
 }
 
 #[cfg(test)]

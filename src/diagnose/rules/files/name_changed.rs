@@ -4,14 +4,9 @@ static RULE: RuleId = RuleId("node.name-changed");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     let (path, chain) = host.kubelet_client_certificate()?;
-    let certified = chain
-        .first()?
-        .certificate
-        .subject
-        .strip_prefix("system:node:")?;
-    let stated = host
-        .machine
-        .setting(Program::Kubelet, "--hostname-override");
+    let subject = &chain.first()?.certificate.subject;
+    let certified = subject.strip_prefix("system:node:")?;
+    let stated = host.setting(Program::Kubelet, &["--hostname-override"]);
     let name = stated.map_or(&host.machine.name, |setting| &setting.value);
     let said = host.said(Program::Kubelet).find(|said| {
         certified != name
@@ -22,27 +17,16 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     let summary = format!(
         "the host name is now {name}, but the kubelet's certificate is for {certified}, so the API refuses it"
     );
-    Some(
-        RULE.stops(
-            host,
-            Program::Kubelet,
-            Part::Configuration("kubelet"),
-            summary,
-        )
+    let finding = RULE
+        .misconfigures(host, Program::Kubelet, summary)
         .explains(Part::Node(certified.to_owned()))
-        .evidence([seen(
-            host,
-            path,
-            format!("issued to system:node:{certified}"),
-        )])
-        .shown_by(host, &said)
-        .with("old_name", stated.is_none().then_some(certified))
-        .each(stated, |finding, setting| {
-            finding
-                .changes(setting, format!("Set --hostname-override to {certified}"))
-                .with("value", certified)
-        }),
-    )
+        .evidence([seen(host, path, format!("issued to {subject}"))])
+        .shown_by(host, &said);
+    let edit = format!("Set --hostname-override to {certified}");
+    Some(match stated {
+        Some(setting) => finding.changes(setting, edit).with("value", certified),
+        None => finding.with("old_name", certified),
+    })
 }
 
 #[cfg(test)]

@@ -2,59 +2,41 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("certificate.other-authority");
 
+const REFUSALS: [&str; 3] = [
+    "unknown authority",
+    "bad certificate",
+    "unknown certificate authority",
+];
+
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     let mut broken = host.trusts();
     broken.retain(|trust| !trust.holds());
     broken.sort_by_key(|trust| !host.is_down(trust.needed_by));
     let first = broken.first()?;
+    let (path, authority) = (first.path, first.authority_path);
     let issuer = &first.chain.first()?.certificate.issuer;
     let summary = format!(
-        "{} on {} is not signed by the CA in {}, but by another called {issuer:?}",
-        first.path,
-        host.name(),
-        first.authority_path
+        "{path} on {host} is not signed by the CA in {authority}, but by another called {issuer:?}"
     );
-    let mut finding = RULE
-        .stops(host, first.needed_by, certificates(host), summary)
-        .subject(first.path)
-        .explains(Part::InsideEndpoint)
-        .explains(Part::Certificate(Holder::Api));
+    let mut finding = RULE.stops(host, first.needed_by, certificates(host), summary);
     for trust in &broken {
-        finding = finding.takes_down(host, trust.needed_by).evidence([seen(
-            host,
-            trust.path,
-            format!("no CA in {} issued it", trust.authority_path),
-        )]);
+        let failure = format!("no CA in {} issued it", trust.authority_path);
+        finding = finding
+            .takes_down(host, trust.needed_by)
+            .evidence([seen(host, trust.path, failure)]);
     }
-    let said = host.saying(
-        first.needed_by,
-        &[
-            "unknown authority",
-            "bad certificate",
-            "unknown certificate authority",
-        ],
-    );
+    if let Some(said) = host.saying(first.needed_by, &REFUSALS) {
+        finding = finding.shown_by(host, &said);
+    }
     // Of the two, the one that was written last has been replaced.
     let written = |path: &str| host.machine.files.get(path)?.modified;
-    let replaced = written(first.path)
-        .zip(written(first.authority_path))
-        .map(|(own, theirs)| {
-            if own < theirs {
-                first.authority_path
-            } else {
-                first.path
-            }
-        });
-    Some(
-        finding
-            .each(said, |finding, said| finding.shown_by(host, &said))
-            .next([host.command(
-                "sudo ls -lt --time-style=long-iso {} {}",
-                &[first.path, first.authority_path],
-                "Which of the two was replaced last.",
-            )])
-            .each(replaced, |finding, path| finding.replaces(host, path)),
-    )
+    if let (Some(own), Some(theirs)) = (written(path), written(authority)) {
+        finding = finding.replaces(host, if own < theirs { authority } else { path });
+    }
+    let list = "sudo ls -lt --time-style=long-iso {} {}";
+    let why = "Which of the two was replaced last.";
+    let finding = finding.subject(path).explains_the_endpoint();
+    Some(finding.next([host.command(list, &[path, authority], why)]))
 }
 
 #[cfg(test)]

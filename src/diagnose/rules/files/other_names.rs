@@ -3,20 +3,15 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("certificate.other-names");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
-    // A balancer or a certificate by server name may stand between two files, so a client must say that it fails.
     let clients = [
         Program::ApiServer,
         Program::Kubelet,
         Program::ControllerManager,
         Program::Scheduler,
     ];
-    let (client, said) = clients.into_iter().find_map(|client| {
-        Some((
-            client,
-            host.said(client)
-                .find(|said| is_refused(host, client, said))?,
-        ))
-    })?;
+    // A balancer or a certificate by server name may stand between two files, so a client must say that it fails.
+    let refused = |client| Some((client, refusal(host, client)?));
+    let (client, said) = clients.into_iter().find_map(refused)?;
     let name = text::between(said.line, ", not ", "\"")
         .or_else(|| text::between(said.line, "validate certificate for ", " "))?;
     let name = name.split([' ', '\\']).next()?;
@@ -28,43 +23,35 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
         .and_then(|(path, chain)| Some((path, &chain.first()?.certificate.names)))
         .filter(|(_, names)| !names.iter().any(|own| own == name));
     let certificate = served.map_or("the certificate that it is served", |(path, _)| path);
-    let summary = format!(
-        "{} connects to {name}, which {certificate} is not valid for",
-        subject(host, client)
-    );
-    Some(
-        RULE.stops(host, client, certificates(host), summary)
-            .explains(Part::InsideEndpoint)
-            .explains(Part::Certificate(Holder::Api))
-            .shown_by(host, &said)
-            .evidence(
-                served.map(|(path, names)| {
-                    seen(host, path, format!("valid for {}", names.join(", ")))
-                }),
-            )
-            .with("wanted_name", name)
-            .with("names", format!("{},{name}", names_of_the_server(host)))
-            .each(
-                served.filter(|_| client != Program::ApiServer),
-                |finding, (path, _)| finding.replaces(host, path),
-            ),
-    )
+    let caller = subject(host, client);
+    let summary = format!("{caller} connects to {name}, which {certificate} is not valid for");
+    let mut finding = RULE
+        .stops(host, client, certificates(host), summary)
+        .explains_the_endpoint()
+        .shown_by(host, &said)
+        .with("wanted_name", name)
+        .with("names", format!("{},{name}", names_of_the_server(host)));
+    if let Some((path, names)) = served {
+        finding = finding.evidence([seen(host, path, format!("valid for {}", names.join(", ")))]);
+        if client != Program::ApiServer {
+            finding = finding.replaces(host, path);
+        }
+    }
+    Some(finding)
 }
 
 /// Webhooks, kubelets and registries have certificates too.
-fn is_refused(host: &Host<'_>, client: Program, said: &Said<'_>) -> bool {
-    let server = if client == Program::ApiServer {
-        ":2379".to_owned()
-    } else {
-        host.kubelet_endpoint()
-            .map_or(":6443", |(url, _)| url)
-            .to_owned()
+fn refusal<'a>(host: &Host<'a>, client: Program) -> Option<Said<'a>> {
+    let server = match client {
+        Program::ApiServer => ":2379",
+        _ => host.kubelet_endpoint().map_or(":6443", |(url, _)| url),
     };
-    said.says(&[
-        "x509: certificate is valid for",
-        "doesn't contain any IP SANs",
-    ]) && said.line.contains(&server)
-        && (said.goes_on() || host.is_down(client))
+    host.said(client).find(|said| {
+        (said.says(&["x509: certificate is valid for"])
+            || said.says(&["doesn't contain any IP SANs"]))
+            && said.line.contains(server)
+            && (said.goes_on() || host.is_down(client))
+    })
 }
 
 #[cfg(test)]

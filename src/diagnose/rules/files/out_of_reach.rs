@@ -9,29 +9,22 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     }
     let servers = host.etcd_servers();
     let is_of_the_store = |said: &Said<'_>| {
-        let is_remote = said
-            .address()
-            .is_none_or(|address| !host.is_own(address_of(address).0));
+        let address = said.address();
+        let is_remote = address.is_none_or(|address| !host.is_own(address_of(address).0));
         let names_it = said.says(&["creating storage endpoint"])
             || servers
                 .iter()
-                .any(|(server, _)| text::mentions(said.line, server));
+                .any(|(one, _)| text::mentions(said.line, one));
         is_remote && names_it && said.says(&["dial tcp", "Access denied", "authentication failed"])
     };
-    let said = host
-        .reasons(program)
-        .chain(host.said(program))
-        .find(is_of_the_store)?;
+    let mut lines = host.reasons(program).chain(host.said(program));
+    let said = lines.find(is_of_the_store)?;
     let setting = host.machine.setting(program, "--etcd-servers");
-    let store = setting
-        .map(|setting| setting.value.as_str())
-        .or(said.address())
-        .unwrap_or("its endpoint");
-    let summary = format!(
-        "{} cannot reach its external etcd or database at {store}: {}",
-        subject(host, program),
-        said.reason()
-    );
+    let stated_store = setting.map(|setting| setting.value.as_str());
+    let store = stated_store.or(said.address()).unwrap_or("its endpoint");
+    let (server, reason) = (subject(host, program), said.reason());
+    let summary =
+        format!("{server} cannot reach its external etcd or database at {store}: {reason}");
     Some(
         RULE.stops(host, program, Part::Host(store.to_owned()), summary)
             .shown_by(host, &said)

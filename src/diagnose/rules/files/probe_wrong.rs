@@ -4,58 +4,40 @@ use crate::model::{log::Level, machine::HttpProbe};
 static RULE: RuleId = RuleId("config.probe-wrong");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
-    let program = host
-        .down()
-        .find(|program| program.is_a_static_pod() && host.is_lowest_to_fail(*program))?;
-    let was_killed = host
-        .last_words(program)
-        .is_none_or(|said| said.level < Level::Fatal)
-        && !host.runs(program).is_empty();
-    let (manifest, pod) = host
-        .machine
-        .pods_of(program)
-        .next()
-        .filter(|_| was_killed)?;
-    let (probe, problem, setting) = pod.probes.iter().find_map(|probe| {
-        let (problem, setting) = obstacle(host, program, probe)?;
-        Some((probe, problem, setting))
-    })?;
-    let place = probe.line.map_or_else(
-        || manifest.path.clone(),
-        |line| format!("{}:{line}", manifest.path),
-    );
-    let edit = format!("Make the probes and the flags of {} agree", manifest.path);
-    let summary = format!(
-        "the kubelet keeps killing {}: its {} at {place} {problem}",
-        subject(host, program),
-        probe.field
-    );
-    let finding = RULE.misconfigures(host, program, summary);
-    let finding = match setting {
-        Some(setting) if setting.value == "false" => {
-            finding.changes(setting, edit).with("is_spare", true)
-        }
+    let mut static_pods = host.down().filter(|program| program.is_a_static_pod());
+    let program = static_pods.find(|program| host.is_lowest_to_fail(*program))?;
+    let words = host.last_words(program);
+    if words.is_some_and(|said| said.level >= Level::Fatal) || host.runs(program).is_empty() {
+        return None;
+    }
+    let (manifest, pod) = host.machine.pods_of(program).next()?;
+    let failing = |probe| Some((probe, obstacle(host, program, probe)?));
+    let (probe, (problem, setting)) = pod.probes.iter().find_map(failing)?;
+    let (path, field, line) = (&manifest.path, &probe.field, probe.line);
+    let place = line.map_or_else(|| path.clone(), |line| format!("{path}:{line}"));
+    let victim = subject(host, program);
+    let summary = format!("the kubelet keeps killing {victim}: its {field} at {place} {problem}");
+    let finding = RULE
+        .misconfigures(host, program, summary)
+        .inferred()
+        .subject(&place)
+        .evidence([seen(host, &place, &problem)])
+        .each(setting, |finding, own| finding.blames_setting(host, own))
+        .next([host.show_log(Program::Kubelet)]);
+    let edit = format!("Make the probes and the flags of {path} agree");
+    Some(match setting {
+        Some(flag) if flag.value == "false" => finding.changes(flag, edit).with("is_spare", true),
         // Its clients know the usual port, so whichever side has left that goes back to it.
-        Some(setting) if probe.port == program.default_port() => finding
-            .changes(setting, edit)
+        Some(flag) if probe.port == program.default_port() => finding
+            .changes(flag, edit)
             .with("value", probe.port.map(|port| port.to_string())),
-        Some(setting) => finding
-            .edits(program, &manifest.path, edit)
+        Some(flag) => finding
+            .edits(program, path, edit)
             .with("line", "")
             .with("key", "port")
-            .with("value", setting.value.rsplit(':').next()),
-        None => finding.edits(program, &manifest.path, edit),
-    };
-    Some(
-        finding
-            .inferred()
-            .subject(&place)
-            .evidence([seen(host, &place, &problem)])
-            .each(setting, |finding, setting| {
-                finding.blames_setting(host, setting)
-            })
-            .next([host.show_log(Program::Kubelet)]),
-    )
+            .with("value", flag.value.rsplit(':').next()),
+        None => finding.edits(program, path, edit),
+    })
 }
 
 fn obstacle<'a>(
@@ -63,31 +45,23 @@ fn obstacle<'a>(
     program: Program,
     probe: &HttpProbe,
 ) -> Option<(String, Option<&'a Setting>)> {
-    let setting = |name| host.machine.setting(program, name);
-    if let Some(anonymous) = setting("--anonymous-auth")
-        .filter(|setting| setting.value == "false" && program == Program::ApiServer)
+    let anonymous = host.setting(program, &["--anonymous-auth"]);
+    if let Some(flag) =
+        anonymous.filter(|own| own.value == "false" && program == Program::ApiServer)
     {
-        return Some((
-            format!("has no credentials, and gets 401 because of {anonymous}"),
-            Some(anonymous),
-        ));
+        let problem = format!("has no credentials, and gets 401 because of {flag}");
+        return Some((problem, Some(flag)));
     }
     if let Some(address) = probe.host.as_ref().and_then(|host| host.parse().ok())
         && host.system().has_address(address) == Some(false)
     {
-        return Some((
-            format!("asks {address}, which is not an address of this machine"),
-            None,
-        ));
+        let problem = format!("asks {address}, which is not an address of this machine");
+        return Some((problem, None));
     }
-    let served = setting("--secure-port").or_else(|| setting("--listen-metrics-urls"))?;
+    let served = host.setting(program, &["--secure-port", "--listen-metrics-urls"])?;
     let port = probe.port?.to_string();
-    (!text::mentions(&served.value, &port)).then(|| {
-        (
-            format!("asks port {port}, but it has {served}"),
-            Some(served),
-        )
-    })
+    let problem = format!("asks port {port}, but it has {served}");
+    (!text::mentions(&served.value, &port)).then_some((problem, Some(served)))
 }
 
 #[cfg(test)]

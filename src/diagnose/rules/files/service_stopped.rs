@@ -3,38 +3,22 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("node.service-stopped");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
+    let program = host.down().next()?;
     // A service that needs a failed one stops with it.
-    let program = host
-        .down()
-        .next()
-        .filter(|program| host.state(*program) == RunState::Stopped)?;
-    let (name, unit) = host
-        .unit(program)
-        .filter(|_| host.failed_dependency(program).is_none())?;
-    let summary = match unit.why_not_started() {
-        Some(state) => format!(
-            "{} is stopped, and its unit is {state}, so it does not start at boot",
-            subject(host, program)
-        ),
-        None => format!(
-            "{} is stopped, though it did not fail",
-            subject(host, program)
-        ),
+    if host.state(program) != RunState::Stopped || host.failed_dependency(program).is_some() {
+        return None;
+    }
+    let (name, unit) = host.unit(program)?;
+    let detail = match unit.why_not_started() {
+        Some(state) => &format!("and its unit is {state}, so it does not start at boot"),
+        None => "though it did not fail",
     };
-    let states: Vec<_> = [&unit.active, &unit.file_state]
-        .into_iter()
-        .flatten()
-        .map(String::as_str)
-        .collect();
-    Some(
-        RULE.misconfigures(host, program, summary)
-            .evidence([seen(
-                host,
-                "systemctl",
-                format!("{name}.service: {}", states.join(", ")),
-            )])
-            .next([host.show_state(program), host.show_log(program)]),
-    )
+    let summary = format!("{} is stopped, {detail}", subject(host, program));
+    let states = unit.active.iter().chain(&unit.file_state).join(", ");
+    let stated = seen(host, "systemctl", format!("{name}.service: {states}"));
+    let finding = RULE.misconfigures(host, program, summary);
+    let next = [host.show_state(program), host.show_log(program)];
+    Some(finding.evidence([stated]).next(next))
 }
 
 #[cfg(test)]

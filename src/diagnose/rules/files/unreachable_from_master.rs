@@ -4,63 +4,45 @@ static RULE: RuleId = RuleId("endpoint.unreachable-inside");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     let (program, url, said) = of_the_kubelet(host).or_else(|| of_a_joining_server(host))?;
-    let summary = format!(
-        "{} cannot reach the API's endpoint {url}: {}",
-        subject(host, program),
-        said.reason()
-    );
-    Some(
-        RULE.stops(host, program, Part::InsideEndpoint, summary)
-            .breaks(Part::Endpoint)
-            .needs(Need::unwell(part_of(host, Program::Balancer)))
-            .subject(format!("endpoint/{}", address_of(url).0))
-            .since(said.first)
-            .next([host.command(
-                "curl -vk -m 10 {}",
-                &[&format!("{url}/readyz")],
-                "The same connection by hand; it sends no credentials.",
-            )])
-            .shown_by(host, &said),
-    )
+    let (caller, reason) = (subject(host, program), said.reason());
+    let summary = format!("{caller} cannot reach the API's endpoint {url}: {reason}");
+    let why = "The same connection by hand; it sends no credentials.";
+    let finding = RULE
+        .stops(host, program, Part::InsideEndpoint, summary)
+        .breaks(Part::Endpoint)
+        .needs(Need::unwell(part_of(host, Program::Balancer)))
+        .subject(format!("endpoint/{}", address_of(url).0))
+        .since(said.first)
+        .next([host.command("curl -vk -m 10 {}", &[&format!("{url}/readyz")], why)]);
+    Some(finding.shown_by(host, &said))
 }
 
 fn of_the_kubelet<'a>(host: &Host<'a>) -> Option<(Program, &'a str, Said<'a>)> {
-    let (url, _) = host
-        .kubelet_endpoint()
-        .filter(|_| !host.is_down(Program::ApiServer) && host.restarting_since().is_none())?;
+    let (url, _) = host.kubelet_endpoint()?;
+    if host.is_down(Program::ApiServer) || host.restarting_since().is_some() {
+        return None;
+    }
     // Nothing but a proxy can stand between a machine and itself.
     let is_own = host.is_own(address_of(url).0) && host.system().readyz.is_some();
     // The refusals from while its own API server was starting stay in the log for a while.
-    let serving_since = host
-        .runs(Program::ApiServer)
+    let runs = host.runs(Program::ApiServer);
+    let settled = runs
         .last()
-        .and_then(|run| run.first);
-    let is_since_then = |said: &Said<'_>| {
-        said.last
-            .zip(serving_since)
-            .is_none_or(|(last, since)| last - since > Span::minutes(1))
-    };
-    let fails = |said: &Said<'_>| {
-        said.says(&[
-            "dial tcp",
-            "proxyconnect",
-            ": EOF",
-            "Client.Timeout",
-            "connection reset",
-        ]) && said.line.contains(url)
-            && (!is_own || said.says(&["proxyconnect"]))
-    };
-    let said = host
-        .said(Program::Kubelet)
-        .find(|said| fails(said) && said.goes_on() && is_since_then(said))?;
+        .and_then(|run| Some(run.first? + Span::minutes(1)));
+    let said = host.said(Program::Kubelet).find(|said| {
+        let is_lost = said.says(&["dial tcp", ": EOF", "Client.Timeout", "connection reset"]);
+        (said.says(&["proxyconnect"]) || (is_lost && !is_own))
+            && said.line.contains(url)
+            && said.goes_on()
+            && said.last > settled
+    })?;
     Some((Program::Kubelet, url, said))
 }
 
 fn of_a_joining_server<'a>(host: &Host<'a>) -> Option<(Program, &'a str, Said<'a>)> {
     let url = &host.machine.setting(Program::Supervisor, "server")?.value;
-    let said = host
-        .reasons(Program::Supervisor)
-        .find(|said| said.says(&["failed to get CA certs"]))?;
+    let mut reasons = host.reasons(Program::Supervisor);
+    let said = reasons.find(|said| said.says(&["failed to get CA certs"]))?;
     Some((Program::Supervisor, url, said))
 }
 

@@ -2,73 +2,46 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("image.pull-failing");
 
-struct FailedPull<'a> {
-    pod: Pod<'a>,
-    container: Container<'a>,
-    error: &'a str,
-}
-
+/// With the error that it ends in.
+type FailedPull<'a> = (Pod<'a>, Container<'a>, &'a str);
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut by_registry = BTreeMap::<&str, Vec<_>>::new();
-    let is_lasting = |pod: &Pod<'_>| {
-        cluster.has_lasted(pod.0.created(), BLIP) || is_refused_its_image(cluster, *pod)
-    };
-    let pulling = platform_pods(cluster).filter(|pod| pod.containers().any(Container::cannot_pull));
-    for pod in pulling.filter(is_lasting) {
-        let Some(container) = pod.containers().find(|container| container.cannot_pull()) else {
-            continue;
-        };
-        let event = cluster
-            .events()
-            .iter()
-            .find(|event| event.is_about(pod.0) && event.message.starts_with("Failed to pull"));
-        let error = event.map_or(container.waiting_message(), |event| event.message);
-        by_registry
-            .entry(registry(container.image(), error))
-            .or_default()
-            .push(FailedPull {
-                pod,
-                container,
-                error,
-            });
+    for pod in platform_pods(cluster) {
+        if let Some(container) = pod.containers().find(|container| container.cannot_pull())
+            && (cluster.has_lasted(pod.0.created(), BLIP) || is_refused_its_image(cluster, pod))
+        {
+            let mut events = cluster.events().iter().filter(|one| one.is_about(pod.0));
+            let event = events.find(|event| event.message.starts_with("Failed to pull"));
+            let error = event.map_or(container.waiting_message(), |event| event.message);
+            let pulls = by_registry.entry(registry(container.image(), error));
+            pulls.or_default().push((pod, container, error));
+        }
     }
-    by_registry
-        .into_iter()
-        .filter_map(|(registry, pulls)| finding(cluster, registry, &pulls))
+    let all = by_registry.iter();
+    all.filter_map(|(registry, pulls)| finding(cluster, registry, pulls))
         .collect()
 }
 
 fn finding(cluster: &Cluster<'_>, registry: &str, pulls: &[FailedPull<'_>]) -> Option<Finding> {
-    let first = pulls.first()?;
-    let image = first.container.image().split('@').next()?;
-    let pods = text::some_of(pulls.iter().map(|pull| pull.pod.name()), 2);
-    let mut finding = RULE
-        .warning(format!(
-            "{pods} cannot pull {image} from {registry}: {}",
-            reason(first.error)
-        ))
-        .outage_of(Part::Registry(registry.to_owned()));
+    let (first, container, error) = *pulls.first()?;
+    let image = container.image().split('@').next()?;
+    let pods = text::some_of(pulls.iter().map(|(pod, ..)| pod.name()), 2);
+    // The mirror is tried first.
+    let error = text::between(error, "Mirrors also failed: [", "])").unwrap_or(error);
+    let reason = reason(error);
+    let summary = format!("{pods} cannot pull {image} from {registry}: {reason}");
+    let registry = Part::Registry(registry.to_owned());
+    let mut finding = RULE.warning(summary).outage_of(registry);
     // With no answer from the registry, the fault may lie on the way to it.
-    if Mode::of(first_attempt(first.error))
-        .is_some_and(|mode| mode.is_no_answer() || mode == Mode::NoSpace)
-    {
-        finding = finding
-            .role(Role::Down)
-            .says(first_attempt(first.error), &Origin::of(first.pod));
+    if Mode::of(error).is_some_and(|mode| mode.is_no_answer() || mode == Mode::NoSpace) {
+        finding = finding.role(Role::Down).says(error, &Origin::of(first));
     }
-    for FailedPull {
-        pod,
-        container,
-        error,
-    } in pulls
-    {
+    for (pod, container, error) in pulls {
+        let stated = format!("{}: {error}", container.waiting_reason());
         finding = finding
             .about(&pod.0.id)
             .since(pod.0.created())
-            .evidence([Evidence::fact(
-                pod.0,
-                format!("{}: {error}", container.waiting_reason()),
-            )])
+            .evidence([Evidence::fact(pod.0, stated)])
             .next([Shell(cluster).describe(&pod.0.id)]);
         if let Some(workload) = cluster.workload_of(*pod) {
             finding = finding.explains(Part::Workload(workload));
@@ -96,10 +69,6 @@ fn registry<'a>(image: &'a str, error: &'a str) -> &'a str {
     }
 }
 
-fn first_attempt(error: &str) -> &str {
-    text::between(error, "Mirrors also failed: [", "])").unwrap_or(error)
-}
-
 fn reason(error: &str) -> String {
     const KNOWN: [&str; 8] = [
         "manifest unknown",
@@ -111,16 +80,9 @@ fn reason(error: &str) -> String {
         "toomanyrequests",
         "not found",
     ];
-    let first_attempt = first_attempt(error);
-    match KNOWN
-        .into_iter()
-        .find(|reason| first_attempt.contains(reason))
-    {
+    match KNOWN.into_iter().find(|reason| error.contains(reason)) {
         Some(reason) => reason.to_owned(),
-        None => text::brief(
-            first_attempt.rsplit(": ").next().unwrap_or(first_attempt),
-            80,
-        ),
+        None => text::brief(error.rsplit(": ").next().unwrap_or(error), 80),
     }
 }
 

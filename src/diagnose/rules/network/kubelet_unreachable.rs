@@ -2,39 +2,22 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("network.kubelet-unreachable");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let is_up = |node: &str| !cluster.is_node_down(node) && !cluster.is_settling(node);
     let mut all = accusations(cluster, |part, mode| {
         matches!(part, Part::Kubelet(node) if is_up(node)) && mode.is_no_answer()
     });
     all.retain(Accusation::is_repeated);
-    let Some(first) = all.first() else {
-        return Vec::new();
-    };
-    let nodes: Vec<_> = all
-        .iter()
-        .filter_map(|accusation| accusation.part.node())
-        .collect();
-    let summary = format!(
-        "port 10250 of {} {}, for {}",
-        text::some_of(&nodes, 3),
-        first.mode.verb(),
-        first.who()
-    );
-    let mut finding = first
+    let first = all.first()?;
+    let nodes: Vec<_> = all.iter().filter_map(|one| one.part.node()).collect();
+    let (names, verb) = (text::some_of(&nodes, 3), first.mode.verb());
+    let summary = format!("port 10250 of {names} {verb}, for {}", first.who());
+    let finding = first
         .finding(cluster, &RULE, summary)
-        .next([first.show(cluster)]);
-    for node in nodes {
-        finding = finding.on(node).outage_of(Part::Kubelet(node.to_owned()));
-    }
-    for node in first
-        .witnesses
-        .iter()
-        .filter_map(|witness| witness.quote.origin.node())
-    {
-        finding = finding.needs(Need::out(Part::on_node(Duty::PodNetwork, node)));
-    }
-    vec![finding]
+        .each(nodes, Finding::on)
+        .each(all.iter().map(|one| one.part.clone()), Finding::outage_of)
+        .each(first.callers(), Finding::needs_the_network_of);
+    Some(finding.next([first.show(cluster)]))
 }
 
 #[cfg(test)]

@@ -15,43 +15,29 @@ struct LostCall<'c> {
     ends: BTreeSet<String>,
 }
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let calls: Vec<_> = cluster
-        .witnesses()
-        .iter()
-        .filter_map(|witness| lost_call(cluster, witness))
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let witnesses = cluster.witnesses().iter();
+    let mut calls: Vec<_> = witnesses
+        .filter_map(|one| lost_call(cluster, one))
         .collect();
-    let targets: BTreeSet<_> = calls.iter().map(|call| &call.target).collect();
+    let has_several_targets = !calls.iter().map(|call| &call.target).all_equal();
+    let mut called_nodes = calls.iter().filter_map(|call| call.called_node.as_ref());
     // One target that only times out may simply be hung.
     let never_connects = calls.iter().any(|call| call.mode != Mode::TimedOut);
-    let called_nodes: BTreeSet<_> = calls
-        .iter()
-        .filter_map(|call| call.called_node.as_ref())
-        .collect();
-    if calls.is_empty() || (targets.len() < 2 && called_nodes.len() < 2 && !never_connects) {
-        return Vec::new();
+    if !has_several_targets && called_nodes.all_equal() && !never_connects {
+        return None;
     }
-    let (part, calls) = match node_in_common(&calls) {
-        Some(node) if targets.len() >= 2 => (
-            Part::on_node(Duty::PodNetwork, node),
-            calls
-                .iter()
-                .filter(|call| call.ends.contains(node))
-                .collect(),
-        ),
-        _ if calls
-            .iter()
-            .all(|call| call.witness.quote.origin.is_an_api_server()) =>
-        {
-            (Part::PathToPods, calls.iter().collect())
+    let is_from_the_api = |call: &LostCall<'_>| call.witness.quote.origin.is_an_api_server();
+    let part = match node_in_common(&calls) {
+        Some(node) if has_several_targets => {
+            calls.retain(|call| call.ends.contains(&node));
+            Part::on_node(Duty::PodNetwork, &node)
         }
-        _ if targets.len() >= 2 => (
-            Part::everywhere(Duty::PodNetwork),
-            calls.iter().collect::<Vec<_>>(),
-        ),
-        _ => return Vec::new(),
+        _ if calls.iter().all(is_from_the_api) => Part::PathToPods,
+        _ if has_several_targets => Part::everywhere(Duty::PodNetwork),
+        _ => return None,
     };
-    finding(cluster, part, &calls).into_iter().collect()
+    finding(cluster, part, &calls)
 }
 
 fn lost_call<'c>(cluster: &Cluster<'_>, witness: &'c Witness) -> Option<LostCall<'c>> {
@@ -66,26 +52,18 @@ fn lost_call<'c>(cluster: &Cluster<'_>, witness: &'c Witness) -> Option<LostCall
     };
     let mut ends: BTreeSet<_> = node.iter().cloned().collect();
     if let Some(service) = service.as_ref().map(ServiceRef::of) {
-        if service
-            .ready_endpoints(cluster.state)
-            .is_some_and(|ready| ready.is_empty())
-        {
+        let ready = service.ready_endpoints(cluster.state);
+        if ready.is_some_and(|ready| ready.is_empty()) {
             return None;
         }
         if ends.is_empty() {
-            ends.extend(
-                service
-                    .endpoints(cluster.state)
-                    .filter_map(|endpoint| endpoint.node)
-                    .map(str::to_owned),
-            );
+            let endpoints = service.endpoints(cluster.state);
+            ends.extend(endpoints.filter_map(|endpoint| Some(endpoint.node?.to_owned())));
         }
     }
     ends.extend(witness.quote.origin.node().map(str::to_owned));
-    if ends
-        .iter()
-        .any(|node| cluster.is_node_down(node) || cluster.is_settling(node))
-    {
+    let is_away = |node: &String| cluster.is_node_down(node) || cluster.is_settling(node);
+    if ends.iter().any(is_away) {
         return None;
     }
     let target = service.map_or_else(|| address.to_string(), |service| service.path());
@@ -99,76 +77,59 @@ fn lost_call<'c>(cluster: &Cluster<'_>, witness: &'c Witness) -> Option<LostCall
 }
 
 /// The one node that is at an end of most calls, and of more than any other is.
-fn node_in_common<'k>(calls: &'k [LostCall<'_>]) -> Option<&'k str> {
-    let mut counts = BTreeMap::<&str, usize>::new();
-    for node in calls.iter().flat_map(|call| &call.ends) {
-        *counts.entry(node).or_default() += 1;
-    }
-    let (node, most) = counts.iter().max_by_key(|(_, count)| **count)?;
+fn node_in_common(calls: &[LostCall<'_>]) -> Option<String> {
+    let counts = calls.iter().flat_map(|call| &call.ends).counts();
+    let commonest = counts.into_iter().max_set_by_key(|(_, count)| *count);
+    let (node, most) = commonest.into_iter().exactly_one().ok()?;
     let placed = calls.iter().filter(|call| !call.ends.is_empty()).count();
-    let is_alone = counts.values().filter(|count| *count == most).count() == 1;
-    (is_alone && most * 4 >= placed * 3).then_some(*node)
+    (most * 4 >= placed * 3).then(|| node.clone())
 }
 
-fn finding(cluster: &Cluster<'_>, part: Part, calls: &[&LostCall<'_>]) -> Option<Finding> {
+fn finding(cluster: &Cluster<'_>, part: Part, calls: &[LostCall<'_>]) -> Option<Finding> {
     let witnesses = calls.iter().map(|call| call.witness).collect();
-    let accusation = Accusation {
-        part,
-        mode: calls.first()?.mode,
-        witnesses,
-    };
+    let accusation = Accusation::new(part, calls.first()?.mode, witnesses);
     if !accusation.is_repeated() {
         return None;
     }
-    let place = match (&accusation.part, accusation.part.node()) {
-        (_, Some(node)) => format!("between {node} and the other nodes"),
-        (Part::PathToPods, _) => "between the API servers and pods".to_owned(),
-        _ => "between the nodes".to_owned(),
+    let node = accusation.part.node();
+    let is_from_the_api = accusation.part == Part::PathToPods;
+    let place = match node {
+        Some(node) => &format!("{node} and the other nodes"),
+        None if is_from_the_api => "the API servers and pods",
+        None => "the nodes",
     };
-    let stalled = calls
-        .iter()
-        .filter(|call| call.mode == Mode::HandshakeTimedOut)
-        .count();
-    let is_the_mtu = stalled * 3 >= calls.len();
+    let ending_in = |mode| calls.iter().filter(|call| call.mode == mode).count();
+    let is_the_mtu = ending_in(Mode::HandshakeTimedOut) * 3 >= calls.len();
     let what = if is_the_mtu {
         "large packets are lost (MTU)"
     } else {
         "packets are lost"
     };
     let targets: BTreeSet<_> = calls.iter().map(|call| &call.target).collect();
-    let summary = format!(
-        "{what} {place}: calls to {} time out",
-        text::some_of(&targets, 3)
-    );
+    let names = text::some_of(&targets, 3);
+    let summary = format!("{what} between {place}: calls to {names} time out");
     let mut finding = accusation.finding(cluster, &RULE, summary);
     finding.links.witnesses = targets.len();
-    finding = match accusation.part.node() {
+    finding = match node {
         Some(node) => finding.on(node).explains(Part::PathToPods),
         None => finding.subject("pod network"),
     };
-    if accusation.part == Part::PathToPods {
-        finding = finding.each(&cluster.masters, |finding, node| {
-            finding.needs(Need::out(Part::on_node(Duty::PodNetwork, node.name())))
-        });
+    if is_from_the_api {
+        let masters = cluster.masters.iter().map(|master| master.name());
+        finding = finding.each(masters, Finding::needs_the_network_of);
     }
     // A backend that waits for a slow API times out too.
-    if calls.iter().all(|call| call.mode == Mode::TimedOut) {
+    if ending_in(Mode::TimedOut) == calls.len() {
         finding = finding
             .needs(Need::unwell(Part::Etcd))
             .needs(Need::unwell(Part::ApiCapacity));
     }
-    let nodes = calls.iter().flat_map(|call| &call.ends);
-    let any_node = nodes.clone().next().map(String::as_str);
-    if is_the_mtu && let Some(node) = accusation.part.node().or(any_node) {
+    let ends = calls.iter().flat_map(|call| &call.ends).map(String::as_str);
+    if is_the_mtu && let Some(node) = node.or(ends.clone().next()) {
         finding = finding.next([Shell(cluster).show_interfaces(node)]);
     }
-    Some(
-        finding
-            .each(nodes, |finding, node| {
-                finding.needs(Need::out(Part::on_node(Duty::PodNetwork, node)))
-            })
-            .next([accusation.show(cluster)]),
-    )
+    let finding = finding.each(ends, Finding::needs_the_network_of);
+    Some(finding.next([accusation.show(cluster)]))
 }
 
 #[cfg(test)]

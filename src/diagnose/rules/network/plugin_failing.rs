@@ -1,5 +1,4 @@
-use crate::diagnose::{facts::machine::Host, rules::prelude::*};
-use crate::model::machine::Program;
+use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("network.plugin-failing");
 
@@ -7,123 +6,89 @@ static RULE: RuleId = RuleId("network.plugin-failing");
 const START_UP: Span = Span::minutes(5);
 
 /// One sign that a node's plugin fails.
-struct Symptom {
+struct Symptom<'a> {
+    node: &'a str,
     evidence: Evidence,
     since: Option<Time>,
     /// An application's pod may simply ask for a network that does not exist.
     is_from_an_application: bool,
 }
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let conditions: Vec<_> = cluster.conditions_of(&["InstallerPodNetworking"]).collect();
-    let reported = conditions.iter().filter_map(|condition| {
-        let sign = Symptom {
-            evidence: condition.evidence(),
-            since: condition.since,
+impl<'a> Symptom<'a> {
+    fn new(node: &'a str, evidence: Evidence, since: Option<Time>) -> Self {
+        Self {
+            node,
+            evidence,
+            since,
             is_from_an_application: false,
-        };
-        Some((condition.node()?, sign))
-    });
-    let of_nodes = cluster
-        .unquiet_nodes()
-        .filter_map(|node| sign_on_node(cluster, node));
-    let of_pods = cluster
-        .events_within(Span::minutes(10))
-        .filter_map(|event| sign_in_event(cluster, event));
-    let mut by_node = BTreeMap::<&str, Vec<Symptom>>::new();
-    let of_machines = cluster
-        .hosts()
-        .iter()
-        .filter_map(|host| sign_on_machine(cluster, host));
-    for (node, sign) in of_nodes.chain(of_pods).chain(reported).chain(of_machines) {
-        by_node.entry(node).or_default().push(sign);
-    }
-    by_node.retain(|name, signs| {
-        let is_planned = cluster
-            .node(name)
-            .is_some_and(|node| cluster.planned_work(node).is_some());
-        !is_planned && (signs.len() > 1 || signs.iter().any(|sign| !sign.is_from_an_application))
-    });
-    let Some((first, [sign, ..])) = by_node
-        .first_key_value()
-        .map(|(node, signs)| (*node, signs.as_slice()))
-    else {
-        return Vec::new();
-    };
-
-    let summary = format!(
-        "new pods on {} get no network: {}",
-        text::some_of(by_node.keys(), 3),
-        log::reason(plugins_own_error(&sign.evidence.text))
-    );
-    let pods_there = Shell(cluster).kubectl(
-        "get pods -A -o wide --field-selector {}",
-        &[&format!("spec.nodeName={first}")],
-        "The network plugin's pod there, and what waits for it.",
-    );
-    let mut finding = RULE.warning(summary).next([pods_there]);
-    for (node, signs) in by_node {
-        finding = finding
-            .on(node)
-            .outage_of(Part::on_node(Duty::PodNetwork, node));
-        for sign in signs {
-            finding = finding
-                .says(&sign.evidence.text, &Origin::Node(node.to_owned()))
-                .since(sign.since)
-                .evidence([sign.evidence]);
         }
     }
-    vec![on_duty(cluster, finding, Duty::PodNetwork).each(conditions, Finding::reported_by)]
 }
 
-fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<(&'a str, Symptom)> {
-    let blames_the_plugin = |ready: &Condition<'_>| {
-        text::contains_any(
-            ready.message(),
-            &["NetworkPluginNotReady", "cni plugin", "CNI"],
-        )
-    };
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let conditions: Vec<_> = cluster.conditions_of(&["InstallerPodNetworking"]).collect();
+    let (nodes, hosts) = (cluster.unquiet_nodes(), cluster.hosts().iter());
+    let events = cluster.events_within(Span::minutes(10));
+    let reported = conditions
+        .iter()
+        .filter_map(|one| Some(Symptom::new(one.node()?, one.evidence(), one.since)));
+    let signs = nodes
+        .filter_map(|node| sign_on_node(cluster, node))
+        .chain(events.filter_map(|event| sign_in_event(cluster, event)))
+        .chain(reported)
+        .chain(hosts.filter_map(|host| sign_on_machine(cluster, host)));
+    let mut by_node = BTreeMap::<&str, Vec<Symptom<'_>>>::new();
+    for sign in signs {
+        by_node.entry(sign.node).or_default().push(sign);
+    }
+    by_node.retain(|node, signs| {
+        !cluster.is_serviced(node) && (signs.len() > 1 || !signs[0].is_from_an_application)
+    });
+    let first = by_node.values().next()?.first()?;
+    let reason = log::reason(plugins_own_error(&first.evidence.text));
+    let place = whereabouts(by_node.keys());
+    let pods_there = Shell(cluster).kubectl(
+        "get pods -A -o wide --field-selector {}",
+        &[&format!("spec.nodeName={}", first.node)],
+        "The network plugin's pod there, and what waits for it.",
+    );
+    let summary = format!("new pods{place} get no network: {reason}");
+    let mut finding = RULE.warning(summary).next([pods_there]);
+    for sign in by_node.into_values().flatten() {
+        finding = finding
+            .on(sign.node)
+            .outage_of(Part::on_node(Duty::PodNetwork, sign.node))
+            .says(&sign.evidence.text, &Origin::Node(sign.node.to_owned()))
+            .since(sign.since)
+            .evidence([sign.evidence]);
+    }
+    Some(on_duty(cluster, finding, Duty::PodNetwork).each(conditions, Finding::reported_by))
+}
+
+fn sign_on_node<'a>(cluster: &Cluster<'_>, node: Node<'a>) -> Option<Symptom<'a>> {
+    let words = ["NetworkPluginNotReady", "cni plugin", "CNI"];
     let condition = node
         .not_ready()
-        .filter(blames_the_plugin)
+        .filter(|ready| text::contains_any(ready.message(), &words))
         .or_else(|| node.0.condition_if_true("NetworkUnavailable"))?;
+    let (evidence, since) = (Evidence::condition(node.0, condition), condition.since());
     // A master that is not Ready is an alarm at once, and so its cause must be.
     let is_urgent = node.is_master() && node.not_ready().is_some() && !node.is_joining();
-    if !is_urgent && !cluster.has_lasted(condition.since(), START_UP) {
-        return None;
-    }
-    let sign = Symptom {
-        evidence: Evidence::condition(node.0, condition),
-        since: condition.since(),
-        is_from_an_application: false,
-    };
-    Some((node.name(), sign))
+    let counts = is_urgent || cluster.has_lasted(since, START_UP);
+    counts.then(|| Symptom::new(node.name(), evidence, since))
 }
 
 /// Its Node, where that is known, says the same sooner.
-fn sign_on_machine<'a>(cluster: &Cluster<'_>, host: &Host<'a>) -> Option<(&'a str, Symptom)> {
+fn sign_on_machine<'a>(cluster: &Cluster<'_>, host: &Host<'a>) -> Option<Symptom<'a>> {
     let said = host.saying(Program::Kubelet, &["NetworkPluginNotReady"])?;
-    let is_starting = host.is_recent(host.system().booted, START_UP);
-    if !said.goes_on()
-        || is_starting
-        || host.down().next().is_some()
-        || cluster.node(host.name()).is_some()
-    {
-        return None;
-    }
-    let sign = Symptom {
-        evidence: said.evidence(),
-        since: said.first,
-        is_from_an_application: false,
-    };
-    Some((host.name(), sign))
+    let is_up = !host.is_recent(host.system().booted, START_UP) && host.down().next().is_none();
+    let counts = said.goes_on() && is_up && cluster.node(host.name()).is_none();
+    counts.then(|| Symptom::new(host.name(), said.evidence(), said.first))
 }
 
-fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<(&'a str, Symptom)> {
-    if event.reason != "FailedCreatePodSandBox"
-        || !event.message.contains("network")
-        || event.last - event.first() < BLIP
-    {
+fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<Symptom<'a>> {
+    let is_about_it = event.reason == "FailedCreatePodSandBox" && event.message.contains("network");
+    if !is_about_it || event.last - event.first() < BLIP {
         return None;
     }
     let id = event.regarding();
@@ -132,15 +97,10 @@ fn sign_in_event<'a>(cluster: &Cluster<'a>, event: Event<'a>) -> Option<(&'a str
         Presence::Unknown => event.host()?,
         _ => return None,
     };
-    let is_from_an_application = platform_pods(cluster).all(|pod| pod.0.id != id);
-    Some((
-        node,
-        Symptom {
-            evidence: Evidence::event(event),
-            since: Some(event.first()),
-            is_from_an_application,
-        },
-    ))
+    Some(Symptom {
+        is_from_an_application: platform_pods(cluster).all(|pod| pod.0.id != id),
+        ..Symptom::new(node, Evidence::event(event), Some(event.first()))
+    })
 }
 
 /// The runtime wraps the plugin's error in several of its own.

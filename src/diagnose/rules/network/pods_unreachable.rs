@@ -2,52 +2,38 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("network.pods-unreachable");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let towards_pods = cluster
-        .state
-        .all(&Kind::ConnectivityCheck)
-        .filter_map(|check| {
-            let node = check.name().split_once("-to-network-check-target-")?.1;
-            let node = cluster.nodes().find(|known| {
-                known.name() == node || known.name().split('.').next() == Some(node)
-            })?;
-            let is_up = node.not_ready().is_none()
-                && !node.is_updating()
-                && cluster.has_lasted(node.ready_since(), Span::minutes(10));
-            Some((
-                check,
-                unreachable(cluster, check).filter(|_| is_up)?,
-                node.name(),
-            ))
-        });
-    let failing: Vec<_> = towards_pods.collect();
-    let nodes: BTreeSet<_> = failing.iter().map(|(.., node)| *node).collect();
-    if nodes.is_empty() {
-        return Vec::new();
-    }
-    let finding = RULE
-        .warning(format!(
-            "pods on {} cannot be reached over the pod network",
-            text::some_of(&nodes, 3)
-        ))
-        .each(nodes, |finding, node| {
-            finding
-                .on(node)
-                .outage_of(Part::on_node(Duty::PodNetwork, node))
-                .breaks(Part::PathToPods)
-        });
-    let finding = finding.each(failing, |f, (check, reachable, _)| {
-        f.since(reachable.since())
-            .evidence([Evidence::condition(check, reachable)])
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let checks = cluster.state.all(&Kind::ConnectivityCheck);
+    let towards_pods = checks.filter_map(|check| {
+        let name = check.name().split_once("-to-network-check-target-")?.1;
+        let node = cluster
+            .nodes()
+            .find(|node| node.name() == name || node.name().split('.').next() == Some(name))?;
+        let is_up = node.not_ready().is_none()
+            && !node.is_updating()
+            && cluster.has_lasted(node.ready_since(), Span::minutes(10));
+        let reachable = unreachable(cluster, check).filter(|_| is_up)?;
+        Some((node.name(), Evidence::condition(check, reachable)))
     });
-    let plugin = cluster
-        .pods_on_duty(Duty::PodNetwork)
-        .find(|pod| !pod.name().contains("multus"));
+    let (nodes, evidence): (BTreeSet<_>, Vec<_>) = towards_pods.unzip();
+    if nodes.is_empty() {
+        return None;
+    }
+    let place = whereabouts(&nodes);
+    let summary = format!("pods{place} cannot be reached over the pod network");
+    let networks = nodes.iter().map(|one| Part::on_node(Duty::PodNetwork, one));
+    let mut plugins = cluster.pods_on_duty(Duty::PodNetwork);
+    let plugin = plugins.find(|pod| !pod.name().contains("multus"));
     let namespace = plugin.map_or("openshift-ovn-kubernetes", |pod| pod.0.namespace());
-    vec![finding.explains_operator("network").next([
-        connectivity_checks(cluster),
-        Shell(cluster).show_pods(namespace),
-    ])]
+    let finding = RULE
+        .warning(summary)
+        .each(networks, Finding::outage_of)
+        .each(nodes, Finding::on)
+        .breaks(Part::PathToPods)
+        .each(evidence, Finding::onset)
+        .explains_operator("network")
+        .next([connectivity_checks(cluster)]);
+    Some(finding.next([Shell(cluster).show_pods(namespace)]))
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 use crate::diagnose::facts::places::Place;
 use crate::diagnose::rules::prelude::*;
-use crate::model::{complaint::Target, view::NetworkPolicy};
+use crate::model::view::NetworkPolicy;
 
 static RULE: RuleId = RuleId("network.policy-blocks");
 
@@ -14,10 +14,8 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut by_policy = BTreeMap::<&ObjectId, Vec<(&Witness, Part)>>::new();
     for witness in cluster.witnesses() {
         for (policy, victim) in policies_in_the_way(cluster, witness) {
-            by_policy
-                .entry(&policy.id)
-                .or_default()
-                .push((witness, victim));
+            let cut_off = by_policy.entry(&policy.id).or_default();
+            cut_off.push((witness, victim));
         }
     }
     by_policy
@@ -28,47 +26,30 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 
 /// Each with the workload or the Service that it cuts off.
 fn policies_in_the_way<'a>(cluster: &Cluster<'a>, witness: &Witness) -> Vec<(&'a Object, Part)> {
-    let mut found = Vec::new();
-    let Some(complaint) = witness.quote.complaints.iter().rfind(|complaint| {
-        complaint.mode.is_about_the_network() && complaint.target.peer().is_some()
-    }) else {
-        return found;
+    let complaints = witness.quote.complaints.iter();
+    let mut lost = complaints.filter(|complaint| complaint.mode.is_about_the_network());
+    let Some(Complaint { target, .. }) = lost.rfind(|one| one.target.peer().is_some()) else {
+        return Vec::new();
     };
-    if let Some(caller) = cluster
-        .state
-        .get(&witness.object)
-        .filter(|object| object.id.kind == Kind::Pod)
-        .map(Pod)
-        && let Some(policy) = suspected(cluster, caller, NetworkPolicy::limits_egress_from)
-        && let Some(workload) = cluster.workload_of(caller)
-    {
-        found.push((policy, Part::Workload(workload)));
-    }
-    if let Some(Place::Pods {
-        service: Some(service),
-        ..
-    }) = complaint
-        .target
-        .peer()
-        .map(|address| cluster.place(address))
-    {
-        let pods = cluster.pods_behind(ServiceRef::of(&service));
-        if let Some(policy) = pods
-            .iter()
-            .find_map(|pod| suspected(cluster, *pod, NetworkPolicy::limits_ingress_to))
-        {
-            let is_dns = matches!(complaint.target, Target::Resolver(_));
-            found.push((
-                policy,
-                if is_dns {
-                    Part::everywhere(Duty::Dns)
-                } else {
-                    Part::Service(service)
-                },
-            ));
+    let at_the_caller = cluster.pod(&witness.object).and_then(|caller| {
+        let policy = suspected(cluster, caller, NetworkPolicy::limits_egress_from)?;
+        Some((policy, Part::Workload(cluster.workload_of(caller)?)))
+    });
+    let at_the_target = target.peer().and_then(|address| {
+        let Place::Pods { service, .. } = cluster.place(address) else {
+            return None;
+        };
+        let mut pods = cluster
+            .pods_behind(ServiceRef::of(service.as_ref()?))
+            .into_iter();
+        let policy =
+            pods.find_map(|pod| suspected(cluster, pod, NetworkPolicy::limits_ingress_to))?;
+        match target {
+            Target::Resolver(_) => Some((policy, Part::everywhere(Duty::Dns))),
+            _ => Some((policy, Part::Service(service?))),
         }
-    }
-    found
+    });
+    at_the_caller.into_iter().chain(at_the_target).collect()
 }
 
 fn suspected<'a>(
@@ -77,15 +58,10 @@ fn suspected<'a>(
     limits: fn(NetworkPolicy<'a>, Pod<'_>) -> bool,
 ) -> Option<&'a Object> {
     let written = |policy: &Object| policy.last_edit().map(|edit| edit.at).or(policy.created());
-    let selecting: Vec<_> = cluster
-        .state
-        .within(&Kind::NetworkPolicy, pod.0.namespace())
-        .filter(|policy| limits(NetworkPolicy(policy), pod))
-        .collect();
-    let newest = selecting
-        .iter()
-        .copied()
-        .max_by_key(|policy| written(policy))?;
+    let namespace = pod.0.namespace();
+    let mut selecting = Vec::from_iter(cluster.state.within(&Kind::NetworkPolicy, namespace));
+    selecting.retain(|policy| limits(NetworkPolicy(policy), pod));
+    let newest = *selecting.iter().max_by_key(|policy| written(policy))?;
     (selecting.len() == 1 || !cluster.has_lasted(written(newest), NEW)).then_some(newest)
 }
 
@@ -95,25 +71,15 @@ fn finding(
     cut_off: Vec<(&Witness, Part)>,
 ) -> Option<Finding> {
     let (witnesses, victims): (Vec<_>, BTreeSet<_>) = cut_off.into_iter().unzip();
-    let accusation = Accusation {
-        part: Part::Object(policy.clone()),
-        mode: Mode::Unreachable,
-        witnesses,
-    };
+    let accusation = Accusation::new(Part::Object(policy.clone()), Mode::Unreachable, witnesses);
     if !accusation.is_repeated() {
         return None;
     }
     let names = text::some_of(victims.iter().map(Part::to_string), 2);
-    let summary = format!(
-        "the NetworkPolicy {} seems to cut off {names}: {}",
-        policy.path(),
-        accusation.words()
-    );
-    let finding = accusation
-        .finding(cluster, &RULE, summary)
-        .about(policy)
-        .with("object", policy)
-        .each(victims, Finding::breaks);
+    let (path, words) = (policy.path(), accusation.words());
+    let summary = format!("the NetworkPolicy {path} seems to cut off {names}: {words}");
+    let finding = accusation.finding(cluster, &RULE, summary);
+    let finding = finding.repairs(policy).each(victims, Finding::breaks);
     Some(finding.next([Shell(cluster).show(policy), accusation.show(cluster)]))
 }
 

@@ -2,16 +2,11 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("node.clock-wrong");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let mut lines = cluster.said_by(Program::Etcd, Sign::ClockDrift, RECENT);
     lines.retain(|said| said.count >= 2 && !is_within_its_round_trip(said.line));
-    let Some(first) = lines.first() else {
-        return Vec::new();
-    };
-    let drift = duration(first.line, "clock-drift").and_then(|drift| Span::from_std(drift).ok());
-    let drift = drift
-        .map(|drift| format!(" by {}", text::span(drift)))
-        .unwrap_or_default();
+    let drift = duration(lines.first()?.line, "clock-drift");
+    let drift = drift.map_or_else(String::new, |drift| format!(" by {}", text::span(drift)));
     let finding = match loudest_alone(&lines) {
         Some(node) => RULE
             .warning(format!("the clock of {node} is off{drift}"))
@@ -21,31 +16,27 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .subject("nodes"),
     };
     let victims = [Part::Any(Class::Certificate), Part::Etcd, Part::Tokens];
-    vec![
-        finding
-            .part(Part::Clocks)
-            .each(victims, Finding::explains)
-            .rests_on(cluster, &lines),
-    ]
+    let finding = finding.part(Part::Clocks).each(victims, Finding::explains);
+    Some(finding.rests_on(cluster, &lines))
 }
 
-fn duration(line: &str, field: &str) -> Option<std::time::Duration> {
-    humantime::parse_duration(text::between(line, &format!("\"{field}\":\""), "\"")?).ok()
+fn duration(line: &str, field: &str) -> Option<Span> {
+    let value = text::between(line, &format!("\"{field}\":\""), "\"")?;
+    Span::from_std(humantime::parse_duration(value).ok()?).ok()
 }
 
 /// etcd counts the time that a probe is on its way as drift.
 fn is_within_its_round_trip(line: &str) -> bool {
     let measured = duration(line, "clock-drift").zip(duration(line, "rtt"));
-    measured.is_some_and(|(drift, round_trip)| drift.saturating_sub(round_trip).as_secs() < 1)
+    measured.is_some_and(|(drift, round_trip)| drift - round_trip < Span::seconds(1))
 }
 
 /// It complains of every peer, and each of the others complains only of it.
 fn loudest_alone<'a>(lines: &[Said<'a>]) -> Option<&'a str> {
     let loudest = lines.iter().max_by_key(|said| said.count)?;
     let nodes: BTreeSet<_> = lines.iter().map(|said| said.node).collect();
-    let is_alone = lines
-        .iter()
-        .all(|said| said.node == loudest.node || said.count * 3 < loudest.count * 2);
+    let mut others = lines.iter().filter(|said| said.node != loudest.node);
+    let is_alone = others.all(|said| said.count * 3 < loudest.count * 2);
     loudest.node.filter(|_| nodes.len() > 2 && is_alone)
 }
 

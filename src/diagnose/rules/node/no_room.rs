@@ -2,63 +2,37 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("node.no-room");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, _| {
-        matches!(
-            part,
-            Part::Scheduling(Obstacle::NoRoom | Obstacle::NodesAway | Obstacle::NoNodes)
-        )
-    })
-    .iter()
-    .filter_map(|accusation| finding(cluster, accusation))
-    .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
-    let nodes = Shell(cluster).kubectl(
-        "describe nodes",
-        &[],
-        "What each node has left, and its taints.",
-    );
-    if accusation.part != Part::Scheduling(Obstacle::NodesAway) {
-        let lack = if accusation.part == Part::Scheduling(Obstacle::NoRoom) {
-            "no node has room"
-        } else {
-            "the cluster has no nodes"
-        };
-        let summary = format!("{lack} for {}: {}", accusation.who(), accusation.words());
-        return Some(
-            accusation
-                .finding(cluster, &RULE, summary)
-                .beyond_doubt()
-                .subject("nodes")
-                .next([accusation.show(cluster), nodes]),
-        );
-    }
-    // Nodes that are down or being updated have findings of their own.
-    let cordoned: Vec<_> = cluster
-        .nodes()
-        .filter(|node| node.is_cordoned() && node.is_quiet())
-        .map(Node::name)
-        .collect();
-    if cordoned.is_empty() {
+pub fn check(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
+    let Part::Scheduling(obstacle) = accusation.part else {
         return None;
-    }
-    let summary = format!(
-        "{} cordoned ({}), so none is left for {}",
-        text::count(cordoned.len(), "node"),
-        text::some_of(&cordoned, 3),
-        accusation.who()
-    );
-    let finding = accusation.finding(cluster, &RULE, summary).beyond_doubt();
-    let finding = finding.with("cordoned", Fact::from_iter(&cordoned));
-    Some(
-        finding
-            .each(cordoned, |finding, node| {
-                finding.about(&ObjectId::node(node))
-            })
-            .next([accusation.show(cluster), nodes]),
-    )
+    };
+    let (who, words) = (accusation.who(), accusation.words());
+    let finding = |summary| accusation.finding(cluster, &RULE, summary).beyond_doubt();
+    let finding = match obstacle {
+        Obstacle::NoRoom => {
+            finding(format!("no node has room for {who}: {words}")).subject("nodes")
+        }
+        Obstacle::NoNodes => {
+            finding(format!("the cluster has no nodes for {who}: {words}")).subject("nodes")
+        }
+        Obstacle::NodesAway => {
+            // Nodes that are down or being updated have findings of their own.
+            let quiet = cluster.nodes().filter(|node| node.is_quiet());
+            let cordoned = Vec::from_iter(quiet.filter(|node| node.is_cordoned()).map(Node::name));
+            if cordoned.is_empty() {
+                return None;
+            }
+            let count = text::count(cordoned.len(), "node");
+            let names = text::some_of(&cordoned, 3);
+            let summary = format!("{count} cordoned ({names}), so none is left for {who}");
+            let finding = finding(summary).with("cordoned", Fact::from_iter(&cordoned));
+            finding.each(cordoned, Finding::about_node)
+        }
+        _ => return None,
+    };
+    let why = "What each node has left, and its taints.";
+    let nodes = Shell(cluster).kubectl("describe nodes", &[], why);
+    Some(finding.next([accusation.show(cluster), nodes]))
 }
 
 #[cfg(test)]

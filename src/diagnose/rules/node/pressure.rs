@@ -6,89 +6,47 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     let workers = cluster
         .unquiet_nodes()
         .filter(|node| !cluster.is_master(node.name()) && node.pressures().next().is_some());
-    cluster
-        .masters
-        .iter()
-        .copied()
-        .chain(workers)
-        .filter_map(|node| finding(cluster, node))
-        .collect()
+    let nodes = cluster.masters.iter().copied().chain(workers);
+    nodes.filter_map(|node| finding(cluster, node)).collect()
 }
 
 fn finding(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
-    let is_sign = |reason| {
-        matches!(
-            reason,
-            "SystemOOM" | "EvictionThresholdMet" | "FreeDiskSpaceFailed"
-        )
-    };
-    let events: Vec<_> = cluster
-        .events()
-        .iter()
-        .filter(|event| is_sign(event.reason) && event.is_about(node.0))
-        .collect();
-
-    let lacks_memory = node.0.condition_if_true("MemoryPressure").is_some()
-        || events
-            .iter()
-            .any(|event| event.reason == "SystemOOM" && cluster.age(event.last) < RECENT);
-    let mut lacks = Vec::new();
-
-    if lacks_memory {
-        lacks.push("memory");
-    }
-    if node.0.condition_if_true("DiskPressure").is_some() {
-        lacks.push("disk space");
-    }
-    if node.0.condition_if_true("PIDPressure").is_some() {
-        lacks.push("process ids");
-    }
+    let signs = ["SystemOOM", "EvictionThresholdMet", "FreeDiskSpaceFailed"];
+    let is_a_sign = |event: &Event<'_>| signs.contains(&event.reason) && event.is_about(node.0);
+    let events: Vec<_> = cluster.events().iter().copied().filter(is_a_sign).collect();
+    let has = |pressure| node.0.condition_if_true(pressure).is_some();
+    let is_a_kill = |one: &Event<'_>| one.reason == "SystemOOM" && cluster.age(one.last) < RECENT;
+    let lacks_memory = has("MemoryPressure") || events.iter().any(is_a_kill);
+    let lacks = [
+        lacks_memory.then_some("memory"),
+        has("DiskPressure").then_some("disk space"),
+        has("PIDPressure").then_some("process ids"),
+    ];
+    let lacks = lacks.iter().flatten().join(" and ");
     if lacks.is_empty() {
         return None;
     }
-
-    let is_master = cluster.is_master(node.name());
-    let mut summary = format!("{} is running out of {}", node.name(), lacks.join(" and "));
-    let largest = cluster
-        .masters
-        .iter()
-        .filter_map(|master| master.memory())
-        .fold(0.0, f64::max);
-    if is_master
-        && lacks_memory
-        && let Some(own) = node.memory()
-        && own < largest * 0.8
-    {
-        summary += &format!(
-            " (it has {}; other masters have {})",
-            text::bytes(own),
-            text::bytes(largest)
-        );
+    let (name, is_master) = (node.name(), cluster.is_master(node.name()));
+    let mut summary = format!("{name} is running out of {lacks}");
+    let sizes = cluster.masters.iter().filter_map(|master| master.memory());
+    let largest = sizes.fold(0.0, f64::max);
+    let smaller = node.memory().filter(|own| *own < largest * 0.8);
+    if let Some(own) = smaller.filter(|_| is_master && lacks_memory) {
+        let (own, largest) = (text::bytes(own), text::bytes(largest));
+        summary += &format!(" (it has {own}; other masters have {largest})");
     }
     // A worker evicts its way out of pressure, so it is a note while there is another, until it harms the platform.
+    let severity = Severity::warning_if(is_master || cluster.are_all_workers(&[node]));
+    let proof = |pressure| Evidence::condition(node.0, pressure).into_proof();
     let finding = RULE
-        .finding(
-            Severity::warning_if(is_master || cluster.are_all_workers(&[node])),
-            summary,
-        )
-        .on(node.name())
-        .part(Part::Machine(node.name().to_owned()))
-        .explains(Part::EtcdDisk(node.name().to_owned()))
-        .each(node.pressures(), |finding, pressure| {
-            finding
-                .since(pressure.since())
-                .evidence([Evidence::condition(node.0, pressure).into_proof()])
-        })
-        .each(events.into_iter().take(4), |finding, event| {
-            finding
-                .since(event.first())
-                .evidence([Evidence::event(*event)])
-        })
-        .next([
-            Shell(cluster).describe(&node.0.id),
-            Shell(cluster).kubelet_log(node.name()),
-        ]);
-    Some(finding)
+        .finding(severity, summary)
+        .on(name)
+        .part(Part::Machine(name.to_owned()))
+        .explains(Part::EtcdDisk(name.to_owned()))
+        .each(node.pressures().map(proof), Finding::onset)
+        .each(events.into_iter().take(4), Finding::rests_on_event)
+        .next([Shell(cluster).describe(&node.0.id)]);
+    Some(finding.next([Shell(cluster).kubelet_log(name)]))
 }
 
 #[cfg(test)]

@@ -2,38 +2,23 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("operator.degraded");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |operator: &Operator<'_>| {
-        let conditions: Vec<_> = operator
-            .conditions
-            .iter()
-            .filter(|condition| condition.name.ends_with("Degraded"))
-            .collect();
-        let first = *conditions.iter().min_by_key(|condition| condition.since)?;
-        let controller = if first.controller().is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", first.controller().trim_end_matches('_'))
-        };
-        let summary = format!(
-            "{} is degraded{controller}: {}",
-            operator.name(),
-            gist(first)
-        );
-        Some(
-            operator_at_fault(cluster, &RULE, operator, summary, first.since).each(
-                conditions,
-                |finding, condition| {
-                    finding
-                        .says(&condition.message, &condition.origin())
-                        .each(condition.node(), Finding::near)
-                        .evidence([condition.evidence()])
-                        .see(&condition.holder.id)
-                },
-            ),
-        )
+pub fn check(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Finding> {
+    let all = operator.conditions.iter();
+    let conditions = all.filter(|condition| condition.name.ends_with("Degraded"));
+    let first = conditions.clone().min_by_key(|condition| condition.since)?;
+    let (name, gist) = (operator.name(), gist(first));
+    let summary = match first.controller().trim_end_matches('_') {
+        "" => format!("{name} is degraded: {gist}"),
+        controller => format!("{name} is degraded ({controller}): {gist}"),
     };
-    cluster.operators().iter().filter_map(finding).collect()
+    let finding = operator_at_fault(cluster, &RULE, operator, summary, first.since);
+    Some(finding.each(conditions, |finding, condition| {
+        finding
+            .says(&condition.message, &condition.origin())
+            .each(condition.node(), Finding::near)
+            .evidence([condition.evidence()])
+            .see(&condition.holder.id)
+    }))
 }
 
 #[cfg(test)]

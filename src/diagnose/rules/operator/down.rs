@@ -2,54 +2,25 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("operator.down");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    Operand::ALL
-        .into_iter()
-        .filter_map(|operand| without_a_leader(cluster, operand))
-        .collect()
-}
-
-fn without_a_leader(cluster: &Cluster<'_>, operand: &Operand) -> Option<Finding> {
-    let deployment = cluster.state.find(
-        &Kind::Deployment,
-        operand.operator_namespace,
-        operand.operator_deployment,
-    )?;
-    if cluster
-        .failing_workloads()
-        .iter()
-        .any(|failing| failing.id == deployment.id && failing.is_out())
-    {
+pub fn check(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
+    let operator = operator_of(cluster, operand)?;
+    let id = &operator.0.id;
+    let leases = cluster.state.within(&Kind::Lease, &id.namespace);
+    let lease = leases.max_by_key(|lease| Lease(lease).renewed())?;
+    let mut failing = cluster.failing_workloads().iter();
+    if cluster.lapsed(lease).is_none() || failing.any(|one| one.id == *id && one.is_out()) {
         return None;
     }
-    let leases = cluster
-        .state
-        .within(&Kind::Lease, operand.operator_namespace);
-    let lease = leases.max_by_key(|lease| Lease(lease).renewed())?;
-    let renewed = cluster.lapsed(lease)?;
-    let pods: Vec<_> = Workload(deployment).pods(cluster.state).collect();
-    let finding = RULE
-        .warning(format!(
-            "{} has not renewed its leader Lease{}",
-            deployment.name(),
-            cluster.for_how_long(Some(renewed))
-        ))
-        .about(&deployment.id)
-        .part(Part::Workload(deployment.id.clone()))
-        .since(renewed)
-        .each(
-            pods.iter().filter_map(|pod| pod.scheduled_to()),
-            Finding::near,
-        )
-        .each(
-            pods.iter().flat_map(|pod| cluster.witnesses_on(&pod.0.id)),
-            Finding::repeats,
-        )
-        .evidence([Evidence::lease(lease)])
-        .next([
-            operator_log(cluster, operand),
-            Shell(cluster).show(&lease.id),
-        ]);
+    let mut finding = stale_lease(cluster, &RULE, operator, lease)
+        .about(id)
+        .part(Part::Workload(id.clone()))
+        .next([operator_log(cluster, operand)])
+        .next([Shell(cluster).show(&lease.id)]);
+    for pod in operator.pods(cluster.state) {
+        finding = finding
+            .each(pod.scheduled_to(), Finding::near)
+            .each(cluster.witnesses_on(&pod.0.id), Finding::repeats);
+    }
     Some(operator_stopped(finding, Some(operand.name)))
 }
 

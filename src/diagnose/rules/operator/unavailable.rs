@@ -2,30 +2,21 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("operator.unavailable");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |operator: &Operator<'_>| {
-        let available = operator
-            .object
-            .condition("Available")
-            .filter(|available| available.is_false())?;
-        let summary = format!(
-            "{} has been unavailable{}: {}",
-            operator.name(),
-            cluster.for_how_long(available.since()),
-            log::reason(available.message())
-        );
-        let mut finding = operator_at_fault(cluster, &RULE, operator, summary, available.since());
-        finding.is_impact_minor =
-            matches!(operator.name(), "console" | "machine-api" | "monitoring");
-        Some(
-            finding
-                .impact(impact_of(operator.name()).map(str::to_owned))
-                .says(available.message(), &Origin::Unknown)
-                .breaks(Part::ClusterOperator(operator.name().to_owned()))
-                .evidence([Evidence::condition(operator.object, available)]),
-        )
-    };
-    cluster.operators().iter().filter_map(finding).collect()
+pub fn check(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Finding> {
+    let available = operator.object.condition("Available");
+    let available = available.filter(|available| available.is_false())?;
+    let (name, since) = (operator.name(), available.since());
+    let (how_long, reason) = (
+        cluster.for_how_long(since),
+        log::reason(available.message()),
+    );
+    let summary = format!("{name} has been unavailable{how_long}: {reason}");
+    let mut finding = operator_at_fault(cluster, &RULE, operator, summary, since)
+        .impact(impact_of(name).map(str::to_owned))
+        .says(available.message(), &Origin::Unknown)
+        .breaks(Part::ClusterOperator(name.to_owned()));
+    finding.is_impact_minor = matches!(name, "console" | "machine-api" | "monitoring");
+    Some(finding.evidence([Evidence::condition(operator.object, available)]))
 }
 
 /// What the cluster's users notice. The operator may be unavailable while its operand still serves.

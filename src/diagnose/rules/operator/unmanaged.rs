@@ -3,71 +3,38 @@ use crate::model::view::upgrade::ClusterVersion;
 
 static RULE: RuleId = RuleId("operator.unmanaged");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let switched_off = cluster
-        .operators()
-        .iter()
-        .filter_map(|operator| switched_off(cluster, operator));
-    switched_off.chain(overridden(cluster)).collect()
-}
-
-fn switched_off(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Finding> {
+pub fn check(cluster: &Cluster<'_>, operator: &Operator<'_>) -> Option<Finding> {
     let name = operator.name();
-    let operand = Operand::ALL
-        .into_iter()
-        .find(|operand| operand.name == name);
-    let resource = operand
-        .and_then(|operand| cluster.state.all(&operand.kind).next())
-        .filter(|resource| OperatorResource(resource).is_unmanaged());
-    let stated = operator
-        .object
-        .condition("Available")
-        .filter(|available| available.reason() == "Unmanaged" && !available.is_true());
-    if resource.is_none() && stated.is_none() {
-        return None;
-    }
-    let object = resource.unwrap_or(operator.object);
-    let since = stated
-        .and_then(Condition::since)
-        .or(object.last_edit().map(|edit| edit.at));
+    let resource = operand_named(name).and_then(|operand| cluster.resource_of(operand));
+    let resource = resource.filter(|resource| OperatorResource(resource).is_unmanaged());
+    let available = operator.object.condition("Available");
+    let stated = available.filter(|own| own.reason() == "Unmanaged" && !own.is_true());
+    let object = resource.or(stated.map(|_| operator.object))?;
+    let edited = object.last_edit().map(|edit| edit.at);
+    let since = stated.and_then(Condition::since).or(edited);
+    let how_long = cluster.for_how_long(since);
     let finding = RULE
-        .warning(format!(
-            "the {name} operator has been Unmanaged{}",
-            cluster.for_how_long(since)
-        ))
-        .about(&object.id)
-        .with("object", &object.id)
+        .warning(format!("the {name} operator has been Unmanaged{how_long}"))
+        .repairs(&object.id)
         .since(since)
         .outage_of(Part::Operator(name.to_owned()))
         .explains(Part::Rotation(name.to_owned()))
         .explains_operator(name)
-        .evidence(resource.map(|resource| {
-            Evidence::fact(resource, "spec.managementState: Unmanaged").into_proof()
-        }))
-        .evidence(stated.map(|available| Evidence::condition(operator.object, available)))
-        .next([Shell(cluster).show(&object.id)]);
-    Some(finding)
+        .evidence(resource.map(|own| Evidence::proof(&own.id, "spec.managementState: Unmanaged")))
+        .evidence(stated.map(|available| Evidence::condition(operator.object, available)));
+    Some(finding.next([Shell(cluster).show(&object.id)]))
 }
 
-fn overridden(cluster: &Cluster<'_>) -> Option<Finding> {
+pub fn overridden(cluster: &Cluster<'_>) -> Option<Finding> {
     let version = ClusterVersion::of(cluster.state)?;
-    let unmanaged = version.unmanaged();
-    if unmanaged.is_empty() {
-        return None;
-    }
-    let finding = RULE
-        .info(format!(
-            "the cluster version leaves {} Unmanaged",
-            text::some_of(&unmanaged, 3)
-        ))
-        .about(&version.object.id)
-        .evidence([Evidence::fact(
-            version.object,
-            format!("spec.overrides: {}", unmanaged.join(", ")),
-        )
-        .into_proof()])
-        .next([Shell(cluster).show(&version.object.id)]);
-    Some(finding)
+    let (id, unmanaged) = (&version.object.id, version.unmanaged());
+    let (some, all) = (text::some_of(&unmanaged, 3), unmanaged.join(", "));
+    (!unmanaged.is_empty()).then(|| {
+        RULE.info(format!("the cluster version leaves {some} Unmanaged"))
+            .about(id)
+            .evidence([Evidence::proof(id, format!("spec.overrides: {all}"))])
+            .next([Shell(cluster).show(id)])
+    })
 }
 
 #[cfg(test)]

@@ -2,29 +2,23 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("overload.requests");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let mut timeouts = timed_out_requests(cluster, Span::minutes(6));
     timeouts.retain(|said| said.count >= 50 && said.is_frequent(1));
     let measured = shed_requests(cluster);
     if (timeouts.is_empty() && measured.is_empty()) || cluster.dominant_client().is_some() {
-        return Vec::new();
+        return None;
     }
-    let clients = cluster
-        .clients()
-        .iter()
-        .take(3)
-        .map(|client| Evidence::new(format!("client {}", client.name()), client.load(), None));
+    let heaviest = cluster.clients().iter().take(3);
+    let loads =
+        heaviest.map(|one| Evidence::new(format!("client {}", one.name()), one.load(), None));
     let finding = RULE
         .warning("the API servers are shedding or timing out requests".to_owned())
         .subject("kube-apiserver")
         .outage_of(Part::ApiCapacity)
-        .evidence(measured);
-    vec![
-        finding
-            .next([queue_dump(cluster)])
-            .rests_on(cluster, &timeouts)
-            .evidence(clients),
-    ]
+        .evidence(measured)
+        .next([queue_dump(cluster)]);
+    Some(finding.rests_on(cluster, &timeouts).evidence(loads))
 }
 
 #[cfg(test)]

@@ -1,94 +1,57 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::{complaint::Target, view::settings::FlowSchema};
+use crate::model::view::settings::FlowSchema;
 
 static RULE: RuleId = RuleId("overload.starved");
 
 /// The stock schemas of leader election, nodes and kube-system all come before this.
 const AFTER_THE_PLATFORM: i64 = 1000;
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let mut schemas: Vec<_> = cluster
-        .state
-        .all(&Kind::FlowSchema)
-        .map(FlowSchema)
-        .filter(|schema| !schema.is_stock())
-        .collect();
-    schemas.sort_by_key(|schema| schema.precedence());
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let schemas = cluster.state.all(&Kind::FlowSchema).map(FlowSchema);
     schemas
-        .into_iter()
+        .filter(|schema| !schema.is_stock())
+        .sorted_by_key(|schema| schema.precedence())
         .find_map(|schema| finding(cluster, schema))
-        .into_iter()
-        .collect()
 }
 
 fn finding(cluster: &Cluster<'_>, schema: FlowSchema<'_>) -> Option<Finding> {
+    let is_held_up = |complaint: &Complaint| match complaint.mode {
+        Mode::TimedOut => schema.precedence() < AFTER_THE_PLATFORM,
+        mode => mode == Mode::Throttled,
+    };
     let is_starved = |witness: &&Witness| {
-        let is_held_up = match witness
-            .quote
-            .complaint_of(&Target::Api)
-            .map(|complaint| complaint.mode)
-        {
-            Some(Mode::Throttled) => true,
-            Some(Mode::TimedOut) => schema.precedence() < AFTER_THE_PLATFORM,
-            _ => false,
-        };
-        is_held_up && schema.covers(&user_of(cluster, witness))
+        let complaint = witness.quote.complaint_of(&Target::Api);
+        complaint.is_some_and(is_held_up) && schema.covers(&user_of(cluster, witness))
     };
-    let witnesses: Vec<_> = cluster.witnesses().iter().filter(is_starved).collect();
+    let witnesses = cluster.witnesses().iter().filter(is_starved).collect();
     let id = &schema.0.id;
-    let accusation = Accusation {
-        part: Part::Object(id.clone()),
-        mode: Mode::Throttled,
-        witnesses,
-    };
+    let accusation = Accusation::new(Part::Object(id.clone()), Mode::Throttled, witnesses);
     if !accusation.is_credible() {
         return None;
     }
+    let (name, who, level) = (&id.name, accusation.who(), schema.priority_level());
     let summary = format!(
-        "the FlowSchema {} sends {} to the priority level {}, where requests wait or are rejected",
-        id.name,
-        accusation.who(),
-        schema.priority_level()
+        "the FlowSchema {name} sends {who} to the priority level {level}, where requests wait or are rejected"
     );
-    let levels = Shell(cluster).kubectl(
-        "get --raw /debug/api_priority_and_fairness/dump_priority_levels",
-        &[],
-        "Which priority level queues or rejects.",
-    );
+    let dump = "get --raw /debug/api_priority_and_fairness/dump_priority_levels";
+    let levels = Shell(cluster).kubectl(dump, &[], "Which priority level queues or rejects.");
     let finding = accusation
         .finding(cluster, &RULE, summary)
-        .about(id)
-        .with("object", id)
-        .breaks(Part::ApiCapacity);
-    Some(
-        finding
-            .needs(Need::unwell(Part::Etcd))
-            .needs(Need::out(Part::Api))
-            .next([Shell(cluster).show(id), levels]),
-    )
+        .repairs(id)
+        .breaks(Part::ApiCapacity)
+        .needs(Need::unwell(Part::Etcd))
+        .needs(Need::out(Part::Api));
+    Some(finding.next([Shell(cluster).show(id), levels]))
 }
 
 fn user_of(cluster: &Cluster<'_>, witness: &Witness) -> String {
-    let Some(pod) = cluster
-        .state
-        .get(&witness.object)
-        .filter(|object| object.id.kind == Kind::Pod)
-    else {
-        return format!(
-            "system:serviceaccount:{}:{}",
-            witness.object.namespace, witness.name
-        );
-    };
-    match Operand::ELECTED
-        .into_iter()
-        .find(|operand| operand.runs_in(pod))
-    {
+    let pod = cluster.pod(&witness.object);
+    let runs_in_it = |operand: &&Operand| pod.is_some_and(|pod| operand.runs_in(pod.0));
+    let namespace = &witness.object.namespace;
+    let account = pod.map_or(&*witness.name, |pod| pod.spec().service_account());
+    match Operand::ELECTED.into_iter().find(runs_in_it) {
         Some(operand) => format!("system:{}", operand.name),
-        None => format!(
-            "system:serviceaccount:{}:{}",
-            pod.namespace(),
-            Pod(pod).spec().service_account()
-        ),
+        None => format!("system:serviceaccount:{namespace}:{account}"),
     }
 }
 

@@ -16,79 +16,56 @@ const OWN: [&str; 7] = [
 ];
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
-    let present = process.addresses();
-    let is_gone = |address: &str| {
-        address.parse().is_ok_and(|ip: IpAddr| {
-            !ip.is_loopback() && !ip.is_unspecified() && !present.contains(&ip)
-        })
+    let (host, present) = (process.host(), process.addresses());
+    let is_missing =
+        |ip: IpAddr| !ip.is_loopback() && !ip.is_unspecified() && !present.contains(&ip);
+    let is_gone = |address: &&str| address.parse().is_ok_and(is_missing);
+    let is_own = |setting: &Setting| {
+        setting.program == process.program && OWN.contains(&setting.name.trim_start_matches('-'))
     };
-    let refused = process
-        .fails_on(Sign::AddressGone)
-        .and_then(|said| Some((host_of(said.address()?), Some(said))));
-    // A Node lists only one of its machine's addresses.
+    let refused = || {
+        let said = process.fails_on(Sign::AddressGone)?;
+        Some((said.address().map(host_of).filter(is_gone)?, Some(said)))
+    };
     let listed = || {
-        let settings = process
-            .settings
-            .iter()
-            .filter(|setting| setting.program == process.program && is_own(setting));
-        let mut addresses = settings
-            .flat_map(|setting| setting.value.split(','))
-            .map(host_of);
-        Some((addresses.find(|address| is_gone(address))?, None))
-            .filter(|_| process.host().is_some() && !present.is_empty())
+        let settings = process.settings.iter().filter(|setting| is_own(setting));
+        let urls = settings.flat_map(|setting| setting.value.split(','));
+        let address = urls.map(host_of).find(is_gone)?;
+        // A Node lists only one of its machine's addresses.
+        (host.is_some() && !present.is_empty()).then_some((address, None))
     };
-    let (address, said) = refused
-        .filter(|(address, _)| is_gone(address))
-        .or_else(|| of_the_member_list(process))
-        .or_else(listed)?;
-    let settings = process
-        .host()
-        .map_or(&process.settings, |host| &host.machine.settings);
-    let naming: Vec<_> = settings
-        .iter()
-        .filter(|setting| text::mentions(&setting.value, address))
-        .collect();
-    let culprit = naming
-        .iter()
-        .find(|setting| setting.program == process.program && is_own(setting))
-        .or(naming.first());
-    let usable = present
-        .iter()
-        .filter(|own| !own.is_loopback() && own.is_ipv4() != address.contains(':'));
-    let usable = text::some_of(usable.map(ToString::to_string).collect::<BTreeSet<_>>(), 3);
-    let mut summary = format!(
-        "{} no longer has the address {address}, which {} needs",
-        process.node,
-        process.short_name()
-    );
-    if let Some(setting) = culprit.filter(|_| process.host().is_some()) {
+    let found = refused().or_else(|| of_the_member_list(process));
+    let (address, said) = found.or_else(listed)?;
+    let mut naming = Vec::from_iter(host.map_or(&process.settings, |host| &host.machine.settings));
+    naming.retain(|setting| text::mentions(&setting.value, address));
+    let culprit = naming.iter().find(|one| is_own(one)).or(naming.first());
+    let is_usable = |own: &&IpAddr| !own.is_loopback() && own.is_ipv4() != address.contains(':');
+    let usable = present.iter().filter(is_usable).map(ToString::to_string);
+    let usable = text::some_of(usable.sorted().dedup(), 3);
+    let (node, name) = (process.node, process.short_name());
+    let mut summary = format!("{node} no longer has the address {address}, which {name} needs");
+    if let Some(setting) = culprit.filter(|_| host.is_some()) {
         summary += &format!(" ({})", setting.place());
     }
     if !usable.is_empty() {
         summary += &format!("; it has {usable}");
     }
-    Some(
-        RULE.warning(summary)
-            .part(process.machine())
-            .explains(process.certificates())
-            .explains(Part::InsideEndpoint)
-            .breaks(Part::EtcdMember(address.to_owned()))
-            .next(process.run("ip -br addr", "The addresses that it has now."))
-            .each(said, |finding, said| finding.quotes(process.cluster, &said))
-            .evidence(naming.iter().take(5).map(|setting| process.stated(setting)))
-            .with("old_address", address),
-    )
-}
-
-fn is_own(setting: &Setting) -> bool {
-    OWN.contains(&setting.name.trim_start_matches('-'))
+    let finding = RULE
+        .warning(summary)
+        .part(process.machine())
+        .explains(process.certificates())
+        .explains(Part::InsideEndpoint)
+        .breaks(Part::EtcdMember(address.to_owned()))
+        .next(process.run("ip -br addr", "The addresses that it has now."))
+        .each(said, |finding, said| finding.quotes(process.cluster, &said))
+        .evidence(naming.iter().take(5).map(|setting| process.stated(setting)));
+    Some(finding.with("old_address", address))
 }
 
 /// k3s and RKE2 listen wherever the machine is now, and then miss themselves: `Found [NAME=URL …], expect: NAME=URL`.
 fn of_the_member_list<'a>(process: &Process<'_, 'a>) -> Option<(&'a str, Option<Said<'a>>)> {
-    let said = process
-        .lines()
-        .find(|said| said.says(&["not a member of the etcd cluster"]))?;
+    let mut lines = process.lines();
+    let said = lines.find(|said| said.says(&["not a member of the etcd cluster"]))?;
     let name = text::between(said.line, "expect: ", "=")?;
     let mut members = text::between(said.line, "Found [", "], expect")?.split(' ');
     let url = members.find_map(|member| member.strip_prefix(name)?.strip_prefix('='))?;

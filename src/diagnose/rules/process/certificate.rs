@@ -6,37 +6,26 @@ static EXPIRED: RuleId = RuleId("certificate.expired");
 static OTHER_AUTHORITY: RuleId = RuleId("certificate.other-authority");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let (host, program) = (process.host(), process.program);
     // Where the files were read, their own dates and issuers tell.
-    if process
-        .host()
-        .is_some_and(|host| has_its_files(host, process.program))
-    {
+    if host.is_some_and(|host| has_its_files(host, program)) {
         return None;
     }
-    // Clients from outside, webhooks and aggregated APIs have certificates too.
-    let is_its_own =
-        |said: &Said<'_>| !said.has(Sign::ClientTurnedAway) && !said.says(&["webhook", ".svc"]);
-    let is_untrusted = |said: &Said<'_>| {
-        said.mode() == Some(Mode::UnknownAuthority) && process.program.is_a_static_pod()
-    };
-    let said = process
-        .lines()
-        .filter(is_its_own)
-        .find(|said| said.has(Sign::ExpiredCertificate) || is_untrusted(said))?;
+    let said = process.lines().find(|said| {
+        let is_untrusted = said.mode() == Some(Mode::UnknownAuthority) && program.is_a_static_pod();
+        // Clients from outside, webhooks and aggregated APIs have certificates too.
+        let is_its_own = !said.has(Sign::ClientTurnedAway) && !said.says(&["webhook", ".svc"]);
+        is_its_own && (said.has(Sign::ExpiredCertificate) || is_untrusted)
+    })?;
     let peer = if said.says(&[":2379", ":2380"]) {
         " on its connection to etcd"
     } else {
         ""
     };
-    let summary = |what| {
-        format!(
-            "{} fails on {what} certificate{peer}: {}",
-            process.name(),
-            said.reason()
-        )
-    };
-    let is_the_kubelets = process.program == Program::Kubelet;
-    let finding = if said.has(Sign::ExpiredCertificate) {
+    let reason = said.reason();
+    let summary = |what| format!("{process} fails on {what} certificate{peer}: {reason}");
+    let is_the_kubelets = program == Program::Kubelet;
+    let mut finding = if said.has(Sign::ExpiredCertificate) {
         EXPIRED
             .warning(summary("an expired"))
             .with("is_the_kubelets", is_the_kubelets)
@@ -44,23 +33,16 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     } else {
         OTHER_AUTHORITY.warning(summary("an untrusted"))
     };
-    let seen_outside = [Part::Certificate(Holder::Api), Part::InsideEndpoint]
-        .into_iter()
-        .filter(|_| process.host().is_some());
-    Some(
-        finding
-            .part(process.certificates())
-            .each(seen_outside, Finding::explains)
-            .quotes(process.cluster, &said),
-    )
+    if host.is_some() {
+        finding = finding.explains_the_endpoint();
+    }
+    let finding = finding.part(process.certificates());
+    Some(finding.quotes(process.cluster, &said))
 }
 
 /// An sos report has none.
 fn has_its_files(host: &Host<'_>, program: Program) -> bool {
     let is_unread = program == Program::Kubelet && host.has_expired_kubelet_certificate();
-    !is_unread
-        && host
-            .certificates_in_use()
-            .iter()
-            .any(|used| used.needed_by == Some(Program::ApiServer))
+    let mut all = host.certificates_in_use().into_iter();
+    !is_unread && all.any(|used| used.needed_by == Some(Program::ApiServer))
 }

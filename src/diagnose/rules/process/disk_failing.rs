@@ -5,53 +5,39 @@ static RULE: RuleId = RuleId("node.disk-failing");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     let said = process.fails_on(Sign::DiskFailing)?;
+    let names_a_setting = said.program() == Some(process.program)
+        && setting_named_in(process.settings.iter(), &said.message()).is_some();
     // A container that writes where its manifest mounts nothing writable gets the same error from a sound disk.
-    let is_its_own_line = process.host().is_none() || said.program() == Some(process.program);
-    let may_be_a_volume =
-        process.program.is_a_static_pod() && process.program != Program::Etcd && is_its_own_line;
-    if may_be_a_volume
-        && (process.host().is_none()
-            || setting_named_in(process.settings.iter(), &said.message()).is_some())
-    {
+    if process.is_a_kube_program() && (process.host().is_none() || names_a_setting) {
         return None;
     }
-    let summary = format!("the disk fails under {}: {}", process.name(), said.reason());
+    let summary = format!("the disk fails under {process}: {}", said.reason());
     Some(finding(process.cluster, process.node, summary).quotes(process.cluster, &said))
 }
 
-pub fn measure(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
-    let mut filesystems = host
-        .folders()
-        .into_iter()
-        .filter_map(|folder| host.system().filesystem_of(folder));
-    let read_only =
-        filesystems.find(|filesystem| filesystem.is_read_only && filesystem.mount != "/run");
-    let Filesystem { mount, device, .. } = read_only.filter(|_| host.down().next().is_some())?;
-    let summary = format!("{mount} ({device}) on {} is mounted read-only", host.name());
-    Some(finding(cluster, host.name(), summary).evidence([seen(
-        host,
-        "/proc/mounts",
-        format!("{device} {mount} ro"),
-    )]))
+pub fn measure(cluster: &Cluster<'_>) -> Vec<Finding> {
+    on_each_machine(cluster, |host| {
+        let folders = host.folders().into_iter();
+        let mut filesystems = folders.filter_map(|folder| host.system().filesystem_of(folder));
+        let read_only = filesystems.find(|one| one.is_read_only && one.mount != "/run");
+        let Filesystem { mount, device, .. } =
+            read_only.filter(|_| host.down().next().is_some())?;
+        let summary = format!("{mount} ({device}) on {host} is mounted read-only");
+        let mounted = seen(host, "/proc/mounts", format!("{device} {mount} ro"));
+        Some(finding(cluster, host.name(), summary).evidence([mounted]))
+    })
 }
 
 fn finding(cluster: &Cluster<'_>, node: &str, summary: String) -> Finding {
+    let errors = ["I/O error", "EXT4-fs error", "read-only", "XFS ("];
     let host = cluster.host(node);
-    let kernel = host.and_then(|host| {
-        host.saying(
-            Program::Kernel,
-            &["I/O error", "EXT4-fs error", "read-only", "XFS ("],
-        )
-    });
+    let kernel = host.and_then(|host| host.saying(Program::Kernel, &errors));
+    let journal = "journalctl -k -p warning -n 100 --no-pager";
     RULE.warning(summary)
         .part(Part::Machine(node.to_owned()))
         .explains(Part::EtcdDisk(node.to_owned()))
         .evidence(kernel.map(|said| said.evidence()))
-        .next(Shell(cluster).as_root_on(
-            node,
-            "journalctl -k -p warning -n 100 --no-pager",
-            "What the kernel says of the disk.",
-        ))
+        .next(Shell(cluster).as_root_on(node, journal, "What the kernel says of the disk."))
 }
 
 #[cfg(test)]

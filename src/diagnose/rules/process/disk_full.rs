@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use crate::diagnose::rules::prelude::*;
 use crate::model::machine::Filesystem;
 
@@ -10,87 +12,59 @@ const WAL_FILE_BYTES: u64 = 64 << 20;
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     let said = process.lines().find(|said| said.has(Sign::DiskFull));
     let said = said.filter(|_| process.host().is_some() || process.state == RunState::Crashing)?;
-    let finding = RULE.warning(format!(
-        "{} finds its disk full: {}",
-        process.name(),
-        said.reason()
-    ));
-    let finding = finding
+    let finding = RULE
+        .warning(format!("{process} finds its disk full: {}", said.reason()))
         .part(process.machine())
-        .explains(Part::EtcdDisk(process.node.to_owned()));
-    let finding = finding.quotes(process.cluster, &said);
+        .explains(Part::EtcdDisk(process.node.to_owned()))
+        .quotes(process.cluster, &said);
     Some(finding.each(process.host(), with_the_repair))
 }
 
 pub fn measure(host: &Host<'_>) -> Option<Finding> {
-    let complains = |program| {
-        host.reasons(program)
-            .chain(host.said(program))
-            .any(|said| said.has(Sign::DiskFull))
-    };
-    let has_victims = host.down().any(complains);
+    let has_victims = host.down().any(|program| {
+        let mut lines = host.reasons(program).chain(host.said(program));
+        lines.any(|said| said.has(Sign::DiskFull))
+    });
     let folders = host.folders().into_iter().chain(has_victims.then_some("/"));
-    let filesystems = folders.filter_map(|folder| host.system().filesystem_of(folder));
-    let fullest = filesystems.min_by_key(|filesystem| std::cmp::Reverse(fullness(filesystem)));
-    let fullest = fullest.filter(|filesystem| fullness(filesystem) >= NEARLY_FULL_PERCENT)?;
-    Some(with_the_repair(measured(host, fullest, has_victims), host))
-}
-
-fn with_the_repair(finding: Finding, host: &Host<'_>) -> Finding {
-    finding
-        .next([host.command(
-            "df -h; df -i",
-            &[],
-            "The blocks and inodes that each filesystem has left.",
-        )])
-        .avoid(
-            "Do not prune images unless this machine can pull them again: those of a \
-             stopped control plane count as unused.",
-        )
-}
-
-fn fullness(filesystem: &Filesystem) -> u8 {
-    filesystem
-        .used_percent
-        .max(filesystem.inodes_used_percent)
-        .unwrap_or(0)
-}
-
-fn measured(host: &Host<'_>, filesystem: &Filesystem, has_victims: bool) -> Finding {
-    let (mount, percent) = (&filesystem.mount, fullness(filesystem));
-    let lacks_inodes = filesystem.inodes_used_percent > filesystem.used_percent;
-    let (state, largest) = if lacks_inodes {
-        (
-            format!("has used {percent}% of its inodes"),
-            "sudo du -x --inodes -d 3 {} | sort -n | tail",
-        )
+    let disk = folders
+        .filter_map(|folder| host.system().filesystem_of(folder))
+        .min_by_key(|filesystem| Reverse(fullness(filesystem)))?;
+    let mount = &*disk.mount;
+    let percent = fullness(disk).filter(|percent| *percent >= NEARLY_FULL_PERCENT)?;
+    let (state, largest) = if disk.inodes_used_percent > disk.used_percent {
+        let largest = "sudo du -x --inodes -d 3 {} | sort -n | tail";
+        (format!("has used {percent}% of its inodes"), largest)
     } else {
-        (
-            format!("is {percent}% full"),
-            "sudo du -xh -d 3 {} | sort -h | tail",
-        )
+        let largest = "sudo du -xh -d 3 {} | sort -h | tail";
+        (format!("is {percent}% full"), largest)
     };
-    let finding = RULE
-        .warning(format!("the disk of {mount} on {} {state}", host.name()))
-        .with("mount", &**mount)
+    let measured = seen(host, "df", format!("{} at {mount} {state}", disk.device));
+    let mut finding = RULE
+        .warning(format!("the disk of {mount} on {host} {state}"))
+        .with("mount", mount)
         .subject(mount)
-        .evidence([seen(
-            host,
-            "df",
-            format!("{} at {mount} {state}", filesystem.device),
-        )])
+        .evidence([measured])
         .next([host.command(largest, &[mount], "What fills it.")]);
     // A full disk may have kept the programs from logging that it is full.
-    let is_exhausted = filesystem
-        .free_bytes
-        .is_some_and(|free| free < WAL_FILE_BYTES)
-        || filesystem.free_inodes == Some(0);
-    if has_victims || is_exhausted {
-        return finding
+    let lacks_bytes = disk.free_bytes.is_some_and(|free| free < WAL_FILE_BYTES);
+    if has_victims || lacks_bytes || disk.free_inodes == Some(0) {
+        finding = finding
             .part(machine(host))
             .explains(Part::EtcdDisk(host.name().to_owned()));
     }
-    finding
+    Some(with_the_repair(finding, host))
+}
+
+fn with_the_repair(finding: Finding, host: &Host<'_>) -> Finding {
+    let why = "The blocks and inodes that each filesystem has left.";
+    let warning = "Do not prune images unless this machine can pull them again: those of a \
+        stopped control plane count as unused.";
+    let free = host.command("df -h; df -i", &[], why);
+    finding.next([free]).avoid(warning)
+}
+
+fn fullness(filesystem: &Filesystem) -> Option<u8> {
+    filesystem.used_percent.max(filesystem.inodes_used_percent)
 }
 
 #[cfg(test)]

@@ -60,14 +60,14 @@ fn in_a_pod(rule: &'static Rule, process: &Process<'_, '_>) -> Option<Finding> {
 
 fn on_a_machine(rule: &'static Rule, process: &Process<'_, '_>, host: &Host<'_>) -> Finding {
     let program = process.program;
-    let state = format!("{} {}", process.name(), process.state.verb());
+    let state = format!("{process} {}", process.state.verb());
     let summary = match process.reasons.first() {
         Some(said) => format!("{state}: {}", said.reason()),
         None => state.clone(),
     };
     let finding = rule
         .finding(severity_of(host, program), summary)
-        .subject(process.name())
+        .subject(process)
         .since(host.down_since(program))
         .each(&process.reasons, |finding, said| {
             finding.shown_by(host, said)

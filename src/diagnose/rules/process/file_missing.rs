@@ -25,26 +25,19 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             .filter(|said| said.has(Sign::FileUnreadable))
             .unwrap_or(said);
     }
-    let (phrase, state) = TROUBLES
-        .into_iter()
-        .find(|(phrase, ..)| said.says(&[phrase]))?;
+    let (phrase, state) = TROUBLES.into_iter().find(|(one, _)| said.says(&[one]))?;
     let seen_as = said.path_before(phrase)?;
-    let is_transient = ["/proc", "/sys", "/run/containerd", "/var/run"]
-        .iter()
-        .any(|folder| is_within(&seen_as, folder));
-    let is_etcds = is_within(&seen_as, &process.cluster.etcd_data_folder(process.node))
-        && phrase.starts_with("no such");
+    let transient = ["/proc", "/sys", "/run/containerd", "/var/run"];
+    let is_transient = transient.iter().any(|folder| is_within(&seen_as, folder));
+    let data = process.cluster.etcd_data_folder(process.node);
+    let is_etcds = is_within(&seen_as, &data) && phrase.starts_with("no such");
     if is_transient || is_etcds {
         return None;
     }
-    let setting = process
-        .settings
-        .iter()
-        .find(|setting| setting.value == seen_as);
-    let path = setting
-        .and_then(|setting| process.host_path(setting))
-        .unwrap_or(seen_as);
-    let mut summary = format!("{} needs {path}, which {state}", process.name());
+    let setting = process.settings.iter().find(|own| own.value == seen_as);
+    let on_the_machine = setting.and_then(|setting| process.host_path(setting));
+    let path = on_the_machine.unwrap_or(seen_as);
+    let mut summary = format!("{process} needs {path}, which {state}");
     if process.host().is_none() {
         summary += " in its container";
     }
@@ -56,9 +49,9 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     }
     let mut finding = process.misconfigured(&RULE, summary);
     if phrase != "permission denied" {
-        finding = finding.each(setting, |finding, setting| {
-            finding.corrects(process, setting, "", format!("Put {path} back"))
-        });
+        if let Some(setting) = setting {
+            finding = finding.corrects(process, setting, "", format!("Put {path} back"));
+        }
         finding = finding
             .with("is_kubelet_config", path == KUBELET_CONFIG)
             .each(process.host(), |finding, host| {
@@ -66,17 +59,12 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             });
     }
     let why = "Whether it exists, and its owner, mode and label.";
-    Some(
-        finding
-            .subject(&path)
-            .next(
-                process
-                    .host()
-                    .map(|host| host.command("sudo ls -ldZ {}", &[&path], why)),
-            )
-            .quotes(process.cluster, &said)
-            .evidence(setting.map(|setting| process.stated(setting))),
-    )
+    let list = |host: &Host<'_>| host.command("sudo ls -ldZ {}", &[&path], why);
+    let finding = finding
+        .subject(&path)
+        .next(process.host().map(list))
+        .quotes(process.cluster, &said);
+    Some(finding.evidence(setting.map(|setting| process.stated(setting))))
 }
 
 #[cfg(test)]

@@ -4,42 +4,27 @@ static RULE: RuleId = RuleId("certificate.file-unusable");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     let said = process.fails_on(Sign::UnusablePem)?;
+    let (host, message, reason) = (process.host(), said.message(), said.reason());
     let is_named = |path: &str| process.settings.iter().any(|setting| setting.value == path);
-    let mut files = process
-        .host()
-        .into_iter()
-        .flat_map(|host| &host.machine.certificates);
+    let mut files = host.into_iter().flat_map(|host| &host.machine.certificates);
     let empty = files.find(|(path, chain)| chain.is_empty() && is_named(path));
-    let pair = process
-        .setting("--tls-cert-file")
-        .or(process.setting("--cert-file"));
-    let mut summary = format!(
-        "{} cannot load a certificate or key: {}",
-        process.name(),
-        said.reason()
-    );
+    let flags = ["--tls-cert-file", "--cert-file"];
+    let served = flags
+        .iter()
+        .find_map(|flag| Some(&*process.setting(flag)?.value));
+    let mut summary = format!("{process} cannot load a certificate or key: {reason}");
     if let Some((path, _)) = empty {
         summary += &format!("; {path} holds no certificate");
-    } else if let Some(setting) = pair.filter(|_| !said.message().contains('/')) {
-        summary += &format!("; it serves {}", setting.value);
+    } else if let Some(path) = served.filter(|_| !message.contains('/')) {
+        summary += &format!("; it serves {path}");
     }
-    let finding = RULE
-        .warning(summary)
-        .part(process.certificates())
-        .quotes(process.cluster, &said);
-    let message = said.message();
-    let named = message
-        .split([' ', '"', ':'])
-        .find(|word| word.starts_with('/'));
-    let path = empty
-        .map(|(path, _)| &**path)
-        .or(named)
-        .or(pair.map(|setting| &*setting.value));
-    Some(
-        finding.each(process.host().zip(path), |finding, (host, path)| {
-            finding.replaces(host, path)
-        }),
-    )
+    let mut finding = RULE.warning(summary).part(process.certificates());
+    let mut words = message.split([' ', '"', ':']);
+    let named = words.find(|word| word.starts_with('/'));
+    if let Some((host, path)) = host.zip(empty.map(|(path, _)| &**path).or(named).or(served)) {
+        finding = finding.replaces(host, path);
+    }
+    Some(finding.quotes(process.cluster, &said))
 }
 
 #[cfg(test)]

@@ -4,11 +4,8 @@ static RULE: RuleId = RuleId("image.pull-failing");
 
 /// Through the API, a pod's own status tells this.
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
-    let (host, program, said) = (
-        process.host()?,
-        process.program,
-        process.fails_on(Sign::CannotPull)?,
-    );
+    let (host, program) = (process.host()?, process.program);
+    let said = process.fails_on(Sign::CannotPull)?;
     let message = said.message();
     let named = message
         .split_once("image ")
@@ -17,34 +14,23 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
     let pod = host.machine.pods_of(program).next();
     let image = named.or(pod.map(|(_, pod)| pod.image.as_str()))?;
     // A back-off does not repeat why the pull failed.
-    let failure = host
-        .said(Program::Kubelet)
-        .find(|said| said.line.contains(image) && !said.says(&["Back-off"]))
-        .unwrap_or(said);
-    let summary = format!(
-        "{} cannot start without the image {image}: {}",
-        subject(host, program),
-        failure.reason()
-    );
+    let is_the_failure = |said: &Said<'_>| said.line.contains(image) && !said.says(&["Back-off"]);
+    let failure = host.said(Program::Kubelet).find(is_the_failure);
+    let failure = failure.unwrap_or(said);
+    let reason = failure.reason();
+    let summary = format!("{process} cannot start without the image {image}: {reason}");
+    // Another master runs the same release from an image that can be had.
+    let working = working_twin(process).and_then(|twin| twin.spec().image_of(program.name()));
+    let own = pod.filter(|(_, pod)| pod.image == image);
     let finding = RULE
         .warning(summary)
         .part(Part::Other(image.to_owned()))
         .subject(image)
-        .shown_by(host, &failure);
-    // Another master runs the same release from an image that can be had.
-    let working = working_twin(process)
-        .and_then(|twin| twin.spec().image_of(program.name()))
-        .filter(|theirs| *theirs != image);
-    let file = pod
-        .filter(|(_, pod)| pod.image == image)
-        .map(|(manifest, _)| &*manifest.path);
-    Some(
-        finding
-            .with("file", file)
-            .with("line", "")
-            .with("key", "image")
-            .with("value", working),
-    )
+        .shown_by(host, &failure)
+        .with("file", own.map(|(manifest, _)| &*manifest.path))
+        .with("line", "")
+        .with("key", "image");
+    Some(finding.with("value", working.filter(|theirs| *theirs != image)))
 }
 
 #[cfg(test)]

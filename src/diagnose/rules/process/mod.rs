@@ -55,48 +55,34 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             None => faults.push(about(process, stops(fault, process))),
         }
     }
-    faults.extend(
-        processes
-            .iter()
-            .filter_map(|process| Some(about(process, down::finding(process)?))),
-    );
+    for process in &processes {
+        faults.extend(down::finding(process).map(|finding| about(process, finding)));
+    }
     faults
 }
 
 fn by_a_row(process: &Process<'_, '_>, is_the_sites: bool) -> Option<Finding> {
-    let mut rules = process
-        .cluster
-        .settings
-        .rules()
-        .filter(|rule| rule.is_the_sites() == is_the_sites);
-    let (rule, when, said) = rules.find_map(|rule| {
-        let when = rule
-            .when
-            .process
-            .as_ref()
-            .filter(|when| when.is_about(process.short_name()))?;
-        Some((
-            rule,
-            when,
-            process
-                .reasons
-                .iter()
-                .find(|said| rule.matches(said.line))?,
-        ))
+    let cluster = process.cluster;
+    let (rule, when, said) = cluster.settings.rules().find_map(|rule| {
+        let when = rule.when.process.as_ref()?;
+        if rule.is_the_sites() != is_the_sites || !when.is_about(process.short_name()) {
+            return None;
+        }
+        let said = process.reasons.iter().find(|one| rule.matches(one.line))?;
+        Some((rule, when, said))
     })?;
-    let summary = rule.summary_with(&[
-        ("process", &process.name()),
+    let mut finding = rule.detected(&[
+        ("process", &process.to_string()),
         ("node", process.node),
-        ("data", &process.cluster.etcd_data_folder(process.node)),
+        ("data", &cluster.etcd_data_folder(process.node)),
         ("words", &said.reason()),
     ]);
-    let mut finding = rule.finding(rule.severity.unwrap_or(Severity::Warning), summary);
     finding.links.program = Some(process.program);
     let proof = (when.sign.is_some() && said.is_conclusive()).then(|| said.evidence().into_proof());
     let finding = finding
         .blames(when.part, Some(process.node))
         .evidence(proof)
-        .quotes(process.cluster, said);
+        .quotes(cluster, said);
     let host = process
         .host()
         .filter(|_| when.part == Some(Blamed::Machine));
@@ -104,20 +90,12 @@ fn by_a_row(process: &Process<'_, '_>, is_the_sites: bool) -> Option<Finding> {
 }
 
 fn how_it_boots(host: &Host<'_>) -> Vec<Evidence> {
-    let arguments = host
-        .system()
-        .kernel_arguments
-        .iter()
-        .map(|argument| format!("it boots with {argument}"));
-    let disabled = host
-        .system()
-        .disabled_cgroups
-        .iter()
-        .map(|name| format!("the {name} cgroup controller is disabled"));
-    arguments
-        .chain(disabled)
-        .map(|fact| seen(host, "/proc", fact))
-        .collect()
+    let arguments = host.system().kernel_arguments.iter();
+    let arguments = arguments.map(|argument| format!("it boots with {argument}"));
+    let disabled = host.system().disabled_cgroups.iter();
+    let disabled = disabled.map(|name| format!("the {name} cgroup controller is disabled"));
+    let facts = arguments.chain(disabled);
+    facts.map(|fact| seen(host, "/proc", fact)).collect()
 }
 
 fn stops(mut fault: Finding, process: &Process<'_, '_>) -> Finding {
@@ -142,10 +120,9 @@ fn about(process: &Process<'_, '_>, finding: Finding) -> Finding {
         Seen::InPod(operand, pod, container) => {
             let mut finding = crashed(cluster, finding, pod, container);
             // The first subject tells a finding from the others of its rule, so it must name the node.
-            finding
-                .subjects
-                .sort_by_key(|subject| !subject.starts_with("node/"));
-            finding.evidence(what_the_revision_changed(cluster, operand, pod))
+            let is_no_node = |subject: &String| !subject.starts_with("node/");
+            finding.subjects.sort_by_key(is_no_node);
+            finding.evidence(what_the_revision_changed(cluster, operand, pod).unwrap_or_default())
         }
     }
 }
@@ -156,6 +133,11 @@ impl Process<'_, '_> {
     fn misconfigured(&self, rule: &'static Rule, summary: String) -> Finding {
         rule.warning(summary)
             .part(Part::Configuration(self.program.name()))
+    }
+
+    /// Whether it is the API server, the controller manager or the scheduler.
+    fn is_a_kube_program(&self) -> bool {
+        self.program.is_a_static_pod() && self.program != Program::Etcd
     }
 
     fn machine(&self) -> Part {
@@ -169,7 +151,7 @@ impl Process<'_, '_> {
     fn stated(&self, setting: &Setting) -> Evidence {
         match self.seen {
             Seen::OnMachine(host) => stated(host, setting),
-            Seen::InPod(_, pod, _) => Evidence::fact(pod.0, setting).into_proof(),
+            Seen::InPod(_, pod, _) => Evidence::proof(&pod.0.id, setting),
         }
     }
 

@@ -10,42 +10,25 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
         said.has(Sign::OutOfMemory)
             && victim.is_some_and(|victim| host.process_of(victim) == program)
     };
-    let said = host
-        .said(Program::Kernel)
-        .find(is_its_kill)
-        .or_else(|| process.fails_on(Sign::OutOfMemory))?;
-    let limit = host
-        .machine
-        .pods_of(program)
-        .find_map(|(manifest, pod)| Some((&manifest.path, pod.memory_limit.as_ref()?)));
-    let finding = match limit.filter(|_| !said.says(&["Out of memory: Killed"])) {
-        Some((path, limit)) => {
-            let summary = format!(
-                "{} is OOM-killed at its memory limit of {limit}, set in {path}",
-                subject(host, program)
-            );
-            RULE.misconfigures(host, program, summary)
-                .subject(path)
-                .edits(
-                    program,
-                    path,
-                    format!("Raise or remove the memory limit in {path}"),
-                )
-        }
-        None => {
-            let summary = format!(
-                "{} is out of memory, and {} is OOM-killed",
-                host.name(),
-                host.name_of(program)
-            );
-            RULE.stops(host, program, machine(host), summary)
-        }
-    };
-    Some(finding.shown_by(host, &said).next([host.command(
-        "ps -eo rss,comm --sort=-rss | head",
-        &[],
-        "What uses the most memory.",
-    )]))
+    let kill = host.said(Program::Kernel).find(is_its_kill);
+    let said = kill.or_else(|| process.fails_on(Sign::OutOfMemory))?;
+    let mut pods = host.machine.pods_of(program);
+    let limit = pods.find_map(|(manifest, pod)| Some((&manifest.path, pod.memory_limit.as_ref()?)));
+    let finding =
+        if let Some((path, limit)) = limit.filter(|_| !said.says(&["Out of memory: Killed"])) {
+            let summary =
+                format!("{process} is OOM-killed at its memory limit of {limit}, set in {path}");
+            let edit = format!("Raise or remove the memory limit in {path}");
+            let finding = process.misconfigured(&RULE, summary);
+            finding.subject(path).edits(program, path, edit)
+        } else {
+            let name = process.short_name();
+            let summary = format!("{host} is out of memory, and {name} is OOM-killed");
+            RULE.warning(summary).part(process.machine())
+        };
+    let why = "What uses the most memory.";
+    let largest = host.command("ps -eo rss,comm --sort=-rss | head", &[], why);
+    Some(finding.shown_by(host, &said).next([largest]))
 }
 
 #[cfg(test)]

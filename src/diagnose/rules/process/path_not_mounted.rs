@@ -3,52 +3,34 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("config.path-not-mounted");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    let (host, program) = (process.host(), process.program);
     let said = process.fails_on(Sign::FileUnreadable)?;
     let path = said.path_before("no such file or directory")?;
-    let mut settings = process
-        .settings
-        .iter()
-        .filter(|setting| setting.program == process.program);
-    let setting =
-        settings.find(|setting| setting.value == path && process.host_path(setting).is_none())?;
-    let summary = format!(
-        "{} cannot see {path}: {} names it at {}, but no volume mounts it",
-        process.name(),
-        setting.name,
-        setting.place()
-    );
-    let on_the_machine = process.host().and_then(|host| {
-        Some(seen(
-            host,
-            &path,
-            if host.machine.has_file(&path)? {
-                "exists"
-            } else {
-                "does not exist either"
-            },
-        ))
+    let mut settings = process.settings.iter().filter(|own| own.program == program);
+    let setting = settings.find(|own| own.value == path && process.host_path(own).is_none())?;
+    let (name, file, place) = (&setting.name, &setting.file, setting.place());
+    let summary =
+        format!("{process} cannot see {path}: {name} names it at {place}, but no volume mounts it");
+    let exists = host.and_then(|host| host.machine.has_file(&path));
+    let state = exists.map(|exists| {
+        if exists {
+            "exists"
+        } else {
+            "does not exist either"
+        }
     });
-    let may_exist = process
-        .host()
-        .is_some_and(|host| host.machine.has_file(&path) == Some(true));
-    let edit = match process.host().map(Host::layout) {
-        Some(Layout::Rke2) => format!(
-            "Add {path} to {}-extra-mount in /etc/rancher/rke2/config.yaml",
-            process.program
-        ),
-        _ => format!(
-            "Add a hostPath volume and a volumeMount for {path} to {}",
-            setting.file
-        ),
+    let edit = match host.map(Host::layout) {
+        Some(Layout::Rke2) => {
+            format!("Add {path} to {program}-extra-mount in /etc/rancher/rke2/config.yaml")
+        }
+        _ => format!("Add a hostPath volume and a volumeMount for {path} to {file}"),
     };
-    let finding = process.blames_setting(process.misconfigured(&RULE, summary), setting);
-    Some(
-        finding
-            .quotes(process.cluster, &said)
-            .evidence(on_the_machine)
-            .corrects(process, setting, "", edit)
-            .with("path", may_exist.then_some(&*path)),
-    )
+    let finding = process
+        .blames_setting(process.misconfigured(&RULE, summary), setting)
+        .quotes(process.cluster, &said)
+        .evidence(host.zip(state).map(|(host, text)| seen(host, &path, text)))
+        .corrects(process, setting, "", edit);
+    Some(finding.with("path", (exists == Some(true)).then_some(path)))
 }
 
 #[cfg(test)]

@@ -3,49 +3,28 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("node.port-taken");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
-    let said = process
-        .reasons
+    let (host, program) = (process.host(), process.program);
+    let mut reasons = process.reasons.iter();
+    let said = reasons.find(|said| said.mode() == Some(Mode::InUse))?;
+    let named = said.address().and_then(|address| address_of(address).1);
+    let port = named.or(host.map_or(program.default_port(), |host| host.port_of(program)))?;
+    let mut listeners = host
         .iter()
-        .find(|said| said.mode() == Some(Mode::InUse))?;
-    let usual = process
-        .host()
-        .map_or(process.program.default_port(), |host| {
-            host.port_of(process.program)
-        });
-    let port = said
-        .address()
-        .and_then(|address| address_of(address).1)
-        .or(usual)?;
-    let mut listeners = process
-        .host()
-        .into_iter()
         .flat_map(|host| host.system().listeners_on(port));
     let holder = listeners.find_map(|listener| listener.process.as_deref());
-    let summary = format!(
-        "{} cannot listen on port {port}, which {} holds",
-        process.name(),
-        holder.unwrap_or("another process")
-    );
-    let listed = process.host().zip(holder).map(|(host, holder)| {
-        seen(
-            host,
-            "listeners",
-            format!("{holder} listens on port {port}"),
-        )
-    });
-    Some(
-        RULE.warning(summary)
-            .part(Part::Other(format!("port {port} on {}", process.node)))
-            .next(process.run(
-                &format!("ss -tlnp sport = :{port}"),
-                "The process that holds the port.",
-            ))
-            .quotes(process.cluster, said)
-            .evidence(listed)
-            .with("port", port.to_string())
-            // Another etcd may hold the only copy of some data.
-            .with("holder", holder.filter(|name| *name != "etcd")),
-    )
+    let name = holder.unwrap_or("another process");
+    let summary = format!("{process} cannot listen on port {port}, which {name} holds");
+    let listed = |host| seen(host, "listeners", format!("{name} listens on port {port}"));
+    let list = format!("ss -tlnp sport = :{port}");
+    let finding = RULE
+        .warning(summary)
+        .part(Part::Other(format!("port {port} on {}", process.node)))
+        .next(process.run(&list, "The process that holds the port."))
+        .quotes(process.cluster, said)
+        .evidence(holder.and(host).map(listed))
+        .with("port", port.to_string());
+    // Another etcd may hold the only copy of some data.
+    Some(finding.with("holder", holder.filter(|name| *name != "etcd")))
 }
 
 #[cfg(test)]

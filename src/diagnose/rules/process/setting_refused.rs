@@ -4,14 +4,13 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("config.setting-refused");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
+    if process.state != RunState::Crashing {
+        return None;
+    }
     // The kubelet's word on why it cannot start a pod is not the program's own.
     let is_its_own =
         |said: &&Said<'_>| process.host().is_none() || said.program() == Some(process.program);
-    let mut reasons = process
-        .reasons
-        .iter()
-        .filter(is_its_own)
-        .filter(|_| process.state == RunState::Crashing);
+    let mut reasons = process.reasons.iter().filter(is_its_own);
     reasons.find_map(|said| refused(process, said))
 }
 
@@ -22,96 +21,63 @@ fn refused(process: &Process<'_, '_>, said: &Said<'_>) -> Option<Finding> {
         && !said.has(Sign::DiskFailing))
         || said.has(Sign::FileUnreadable)
         || said.says(&["cgroup driver", "rpc error", "panic"]);
-    // etcd and the services name their settings in many a line that is about something else.
-    let is_a_kube_program = process.program.is_a_static_pod() && process.program != Program::Etcd;
-    let names_a_flag = setting.is_some_and(|setting| {
-        setting.is_flag() && (is_a_kube_program || message.contains(&setting.name))
-    });
-    let speaks_of_a_flag =
-        is_a_kube_program && (message.contains(" --") || message.starts_with("--"));
-    if has_a_deeper_cause || !(said.has(Sign::SettingRefused) || names_a_flag || speaks_of_a_flag) {
+    let flag = setting.filter(|setting| setting.is_flag());
+    let speaks_of_a_flag = if process.is_a_kube_program() {
+        flag.is_some() || message.contains(" --") || message.starts_with("--")
+    } else {
+        // etcd and the services name their settings in many a line that is about something else.
+        flag.is_some_and(|flag| message.contains(&flag.name))
+    };
+    if has_a_deeper_cause || !(said.has(Sign::SettingRefused) || speaks_of_a_flag) {
         return None;
     }
     let place = line_of_a_syntax_error(process, &message).or(setting.map(Setting::place));
-    let what = match (&place, setting) {
-        (Some(place), Some(setting)) if *place == setting.place() => {
-            format!("{} at {place}", setting.name)
-        }
-        (Some(place), _) => place.clone(),
-        (None, _) => "its configuration".to_owned(),
+    let culprit = setting.filter(|setting| place == Some(setting.place()));
+    let what = match culprit {
+        Some(setting) => &format!("{} at {}", setting.name, setting.place()),
+        None => place.as_deref().unwrap_or("its configuration"),
     };
-    let mut summary = format!("{} refuses {what}: {}", process.name(), said.reason());
+    let mut summary = format!("{process} refuses {what}: {}", said.reason());
     let is_a_file = |setting: &&Setting| {
-        setting.value.starts_with('/')
-            && [".yaml", ".yml", ".json"]
-                .iter()
-                .any(|end| setting.value.ends_with(end))
+        let mut ends = [".yaml", ".yml", ".json"].iter();
+        setting.value.starts_with('/') && ends.any(|end| setting.value.ends_with(end))
     };
-    let files = text::some_of(
-        process
-            .settings
-            .iter()
-            .filter(is_a_file)
-            .map(ToString::to_string),
-        3,
-    );
+    let files = process.settings.iter().filter(is_a_file);
+    let files = text::some_of(files.map(ToString::to_string), 3);
     if place.is_none() && message.contains("file") && !message.contains('/') && !files.is_empty() {
         summary += &format!("; it reads {files}");
     }
     let edit = match (&place, setting) {
-        (_, Some(setting))
-            if setting.value.starts_with('/') && message.contains(&setting.value) =>
+        (_, Some(own @ Setting { name, value, .. }))
+            if value.starts_with('/') && message.contains(value) =>
         {
-            format!(
-                "Correct {}, or remove {} at {}",
-                setting.value,
-                setting.name,
-                setting.place()
-            )
+            format!("Correct {value}, or remove {name} at {}", own.place())
         }
         (Some(place), _) => format!("Correct or remove the setting at {place}"),
         (None, _) => "Correct the setting that the message names".to_owned(),
     };
-    let finding = process
-        .misconfigured(&RULE, summary)
-        .each(setting, |finding, setting| {
-            process.blames_setting(finding, setting)
-        });
-    let line = place.as_deref().and_then(|place| place.rsplit_once(':'));
-    let finding = match (setting, line) {
-        (Some(setting), _) if place == Some(setting.place()) => {
-            finding.corrects(process, setting, &message, edit)
-        }
-        (_, Some((file, line))) => finding
-            .edits(process.program, file, edit)
-            .with("bad_line", line),
-        _ => finding,
-    };
+    let mut finding = process.misconfigured(&RULE, summary);
+    finding = finding.each(setting, |finding, own| process.blames_setting(finding, own));
+    if let Some(setting) = culprit {
+        finding = finding.corrects(process, setting, &message, edit);
+    } else if let Some((file, line)) = place.as_deref().and_then(|place| place.rsplit_once(':')) {
+        let edited = finding.edits(process.program, file, edit);
+        finding = edited.with("bad_line", line);
+    }
     let finding = finding.with("is_kubelet_config", message.contains(KUBELET_CONFIG));
     Some(finding.quotes(process.cluster, said))
 }
 
 /// `yaml: line 7: …` of a service's own file, which the message need not name.
 fn line_of_a_syntax_error(process: &Process<'_, '_>, message: &str) -> Option<String> {
-    let after =
-        text::between(message, "line ", " ").or_else(|| text::between(message, "row ", " "))?;
-    let line: u32 = after
-        .trim_end_matches([':', ','])
-        .parse()
-        .ok()
-        .filter(|_| !process.program.is_a_static_pod())?;
-    let files: BTreeSet<_> = process
-        .settings
-        .iter()
-        .filter(|setting| setting.program == process.program)
-        .map(|setting| setting.file.as_str())
-        .collect();
+    let program = Some(process.program).filter(|program| !program.is_a_static_pod())?;
+    let after = text::between(message, "line ", " ").or(text::between(message, "row ", " "))?;
+    let line: u32 = after.trim_end_matches([':', ',']).parse().ok()?;
+    let settings = process.settings.iter().filter(|own| own.program == program);
+    let files: BTreeSet<_> = settings.map(|setting| setting.file.as_str()).collect();
     let named = files.iter().find(|file| message.contains(**file));
-    let file = named.or_else(|| {
-        files
-            .iter()
-            .find(|file| file_name(file).starts_with("config."))
-    })?;
+    let is_the_usual = |file: &&&str| file_name(file).starts_with("config.");
+    let file = named.or(files.iter().find(is_the_usual))?;
     Some(format!("{file}:{line}"))
 }
 

@@ -3,39 +3,27 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("node.swap-on");
 
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
-    let (host, program) = (process.host()?, process.program);
-    let said = *process
-        .reasons
-        .iter()
-        .find(|said| said.says(&["with swap on is not supported"]))?;
-    let entry = host
-        .system()
-        .fstab
-        .iter()
-        .find(|entry| entry.is_swap && entry.is_automatic);
-    let mut summary = format!(
-        "{} refuses to start while swap is on",
-        subject(host, program)
-    );
-    if !host.system().swaps.is_empty() {
-        summary += &format!(" ({})", text::some_of(&host.system().swaps, 2));
+    let host = process.host()?;
+    let mut reasons = process.reasons.iter();
+    let said = reasons.find(|said| said.says(&["with swap on is not supported"]))?;
+    let (swaps, fstab) = (&host.system().swaps, &host.system().fstab);
+    let entry = fstab.iter().find(|one| one.is_swap && one.is_automatic);
+    let mut summary = format!("{process} refuses to start while swap is on");
+    if !swaps.is_empty() {
+        summary += &format!(" ({})", text::some_of(swaps, 2));
     }
     if let Some(entry) = entry {
         summary += &format!("; /etc/fstab:{} turns it on at each boot", entry.line);
     }
-    Some(
-        RULE.stops(host, program, machine(host), summary)
-            .next([host.command("swapon --show", &[], "The swap that is in use.")])
-            .shown_by(host, &said)
-            .evidence(
-                host.system()
-                    .swaps
-                    .iter()
-                    .map(|swap| seen(host, "/proc/swaps", format!("{swap} is in use"))),
-            )
-            .with("file", entry.map(|_| "/etc/fstab"))
-            .with("line", entry.map(|entry| entry.line.to_string())),
-    )
+    let in_use = |swap| seen(host, "/proc/swaps", format!("{swap} is in use"));
+    let finding = RULE
+        .warning(summary)
+        .part(process.machine())
+        .next([host.command("swapon --show", &[], "The swap that is in use.")])
+        .shown_by(host, said)
+        .evidence(swaps.iter().map(in_use))
+        .with("file", entry.map(|_| "/etc/fstab"));
+    Some(finding.with("line", entry.map(|entry| entry.line.to_string())))
 }
 
 #[cfg(test)]

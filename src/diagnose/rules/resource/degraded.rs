@@ -3,30 +3,17 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("resource.degraded");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let is_failing = |resource: &Object, _| {
-        resource.assessment.as_ref().is_some_and(|found| {
-            found.health == Health::Degraded && cluster.has_lasted(found.since, BLIP)
-        }) && !extension::has_finished(resource)
+    let failing = unwell_by_kind(cluster, |resource, _| {
+        let assessment = resource.assessment.as_ref();
+        let degraded = assessment.filter(|found| found.health == Health::Degraded);
+        degraded.is_some_and(|found| cluster.has_lasted(found.since, BLIP))
+            && !extension::has_finished(resource)
+    });
+    let finding = |(_, failing): (_, Vec<&Object>)| {
+        let trouble = format!("is degraded: {}", reason_of(failing[0]));
+        resources_at_fault(cluster, &RULE, Severity::Warning, &failing, &trouble)
     };
-    let finding = |(_, failing): (&Extension<'_>, Vec<&Object>)| {
-        let reason = failing[0]
-            .assessment
-            .as_ref()
-            .map_or("", |assessment| &assessment.reason);
-        resources_at_fault(
-            cluster,
-            RULE.warning(format!(
-                "{} is degraded: {}",
-                resource_names(&failing),
-                log::reason(reason)
-            )),
-            &failing,
-        )
-    };
-    unwell_by_kind(cluster, is_failing)
-        .into_iter()
-        .map(finding)
-        .collect()
+    failing.into_iter().map(finding).collect()
 }
 
 #[cfg(test)]

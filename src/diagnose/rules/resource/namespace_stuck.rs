@@ -2,54 +2,30 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("resource.namespace-stuck");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let is_stuck = |namespace: &&Object| {
-        namespace
-            .deleted()
-            .is_some_and(|at| !cluster.is_within(Some(at), cluster.thresholds().resource_stuck))
-    };
-    let stuck: Vec<_> = cluster
-        .state
-        .all(&Kind::Namespace)
-        .filter(is_stuck)
-        .collect();
-    let Some(first) = stuck.first() else {
-        return Vec::new();
-    };
-    let why = first
-        .conditions()
-        .find(|condition| condition.is_true())
-        .map(|condition| format!(": {}", log::reason(condition.message())));
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let mut stuck: Vec<_> = cluster.state.all(&Kind::Namespace).collect();
+    stuck.retain(|namespace| is_stuck_deleting(cluster, namespace));
+    let first = stuck.first()?;
     let names: Vec<_> = stuck.iter().map(|namespace| namespace.name()).collect();
-    let finding = RULE
-        .warning(format!(
-            "{} cannot finish terminating{}",
-            text::the("namespace", &names, 3),
-            why.unwrap_or_default()
-        ))
-        .next([Shell(cluster).show(&first.id)]);
-    vec![finding.each(&stuck, |finding, namespace| {
-        let obstacles = namespace
-            .conditions()
-            .filter(|condition| condition.is_true())
-            .map(|condition| Evidence::condition(namespace, condition));
-        finding
-            .each(
-                namespace
-                    .conditions()
-                    .filter(|condition| condition.is_true()),
-                |finding, obstacle| finding.says(obstacle.message(), &Origin::Unknown),
-            )
-            .about(&namespace.id)
-            .part(Part::Object(namespace.id.clone()))
-            .since(namespace.deleted())
-            .evidence(obstacles)
-            .evidence([Evidence::new(
-                &namespace.id,
-                "deleted then",
-                namespace.deleted(),
-            )])
-    })]
+    let names = text::the("namespace", &names, 3);
+    let mut summary = format!("{names} cannot finish terminating");
+    if let Some(obstacle) = first.conditions().find(|condition| condition.is_true()) {
+        summary += &format!(": {}", log::reason(obstacle.message()));
+    }
+    let mut finding = RULE.warning(summary).next([Shell(cluster).show(&first.id)]);
+    for namespace in stuck {
+        for obstacle in namespace.conditions().filter(|own| own.is_true()) {
+            finding = finding
+                .says(obstacle.message(), &Origin::Unknown)
+                .evidence([Evidence::condition(namespace, obstacle)]);
+        }
+        let id = &namespace.id;
+        finding = finding
+            .about(id)
+            .part(Part::Object(id.clone()))
+            .onset(Evidence::new(id, "deleted then", namespace.deleted()));
+    }
+    Some(finding)
 }
 
 #[cfg(test)]

@@ -4,54 +4,29 @@ use crate::model::health;
 static RULE: RuleId = RuleId("resource.not-reconciled");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let patience = cluster.thresholds().resource_stuck;
+    let mut findings = Vec::new();
+    for severity in [Severity::Warning, Severity::Info] {
+        let is_as_bad = |resource: &Object, seen| judge(cluster, resource, seen) == Some(severity);
+        for (_, waiting) in unwell_by_kind(cluster, is_as_bad) {
+            let trouble = format!("is not reconciled: {}", reason_of(waiting[0]));
+            let finding = resources_at_fault(cluster, &RULE, severity, &waiting, &trouble);
+            findings.push(finding);
+        }
+    }
+    findings
+}
+
+/// A warning once it is overdue. Before that it is a note, if nothing but our own watch dates it.
+fn judge(cluster: &Cluster<'_>, resource: &Object, seen: Time) -> Option<Severity> {
+    let assessment = resource.assessment.as_ref()?;
+    if assessment.health != Health::Progressing || resource.deleted().is_some() {
+        return None;
+    }
     // A phase alone never raises this: too many kinds rest for ever in a word that sounds busy.
-    let waits_since = |resource: &Object, seen: Time| {
-        let assessment = resource
-            .assessment
-            .as_ref()
-            .filter(|found| found.health == Health::Progressing && resource.deleted().is_none())?;
-        assessment
-            .since
-            .or_else(|| health::lags(&resource.json).then_some(seen))
-    };
-    let is_overdue = |resource: &Object, seen| {
-        waits_since(resource, seen).is_some_and(|since| !cluster.is_within(Some(since), patience))
-    };
-    let is_undated = |resource: &Object, seen| {
-        !is_overdue(resource, seen)
-            && resource
-                .assessment
-                .as_ref()
-                .is_some_and(|found| found.since.is_none())
-            && waits_since(resource, seen).is_some()
-    };
-    let findings = |severity, groups: Vec<(&Extension<'_>, Vec<&Object>)>| {
-        let finding = |(_, waiting): (_, Vec<&Object>)| {
-            let reason = waiting[0]
-                .assessment
-                .as_ref()
-                .map_or("", |assessment| &assessment.reason);
-            resources_at_fault(
-                cluster,
-                RULE.finding(
-                    severity,
-                    format!(
-                        "{} is not reconciled: {}",
-                        resource_names(&waiting),
-                        log::reason(reason)
-                    ),
-                ),
-                &waiting,
-            )
-        };
-        groups.into_iter().map(finding).collect::<Vec<_>>()
-    };
-    [
-        findings(Severity::Warning, unwell_by_kind(cluster, is_overdue)),
-        findings(Severity::Info, unwell_by_kind(cluster, is_undated)),
-    ]
-    .concat()
+    let lagging = || health::lags(&resource.json).then_some(seen);
+    let since = assessment.since.or_else(lagging)?;
+    let is_overdue = !cluster.is_within(Some(since), cluster.thresholds().resource_stuck);
+    (is_overdue || assessment.since.is_none()).then(|| Severity::warning_if(is_overdue))
 }
 
 #[cfg(test)]

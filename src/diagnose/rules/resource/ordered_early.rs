@@ -4,15 +4,12 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("resource.ordered-early");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let applications = cluster
-        .state
-        .unwell(&Kind::new("Application", "argoproj.io"))
-        .filter_map(|(application, _)| in_application(cluster, application));
-    let resources = cluster
-        .extensions()
-        .iter()
-        .filter_map(|extension| by_annotations(cluster, extension));
-    applications.chain(resources).collect()
+    let kind = Kind::new("Application", "argoproj.io");
+    let (applications, extensions) = (cluster.state.unwell(&kind), cluster.extensions().iter());
+    applications
+        .filter_map(|(application, _)| in_application(cluster, application))
+        .chain(extensions.filter_map(|extension| by_annotations(cluster, extension)))
+        .collect()
 }
 
 /// An application lists what it would apply, even what does not exist yet.
@@ -21,72 +18,45 @@ fn in_application(cluster: &Cluster<'_>, application: &Object) -> Option<Finding
     let mut crds = listed
         .iter()
         .filter(|entry| entry.kind == "CustomResourceDefinition");
-    let (resource, crd) = crds.find_map(|crd| {
+    let order = crds.find_map(|crd| {
         let (plural, group) = crd.name.split_once('.')?;
         let early = listed.iter().find(|entry| {
             entry.group == group
                 && entry.wave < crd.wave
                 && plural.starts_with(entry.kind.to_lowercase().trim_end_matches('y'))
         })?;
-        Some((early, crd))
-    })?;
-    let order = format!(
-        "{} {} is in sync wave {}, before its CRD {} in wave {}",
-        resource.kind, resource.name, resource.wave, crd.name, crd.wave
-    );
-    let finding = RULE
-        .warning(format!(
-            "in the application {}, {order}",
-            application.name()
+        Some(format!(
+            "{} {} is in sync wave {}, before its CRD {} in wave {}",
+            early.kind, early.name, early.wave, crd.name, crd.wave
         ))
-        .about(&application.id)
-        .part(Part::Object(application.id.clone()));
-    Some(
-        finding
-            .evidence([Evidence::fact(application, order)])
-            .next([Shell(cluster).describe(&application.id)]),
-    )
+    })?;
+    let summary = format!("in the application {}, {order}", application.name());
+    Some(finding(application, summary, &order).next([Shell(cluster).describe(&application.id)]))
 }
 
 fn by_annotations(cluster: &Cluster<'_>, extension: &Extension<'_>) -> Option<Finding> {
-    let needs = || {
-        extension.crds.iter().map(|crd| crd.0).chain(
-            extension
-                .controllers
-                .iter()
-                .map(|controller| controller.workload.0),
-        )
-    };
-    let (resource, needed) =
-        extension
-            .unwell(cluster.state)
-            .take(200)
-            .find_map(|(resource, _)| {
-                let owner = gitops_owner(resource)?;
-                let comes_later = |needed: &&Object| {
-                    gitops_owner(needed).as_ref() == Some(&owner)
-                        && sync_wave(needed).unwrap_or(0) > sync_wave(resource).unwrap_or(0)
-                };
-                Some((resource, needs().find(comes_later)?))
-            })?;
-    let wave = |object| sync_wave(object).unwrap_or(0);
-    let order = format!(
-        "{} is in sync wave {}, before {} in wave {}",
-        resource.id,
-        wave(resource),
-        needed.id,
-        wave(needed)
-    );
-    let finding = RULE
-        .warning(order.clone())
-        .about(&resource.id)
-        .part(Part::Object(resource.id.clone()))
-        .see(&needed.id);
-    Some(
-        finding
-            .evidence([Evidence::fact(resource, order)])
-            .next([Shell(cluster).show(&resource.id)]),
-    )
+    let wave = |object: &Object| sync_wave(object).unwrap_or(0);
+    let mut unwell = extension.unwell(cluster.state).take(200);
+    let (resource, needed) = unwell.find_map(|(resource, _)| {
+        let owner = Some(gitops_owner(resource)?);
+        let controllers = extension.controllers.iter().map(|one| one.workload.0);
+        let mut needs = extension.crds.iter().map(|crd| crd.0).chain(controllers);
+        let later =
+            needs.find(|need| gitops_owner(need) == owner && wave(need) > wave(resource))?;
+        Some((resource, later))
+    })?;
+    let (id, own, theirs) = (&resource.id, wave(resource), wave(needed));
+    let needed = &needed.id;
+    let order = format!("{id} is in sync wave {own}, before {needed} in wave {theirs}");
+    let finding = finding(resource, order.clone(), &order).see(needed);
+    Some(finding.next([Shell(cluster).show(id)]))
+}
+
+fn finding(object: &Object, summary: String, order: &str) -> Finding {
+    RULE.warning(summary)
+        .about(&object.id)
+        .part(Part::Object(object.id.clone()))
+        .evidence([Evidence::fact(object, order)])
 }
 
 #[cfg(test)]

@@ -3,33 +3,20 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("resource.stuck-deleting");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let is_stuck = |resource: &Object, _| {
-        resource
-            .deleted()
-            .is_some_and(|at| !cluster.is_within(Some(at), cluster.thresholds().resource_stuck))
-    };
     let finding = |(extension, stuck): (&Extension<'_>, Vec<&Object>)| {
-        let finalizers = text::some_of(extension::finalizers(stuck[0]), 2);
-        let orphaned = if extension.controllers.is_empty() {
-            "; no controller was found"
-        } else {
-            ""
-        };
-        let summary = format!(
-            "{} has been deleting{}, held by {finalizers}{orphaned}",
-            resource_names(&stuck),
-            cluster.for_how_long(stuck[0].deleted())
-        );
-        resources_at_fault(cluster, RULE.warning(summary), &stuck)
-            .each(extension::finalizers(stuck[0]), |finding, name| {
-                finding.part(Part::Finalizer(name.to_owned()))
-            })
-            .removable()
+        let finalizers = || extension::finalizers(stuck[0]);
+        let names = text::some_of(finalizers(), 2);
+        let how_long = cluster.for_how_long(stuck[0].deleted());
+        let mut trouble = format!("has been deleting{how_long}, held by {names}");
+        if extension.controllers.is_empty() {
+            trouble += "; no controller was found";
+        }
+        let parts = finalizers().map(|name| Part::Finalizer(name.to_owned()));
+        let finding = resources_at_fault(cluster, &RULE, Severity::Warning, &stuck, &trouble);
+        finding.each(parts, Finding::part).removable()
     };
-    unwell_by_kind(cluster, is_stuck)
-        .into_iter()
-        .map(finding)
-        .collect()
+    let stuck = unwell_by_kind(cluster, |resource, _| is_stuck_deleting(cluster, resource));
+    stuck.into_iter().map(finding).collect()
 }
 
 #[cfg(test)]

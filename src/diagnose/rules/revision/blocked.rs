@@ -13,39 +13,24 @@ const CONTROLLERS: &[&str] = &[
     "NodeKubeconfigController",
 ];
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |operand: &'static Operand| {
-        let blocks = |condition: &&ControllerCondition<'_>| {
-            condition.operator == operand.name
-                && (CONTROLLERS.contains(&condition.controller()) || is_quorum_hold(condition))
-        };
-        let conditions: Vec<_> = cluster.bad_conditions().filter(blocks).collect();
-        let first = *conditions.first()?;
-        let why = if is_quorum_hold(first) {
-            "it waits until quorum can stand a failure".to_owned()
-        } else {
-            gist(first)
-        };
-        let finding = in_its_words(
-            cluster,
-            RULE.warning(format!("{} cannot roll out: {why}", operand.name)),
-            first,
-        );
-        Some(
-            finding
-                .part(Part::Rollout(operand.name))
-                .each(
-                    is_quorum_hold(first).then_some(Need::unwell(Part::Any(Class::EtcdMember))),
-                    Finding::needs,
-                )
-                .each(conditions, |finding, condition| {
-                    finding
-                        .says(&condition.message, &condition.origin())
-                        .reported_by(condition)
-                }),
-        )
+pub fn check(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
+    let mut conditions: Vec<_> = cluster.bad_conditions().collect();
+    conditions.retain(|one| {
+        one.operator == operand.name
+            && (CONTROLLERS.contains(&one.controller()) || is_quorum_hold(one))
+    });
+    let first = *conditions.first()?;
+    let blocked = |why: &str| RULE.warning(format!("{} cannot roll out: {why}", operand.name));
+    let finding = if is_quorum_hold(first) {
+        let members = Need::unwell(Part::Any(Class::EtcdMember));
+        blocked("it waits until quorum can stand a failure").needs(members)
+    } else {
+        blocked(&gist(first))
     };
-    Operand::ALL.into_iter().filter_map(finding).collect()
+    let finding = in_its_words(cluster, finding, first).part(Part::Rollout(operand.name));
+    Some(finding.each(conditions, |finding, one| {
+        finding.says(&one.message, &one.origin()).reported_by(one)
+    }))
 }
 
 #[cfg(test)]

@@ -11,32 +11,23 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     ]);
     let finding = |condition: &ControllerCondition<'_>| {
         let operand = condition.operand()?;
-        let node = cluster.rollout(operand).and_then(|rollout| {
-            rollout
-                .nodes
-                .iter()
-                .find(|node| node.failure.is_some())
-                .or(rollout.nodes.first())
+        let nodes = cluster.rollout(operand).map_or(&[][..], |own| &own.nodes);
+        let failed = nodes.iter().find(|node| node.failure.is_some());
+        let changes = failed.and_then(|node| {
+            revision_diff::between(
+                cluster,
+                operand,
+                node.current,
+                node.failure.as_ref()?.revision,
+            )
         });
-        let failed = node
-            .and_then(|node| node.failure.as_ref())
-            .map(|failure| failure.revision);
-        let changes = node.zip(failed).and_then(|(node, failed)| {
-            revision_diff::between(cluster, operand, node.current, failed)
-        });
+        let (name, gist) = (operand.name, gist(condition));
         let finding = RULE
-            .warning(format!(
-                "a new revision of {} did not come up: {}",
-                operand.name,
-                gist(condition)
-            ))
-            .part(Part::Rollout(operand.name))
-            .each(node, |finding, node| finding.on(node.node));
-        let changes = changes
-            .into_iter()
-            .flatten()
-            .take(4)
-            .map(|change| Evidence::new("the failed revision", change, None));
+            .warning(format!("a new revision of {name} did not come up: {gist}"))
+            .part(Part::Rollout(name))
+            .each(failed.or(nodes.first()).map(|node| node.node), Finding::on);
+        let changes = changes.into_iter().flatten().take(4);
+        let changes = changes.map(|change| Evidence::new("the failed revision", change, None));
         Some(in_its_words(cluster, finding, condition).evidence(changes))
     };
     conditions.filter_map(finding).collect()

@@ -3,80 +3,51 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("revision.installer-failing");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    Operand::ALL
-        .into_iter()
-        .filter_map(|operand| finding(cluster, operand))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
-    let condition = cluster
-        .conditions_of(&["NodeInstaller"])
-        .find(|condition| condition.operator == operand.name);
-    let rollout = cluster.rollout(operand);
-    let nodes = rollout.into_iter().flat_map(|rollout| &rollout.nodes);
+pub fn check(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
+    let conditions = cluster.conditions_on(operand, &["NodeInstaller"]);
+    let condition = conditions.first().copied();
+    let (name, rollout) = (operand.name, cluster.rollout(operand));
+    let mut nodes = rollout.into_iter().flat_map(|rollout| &rollout.nodes);
     // A single failure is retried in seconds, and the retry usually works.
-    let failing = nodes
-        .filter_map(|node| Some((node, node.failure.as_ref()?)))
-        .find(|(_, failure)| {
-            failure.reason == "InstallerFailed" && (failure.count >= 3 || condition.is_some())
-        });
-    let is_retry_running = failing.is_some_and(|(node, failure)| {
-        failure.count == 1 && node.installer.is_some_and(|pod| !pod.has_failed())
+    let failing = nodes.find_map(|node| {
+        let failure = node.failure.as_ref()?;
+        let persists = failure.count >= 3 || condition.is_some();
+        (failure.reason == "InstallerFailed" && persists).then_some((node, failure))
     });
-    let finding = match (failing, condition) {
-        (Some((node, failure)), _) => {
-            let summary = format!(
-                "{} revision {} cannot be installed on {}: {}",
-                operand.name,
-                failure.revision,
-                node.node,
-                log::reason(failure.error)
-            );
-            let is_passing = is_retry_running && !cluster.has_lasted(failure.at, Span::minutes(10));
-            let finding = if is_passing {
-                RULE.info(summary).planned()
-            } else {
-                RULE.warning(summary)
-            };
-            let finding = finding
-                .on(node.node)
-                .says(failure.error, &Origin::Node(node.node.to_owned()))
-                .since(node.started)
-                .evidence([Evidence::new(
-                    format!("installer on {}", node.node),
-                    format!("(×{}) {}", failure.count, failure.error),
-                    failure.at,
-                )]);
-            let log = node.installer.map(|pod| pod.log("installer", false));
-            finding
-                .next(log.iter().map(|log| Shell(cluster).show_log(log)))
-                .log(log)
-        }
-        (None, Some(condition)) => {
-            let node = rollout
-                .and_then(|rollout| rollout.active())
-                .map(|node| node.node);
-            RULE.warning(format!(
-                "the installer of {} fails: {}",
-                operand.name,
-                log::reason(last_line(&condition.message))
-            ))
-            .each(node, Finding::on)
+    let finding = if let Some((turn, failure)) = failing {
+        let (node, error, revision) = (turn.node, failure.error, failure.revision);
+        let why = log::reason(error);
+        let summary = format!("{name} revision {revision} cannot be installed on {node}: {why}");
+        let is_passing = failure.count == 1
+            && turn.installer.is_some_and(|pod| !pod.has_failed())
+            && !cluster.has_lasted(failure.at, Span::minutes(10));
+        let source = format!("installer on {node}");
+        let said = Evidence::new(source, format!("(×{}) {error}", failure.count), failure.at);
+        let log = turn.installer.map(|pod| pod.log("installer", false));
+        RULE.finding(Severity::warning_if(!is_passing), summary)
+            .planned_if(is_passing)
+            .on(node)
+            .says(error, &Origin::Node(node.to_owned()))
+            .since(turn.started)
+            .evidence([said])
+            .offers(cluster, log)
+    } else {
+        let condition = condition?;
+        let why = log::reason(last_line(&condition.message));
+        RULE.warning(format!("the installer of {name} fails: {why}"))
+            .each(
+                rollout.and_then(|own| Some(own.active()?.node)),
+                Finding::on,
+            )
             .says(&condition.message, &condition.origin())
             .about(&condition.holder.id)
-        }
-        (None, None) => return None,
     };
-    Some(
-        finding
-            .part(Part::Rollout(operand.name))
-            .explains_operator(operand.name)
-            .each(condition, Finding::reported_by)
-            .evidence(rollout.map(|r| r.evidence()))
-            .next([Shell(cluster).show_pods(operand.namespace)]),
-    )
+    let finding = finding
+        .part(Part::Rollout(name))
+        .explains_operator(name)
+        .each(condition, Finding::reported_by)
+        .evidence(rollout.map(Rollout::evidence));
+    Some(finding.next([Shell(cluster).show_pods(operand.namespace)]))
 }
 
 #[cfg(test)]

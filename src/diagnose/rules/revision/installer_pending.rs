@@ -2,47 +2,37 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("revision.installer-pending");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |operand: &'static Operand| {
-        let conditions: Vec<_> = cluster
-            .conditions_of(&["InstallerPodPending", "InstallerPodContainerWaiting"])
-            .filter(|condition| condition.operator == operand.name)
-            .collect();
-        let installer = cluster
-            .rollout(operand)
-            .and_then(|rollout| rollout.active()?.installer);
-        let pending = installer.filter(|pod| {
-            pod.is_pending() && cluster.has_lasted(pod.0.created(), Span::minutes(5))
-        });
-        let (node, why) = pending.map(|pod| (pod.node(), pod.trouble())).or_else(|| {
-            conditions
-                .iter()
-                .find_map(|condition| Some((condition.node()?, gist(condition))))
-        })?;
-        let finding = RULE
-            .warning(format!(
-                "the installer of {} does not start on {node}: {why}",
-                operand.name
-            ))
-            .on(node)
-            .part(Part::Rollout(operand.name))
-            .needs(Need::unwell(Part::on_node(Duty::PodNetwork, node)))
-            .explains_operator(operand.name);
-        let finding = finding.each(pending, |f, pod| {
-            f.see(&pod.0.id)
-                .each(cluster.witnesses_on(&pod.0.id), Finding::repeats)
-                .since(pod.0.created())
-                .evidence([Evidence::fact(pod.0, pod.trouble())])
-                .evidence(cluster.warnings_about(pod.0))
-                .next([Shell(cluster).describe(&pod.0.id)])
-        });
-        Some(
-            finding
-                .each(conditions, Finding::reported_by)
-                .next([Shell(cluster).show_pods(operand.namespace)]),
-        )
+pub fn check(cluster: &Cluster<'_>, operand: &'static Operand) -> Option<Finding> {
+    let controllers = ["InstallerPodPending", "InstallerPodContainerWaiting"];
+    let conditions = cluster.conditions_on(operand, &controllers);
+    let pending = cluster
+        .rollout(operand)
+        .and_then(|rollout| rollout.active()?.installer)
+        .filter(|pod| pod.is_pending() && cluster.has_lasted(pod.0.created(), Span::minutes(5)));
+    let mut reports = conditions.iter();
+    let (node, why) = match pending {
+        Some(pod) => (pod.node(), pod.trouble()),
+        None => reports.find_map(|report| Some((report.node()?, gist(report))))?,
     };
-    Operand::ALL.into_iter().filter_map(finding).collect()
+    let name = operand.name;
+    let summary = format!("the installer of {name} does not start on {node}: {why}");
+    let mut finding = RULE
+        .warning(summary)
+        .on(node)
+        .part(Part::Rollout(name))
+        .needs(Need::unwell(Part::on_node(Duty::PodNetwork, node)))
+        .explains_operator(name);
+    if let Some(Pod(pod)) = pending {
+        finding = finding
+            .see(&pod.id)
+            .each(cluster.witnesses_on(&pod.id), Finding::repeats)
+            .since(pod.created())
+            .evidence([Evidence::fact(pod, why)])
+            .evidence(cluster.warnings_about(pod))
+            .next([Shell(cluster).describe(&pod.id)]);
+    }
+    let finding = finding.each(conditions, Finding::reported_by);
+    Some(finding.next([Shell(cluster).show_pods(operand.namespace)]))
 }
 
 #[cfg(test)]

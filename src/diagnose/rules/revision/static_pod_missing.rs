@@ -3,64 +3,50 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("revision.static-pod-missing");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let finding = |condition: &ControllerCondition<'_>| {
-        let guarded = text::between(&condition.message, "Missing operand on node ", ",")
-            .map(|node| node.trim_end_matches(']'));
-        let node = if condition.controller() == "GuardController" {
-            guarded?
-        } else {
-            guarded.or(condition.node())?
-        };
-        let is_joining = cluster
-            .node(node)
-            .is_some_and(|node| !cluster.has_lasted(node.0.created(), Span::minutes(30)));
-        let summary = format!(
-            "the new {} pod has not appeared on {node}",
-            condition.operator
-        );
-        let finding = if is_joining {
-            RULE.info(summary).planned()
-        } else {
-            RULE.warning(summary)
-        };
-        // With no pod there, and no word from the machine, this is all that is known of why it is away.
-        let operand = condition.operand()?;
-        let is_all_there_is = condition.controller() != "GuardController"
-            && cluster.static_pod(operand, node).is_none()
-            && cluster.host(node).is_none()
-            && !cluster.is_node_down(node);
-        let finding = finding.each(
-            is_all_there_is.then(|| Part::static_pod(operand.name, node)),
-            Finding::explains,
-        );
-        Some(
-            finding
-                .on(node)
-                .part(Part::Rollout(operand.name))
-                .needs(Need::out(Part::static_pod(operand.name, node)))
-                .reported_by(condition)
-                .next([Shell(cluster).kubelet_log(node)]),
-        )
-    };
-    let mut findings: Vec<_> = cluster
-        .conditions_of(&["MissingStaticPodController", "GuardController"])
-        .filter_map(finding)
-        .collect();
-    // Both controllers may report one pod. The one that says why is kept.
-    findings.sort_by_key(|finding| {
-        (
-            finding.subjects.clone(),
-            std::cmp::Reverse(finding.links.explains.len()),
-        )
-    });
-    findings.dedup_by(|later, first| {
-        let is_the_same = later.subjects == first.subjects && later.parts() == first.parts();
-        if is_the_same {
-            first.since = first.since.into_iter().chain(later.since).min();
+    // Both controllers may report one pod.
+    let mut reports = BTreeMap::<_, Vec<_>>::new();
+    for condition in cluster.conditions_of(&["MissingStaticPodController", "GuardController"]) {
+        let guarded = text::between(&condition.message, "Missing operand on node ", ",");
+        let guarded = guarded.map(|node| node.trim_end_matches(']'));
+        if let Some(node) = guarded.or(condition.node().filter(|_| !is_the_guards(condition))) {
+            let pod = (node, condition.operator);
+            reports.entry(pod).or_default().push(condition);
         }
-        is_the_same
-    });
+    }
+    let findings = reports.iter();
     findings
+        .filter_map(|((node, _), reports)| finding(cluster, node, reports))
+        .collect()
+}
+
+fn is_the_guards(condition: &ControllerCondition<'_>) -> bool {
+    condition.controller() == "GuardController"
+}
+
+fn finding(
+    cluster: &Cluster<'_>,
+    node: &str,
+    reports: &[&ControllerCondition<'_>],
+) -> Option<Finding> {
+    let operand = reports.first()?.operand()?;
+    let part = Part::static_pod(operand.name, node);
+    let created = cluster.node(node).and_then(|node| node.0.created());
+    let is_joining = !cluster.has_lasted(created, Span::minutes(30));
+    // With no pod there, and no word from the machine, this is all that is known of why it is away.
+    let is_all_there_is = !reports.iter().all(|report| is_the_guards(report))
+        && cluster.static_pod(operand, node).is_none()
+        && cluster.host(node).is_none()
+        && !cluster.is_node_down(node);
+    let summary = format!("the new {} pod has not appeared on {node}", operand.name);
+    let finding = RULE
+        .finding(Severity::warning_if(!is_joining), summary)
+        .planned_if(is_joining)
+        .on(node)
+        .part(Part::Rollout(operand.name))
+        .needs(Need::out(part.clone()))
+        .each(is_all_there_is.then_some(part), Finding::explains)
+        .each(reports.iter().copied(), Finding::reported_by);
+    Some(finding.next([Shell(cluster).kubelet_log(node)]))
 }
 
 #[cfg(test)]

@@ -39,17 +39,10 @@ impl Finding {
         let key = setting.name.trim_start_matches('-');
         // A mirror pod does not say where its flags are, but kubeadm has one place for them.
         let usual = format!("/etc/kubernetes/manifests/{}.yaml", setting.program);
-        let file = if setting.file.starts_with('/') {
-            &setting.file
-        } else {
-            &usual
-        };
-        let line = Some(setting.line).filter(|line| *line > 0);
-        self.edits(setting.program, file, edit)
-            .with(
-                "line",
-                line.map_or_else(String::new, |line| line.to_string()),
-            )
+        let file = Some(&setting.file).filter(|file| file.starts_with('/'));
+        let line = (setting.line > 0).then(|| setting.line.to_string());
+        self.edits(setting.program, file.unwrap_or(&usual), edit)
+            .with("line", line.unwrap_or_default())
             .with("key", key)
             .with("flag", setting.is_flag().then_some(key))
     }
@@ -66,15 +59,11 @@ impl Finding {
         let (finding, twin) = (self.changes(setting, edit), working_twin(process));
         let is_risky = text::contains_any(name, &VITAL[..2]);
         if text::contains_any(message, &["unknown flag", "flag provided but not defined"]) {
-            let theirs = twin
-                .into_iter()
-                .flat_map(|pod| pod.spec().flags())
-                .map(|(name, _)| name.trim_start_matches('-'));
+            let flags = twin.into_iter().flat_map(|pod| pod.spec().flags());
+            let theirs = flags.map(|(name, _)| name.trim_start_matches('-'));
             let is_unset = |known: &&str| {
-                process
-                    .settings
-                    .iter()
-                    .all(|own| own.name.trim_start_matches('-') != *known)
+                let mut own = process.settings.iter();
+                own.all(|own| own.name.trim_start_matches('-') != *known)
             };
             let meant = meant_by(name, known_words().chain(theirs).filter(is_unset));
             return finding.with("meant", meant).with("is_spare", !is_risky);
@@ -83,24 +72,17 @@ impl Finding {
         let copied = theirs.flatten().filter(|value| {
             *value != setting.value && twin.is_some_and(|pod| !names(process, pod.node(), value))
         });
-        let files = process
-            .host()
-            .into_iter()
-            .flat_map(|host| host.machine.files.keys())
-            .map(String::as_str);
-        // A file that has a use of its own is no slip for this one: ca.key is one letter from sa.key.
-        let is_unused = |file: &&str| {
-            let mut settings = process
-                .host()
-                .into_iter()
-                .flat_map(|host| &host.machine.settings);
-            settings.all(|other| other.value != *file)
+        let misspelt = |host: &Host<'_>| {
+            let files = host.machine.files.keys().map(String::as_str);
+            // A file that has a use of its own is no slip for this one: ca.key is one letter from sa.key.
+            let is_unused =
+                |file: &&str| host.machine.settings.iter().all(|own| own.value != *file);
+            meant_by(&setting.value, files.filter(is_unused)).map(str::to_owned)
         };
-        let file = meant_by(&setting.value, files.filter(is_unused))
-            .filter(|_| theirs.flatten().is_none());
+        let host = process.host().filter(|_| theirs.flatten().is_none());
         let value = copied
-            .or(file)
             .map(str::to_owned)
+            .or_else(|| misspelt(host?))
             .or_else(|| without_the_refused(&setting.value, message));
         let is_optional = !text::contains_any(name, &VITAL) && !setting.value.starts_with('/');
         let is_spare = !is_risky && theirs.map_or(is_optional, |value| value.is_none());
@@ -110,26 +92,21 @@ impl Finding {
 
 /// The same program's pod on another master, if that is ready.
 pub fn working_twin<'a>(process: &Process<'_, 'a>) -> Option<Pod<'a>> {
-    let operand = Operand::ALL
-        .into_iter()
-        .find(|operand| operand.name == process.program.name())?;
+    let operand = operand_named(process.program.name())?;
     let mut pods = process.cluster.static_pods(operand);
     pods.find(|pod| pod.node() != process.node && pod.is_ready())
 }
 
 /// The one flag in which it differs from that pod, besides those that name its own machine or its peers.
 pub fn only_odd_flag<'p>(process: &'p Process<'_, '_>) -> Option<&'p Setting> {
-    let twin = working_twin(process)?;
-    let mut odd = process.settings.iter().filter(|setting| {
+    let twin = working_twin(process)?.spec();
+    let odd = process.settings.iter().filter(|setting| {
         setting.is_flag()
             && !setting.name.starts_with("--initial-cluster")
             && !names(process, process.node, &setting.value)
-            && twin
-                .spec()
-                .flags()
-                .all(|theirs| theirs != (&setting.name, &setting.value))
+            && !twin.flags().contains(&(&*setting.name, &*setting.value))
     });
-    odd.next().filter(|_| odd.next().is_none())
+    odd.exactly_one().ok()
 }
 
 fn names(process: &Process<'_, '_>, node: &str, value: &str) -> bool {
@@ -140,13 +117,9 @@ fn names(process: &Process<'_, '_>, node: &str, value: &str) -> bool {
 fn without_the_refused(list: &str, message: &str) -> Option<String> {
     let is_refused = |item: &&str| text::mentions(message, item.split('=').next().unwrap_or(item));
     // A message may repeat the whole list, and name the item last.
-    let refused = list
-        .split(',')
-        .filter(is_refused)
-        .max_by_key(|item| message.rfind(item))?;
+    let refused = list.split(',').filter(is_refused);
+    let refused = refused.max_by_key(|item| message.rfind(item))?;
     let meant = meant_by(refused, known_words()).filter(|meant| *meant != refused);
-    let items = list
-        .split(',')
-        .filter_map(|item| if item == refused { meant } else { Some(item) });
-    Some(items.collect::<Vec<_>>().join(",")).filter(|list| !list.is_empty())
+    let corrected = |item| if item == refused { meant } else { Some(item) };
+    Some(list.split(',').filter_map(corrected).join(",")).filter(|list| !list.is_empty())
 }

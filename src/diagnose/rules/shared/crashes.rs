@@ -12,34 +12,22 @@ pub fn crashed<'a>(
     pod: Pod<'a>,
     container: Container<'a>,
 ) -> Finding {
-    let logs = [
-        pod.log(container.name(), container.restarts() > 0),
-        pod.log(container.name(), false),
-    ];
-    let reports = cluster
-        .conditions_of(&["StaticPods"])
-        .filter(|condition| text::mentions(&condition.message, pod.name()));
+    let id = &pod.0.id;
+    let state = Evidence::new(id, container.describe(), container.exited_at());
+    let mut finding = finding.on(pod.node()).about(id).evidence([state]);
+    if let Some(words) = cluster.last_words(pod, container) {
+        finding = finding
+            .says(&words.message(), &Origin::of(pod))
+            .evidence([words.evidence()]);
+    }
+    let logs =
+        [container.restarts() > 0, false].map(|previous| pod.log(container.name(), previous));
     finding
-        .on(pod.node())
-        .about(&pod.0.id)
         .since(pod.not_ready().and_then(Condition::since))
-        .evidence([Evidence::new(
-            &pod.0.id,
-            container.describe(),
-            container.exited_at(),
-        )])
-        .each(cluster.last_words(pod, container), |finding, words| {
-            finding
-                .says(&words.message(), &Origin::of(pod))
-                .evidence([words.evidence()])
-        })
-        .each(cluster.witnesses_on(&pod.0.id), Finding::repeats)
-        .each(reports, Finding::reported_by)
-        .next([
-            Shell(cluster).show_log(&logs[0]),
-            Shell(cluster).describe(&pod.0.id),
-        ])
-        .log(logs)
+        .each(cluster.witnesses_on(id), Finding::repeats)
+        .reported_for(cluster, "StaticPods", pod.name())
+        .offers(cluster, logs)
+        .next([Shell(cluster).describe(id)])
 }
 
 /// `: ` and why it ends, or nothing.
@@ -56,23 +44,21 @@ pub fn what_the_revision_changed(
     cluster: &Cluster<'_>,
     operand: &Operand,
     pod: Pod<'_>,
-) -> Vec<Evidence> {
-    let changes = cluster.rollout(operand).and_then(|rollout| {
-        let node = rollout.node(pod.node())?;
-        let new = node
-            .target
-            .filter(|target| pod.revision() == Some(*target))?;
-        let source = format!("revision {} → {new}", node.current);
-        let differences = revision_diff::between(cluster, operand, node.current, new)?;
-        Some(
-            differences
-                .into_iter()
-                .take(5)
-                .map(|difference| Evidence::new(&source, difference, None))
-                .collect(),
-        )
-    });
-    changes.unwrap_or_default()
+) -> Option<Vec<Evidence>> {
+    let node = cluster.rollout(operand)?.node(pod.node())?;
+    let new = node.target.filter(|_| pod.revision() == node.target)?;
+    let source = format!("revision {} → {new}", node.current);
+    let differences = revision_diff::between(cluster, operand, node.current, new)?;
+    let evidence = |difference| Evidence::new(&source, difference, None);
+    Some(differences.iter().take(5).map(evidence).collect())
+}
+
+/// ` on a, b`, or nothing.
+pub fn whereabouts(nodes: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    match text::some_of(nodes, 3).as_str() {
+        "" => String::new(),
+        nodes => format!(" on {nodes}"),
+    }
 }
 
 impl Finding {
@@ -96,11 +82,40 @@ impl Finding {
         }
     }
 
+    /// Asks for these logs, and suggests reading the first.
+    pub(in crate::diagnose) fn offers(
+        self,
+        cluster: &Cluster<'_>,
+        logs: impl IntoIterator<Item = LogId>,
+    ) -> Self {
+        let mut logs = logs.into_iter().peekable();
+        let first = logs.peek().map(|log| Shell(cluster).show_log(log));
+        self.next(first).log(logs)
+    }
+
+    /// Accounts for what a controller of the static pods' operators says of `name`.
+    pub(in crate::diagnose) fn reported_for(
+        self,
+        cluster: &Cluster<'_>,
+        controller: &str,
+        name: &str,
+    ) -> Self {
+        let controllers = [controller];
+        let conditions = cluster.conditions_of(&controllers);
+        let reports = conditions.filter(|condition| text::mentions(&condition.message, name));
+        self.each(reports, Finding::reported_by)
+    }
+
     /// Takes a line as evidence, and offers its log.
     pub(in crate::diagnose) fn quotes(self, cluster: &Cluster<'_>, said: &Said<'_>) -> Self {
         self.evidence([said.evidence()])
             .next(Shell(cluster).show_said(said))
             .log(said.pod_log().cloned())
+    }
+
+    /// Takes an event as evidence, and the first time that it came as its onset.
+    pub(in crate::diagnose) fn rests_on_event(self, event: Event<'_>) -> Self {
+        self.since(event.first()).evidence([Evidence::event(event)])
     }
 
     /// Takes lines that keep coming as evidence, and the first of them as its onset.

@@ -8,15 +8,11 @@ pub fn fault_of(probe: &Probe) -> Option<FailureKind> {
 
 /// A connectivity check's `Reachable`, if it has been false for more than a restart.
 pub fn unreachable<'a>(cluster: &Cluster<'_>, check: &'a Object) -> Option<Condition<'a>> {
-    check
-        .condition("Reachable")
-        .filter(|reachable| reachable.is_false() && cluster.has_lasted(reachable.since(), BLIP))
+    let reachable = check.condition("Reachable")?;
+    (reachable.is_false() && cluster.has_lasted(reachable.since(), BLIP)).then_some(reachable)
 }
 
 pub fn connectivity_checks(cluster: &Cluster<'_>) -> Command {
-    Shell(cluster).kubectl(
-        "get podnetworkconnectivitychecks -n openshift-network-diagnostics -o yaml",
-        &[],
-        "The cluster's own probes.",
-    )
+    let list = "get podnetworkconnectivitychecks -n openshift-network-diagnostics -o yaml";
+    Shell(cluster).kubectl(list, &[], "The cluster's own probes.")
 }

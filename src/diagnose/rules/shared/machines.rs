@@ -9,25 +9,18 @@ pub fn on_each_machine<Found: IntoIterator<Item = Finding>>(
 ) -> Vec<Finding> {
     let mut findings = Vec::new();
     for host in cluster.hosts() {
-        findings.extend(
-            check(host)
-                .into_iter()
-                .map(|finding| seen_on(cluster, host, finding)),
-        );
+        let found = check(host).into_iter();
+        findings.extend(found.map(|finding| seen_on(cluster, host, finding)));
     }
     findings
 }
 
 pub fn seen_on(cluster: &Cluster<'_>, host: &Host<'_>, mut finding: Finding) -> Finding {
     // The first subject tells a finding from the others of its rule, so it must name the machine.
-    let names_it = finding
-        .subjects
-        .first()
-        .is_some_and(|first| text::mentions(first, host.name()));
-    finding.subjects.insert(
-        usize::from(names_it),
-        ObjectId::node(host.name()).to_string(),
-    );
+    let first = finding.subjects.first();
+    let names_it = first.is_some_and(|first| text::mentions(first, host.name()));
+    let node = ObjectId::node(host.name()).to_string();
+    finding.subjects.insert(usize::from(names_it), node);
     if finding.role == Role::Down && is_planned(cluster, host, &finding) {
         finding = finding.planned();
     }
@@ -41,15 +34,11 @@ fn is_planned(cluster: &Cluster<'_>, host: &Host<'_>, finding: &Finding) -> bool
     let Some(program) = host.down().find(is_about) else {
         return false;
     };
-    let operand = Operand::ALL
-        .into_iter()
-        .find(|operand| operand.name == program.name());
+    let operand = operand_named(program.name());
     let is_restarted =
         operand.is_some_and(|operand| cluster.planned_restart(operand, host.name()).is_some());
-    let is_serviced = cluster
-        .node(host.name())
-        .is_some_and(|node| cluster.planned_work(node).is_some());
-    !host.keeps_failing_alone(program) && (is_restarted || is_serviced)
+
+    !host.keeps_failing_alone(program) && (is_restarted || cluster.is_serviced(host.name()))
 }
 
 /// The part of the map that a program is.
@@ -76,11 +65,7 @@ pub fn certificates(host: &Host<'_>) -> Part {
 
 /// `kubelet on master-0`
 pub fn subject(host: &Host<'_>, program: Program) -> String {
-    format!(
-        "{} on {}",
-        host.name_of(host.process_of(program)),
-        host.name()
-    )
+    format!("{} on {host}", host.name_of(host.process_of(program)))
 }
 
 /// Losing a program is critical, unless a peer takes its work over or the machine is a worker.
@@ -97,12 +82,20 @@ pub fn api_impact(host: &Host<'_>) -> String {
 }
 
 pub fn stated(host: &Host<'_>, setting: &Setting) -> Evidence {
-    Evidence::new(host.source(&setting.place()), setting, None).into_proof()
+    seen(host, &setting.place(), setting)
+}
+
+/// `5m ahead of ours`, of a clock.
+pub fn against_ours(lead: Span) -> String {
+    if lead > Span::zero() {
+        return format!("{} ahead of ours", text::span(lead));
+    }
+    format!("{} behind ours", text::span(-lead))
 }
 
 /// `source` is a file or a command of the machine.
 pub fn seen(host: &Host<'_>, source: &str, text: impl ToString) -> Evidence {
-    Evidence::new(host.source(source), text, None).into_proof()
+    Evidence::proof(host.source(source), text)
 }
 
 impl Rule {
@@ -138,6 +131,18 @@ impl Finding {
             self = self.since(host.down_since(process));
         }
         self.breaks(part_of(host, program)).or_on(process)
+    }
+
+    pub(in crate::diagnose) fn takes_all_down(self, host: &Host<'_>, programs: &[Program]) -> Self {
+        self.each(programs, |finding, program| {
+            finding.takes_down(host, *program)
+        })
+    }
+
+    /// The API's own certificate, and the way to it, seem at fault from outside.
+    pub(in crate::diagnose) fn explains_the_endpoint(self) -> Self {
+        self.explains(Part::Certificate(Holder::Api))
+            .explains(Part::InsideEndpoint)
     }
 
     /// Takes a log line as evidence, and its log as a next step.

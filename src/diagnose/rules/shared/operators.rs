@@ -4,34 +4,32 @@ use crate::diagnose::rules::prelude::*;
 
 /// How long an operator may be unavailable or degraded during an update, as `oc adm upgrade status` allows.
 const UPDATE_GRACE: Span = Span::minutes(5);
+const QUORUM_HOLDS: [&str; 3] = [
+    "not fault tolerant",
+    "CheckSafeToScaleCluster",
+    "whether quorum is safe",
+];
 
 pub fn gist(condition: &ControllerCondition<'_>) -> String {
-    log::reason(if condition.message.is_empty() {
-        &condition.reason
-    } else {
-        &condition.message
-    })
+    match condition.message.as_str() {
+        "" => log::reason(&condition.reason),
+        message => log::reason(message),
+    }
 }
 
 /// etcd makes no new revision while a member is away.
 pub fn is_quorum_hold(condition: &ControllerCondition<'_>) -> bool {
-    text::contains_any(
-        &condition.message,
-        &[
-            "not fault tolerant",
-            "CheckSafeToScaleCluster",
-            "whether quorum is safe",
-        ],
-    )
+    text::contains_any(&condition.message, &QUORUM_HOLDS)
+}
+
+pub fn operator_of<'a>(cluster: &Cluster<'a>, operand: &Operand) -> Option<Workload<'a>> {
+    let (namespace, name) = (operand.operator_namespace, operand.operator_deployment);
+    let deployment = cluster.state.find(&Kind::Deployment, namespace, name);
+    deployment.map(Workload)
 }
 
 pub fn operator_log(cluster: &Cluster<'_>, operand: &Operand) -> Command {
-    let found = cluster.state.find(
-        &Kind::Deployment,
-        operand.operator_namespace,
-        operand.operator_deployment,
-    );
-    if let Some(workload) = found.map(Workload) {
+    if let Some(workload) = operator_of(cluster, operand) {
         if let Some(pod) = workload.pods(cluster.state).find(|pod| !pod.has_ended()) {
             return Shell(cluster).show_log(&pod.log(pod.main_container(), false));
         }
@@ -40,12 +38,9 @@ pub fn operator_log(cluster: &Cluster<'_>, operand: &Operand) -> Command {
         }
     }
     // Its pods have not been read.
-    let deployment = format!("deployment/{}", operand.operator_deployment);
-    Shell(cluster).kubectl(
-        "logs -n {} {} --tail=100",
-        &[operand.operator_namespace, &deployment],
-        "What the operator is waiting for.",
-    )
+    let names = [operand.operator_namespace, operand.operator_deployment];
+    let why = "What the operator is waiting for.";
+    Shell(cluster).kubectl("logs -n {} deployment/{} --tail=100", &names, why)
 }
 
 pub fn in_its_words(
@@ -53,15 +48,13 @@ pub fn in_its_words(
     finding: Finding,
     condition: &ControllerCondition<'_>,
 ) -> Finding {
-    let log = condition
-        .operand()
-        .map(|operand| operator_log(cluster, operand));
+    let operand = condition.operand();
     finding
         .about(&condition.holder.id)
         .says(&condition.message, &condition.origin())
         .reported_by(condition)
         .next([Shell(cluster).show(&condition.holder.id)])
-        .next(log)
+        .next(operand.map(|operand| operator_log(cluster, operand)))
 }
 
 pub fn operator_at_fault(
@@ -72,12 +65,8 @@ pub fn operator_at_fault(
     since: Option<Time>,
 ) -> Finding {
     let is_expected = cluster.upgrade().is_some() && !cluster.has_lasted(since, UPDATE_GRACE);
-    let finding = if is_expected {
-        rule.info(summary).planned()
-    } else {
-        rule.warning(summary)
-    };
-    finding
+    rule.finding(Severity::warning_if(!is_expected), summary)
+        .planned_if(is_expected)
         .about(&operator.object.id)
         .since(since)
         .part(Part::ClusterOperator(operator.name().to_owned()))
@@ -86,16 +75,28 @@ pub fn operator_at_fault(
 
 pub fn operator_stopped(finding: Finding, operator: Option<&str>) -> Finding {
     let Some(operator) = operator else {
-        return finding
-            .explains(Part::Upgrade)
-            .impact("No update goes on, and no operator is put back.".to_owned());
+        let impact = "No update goes on, and no operator is put back.";
+        return finding.explains(Part::Upgrade).impact(impact.to_owned());
     };
+    let impact =
+        format!("The {operator} operator repairs nothing, and its status cannot be trusted.");
     finding
         .breaks(Part::Operator(operator.to_owned()))
         .explains(Part::Rotation(operator.to_owned()))
-        .impact(format!(
-            "The {operator} operator repairs nothing, and its status cannot be trusted."
-        ))
+        .impact(impact)
         .needs(Need::out(Part::Api))
         .explains_operator(operator)
+}
+
+/// `leader` runs, but has let its Lease run out.
+pub fn stale_lease(
+    cluster: &Cluster<'_>,
+    rule: &'static Rule,
+    leader: Workload<'_>,
+    lease: &Object,
+) -> Finding {
+    let name = leader.0.name();
+    let how_long = cluster.for_how_long(Lease(lease).renewed());
+    let summary = format!("{name} has not renewed its leader Lease{how_long}");
+    rule.warning(summary).onset(Evidence::lease(lease))
 }

@@ -5,19 +5,22 @@ use crate::diagnose::rules::prelude::*;
 const PKI: &str = "/etc/kubernetes/pki/";
 
 impl Finding {
-    /// These have ended, or soon will.
-    pub(in crate::diagnose) fn renews(self, host: &Host<'_>, used: &[&CertificateUse<'_>]) -> Self {
+    /// These have ended, or soon will. `path` is that of the one which matters most.
+    pub(in crate::diagnose) fn renews(
+        self,
+        host: &Host<'_>,
+        path: &str,
+        used: &[CertificateUse<'_>],
+    ) -> Self {
         // kubeadm leaves the kubelet's certificate to the kubelet, which cannot renew one that has expired.
-        let is_the_kubelets = |used: &&CertificateUse<'_>| used.needed_by == Some(Program::Kubelet);
-        self.with(
-            "is_authority",
-            used.iter().any(|used| used.leaf.is_self_signed()),
-        )
-        .with("is_the_kubelets", used.iter().any(is_the_kubelets))
-        .with(
-            "holders",
-            (!used.iter().all(is_the_kubelets)).then(|| host.name()),
-        )
+        let is_the_kubelets = |used: &CertificateUse<'_>| used.needed_by == Some(Program::Kubelet);
+        let is_authority = used.iter().any(|used| used.leaf.is_self_signed());
+        let has_others = !used.iter().all(is_the_kubelets);
+        self.subject(path)
+            .next([list_certificates(host, path)])
+            .with("is_authority", is_authority)
+            .with("is_the_kubelets", used.iter().any(is_the_kubelets))
+            .with("holders", has_others.then(|| host.name()))
     }
 
     /// This file must be replaced: from another master if all have the same, and else by a new one.
@@ -53,34 +56,36 @@ impl Finding {
 
 /// Those in its certificate, and those by which its own kubeconfigs call it.
 pub fn names_of_the_server(host: &Host<'_>) -> String {
-    let served = host
-        .certificate_of(Program::ApiServer, "--tls-cert-file")
-        .and_then(|(_, chain)| chain.first());
-    let listed = served
-        .into_iter()
-        .flat_map(|leaf| &leaf.certificate.names)
-        .map(String::as_str);
-    let called = host
-        .machine
-        .kubeconfigs
-        .iter()
-        .filter_map(|config| Some(host_of(config.server.as_ref()?)));
-    Vec::from_iter(listed.chain(called).collect::<BTreeSet<_>>()).join(",")
+    let served = host.certificate_of(Program::ApiServer, "--tls-cert-file");
+    let leaf = served.and_then(|(_, chain)| chain.first());
+    let listed = leaf.into_iter().flat_map(|leaf| &leaf.certificate.names);
+    let kubeconfigs = host.machine.kubeconfigs.iter();
+    let called = kubeconfigs.filter_map(|config| Some(host_of(config.server.as_ref()?)));
+    let names: BTreeSet<_> = listed.map(String::as_str).chain(called).collect();
+    names.iter().join(",")
 }
 
 /// The distribution's own list of its certificates and their ends.
-pub fn list_certificates(host: &Host<'_>, path: &str) -> Command {
+fn list_certificates(host: &Host<'_>, path: &str) -> Command {
     let why = "When the certificates end.";
-    match host.layout() {
+    let list = match host.layout() {
         Layout::Kubeadm if !path.contains("kubelet-client-") => {
-            host.command("sudo kubeadm certs check-expiration", &[], why)
+            "sudo kubeadm certs check-expiration"
         }
-        Layout::K3s => host.command("sudo k3s certificate check", &[], why),
-        Layout::Rke2 => host.command("sudo rke2 certificate check", &[], why),
-        _ => host.command(
-            "sudo openssl x509 -noout -subject -dates -in {}",
-            &[path],
-            why,
-        ),
-    }
+        Layout::K3s => "sudo k3s certificate check",
+        Layout::Rke2 => "sudo rke2 certificate check",
+        _ => {
+            return host.command(
+                "sudo openssl x509 -noout -subject -dates -in {}",
+                &[path],
+                why,
+            );
+        }
+    };
+    host.command(list, &[], why)
+}
+
+pub fn valid_until(host: &Host<'_>, used: &CertificateUse<'_>) -> Evidence {
+    let end = text::timestamp(used.not_after());
+    seen(host, used.path, format!("valid until {end}"))
 }

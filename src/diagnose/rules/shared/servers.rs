@@ -19,22 +19,21 @@ pub fn server_at_fault(cluster: &Cluster<'_>, finding: Finding, server: &Server<
         .evidence(server.evidence())
 }
 
-/// Gives a finding the complaints of a server's failed checks and of its log.
-pub fn with_its_complaints(
+/// A server that is away without a plan, with the complaints of its failed checks and of its log.
+pub fn server_lost(
     cluster: &Cluster<'_>,
-    mut finding: Finding,
+    rule: &'static Rule,
     server: &Server<'_>,
+    how: &str,
 ) -> Finding {
+    let finding = rule.critical(format!("the API server on {} {how}", server.name));
+    let mut finding = server_at_fault(cluster, finding, server);
     let origin = Origin::ApiServer(server.node.map(str::to_owned));
-    for check in server
-        .failed_checks()
-        .into_iter()
-        .flat_map(|checks| &checks.failed)
-    {
+    for check in server.failed_checks().iter().flat_map(|all| &all.failed) {
         finding = finding.says(&format!("[-]{check} failed"), &origin);
     }
-    match server.pod {
-        Some(pod) => finding.each(cluster.witnesses_on(&pod.0.id), Finding::repeats),
-        None => finding,
+    if let Some(pod) = server.pod {
+        finding = finding.each(cluster.witnesses_on(&pod.0.id), Finding::repeats);
     }
+    finding.impact(cluster.servers().redundancy())
 }

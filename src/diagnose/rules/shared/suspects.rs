@@ -23,16 +23,9 @@ pub fn accusations<'c>(
     for witness in cluster.witnesses() {
         for blame in map::blame(cluster, &witness.quote) {
             if blame.is_target && test(&blame.part, blame.mode) {
-                let first = Accusation {
-                    part: blame.part.clone(),
-                    mode: blame.mode,
-                    witnesses: Vec::new(),
-                };
-                by_part
-                    .entry(blame.part)
-                    .or_insert(first)
-                    .witnesses
-                    .push(witness);
+                let first = || Accusation::new(blame.part.clone(), blame.mode, Vec::new());
+                let accusation = by_part.entry(blame.part.clone()).or_insert_with(first);
+                accusation.witnesses.push(witness);
             }
         }
     }
@@ -40,12 +33,27 @@ pub fn accusations<'c>(
 }
 
 impl<'c> Accusation<'c> {
+    pub fn new(part: Part, mode: Mode, witnesses: Vec<&'c Witness>) -> Self {
+        Self {
+            part,
+            mode,
+            witnesses,
+        }
+    }
+
+    pub fn complaints(&self) -> impl Iterator<Item = &'c Complaint> {
+        self.witnesses.iter().flat_map(|one| &one.quote.complaints)
+    }
+
+    /// The nodes that the failed calls came from.
+    pub fn callers(&self) -> BTreeSet<&'c str> {
+        let origins = self.witnesses.iter().map(|witness| &witness.quote.origin);
+        origins.filter_map(Origin::node).collect()
+    }
+
     /// The independent witnesses.
     pub fn names(&self) -> BTreeSet<&'c str> {
-        self.witnesses
-            .iter()
-            .map(|witness| witness.name.as_str())
-            .collect()
+        self.witnesses.iter().map(|one| &*one.name).collect()
     }
 
     pub fn who(&self) -> String {
@@ -54,50 +62,31 @@ impl<'c> Accusation<'c> {
 
     /// The fullest account that needs no cut, or else the shortest.
     pub fn words(&self) -> String {
-        let reasons = self
-            .witnesses
-            .iter()
-            .map(|witness| log::reason(&witness.quote.text));
+        let quotes = self.witnesses.iter().map(|witness| &witness.quote);
+        let reasons = quotes.map(|quote| log::reason(&quote.text));
         let (cut, whole): (Vec<_>, Vec<_>) = reasons.partition(|reason| reason.contains('…'));
-        whole
-            .into_iter()
-            .max_by_key(String::len)
-            .or_else(|| cut.into_iter().min_by_key(String::len))
-            .unwrap_or_default()
+        let fullest = whole.into_iter().max_by_key(String::len);
+        let shortest = cut.into_iter().min_by_key(String::len);
+        fullest.or(shortest).unwrap_or_default()
     }
 
     pub fn is_repeated(&self) -> bool {
-        self.witnesses
-            .iter()
-            .map(|witness| witness.count)
-            .sum::<i64>()
-            >= REPEATED
+        self.witnesses.iter().map(|one| one.count).sum::<i64>() >= REPEATED
     }
 
     /// The platform itself keeps saying so, or two others do. One application may be wrong about anything.
     pub fn is_credible(&self) -> bool {
-        self.is_repeated()
-            && (self.witnesses.iter().any(|witness| witness.is_platform) || self.names().len() >= 2)
+        let is_the_platform = self.witnesses.iter().any(|witness| witness.is_platform);
+        self.is_repeated() && (is_the_platform || self.names().len() >= 2)
     }
 
     /// It is a note until the linker hangs an alarm under it.
     pub fn finding(&self, cluster: &Cluster<'_>, rule: &'static Rule, summary: String) -> Finding {
-        let mut finding = rule
-            .info(summary)
-            .role(Role::Suspect)
-            .outage_of(self.part.clone());
+        let mut finding = rule.info(summary).outage_of(self.part.clone());
+        finding.role = Role::Suspect;
         finding.links.witnesses = self.names().len();
-        let mut heard = BTreeSet::new();
-        for witness in self
-            .witnesses
-            .iter()
-            .filter(|witness| heard.insert(&witness.name))
-            .take(4)
-        {
-            finding = finding
-                .since(witness.first)
-                .evidence([witness.evidence.clone()])
-                .log(witness.log.clone());
+        for witness in self.witnesses.iter().unique_by(|one| &one.name).take(4) {
+            finding = finding.since(witness.first).cites(witness);
             if cluster.state.get(&witness.object).is_some() {
                 finding = finding.see(&witness.object);
             }
@@ -116,11 +105,10 @@ impl<'c> Accusation<'c> {
             None if cluster.state.get(&witness.object).is_some() => {
                 Shell(cluster).describe(&witness.object)
             }
-            None => Shell(cluster).kubectl(
-                "get events -A --field-selector type=Warning",
-                &[],
-                "The recent warnings.",
-            ),
+            None => {
+                let list = "get events -A --field-selector type=Warning";
+                Shell(cluster).kubectl(list, &[], "The recent warnings.")
+            }
         }
     }
 }
@@ -138,56 +126,51 @@ impl Finding {
         cluster: &Cluster<'_>,
         setting: &ClusterSetting<'_>,
     ) -> Self {
+        let id = &setting.object.id;
         let edited = setting.object.last_edit().map(|edit| edit.at);
-        self.about(&setting.object.id)
-            .evidence([Evidence::new(
-                &setting.object.id,
-                format!("{}: {}", setting.field, setting.value),
-                edited,
-            )
-            .into_proof()])
-            .next([Shell(cluster).show(&setting.object.id)])
+        let stated = format!("{}: {}", setting.field, setting.value);
+        self.about(id)
+            .evidence([Evidence::new(id, stated, edited).into_proof()])
+            .next([Shell(cluster).show(id)])
+    }
+
+    /// A pod whose own node's network is broken reaches nothing.
+    pub(in crate::diagnose) fn needs_the_network_of(self, node: &str) -> Self {
+        self.needs(Need::out(Part::on_node(Duty::PodNetwork, node)))
+    }
+
+    /// Takes what a witness said as evidence, and asks for its log.
+    pub(in crate::diagnose) fn cites(self, witness: &Witness) -> Self {
+        self.evidence([witness.evidence.clone()])
+            .log(witness.log.clone())
     }
 }
 
 /// The field of OpenShift's cluster-wide configuration that has a host's name in its value.
-pub fn setting_with<'a>(cluster: &Cluster<'a>, host: &str) -> Option<ClusterSetting<'a>> {
-    ClusterSetting::all(cluster.state)
-        .into_iter()
-        .find(|setting| !setting.field.ends_with("noProxy") && host_of(setting.value) == host)
+pub fn setting_with<'a>(cluster: &Cluster<'a>, address: &str) -> Option<ClusterSetting<'a>> {
+    let host = host_of(address);
+    cluster.setting(|own| !own.field.ends_with("noProxy") && host_of(own.value) == host)
 }
 
 /// Adds the pods that do a duty: their logs, and what they complain of in turn.
 pub fn on_duty(cluster: &Cluster<'_>, mut finding: Finding, duty: Duty) -> Finding {
-    let node = finding
-        .parts()
-        .first()
-        .and_then(Part::node)
-        .map(str::to_owned);
-    let mut pods: Vec<_> = cluster.pods_on_duty(duty).collect();
-    if duty != Duty::Dns && node.is_some() {
-        pods.retain(|pod| pod.scheduled_to() == node.as_deref());
-    }
     // A failing pod has a finding of its own.
+    let mut pods: Vec<_> = cluster.pods_on_duty(duty).collect();
     pods.retain(|pod| pod.is_ready());
-    if let Some(said) = pods
-        .iter()
-        .find_map(|pod| cluster.witnesses_on(&pod.0.id).next())
-    {
+    let node = finding.parts().first().and_then(Part::node);
+    if duty != Duty::Dns && node.is_some() {
+        pods.retain(|pod| pod.scheduled_to() == node);
+    }
+    let mut complaints = pods.iter().flat_map(|pod| cluster.witnesses_on(&pod.0.id));
+    if let Some(said) = complaints.next() {
         finding.summary += &format!("; {} says: {}", said.name, log::reason(&said.quote.text));
     }
-    for pod in pods.into_iter().take(2) {
+    for pod in pods.iter().take(2) {
+        for said in cluster.witnesses_on(&pod.0.id).take(2) {
+            finding = finding.repeats(said).evidence([said.evidence.clone()]);
+        }
         let log = pod.log(pod.main_container(), false);
-        let said: Vec<_> = cluster.witnesses_on(&pod.0.id).take(2).collect();
-        finding = finding
-            .see(&pod.0.id)
-            .each(said, |finding, witness| {
-                finding
-                    .repeats(witness)
-                    .evidence([witness.evidence.clone()])
-            })
-            .next([Shell(cluster).show_log(&log)])
-            .log([log]);
+        finding = finding.see(&pod.0.id).offers(cluster, [log]);
     }
     finding
 }
@@ -207,32 +190,22 @@ impl Finding {
             return self;
         };
         let is_alike = |other: &&Refusal| {
-            (&other.user, &other.namespace, &other.verb)
-                == (&first.user, &first.namespace, &first.verb)
+            other.user == first.user
+                && other.namespace == first.namespace
+                && other.verb == first.verb
         };
-        let resources: BTreeSet<_> = refusals
-            .iter()
-            .filter(is_safe)
-            .filter(is_alike)
-            .map(|refusal| &*refusal.resource)
-            .collect();
-        // An informer needs all three, and is refused only the first.
-        let verbs = if ["list", "watch"].contains(&&*first.verb) {
-            "get,list,watch"
-        } else {
-            &first.verb
+        let alike = refusals.iter().filter(is_safe).filter(is_alike);
+        let resources: BTreeSet<_> = alike.map(|refusal| &refusal.resource).collect();
+        let verbs = match &*first.verb {
+            // An informer needs all three, and is refused only the first.
+            "list" | "watch" => "get,list,watch",
+            verb => verb,
         };
+        let namespace = first.namespace.as_deref();
         self.with("user", &*first.user)
             .with("verbs", verbs)
-            .with("resources", Vec::from_iter(resources).join(","))
-            .with(
-                "scope",
-                if first.namespace.is_some() {
-                    "role"
-                } else {
-                    "clusterrole"
-                },
-            )
-            .with("namespace", first.namespace.as_deref().unwrap_or("default"))
+            .with("resources", resources.iter().join(","))
+            .with("scope", namespace.map_or("clusterrole", |_| "role"))
+            .with("namespace", namespace.unwrap_or("default"))
     }
 }

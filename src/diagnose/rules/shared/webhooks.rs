@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use crate::diagnose::rules::prelude::*;
-use crate::model::complaint::Target;
 
 /// Leader election gives up on a write after five seconds.
 const LEASE_DEADLINE_SECONDS: i64 = 5;

@@ -1,7 +1,6 @@
 //! The finding for a platform workload that is down, whatever it is for.
 
 use crate::diagnose::{extensions::gitops_note, map, rules::prelude::*};
-use crate::model::complaint::{Complaint, Target};
 
 /// `has no working pod: its image cannot be pulled`
 pub fn trouble<'a>(cluster: &Cluster<'a>, workload: &FailingWorkload<'a>) -> String {
@@ -55,11 +54,7 @@ pub fn workload_down<'a>(
 }
 
 fn extent(workload: &FailingWorkload<'_>) -> String {
-    let nodes: Vec<_> = workload
-        .failing
-        .iter()
-        .filter_map(|pod| pod.scheduled_to())
-        .collect();
+    let nodes: Vec<_> = workload.nodes().collect();
     if workload.is_out() && workload.object.is_some() {
         "has no working pod".to_owned()
     } else if workload.is_per_node() && !nodes.is_empty() {
@@ -124,23 +119,14 @@ fn with_its_pods<'a>(
         Reason::NotReady(pod) => Some(pod.log(pod.unready_container(), false)),
         _ => None,
     };
+    let current = log.clone().map(|log| LogId {
+        previous: false,
+        ..log
+    });
+    let first = workload.failing.first();
     finding = finding
-        .next(log.iter().map(|log| Shell(cluster).show_log(log)))
-        .log(log.iter().flat_map(|log| {
-            [
-                log.clone(),
-                LogId {
-                    previous: false,
-                    ..log.clone()
-                },
-            ]
-        }));
-    finding = finding.next(
-        workload
-            .failing
-            .first()
-            .map(|pod| Shell(cluster).describe(&pod.0.id)),
-    );
+        .offers(cluster, log.into_iter().chain(current))
+        .next(first.map(|pod| Shell(cluster).describe(&pod.0.id)));
     for pod in workload.failing.iter().take(3) {
         let place = pod
             .scheduled_to()
@@ -168,25 +154,26 @@ fn with_what_it_breaks(
     mut finding: Finding,
     workload: &FailingWorkload<'_>,
 ) -> Finding {
-    for part in broken_duties(cluster, workload) {
-        finding = finding.breaks(part);
-    }
+    finding = finding.each(broken_duties(cluster, workload), Finding::breaks);
     if !workload.is_out() {
         return finding;
     }
-    finding
-        .each(&workload.services, |finding, service| {
-            finding.breaks(Part::Service(service.id()))
-        })
-        .each(workload.webhooks(cluster), |finding, webhook| {
-            finding.explains(Part::Webhook(webhook.name().to_owned()))
-        })
-        .each(workload.aggregated_apis(cluster), |finding, api| {
-            finding.explains(Part::ApiGroup(api.group().to_owned()))
-        })
-        .each(cluster.extensions_of(&workload.id), |finding, extension| {
-            finding.breaks(Part::Controller(extension.group.to_owned()))
-        })
+    for service in &workload.services {
+        finding = finding.breaks(Part::Service(service.id()));
+    }
+    for webhook in workload.webhooks(cluster) {
+        finding = finding.explains(Part::Webhook(webhook.name().to_owned()));
+    }
+    for api in workload.aggregated_apis(cluster) {
+        finding = finding.explains(Part::ApiGroup(api.group().to_owned()));
+    }
+    finding.each(reconciling(cluster, &workload.id), Finding::breaks)
+}
+
+/// Its work for each extension whose controller it is.
+fn reconciling(cluster: &Cluster<'_>, workload: &ObjectId) -> impl Iterator<Item = Part> {
+    let extensions = cluster.extensions_of(workload);
+    extensions.map(|extension| Part::Controller(extension.group.to_owned()))
 }
 
 fn broken_duties(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<Part> {
@@ -196,8 +183,8 @@ fn broken_duties(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> Vec<P
     let is_on_each_node = workload.is_per_node() && duty.is_local();
     let lacks_pods = matches!(workload.reason, Reason::NotCreated(_) | Reason::Unknown);
     if is_on_each_node && !lacks_pods && (!workload.is_out() || workload.object.is_none()) {
-        let nodes = workload.failing.iter().filter_map(|pod| pod.scheduled_to());
-        nodes
+        workload
+            .nodes()
             .filter(|node| !cluster.is_node_silent(node))
             .map(|node| Part::on_node(duty, node))
             .collect()
@@ -261,12 +248,9 @@ pub fn controller_at_fault(
 ) -> Finding {
     let object = controller.workload.0;
     finding
-        .about(&object.id)
-        .with("object", &object.id)
+        .repairs(&object.id)
         .part(Part::Workload(object.id.clone()))
-        .each(cluster.extensions_of(&object.id), |finding, extension| {
-            finding.breaks(Part::Controller(extension.group.to_owned()))
-        })
+        .each(reconciling(cluster, &object.id), Finding::breaks)
         .evidence([controller.evidence()])
         .evidence(gitops_note(object).map(|note| Evidence::fact(object, note)))
 }
@@ -274,26 +258,17 @@ pub fn controller_at_fault(
 /// The platform's own pods, and those of controllers, webhooks and aggregated APIs. An application's are not
 /// among them.
 pub fn platform_pods<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = Pod<'a>> {
-    let mut serving: BTreeSet<_> = cluster
-        .backing_services()
-        .iter()
-        .map(|service| service.namespace)
-        .collect();
-    serving.extend(
-        cluster
-            .controllers()
-            .map(|(_, controller)| controller.workload.0.namespace()),
-    );
-    cluster
-        .state
-        .all(&Kind::Pod)
-        .map(Pod)
-        .filter(move |pod| {
-            is_system_namespace(pod.0.namespace())
-                || serving.contains(pod.0.namespace())
-                || pod.spec().is_system_critical()
-        })
-        .filter(|pod| !pod.has_ended() && pod.0.deleted().is_none())
+    let services = cluster.backing_services().into_iter();
+    let mut serving: BTreeSet<_> = services.map(|service| service.namespace).collect();
+    let controllers = cluster.controllers();
+    serving.extend(controllers.map(|(_, controller)| controller.workload.0.namespace()));
+    cluster.pods().filter(move |pod| {
+        let namespace = pod.0.namespace();
+        let is_of_the_platform = is_system_namespace(namespace)
+            || serving.contains(namespace)
+            || pod.spec().is_system_critical();
+        is_of_the_platform && !pod.has_ended() && pod.0.deleted().is_none()
+    })
 }
 
 /// The recent lines of a controller's pods that pass `test`.
@@ -302,15 +277,10 @@ pub fn said_by_controller<'a>(
     controller: &Controller<'_>,
     test: impl Fn(&log::Sample) -> bool,
 ) -> Vec<Said<'a>> {
-    let pods: Vec<_> = controller
-        .workload
-        .pods(cluster.state)
-        .map(|pod| &pod.0.id)
-        .collect();
+    let pods = controller.workload.pods(cluster.state);
+    let pods: Vec<_> = pods.map(|pod| &pod.0.id).collect();
+    let is_its_own = |log: &LogId| pods.contains(&&log.pod_id());
     let mut lines = cluster.said_lately(RECENT, test);
-    lines.retain(|said| {
-        said.pod_log()
-            .is_some_and(|log| pods.contains(&&log.pod_id()))
-    });
+    lines.retain(|said| said.pod_log().is_some_and(is_its_own));
     lines
 }

@@ -6,41 +6,25 @@ static RULE: RuleId = RuleId("upgrade.installing");
 /// The installer itself gives up after about this long.
 const USUAL_INSTALL: Span = Span::hours(1);
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    Vec::from_iter(ClusterVersion::of(cluster.state).and_then(|version| finding(cluster, version)))
-}
-
-fn finding(cluster: &Cluster<'_>, version: ClusterVersion<'_>) -> Option<Finding> {
-    let [only] = version.history()[..] else {
-        return None;
-    };
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let version = ClusterVersion::of(cluster.state)?;
+    let only = version.history().into_iter().exactly_one().ok()?;
     if only.is_completed || cluster.has_lasted(only.started, USUAL_INSTALL) {
         return None;
     }
-    let summary = format!(
-        "the install of {} has been under way{}",
-        only.version,
-        cluster.for_how_long(only.started)
-    );
-    let began = Evidence::new(
-        &version.object.id,
-        "the only entry of its history is Partial",
-        only.started,
-    );
+    let (release, how_long) = (only.version, cluster.for_how_long(only.started));
+    let summary = format!("the install of {release} has been under way{how_long}");
+    let id = &version.object.id;
+    let began = Evidence::new(id, "the only entry of its history is Partial", only.started);
+    let operators = cluster.operators().iter().map(Operator::name);
     let finding = RULE
         .info(summary)
         .planned()
-        .about(&version.object.id)
+        .about(id)
         .part(Part::Upgrade)
-        .since(only.started);
-    Some(
-        finding
-            .each(cluster.operators(), |finding, operator| {
-                finding.explains_operator(operator.name())
-            })
-            .evidence([began])
-            .next([Shell(cluster).describe(&version.object.id)]),
-    )
+        .onset(began)
+        .each(operators, Finding::explains_operator);
+    Some(finding.next([Shell(cluster).describe(id)]))
 }
 
 #[cfg(test)]

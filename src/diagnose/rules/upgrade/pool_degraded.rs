@@ -3,43 +3,34 @@ use crate::model::view::upgrade::MachineConfigPool;
 
 static RULE: RuleId = RuleId("upgrade.pool-degraded");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let nodes: Vec<_> = cluster
-        .unquiet_nodes()
-        .filter(|node| node.update_failed())
-        .collect();
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let mut nodes: Vec<_> = cluster.unquiet_nodes().collect();
+    nodes.retain(|node| node.update_failed());
     let pools: Vec<_> = MachineConfigPool::all(cluster.state)
         .filter_map(|pool| Some((pool.object, pool.degraded()?)))
         .collect();
-    let summary = match (nodes.first(), pools.first()) {
-        (Some(node), _) => {
-            let names = text::some_of(nodes.iter().map(|node| node.name()), 2);
-            format!(
-                "{names} cannot apply its machine config: {}",
-                log::reason(node.machine_config("reason"))
-            )
-        }
-        (None, Some((pool, condition))) => format!(
-            "the pool {} is degraded: {}",
-            pool.name(),
-            log::reason(condition.message())
-        ),
-        (None, None) => return Vec::new(),
+    let summary = if let Some(first) = nodes.first() {
+        let names = text::some_of(nodes.iter().map(|node| node.name()), 2);
+        let reason = log::reason(first.machine_config("reason"));
+        format!("{names} cannot apply its machine config: {reason}")
+    } else {
+        let (pool, condition) = pools.first()?;
+        let reason = log::reason(condition.message());
+        format!("the pool {} is degraded: {reason}", pool.name())
     };
-    let mut finding = RULE
-        .warning(summary)
-        .part(Part::Pools)
-        .explains_operator("machine-config");
+    let mut finding = RULE.warning(summary).part(Part::Pools);
     for node in nodes {
         let reason = node.machine_config("reason");
+        let daemon = Shell(cluster).kubectl(
+            "get pods -n openshift-machine-config-operator --field-selector {}",
+            &[&format!("spec.nodeName={}", node.name())],
+            "The machine-config daemon whose log says more.",
+        );
         finding = finding
             .on(node.name())
             .says(reason, &Origin::Node(node.name().to_owned()))
             .evidence([Evidence::fact(node.0, reason)])
-            .next([
-                Shell(cluster).describe(&node.0.id),
-                daemon_on(cluster, node),
-            ]);
+            .next([Shell(cluster).describe(&node.0.id), daemon]);
         if node.is_cordoned() {
             finding = finding.breaks(Part::Scheduling(Obstacle::NodesAway));
         }
@@ -47,19 +38,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     for (pool, condition) in pools {
         finding = finding
             .about(&pool.id)
-            .since(condition.since())
-            .evidence([Evidence::condition(pool, condition)])
+            .onset(Evidence::condition(pool, condition))
             .next([Shell(cluster).describe(&pool.id)]);
     }
-    vec![finding]
-}
-
-fn daemon_on(cluster: &Cluster<'_>, node: Node<'_>) -> Command {
-    Shell(cluster).kubectl(
-        "get pods -n openshift-machine-config-operator --field-selector {}",
-        &[&format!("spec.nodeName={}", node.name())],
-        "The machine-config daemon whose log says more.",
-    )
+    Some(finding.explains_operator("machine-config"))
 }
 
 #[cfg(test)]

@@ -1,35 +1,23 @@
-use crate::diagnose::rules::prelude::*;
+use crate::diagnose::{rules::prelude::*, upgrade::pools::Pool};
 
 static RULE: RuleId = RuleId("upgrade.pool-paused");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let Some(upgrade) = cluster.upgrade() else {
-        return Vec::new();
-    };
-    let finding = |pool: &crate::diagnose::upgrade::pools::Pool| {
+    let finding = |pool: &Pool| {
         let id = ObjectId::new(Kind::MachineConfigPool, "", &pool.name);
-        let summary = format!(
-            "the pool {} is paused with {} to update",
-            pool.name,
-            text::count(pool.left(), "node")
-        );
-        let finding = RULE
-            .finding(Severity::warning_if(pool.is_control_plane()), summary)
-            .about(&id)
-            .with("object", &id)
+        let left = text::count(pool.left(), "node");
+        let summary = format!("the pool {} is paused with {left} to update", pool.name);
+        RULE.finding(Severity::warning_if(pool.is_control_plane()), summary)
+            .repairs(&id)
             .part(Part::Object(id.clone()))
             .breaks(Part::Pools)
-            .explains_operator("machine-config");
-        finding
-            .evidence([Evidence::new(&id, "spec.paused: true", None).into_proof()])
+            .explains_operator("machine-config")
+            .evidence([Evidence::proof(&id, "spec.paused: true")])
             .next([Shell(cluster).describe(&id)])
     };
-    upgrade
-        .pools
-        .iter()
-        .filter(|pool| pool.is_paused && pool.left() > 0)
-        .map(finding)
-        .collect()
+    let pools = cluster.upgrade().into_iter().flat_map(|own| &own.pools);
+    let paused = pools.filter(|pool| pool.is_paused && pool.left() > 0);
+    paused.map(finding).collect()
 }
 
 #[cfg(test)]

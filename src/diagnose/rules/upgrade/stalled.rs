@@ -4,94 +4,63 @@ use crate::diagnose::upgrade::{Stage, State};
 
 static RULE: RuleId = RuleId("upgrade.stalled");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let Some(version) = cluster.cluster_version() else {
-        return Vec::from_iter(left_halfway(cluster));
+        return left_halfway(cluster);
     };
-    let failing = version
-        .condition_if_true("Failing")
-        .filter(|failing| cluster.has_lasted(failing.since(), Span::minutes(10)));
-    let summary = match (
-        cluster
-            .upgrade()
-            .filter(|upgrade| upgrade.state != State::Workers),
-        failing,
-    ) {
-        (Some(upgrade), _)
-            if failing.is_some()
-                || (upgrade.state == State::Stalled
-                    && cluster.has_lasted(upgrade.last_progress, Span::minutes(30))) =>
-        {
-            let updating = upgrade
-                .operators
-                .iter()
-                .filter(|operator| operator.stage == Stage::Updating)
-                .map(|operator| &operator.name);
-            let why = failing.map_or_else(
-                || format!("it waits on {}", text::some_of(updating, 3)),
-                |failing| log::reason(failing.message()),
-            );
-            format!(
-                "the update to {} is held at {}%: {why}",
-                upgrade.to,
-                upgrade.percent()
-            )
-        }
+    let failing = version.condition_if_true("Failing");
+    let failing = failing.filter(|own| cluster.has_lasted(own.since(), Span::minutes(10)));
+    let reason = failing.map(|failing| log::reason(failing.message()));
+    let summary = if let Some(upgrade) = cluster.upgrade().filter(|own| own.state != State::Workers)
+    {
+        let is_idle = cluster.has_lasted(upgrade.last_progress, Span::minutes(30));
+        let operators = upgrade.operators.iter();
+        let updating = operators.filter(|operator| operator.stage == Stage::Updating);
+        let names = text::some_of(updating.map(|operator| &operator.name), 3);
+        let waits =
+            (upgrade.state == State::Stalled && is_idle).then(|| format!("it waits on {names}"));
+        let (to, percent) = (&upgrade.to, upgrade.percent());
+        let why = reason.or(waits)?;
+        format!("the update to {to} is held at {percent}%: {why}")
+    } else {
         // At rest, a failure that is not about an operator has no other finding.
-        (None, Some(failing)) if !failing.reason().starts_with("ClusterOperator") => {
-            format!(
-                "the release cannot be reconciled: {}",
-                log::reason(failing.message())
-            )
-        }
-        _ => return Vec::new(),
+        let is_an_operators = failing?.reason().starts_with("ClusterOperator");
+        let reason = reason.filter(|_| !is_an_operators)?;
+        format!("the release cannot be reconciled: {reason}")
     };
-    let conditions = ["Failing", "Progressing"]
-        .into_iter()
-        .filter_map(|name| version.condition_if_true(name));
+    let conditions = ["Failing", "Progressing"].map(|name| version.condition_if_true(name));
+    let conditions = conditions.into_iter().flatten();
     let finding = RULE
         .warning(summary)
         .about(&version.id)
         .part(Part::Upgrade)
-        .each(failing, |finding, failing| {
-            finding.says(failing.message(), &Origin::Unknown)
-        })
-        .since(failing.and_then(Condition::since));
-    vec![
-        finding
-            .evidence(conditions.map(|condition| Evidence::condition(version, condition)))
-            .next([Shell(cluster).kubectl("adm upgrade", &[], "What it waits on.")]),
-    ]
+        .says(failing.map_or("", Condition::message), &Origin::Unknown)
+        .since(failing.and_then(Condition::since))
+        .evidence(conditions.map(|condition| Evidence::condition(version, condition)));
+    Some(finding.next([Shell(cluster).kubectl("adm upgrade", &[], "What it waits on.")]))
 }
 
 /// The control plane's programs have been of two versions for long, and no operator will bring them together.
 fn left_halfway(cluster: &Cluster<'_>) -> Option<Finding> {
     let upgrade = cluster
         .upgrade()
-        .filter(|upgrade| upgrade.state == State::Stalled)?;
-    let mut pods = versions::COMPONENTS
+        .filter(|own| own.state == State::Stalled)?;
+    let (pod, version) = versions::COMPONENTS
         .into_iter()
-        .flat_map(|operand| cluster.component_versions(operand));
-    let (pod, version) = pods.find(|(_, version)| version.to_string() != upgrade.to)?;
+        .flat_map(|operand| cluster.component_versions(operand))
+        .find(|(_, version)| version.to_string() != upgrade.to)?;
+    let (to, name) = (&*upgrade.to, pod.name());
     let stopped = cluster.ago(upgrade.last_progress?);
-    let summary = format!(
-        "the upgrade to {} stopped {stopped}: {} still runs {version}",
-        upgrade.to,
-        pod.name()
-    );
+    let summary = format!("the upgrade to {to} stopped {stopped}: {name} still runs {version}");
     let finding = RULE
         .warning(summary)
         .on(pod.node())
         .part(Part::Other("the versions".to_owned()))
-        .since(upgrade.last_progress);
-    let finding = finding
+        .since(upgrade.last_progress)
         .evidence([Evidence::fact(pod.0, format!("runs {version}"))])
-        .with("target", &*upgrade.to);
-    Some(finding.next([Shell(cluster).kubectl(
-        "get nodes -o wide",
-        &[],
-        "Each kubelet's version.",
-    )]))
+        .with("target", to);
+    let why = "Each kubelet's version.";
+    Some(finding.next([Shell(cluster).kubectl("get nodes -o wide", &[], why)]))
 }
 
 #[cfg(test)]

@@ -3,29 +3,20 @@ use crate::diagnose::upgrade::versions::{self, Skew};
 
 static RULE: RuleId = RuleId("upgrade.version-skew");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let skewed: Vec<_> = versions::skews(&versions::by_node(cluster))
-        .iter()
-        .map(|skew| (skew.node, describe(skew)))
-        .collect();
-    let Some((_, summary)) = skewed.first() else {
-        return Vec::new();
-    };
-    let running = cluster
-        .component_versions(Operand::API_SERVER)
-        .map(|(pod, version)| Evidence::fact(pod.0, format!("runs {version}")).into_proof());
-    let finding = RULE.warning(summary.clone()).next([Shell(cluster).kubectl(
-        "get nodes -o wide",
-        &[],
-        "Each kubelet's version.",
-    )]);
-    let finding = finding.each(&skewed, |f, (node, text)| {
-        f.on(node)
-            .part(Part::Other("the versions".to_owned()))
-            .explains(Part::Node((*node).to_owned()))
-            .evidence([Evidence::new(ObjectId::node(node), text, None)])
-    });
-    vec![finding.evidence(running)]
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
+    let skews = versions::skews(&versions::by_node(cluster));
+    let mut finding = RULE.warning(describe(skews.first()?));
+    for skew in &skews {
+        let stated = Evidence::new(ObjectId::node(skew.node), describe(skew), None);
+        finding = finding
+            .on(skew.node)
+            .explains(Part::Node(skew.node.to_owned()))
+            .evidence([stated]);
+    }
+    for (pod, version) in cluster.component_versions(Operand::API_SERVER) {
+        finding = finding.evidence([Evidence::proof(&pod.0.id, format!("runs {version}"))]);
+    }
+    Some(finding.part(Part::Other("the versions".to_owned())))
 }
 
 fn describe(skew: &Skew<'_>) -> String {

@@ -9,27 +9,18 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 }
 
 fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
-    let last = webhook
-        .ca_bundle()
-        .into_iter()
-        .max_by_key(|ca| ca.not_after)?;
+    let bundle = webhook.ca_bundle().into_iter();
+    let last = bundle.max_by_key(|ca| ca.not_after)?;
     if last.not_after >= cluster.now {
         return None;
     }
-    let summary = format!(
-        "the caBundle of webhook {} ({}) expired {}",
-        webhook.name(),
-        webhook.configuration.name(),
-        cluster.ago(last.not_after)
-    );
+    let (name, id) = (webhook.name(), &webhook.configuration.id);
+    let end = expiry(cluster, last.not_after);
+    let summary = format!("the caBundle of webhook {name} ({}) {end}", id.name);
     let expired = format!("caBundle: \"{}\" has expired", last.subject);
-    let finding = webhook_at_fault(cluster, &RULE, webhook, summary)
-        .since(last.not_after)
-        .evidence([
-            Evidence::new(&webhook.configuration.id, expired, Some(last.not_after)).into_proof(),
-        ])
-        .evidence(calls_to(cluster, webhook));
-    Some(finding)
+    let expired = Evidence::new(id, expired, Some(last.not_after)).into_proof();
+    let finding = webhook_at_fault(cluster, &RULE, webhook, summary).onset(expired);
+    Some(finding.evidence(calls_to(cluster, webhook)))
 }
 
 #[cfg(test)]

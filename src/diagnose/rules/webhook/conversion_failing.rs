@@ -2,16 +2,8 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("webhook.conversion-failing");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    cluster
-        .unquiet_crds()
-        .map(Crd)
-        .filter(|crd| crd.conversion().is_some())
-        .filter_map(|crd| finding(cluster, crd))
-        .collect()
-}
-
-fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+pub fn check(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
+    crd.conversion()?;
     let group = format!("conversion webhook for {}/", crd.group());
     let kind = format!("Kind={} failed", crd.kind().name());
     let calls = failed_calls(cluster, |message| {
@@ -22,12 +14,11 @@ fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
     if trouble.is_brief(cluster) || (!is_needed && calls.is_empty()) {
         return None;
     }
+    let (name, why) = (crd.0.name(), trouble.why());
+    let summary = format!("the conversion webhook of {name} cannot be called: {why}");
+    let impact = format!("{} stored in another version cannot be read.", crd.plural());
     let finding = RULE
-        .warning(format!(
-            "the conversion webhook of {} cannot be called: {}",
-            crd.0.name(),
-            trouble.why()
-        ))
+        .warning(summary)
         .about(&crd.0.id)
         .outage_of(Part::Conversion(crd.group().to_owned()))
         .explains(Part::Resources(crd.kind()))
@@ -35,10 +26,7 @@ fn finding(cluster: &Cluster<'_>, crd: Crd<'_>) -> Option<Finding> {
             finding.says(&call.text, &Origin::ApiServer(None))
         })
         .removable()
-        .impact(format!(
-            "{} stored in another version cannot be read.",
-            crd.plural()
-        ))
+        .impact(impact)
         .next([Shell(cluster).show(&crd.0.id)]);
     Some(trouble.add_to(cluster, finding).evidence(calls))
 }

@@ -3,52 +3,33 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("webhook.denies");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    accusations(cluster, |part, mode| {
-        matches!(part, Part::Webhook(_)) && mode == Mode::Denied
-    })
-    .iter()
-    .filter_map(|accusation| finding(cluster, accusation))
-    .collect()
+    let is_a_denial = |part: &Part, mode| matches!(part, Part::Webhook(_)) && mode == Mode::Denied;
+    let all = accusations(cluster, is_a_denial);
+    all.iter().filter_map(|one| finding(cluster, one)).collect()
 }
 
 fn finding(cluster: &Cluster<'_>, accusation: &Accusation<'_>) -> Option<Finding> {
     let Part::Webhook(name) = &accusation.part else {
         return None;
     };
+    let (who, words) = (accusation.who(), accusation.words());
+    let denial = |name: &str| {
+        let summary = format!("the webhook {name} denies {who}: {words}");
+        accusation.finding(cluster, &RULE, summary)
+    };
     let Some(webhook) = Webhook::all(cluster.state).find(|webhook| webhook.name() == name) else {
-        let summary = format!(
-            "the webhook {name} denies {}: {}",
-            accusation.who(),
-            accusation.words()
-        );
-        return Some(
-            accusation
-                .finding(cluster, &RULE, summary)
-                .subject(name)
-                .next([accusation.show(cluster)]),
-        );
+        return Some(denial(name).subject(name).next([accusation.show(cluster)]));
     };
     // A product's webhook that refuses one of its own resources does its job.
     if !webhook.covers_built_in_kinds() && !accusation.is_credible() {
         return None;
     }
-    let namespace =
-        Some(&*accusation.witnesses[0].object.namespace).filter(|name| is_system_namespace(name));
+    let namespace = &*accusation.witnesses[0].object.namespace;
+    let of_the_system = is_system_namespace(namespace).then_some(namespace);
     let id = &webhook.configuration.id;
-    let summary = format!(
-        "the webhook {} denies {}: {}",
-        id.name,
-        accusation.who(),
-        accusation.words()
-    );
-    Some(
-        accusation
-            .finding(cluster, &RULE, summary)
-            .beyond_doubt()
-            .about(id)
-            .with("namespace", namespace)
-            .next([Shell(cluster).show(id), accusation.show(cluster)]),
-    )
+    let finding = denial(&id.name).about(id).with("namespace", of_the_system);
+    let next = [Shell(cluster).show(id), accusation.show(cluster)];
+    Some(finding.beyond_doubt().next(next))
 }
 
 #[cfg(test)]

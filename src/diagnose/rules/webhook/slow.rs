@@ -4,34 +4,24 @@ static RULE: RuleId = RuleId("webhook.slow");
 
 const SLOW_SECONDS: f64 = 2.0;
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     let mut slow = sustained(cluster, |rates| {
-        rates
-            .slowest_webhook
-            .as_ref()
-            .is_some_and(|(_, seconds)| *seconds > SLOW_SECONDS)
+        let slowest = rates.slowest_webhook.as_ref();
+        slowest.is_some_and(|(_, seconds)| *seconds > SLOW_SECONDS)
     });
-    let finding = slow.find_map(|(server, rates)| {
+    slow.find_map(|(server, rates)| {
         let (name, seconds) = rates.slowest_webhook.as_ref()?;
-        let configuration = Webhook::all(cluster.state)
-            .find(|webhook| webhook.name() == name)?
-            .configuration;
+        let webhook = Webhook::all(cluster.state).find(|webhook| webhook.name() == name)?;
+        let id = &webhook.configuration.id;
+        let mean = format!("mean call to {name}: {seconds:.1} s");
         let finding = RULE
             .warning(format!("the webhook {name} takes {seconds:.1} s a call"))
-            .about(&configuration.id)
+            .about(id)
             .part(Part::Webhook(name.clone()))
-            .explains(Part::ApiCapacity);
-        Some(
-            finding
-                .evidence([metric(
-                    server,
-                    rates,
-                    format!("mean call to {name}: {seconds:.1} s"),
-                )])
-                .next([Shell(cluster).show(&configuration.id)]),
-        )
-    });
-    finding.into_iter().collect()
+            .explains(Part::ApiCapacity)
+            .evidence([metric(server, rates, mean)]);
+        Some(finding.next([Shell(cluster).show(id)]))
+    })
 }
 
 #[cfg(test)]
