@@ -4,9 +4,11 @@ mod files;
 mod run_state;
 mod words;
 
+use crate::model::complaint::Mode;
+use crate::diagnose::facts::said::Said;
 use std::collections::BTreeMap;
 
-pub use self::{files::CertificateUse, run_state::RunState};
+pub use self::{files::CertificateUse, run_state::{RunState, TIME_TO_STOP}};
 use crate::model::{
     ClusterState, Kind, Span, Time,
     log::Ending,
@@ -135,6 +137,18 @@ impl<'a> Host<'a> {
             .filter(|program| program.is_a_static_pod());
         (!fails && static_pods.any(|program| run_state::restarts_since(self, program, changed)))
             .then_some(changed)
+    }
+
+    /// When etcd came back, if the API server still repeats the last refusal: gRPC waits up to two minutes to redial.
+    pub fn reconnecting_since(&self) -> Option<Time> {
+        let back = self.runs(Program::Etcd).last().filter(|run| run.has_served)?.first;
+        let repeats = |said: Said<'_>| {
+            said.last > back && said.mode() == Some(Mode::Refused) && said.says(&["latest balancer error"])
+        };
+        let waits = self.state(Program::ApiServer) == RunState::Stuck
+            && self.state(Program::Etcd) == RunState::Running
+            && self.said(Program::ApiServer).any(repeats);
+        back.filter(|_| waits && self.is_recent(back, run_state::START_UP))
     }
 
     /// Its Node's name, or else its host name.

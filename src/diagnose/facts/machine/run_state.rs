@@ -11,6 +11,8 @@ use crate::model::{
 
 /// How long a program may take to start, and a machine to bring its control plane up.
 pub(super) const START_UP: Span = Span::minutes(3);
+/// The kubelet takes up to 20 s to notice that a manifest has changed, and gives the pod 30 s to stop.
+pub const TIME_TO_STOP: Span = Span::seconds(75);
 /// The kubelet's longest wait before a restart.
 const BACK_OFF: Span = Span::minutes(5);
 
@@ -245,12 +247,10 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
                 .iter()
                 .filter(|run| host.is_recent(run.last, BACK_OFF * 3));
             let is_killed_again = recent.count() >= 2;
-            let is_stopped_by_an_edit =
-                host.is_told_to_stop(program) && host.manifests_changed_within(START_UP).is_some();
             if is_being_replaced(host, program, latest.copied()) {
                 RunState::Starting
             } else if latest.is_some_and(has_failed)
-                || ((is_backing_off || is_killed_again) && !is_stopped_by_an_edit)
+                || ((is_backing_off || is_killed_again) && !is_stopped_by_an_edit(host, program))
             {
                 RunState::Crashing
             } else {
@@ -258,6 +258,14 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
             }
         }
     }
+}
+
+/// The kubelet deletes the log of a pod that it replaces, and counts that stop towards a back-off.
+fn is_stopped_by_an_edit(host: &Host<'_>, program: Program) -> bool {
+    if host.runs(program).is_empty() {
+        return host.manifests_changed_within(TIME_TO_STOP).is_some() && host.start_error(program).is_none();
+    }
+    host.is_told_to_stop(program) && host.manifests_changed_within(START_UP).is_some()
 }
 
 /// Whether its process exists, by the runtime's list or else by its port.

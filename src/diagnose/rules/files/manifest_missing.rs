@@ -1,9 +1,8 @@
+use crate::diagnose::facts::machine::TIME_TO_STOP;
 use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.manifest-missing");
 
-/// The kubelet takes up to 20 s to notice that a manifest is gone, and gives the pod 30 s to stop.
-const TIME_TO_STOP: Span = Span::seconds(75);
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     // RKE2 writes its manifests anew at each start.

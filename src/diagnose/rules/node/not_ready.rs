@@ -45,11 +45,10 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 /// A kubelet that has lost its API server takes up to a minute to report again once that is back.
 fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_>]) -> Finding {
     let is_silent = |node: &Node<'_>| node.not_ready().is_none_or(|ready| !ready.is_false());
-    if !finding.is_alarm() || !nodes.iter().all(is_silent) {
+    if !finding.is_alarm() {
         return finding;
     }
-    if let [node] = nodes
-        && cluster
+    if let [node] = nodes && is_silent(node) && cluster
             .host(node.name())
             .is_some_and(|host| host.restarting_since().is_some())
     {
@@ -60,11 +59,10 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
             .iter()
             .all(|node| !node.is_master() || node.name() == server.name)
     };
-    let faults = cluster
-        .servers()
-        .ready()
-        .filter(may_be_theirs)
-        .filter_map(|server| server.history?.last_failed());
+    // A server that has only just started is not yet ready, and no longer away.
+let is_back = |server: &&Server<'_>| !server.is_away() && server.state != ServerState::NotReachableFromHere;
+let back = cluster.servers().all.iter().filter(is_back).filter(may_be_theirs);
+let faults = back.filter_map(|server| server.history?.last_failed());
     let back = faults.max().map(|at| at + cluster.skew());
     if !cluster.has_lasted(back, Span::minutes(1)) {
         finding.pending()
