@@ -1,5 +1,6 @@
 //! What is known of a cluster, and what may be asked of it. It is cheap to clone, so readers work on their own copy.
 
+use super::{scope::Filter, table::SERVICE_NAME};
 use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet, Vector};
@@ -208,9 +209,18 @@ impl ClusterState {
     }
 
     pub fn in_scope<'a>(&'a self, scope: &Scope) -> impl Iterator<Item = &'a Object> + use<'a> {
-        let objects: Box<dyn Iterator<Item = &Object>> = match &scope.namespace {
-            Some(namespace) => Box::new(self.within(&scope.kind, namespace)),
-            None => Box::new(self.all(&scope.kind)),
+        let objects: Box<dyn Iterator<Item = &Object>> = match (&scope.filter, &scope.namespace) {
+            (Some(Filter::Label(key, service)), _) if key == SERVICE_NAME => {
+                let table = self.tables.get(&scope.kind);
+                Box::new(
+                    table
+                        .map(|table| table.of_service(service))
+                        .into_iter()
+                        .flatten(),
+                )
+            }
+            (_, Some(namespace)) => Box::new(self.within(&scope.kind, namespace)),
+            (_, None) => Box::new(self.all(&scope.kind)),
         };
         let scope = scope.clone();
         objects.filter(move |object| scope.contains(object))

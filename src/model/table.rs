@@ -10,12 +10,16 @@ use super::{
     health::{Health, Tally},
 };
 
+pub const SERVICE_NAME: &str = "kubernetes.io/service-name";
+
 #[derive(Clone, Debug, Default)]
 pub struct KindTable {
     all: OrdSet<Entry>,
     /// Those that are degraded or progressing, with the time since which they have been seen so.
     unwell: OrdMap<Entry, Time>,
     tally: Tally,
+    /// EndpointSlices, by the name of their Service. A namespace may have thousands.
+    by_service: OrdMap<String, OrdSet<Entry>>,
 }
 
 /// An object, ordered by its path. Keys of their own would take five times the memory.
@@ -30,6 +34,15 @@ impl KindTable {
     pub fn insert(&mut self, object: Arc<Object>, at: Time) -> Option<Arc<Object>> {
         let entry = Entry(object);
         let old = self.all.insert(entry.clone()).map(|old| old.0);
+        if let Some(old) = &old {
+            self.unindex(old);
+        }
+        if let Some(service) = entry.0.label(SERVICE_NAME) {
+            self.by_service
+                .entry(service.to_owned())
+                .or_default()
+                .insert(entry.clone());
+        }
         if let Some(assessment) = old.as_ref().and_then(|old| old.assessment.as_ref()) {
             self.tally.remove(assessment.health);
         }
@@ -46,10 +59,31 @@ impl KindTable {
     pub fn remove(&mut self, namespace: &str, name: &str) -> Option<Arc<Object>> {
         let Entry(old) = self.all.remove(&Path(namespace, name))?;
         self.unwell.remove(&Path(namespace, name));
+        self.unindex(&old);
         if let Some(assessment) = &old.assessment {
             self.tally.remove(assessment.health);
         }
         Some(old)
+    }
+
+    fn unindex(&mut self, object: &Object) {
+        if let Some(service) = object.label(SERVICE_NAME)
+            && let Some(slices) = self.by_service.get_mut(service)
+        {
+            slices.remove(&Path(object.namespace(), object.name()));
+            if slices.is_empty() {
+                self.by_service.remove(service);
+            }
+        }
+    }
+
+    /// In every namespace that has a Service of this name.
+    pub fn of_service<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.by_service
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.0.as_ref())
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&Object> {

@@ -79,7 +79,7 @@ fn without_floods(all: Vec<Finding>) -> Vec<Finding> {
             kept.last_mut(),
             of_one_rule.len().saturating_sub(MAX_FINDINGS),
         ) {
-            last.summary += &format!(" (and {dropped} more of this kind, not listed)");
+            last.summary += &format!(" (and at least {dropped} more of this kind, not listed)");
         }
     }
     kept

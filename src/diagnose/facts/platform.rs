@@ -3,6 +3,8 @@
 //! The platform is what the cluster marks as such: its system namespaces and priority classes, static pods, and
 //! whatever backs a webhook, an API or a CRD. An application team's broken pod is not in it.
 
+use super::inventory::MAX_EXAMINED;
+use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
@@ -94,11 +96,7 @@ impl<'a> FailingWorkload<'a> {
         let controllers: BTreeSet<_> = extensions
             .map(|controller| &controller.workload.0.id)
             .collect();
-        let mut failing: Vec<_> = candidates
-            .into_iter()
-            .filter_map(|(id, object)| Self::new(reports, id, object))
-            .collect();
-        failing.retain(|workload| {
+        let is_of_the_platform = |workload: &Self| {
             is_system_namespace(&workload.id.namespace)
                 || workload.id.kind == Kind::Pod
                 || workload.spec.is_system_critical()
@@ -112,8 +110,13 @@ impl<'a> FailingWorkload<'a> {
                     .operators_of(&workload.id.namespace)
                     .next()
                     .is_some()
-        });
-        failing
+        };
+        let candidates = candidates
+            .into_iter()
+            .sorted_by_key(|(id, _)| !is_system_namespace(&id.namespace));
+        let failing = candidates.filter_map(|(id, object)| Self::new(reports, id, object));
+        let failing = failing.filter(is_of_the_platform).take(MAX_EXAMINED);
+        failing.sorted_by(|a, b| a.id.cmp(&b.id)).collect()
     }
 
     fn new(reports: &Reports<'a>, id: ObjectId, object: Option<Workload<'a>>) -> Option<Self> {

@@ -151,9 +151,14 @@ impl<'a> Reports<'a> {
             return Some((since, "its node is being updated".to_owned()));
         }
         if let Some(since) = self.host(node).and_then(Host::restarting_since) {
-            return Some((since, "a manifest has just been changed".to_owned())); }
-if let Some(since) = self.host(node).and_then(Host::reconnecting_since) {
-return Some((since, "etcd is back, and the API server has yet to reconnect".to_owned())); }
+            return Some((since, "a manifest has just been changed".to_owned()));
+        }
+        if let Some(since) = self.host(node).and_then(Host::reconnecting_since) {
+            return Some((
+                since,
+                "etcd is back, and the API server has yet to reconnect".to_owned(),
+            ));
+        }
         if self.is_node_down(node) {
             return None;
         }

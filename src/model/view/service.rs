@@ -1,3 +1,4 @@
+use crate::model::table::SERVICE_NAME;
 use std::{fmt, net::IpAddr};
 
 use serde_json::Value;
@@ -60,8 +61,6 @@ impl<'a> Endpoint<'a> {
         })
     }
 }
-
-const SERVICE_NAME: &str = "kubernetes.io/service-name";
 
 fn first_port(holder: &Value) -> Option<i64> {
     holder.items("ports").first()?.int("port")

@@ -4,11 +4,14 @@ mod files;
 mod run_state;
 mod words;
 
-use crate::model::complaint::Mode;
 use crate::diagnose::facts::said::Said;
+use crate::model::complaint::Mode;
 use std::collections::BTreeMap;
 
-pub use self::{files::CertificateUse, run_state::{RunState, TIME_TO_STOP}};
+pub use self::{
+    files::CertificateUse,
+    run_state::{RunState, TIME_TO_STOP},
+};
 use crate::model::{
     ClusterState, Kind, Span, Time,
     log::Ending,
@@ -141,9 +144,15 @@ impl<'a> Host<'a> {
 
     /// When etcd came back, if the API server still repeats the last refusal: gRPC waits up to two minutes to redial.
     pub fn reconnecting_since(&self) -> Option<Time> {
-        let back = self.runs(Program::Etcd).last().filter(|run| run.has_served)?.first;
+        let back = self
+            .runs(Program::Etcd)
+            .last()
+            .filter(|run| run.has_served)?
+            .first;
         let repeats = |said: Said<'_>| {
-            said.last > back && said.mode() == Some(Mode::Refused) && said.says(&["latest balancer error"])
+            said.last > back
+                && said.mode() == Some(Mode::Refused)
+                && said.says(&["latest balancer error"])
         };
         let waits = self.state(Program::ApiServer) == RunState::Stuck
             && self.state(Program::Etcd) == RunState::Running

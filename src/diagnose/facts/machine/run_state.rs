@@ -263,7 +263,8 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
 /// The kubelet deletes the log of a pod that it replaces, and counts that stop towards a back-off.
 fn is_stopped_by_an_edit(host: &Host<'_>, program: Program) -> bool {
     if host.runs(program).is_empty() {
-        return host.manifests_changed_within(TIME_TO_STOP).is_some() && host.start_error(program).is_none();
+        return host.manifests_changed_within(TIME_TO_STOP).is_some()
+            && host.start_error(program).is_none();
     }
     host.is_told_to_stop(program) && host.manifests_changed_within(START_UP).is_some()
 }

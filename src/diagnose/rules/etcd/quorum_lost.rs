@@ -9,8 +9,11 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     if !cluster.has_lost_quorum() {
         return Vec::new();
     }
-    if let Some(election) = planned_election(cluster) { return vec![election]; }
-let down: Vec<_> = cluster.members()
+    if let Some(election) = planned_election(cluster) {
+        return vec![election];
+    }
+    let down: Vec<_> = cluster
+        .members()
         .iter()
         .filter(|member| member.is_away())
         .collect();
@@ -57,16 +60,34 @@ let down: Vec<_> = cluster.members()
 /// When the leader's master is taken down on purpose, every etcd check fails until another member leads.
 fn planned_election(cluster: &Cluster<'_>) -> Option<Finding> {
     let servers = cluster.servers();
-    let answering = servers.all.iter().filter(|server| server.state == ServerState::Unready);
-    let since = answering.filter_map(|server| server.history?.failing_since).max()? + cluster.skew();
+    let answering = servers
+        .all
+        .iter()
+        .filter(|server| server.state == ServerState::Unready);
+    let since = answering
+        .filter_map(|server| server.history?.failing_since)
+        .max()?
+        + cluster.skew();
     let mut names = servers.all.iter().map(|server| server.name);
     let name = names.find(|name| cluster.planned_restart(Operand::ETCD, name).is_some())?;
     if servers.all.len() < 3 || cluster.has_lasted(Some(since), ELECTION) {
         return None;
     }
-    let finding = RULE.critical(format!("etcd has no leader while {name} restarts, and may be electing one"));
-    let finding = finding.subject("etcd").part(Part::Quorum).breaks(Part::Api).explains(Part::Etcd);
-    Some(finding.since(since).evidence(servers.direct_evidence()).planned().pending())
+    let finding = RULE.critical(format!(
+        "etcd has no leader while {name} restarts, and may be electing one"
+    ));
+    let finding = finding
+        .subject("etcd")
+        .part(Part::Quorum)
+        .breaks(Part::Api)
+        .explains(Part::Etcd);
+    Some(
+        finding
+            .since(since)
+            .evidence(servers.direct_evidence())
+            .planned()
+            .pending(),
+    )
 }
 
 fn summary(cluster: &Cluster<'_>, down: &[&Member]) -> String {

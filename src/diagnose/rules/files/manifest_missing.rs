@@ -3,7 +3,6 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("config.manifest-missing");
 
-
 pub fn check(host: &Host<'_>) -> Option<Finding> {
     // RKE2 writes its manifests anew at each start.
     let folder = host

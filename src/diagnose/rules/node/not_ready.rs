@@ -48,7 +48,9 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
     if !finding.is_alarm() {
         return finding;
     }
-    if let [node] = nodes && is_silent(node) && cluster
+    if let [node] = nodes
+        && is_silent(node)
+        && cluster
             .host(node.name())
             .is_some_and(|host| host.restarting_since().is_some())
     {
@@ -60,9 +62,16 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
             .all(|node| !node.is_master() || node.name() == server.name)
     };
     // A server that has only just started is not yet ready, and no longer away.
-let is_back = |server: &&Server<'_>| !server.is_away() && server.state != ServerState::NotReachableFromHere;
-let back = cluster.servers().all.iter().filter(is_back).filter(may_be_theirs);
-let faults = back.filter_map(|server| server.history?.last_failed());
+    let is_back = |server: &&Server<'_>| {
+        !server.is_away() && server.state != ServerState::NotReachableFromHere
+    };
+    let back = cluster
+        .servers()
+        .all
+        .iter()
+        .filter(is_back)
+        .filter(may_be_theirs);
+    let faults = back.filter_map(|server| server.history?.last_failed());
     let back = faults.max().map(|at| at + cluster.skew());
     if !cluster.has_lasted(back, Span::minutes(1)) {
         finding.pending()

@@ -1,10 +1,23 @@
+use crate::diagnose::facts::inventory::MAX_EXAMINED;
 use crate::diagnose::rules::prelude::*;
+use itertools::Itertools;
+use std::cmp::Reverse;
 
 static RULE: RuleId = RuleId("webhook.unreachable");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let harm = |webhook: &Webhook<'_>| {
+        (
+            webhook.fails_closed(),
+            webhook.intercepts("CREATE", "", "pods"),
+        )
+    };
+    let webhooks =
+        Webhook::all(cluster.state).sorted_by_cached_key(|webhook| Reverse(harm(webhook)));
     one_for_each_configuration(
-        Webhook::all(cluster.state).filter_map(|webhook| finding(cluster, webhook)),
+        webhooks
+            .filter_map(|webhook| finding(cluster, webhook))
+            .take(MAX_EXAMINED),
     )
 }
 
