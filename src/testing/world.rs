@@ -410,6 +410,19 @@ impl World {
             })
     }
 
+    pub fn cordoned(self, name: &str, minutes: i64) -> Self {
+        let taint = json!({
+            "key": "node.kubernetes.io/unschedulable",
+            "effect": "NoSchedule",
+            "timeAdded": ago(minutes),
+        });
+        self.patch(
+            Kind::Node,
+            name,
+            json!({"spec": {"unschedulable": true, "taints": [taint]}}),
+        )
+    }
+
     pub fn updating(self, name: &str, state: &str) -> Self {
         let annotations = json!({
             "machineconfiguration.openshift.io/desiredConfig": "new",

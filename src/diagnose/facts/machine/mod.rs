@@ -151,10 +151,11 @@ impl<'a> Host<'a> {
             .first;
         let repeats = |said: Said<'_>| {
             said.last > back
+                && self.is_recent(said.last, Span::seconds(30))
                 && said.mode() == Some(Mode::Refused)
                 && said.says(&["latest balancer error"])
         };
-        let waits = self.state(Program::ApiServer) == RunState::Stuck
+        let waits = !self.keeps_failing_alone(Program::ApiServer)
             && self.state(Program::Etcd) == RunState::Running
             && self.said(Program::ApiServer).any(repeats);
         back.filter(|_| waits && self.is_recent(back, run_state::START_UP))

@@ -111,17 +111,8 @@ mod tests {
     #[test]
     fn a_master_that_was_just_cordoned_may_go_before_its_node_is_missed() {
         let cordoned = |minutes| {
-            let taint = json!({
-                "key": "node.kubernetes.io/unschedulable",
-                "effect": "NoSchedule",
-                "timeAdded": ago(minutes),
-            });
             World::kubeadm()
-                .patch(
-                    Kind::Node,
-                    "master-1",
-                    json!({"spec": {"unschedulable": true, "taints": [taint]}}),
-                )
+                .cordoned("master-1", minutes)
                 .probed(ready(), [ready(), timed_out(), ready()])
         };
         cordoned(2).assert_healthy();

@@ -200,4 +200,20 @@ mod tests {
             .assert_root("etcd.quorum-lost", "master-1")
             .assert_never_advises("snapshot restore");
     }
+
+    #[test]
+    fn the_election_after_a_planned_reboot_may_take_some_seconds() {
+        let electing = |world: World, minutes| {
+            let all_fail = || [unready("etcd"), unready("etcd"), unready("etcd")];
+            world
+                .probed_at(minutes, unready("etcd"), all_fail())
+                .probed(unready("etcd"), all_fail())
+        };
+        let planned = || World::kubeadm().cordoned("master-2", 2);
+        electing(planned(), 0)
+            .diagnosed()
+            .assert_pending("etcd.quorum-lost");
+        electing(planned(), 1).assert_root("etcd.quorum-lost", "quorum");
+        electing(World::kubeadm(), 0).assert_root("etcd.quorum-lost", "quorum");
+    }
 }

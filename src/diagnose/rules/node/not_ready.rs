@@ -412,4 +412,14 @@ mod tests {
         missed(timed_out()).assert_root("node.not-ready", "master-1 does not answer");
         missed(refused()).assert_root("apiserver.down", "master-1");
     }
+
+    #[test]
+    fn a_worker_is_given_that_minute_while_the_server_is_still_starting() {
+        World::kubeadm()
+            .node_down("worker-0", 1)
+            .probed_at(0, ready(), [ready(), refused(), ready()])
+            .probed(ready(), [ready(), Outcome::parse(403, ""), ready()])
+            .diagnosed()
+            .assert_pending("node.not-ready");
+    }
 }

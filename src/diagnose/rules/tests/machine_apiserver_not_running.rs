@@ -69,6 +69,42 @@ fn a_restart_after_an_edit_is_no_fault_unless_it_fails_or_lasts() {
         .assert_verdict(Verdict::Critical);
 }
 
+#[test]
+fn a_replaced_pod_has_no_log_and_may_be_in_a_back_off() {
+    let replaced = |minutes| {
+        World::kubeadm()
+            .with_machine(
+                edited(minutes)
+                    .log("etcd", "serving", 5)
+                    .backs_off("kube-apiserver"),
+            )
+            .probed(ready(), [refused(), ready(), ready()])
+    };
+    replaced(1).assert_healthy();
+    replaced(2).assert_root("apiserver.crash-loop", "master-0");
+}
+
+#[test]
+fn an_api_server_is_given_time_to_redial_an_etcd_that_is_back() {
+    let stale = "E0601 11:59:50.000000 1 cacher.go:1] rpc error: code = DeadlineExceeded desc = latest balancer error: \
+                 dial tcp 127.0.0.1:2379: connect: connection refused";
+    let back = |seconds| {
+        let master = Master::kubeadm()
+            .log(
+                "etcd",
+                r#"{"level":"info","msg":"ready to serve client requests"}"#,
+                seconds,
+            )
+            .log("kube-apiserver", stale, 10)
+            .file("/kubevitals/readyz", "[-]etcd failed\nstatus 500");
+        World::kubeadm()
+            .with_machine(master)
+            .probed(ready(), [unready("etcd"), ready(), ready()])
+    };
+    back(60).assert_healthy();
+    back(600).diagnosed().assert_verdict(Verdict::Critical);
+}
+
 /// As `--node` gives it, so many seconds ago.
 fn read(master: Master, seconds: i64) -> Observation {
     let received = Some(ago(0) - chrono::TimeDelta::seconds(seconds));

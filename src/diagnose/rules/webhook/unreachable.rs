@@ -183,4 +183,19 @@ mod tests {
         drained(0).assert_pending("webhook.unreachable");
         drained(5).assert_verdict(crate::diagnose::Verdict::Critical);
     }
+
+    #[test]
+    fn the_webhook_that_blocks_pods_is_found_among_hundreds() {
+        let client = json!({"service": {"namespace": "mesh", "name": "gone"}});
+        let harmless = json!({"webhooks": [{"name": "a.test", "failurePolicy": "Ignore", "clientConfig": client}]});
+        let mut world = World::kubeadm().pod_webhook("Fail");
+        for number in 0..300 {
+            world = world.add(
+                Kind::MutatingWebhooks,
+                &format!("a-{number}"),
+                harmless.clone(),
+            );
+        }
+        world.assert_root("webhook.unreachable", "injector");
+    }
 }
