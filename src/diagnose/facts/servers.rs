@@ -1,5 +1,6 @@
 //! Each API server, as probes and the cluster's own status show it.
 
+use crate::model::view::Node;
 use std::collections::BTreeMap;
 
 use crate::diagnose::Evidence;
@@ -14,6 +15,8 @@ use crate::model::{
 const KUBEADM_ADDRESS: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint";
 /// Only some connections reach a failing server, so this long may pass between two failures of the endpoint.
 pub const LUCKY_STREAK: Span = Span::seconds(75);
+/// An election takes a second or two, and the calls that it held up time out after it.
+const ELECTION: Span = Span::seconds(10);
 
 pub struct Servers<'a> {
     pub endpoint: Option<&'a ProbeHistory>,
@@ -57,6 +60,16 @@ impl<'a> Servers<'a> {
         }
         all.sort_by_key(|server| server.name);
         let seen_directly = discount_the_network(&mut all, endpoint);
+        for server in &mut all {
+            let fails_etcd = server.failed_checks().is_some_and(Checks::etcd_fails);
+            if fails_etcd
+                && server
+                    .history
+                    .is_some_and(|history| may_await_an_election(reports, history))
+            {
+                server.fault = None;
+            }
+        }
         let away = all.iter().filter(|server| server.is_away()).count();
         // A restart passes through states that are no confirmed fault: a first refusal, and 403s until RBAC has loaded.
         let is_between = |server: &Server<'_>| {
@@ -86,7 +99,9 @@ impl<'a> Servers<'a> {
         let only_server_restarts = self.all.len() <= 1
             && (self.all.iter().any(|server| server.planned.is_some())
                 || self.restarts_alone(reports).is_some());
-        endpoint.confirmed_fault().filter(|_| !only_server_restarts)
+        endpoint
+            .confirmed_fault()
+            .filter(|_| !only_server_restarts && !may_await_an_election(reports, endpoint))
     }
 
     /// Whether a server is lost, and a connection through the endpoint has failed so lately that more may.
@@ -149,6 +164,18 @@ impl<'a> Servers<'a> {
             (serving, all) => format!("{serving} of {all} API servers serve."),
         }
     }
+}
+
+/// When the leader's master is taken down on purpose, every etcd check fails until another member leads.
+fn may_await_an_election(reports: &Reports<'_>, history: &ProbeHistory) -> bool {
+    let has_just_failed =
+        history.last_ready.is_some() && history.failing_since > Some(reports.clock - ELECTION);
+    let is_restarting = |master: &Node<'_>| {
+        reports
+            .planned_restart(Operand::ETCD, master.name())
+            .is_some()
+    };
+    has_just_failed && reports.masters.len() >= 3 && reports.masters.iter().any(is_restarting)
 }
 
 /// A laptop often cannot reach the masters at all. Failures count only beside a server that does answer, or when the

@@ -138,7 +138,7 @@ impl<'a> Host<'a> {
         let mut static_pods = Program::CONTROL_PLANE
             .into_iter()
             .filter(|program| program.is_a_static_pod());
-        (!fails && static_pods.any(|program| run_state::restarts_since(self, program, changed)))
+        (!fails && static_pods.any(|program| run_state::is_restarting(self, program)))
             .then_some(changed)
     }
 

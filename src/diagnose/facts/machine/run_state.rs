@@ -3,7 +3,7 @@
 
 use super::Host;
 use crate::model::{
-    Span, Time,
+    Span,
     complaint::{Mode, Sign},
     log::{Ending, Run},
     machine::{Layout, Program, Unit},
@@ -77,7 +77,7 @@ pub(super) fn judge(host: &Host<'_>, program: Program) -> RunState {
 }
 
 /// Whether it is being stopped, is gone, or has only just been started again.
-pub(super) fn restarts_since(host: &Host<'_>, program: Program, changed: Time) -> bool {
+pub(super) fn is_restarting(host: &Host<'_>, program: Program) -> bool {
     match host.state(program) {
         RunState::Stopped | RunState::Starting => return true,
         RunState::Absent | RunState::Crashing => return false,
@@ -88,9 +88,7 @@ pub(super) fn restarts_since(host: &Host<'_>, program: Program, changed: Time) -
         // A log that lacks its start has been cut, and only looks young.
         let shows_its_start =
             run.has_served || (program != Program::Etcd && run.length() < Some(Span::seconds(10)));
-        let is_young = shows_its_start
-            && run.first >= Some(changed)
-            && host.is_recent(run.first, Span::seconds(45));
+        let is_young = shows_its_start && host.is_recent(run.first, Span::seconds(45));
         is_young || host.is_told_to_stop(program)
     })
 }

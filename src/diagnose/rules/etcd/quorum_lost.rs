@@ -2,16 +2,11 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("etcd.quorum-lost");
 
-/// An election takes a second or two, and the calls that it held up time out after it.
-const ELECTION: Span = Span::seconds(10);
-
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     if !cluster.has_lost_quorum() {
         return Vec::new();
     }
-    if let Some(election) = planned_election(cluster) {
-        return vec![election];
-    }
+
     let down: Vec<_> = cluster
         .members()
         .iter()
@@ -55,39 +50,6 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
             .evidence(endpoint)
             .next([Shell(cluster).curl_readyz(None)]),
     ]
-}
-
-/// When the leader's master is taken down on purpose, every etcd check fails until another member leads.
-fn planned_election(cluster: &Cluster<'_>) -> Option<Finding> {
-    let servers = cluster.servers();
-    let answering = servers
-        .all
-        .iter()
-        .filter(|server| server.state == ServerState::Unready);
-    let since = answering
-        .filter_map(|server| server.history?.failing_since)
-        .max()?
-        + cluster.skew();
-    let mut names = servers.all.iter().map(|server| server.name);
-    let name = names.find(|name| cluster.planned_restart(Operand::ETCD, name).is_some())?;
-    if servers.all.len() < 3 || cluster.has_lasted(Some(since), ELECTION) {
-        return None;
-    }
-    let finding = RULE.critical(format!(
-        "etcd has no leader while {name} restarts, and may be electing one"
-    ));
-    let finding = finding
-        .subject("etcd")
-        .part(Part::Quorum)
-        .breaks(Part::Api)
-        .explains(Part::Etcd);
-    Some(
-        finding
-            .since(since)
-            .evidence(servers.direct_evidence())
-            .planned()
-            .pending(),
-    )
 }
 
 fn summary(cluster: &Cluster<'_>, down: &[&Member]) -> String {
@@ -206,14 +168,22 @@ mod tests {
         let electing = |world: World, minutes| {
             let all_fail = || [unready("etcd"), unready("etcd"), unready("etcd")];
             world
+                .probed_at(2, ready(), [ready(), ready(), ready()])
                 .probed_at(minutes, unready("etcd"), all_fail())
                 .probed(unready("etcd"), all_fail())
         };
         let planned = || World::kubeadm().cordoned("master-2", 2);
         electing(planned(), 0)
             .diagnosed()
-            .assert_pending("etcd.quorum-lost");
+            .assert_pending("apiserver.unready");
         electing(planned(), 1).assert_root("etcd.quorum-lost", "quorum");
         electing(World::kubeadm(), 0).assert_root("etcd.quorum-lost", "quorum");
+        // A first look cannot tell how long it has lasted.
+        planned()
+            .probed(
+                unready("etcd"),
+                [unready("etcd"), unready("etcd"), unready("etcd")],
+            )
+            .assert_root("etcd.quorum-lost", "quorum");
     }
 }
