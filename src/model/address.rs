@@ -1,7 +1,8 @@
 //! The two names of an API server, as types, so that one cannot be passed for the other; and how an address is read.
 
-use std::{fmt, ops::Deref};
+use std::{fmt, net::IpAddr, ops::Deref};
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 /// `host:port`, with an IPv6 host in brackets.
@@ -45,6 +46,11 @@ pub fn address_of(text: &str) -> (&str, Option<u16>) {
 
 pub fn host_of(text: &str) -> &str {
     address_of(text).0
+}
+
+/// False for a `range` that is not in CIDR notation.
+pub fn is_in_range(ip: IpAddr, range: &str) -> bool {
+    range.parse().is_ok_and(|range: IpNet| range.contains(&ip))
 }
 
 macro_rules! reads_as_text {

@@ -22,21 +22,17 @@ impl Alert {
     /// Reads Prometheus' `alerts` or `rules` response, or Alertmanager's array. `None` if it is none of them.
     pub fn firing_in(response: &Value) -> Option<Vec<Self>> {
         let lists = ["", "data.alerts", "data.groups"].map(|path| response.at(path).is_array());
-        let rules = response
-            .items("data.groups")
-            .iter()
-            .flat_map(|group| group.items("rules"));
-        let all = rules
+        let rules = response.items_in("data.groups", "rules");
+        let firing = rules
             .flat_map(|rule| rule.items("alerts"))
             .chain(response.items("data.alerts"))
-            .chain(response.items(""));
-        let firing = all.filter(|alert| {
-            alert.text("state") == "firing" || alert.text("status.state") == "active"
-        });
+            .chain(response.items(""))
+            .filter(|alert| {
+                alert.text("state") == "firing" || alert.text("status.state") == "active"
+            })
+            .map(Self::new);
         // These two fire by design, to prove that alerting works.
-        let real = firing
-            .map(Self::new)
-            .filter(|alert| !matches!(alert.name.as_str(), "Watchdog" | "InfoInhibitor"));
+        let real = firing.filter(|alert| !matches!(&*alert.name, "Watchdog" | "InfoInhibitor"));
         lists
             .contains(&true)
             .then(|| real.take(MAX_ALERTS).collect())

@@ -1,5 +1,7 @@
 //! The public facts of an X.509 certificate.
 
+use std::net::IpAddr;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 use x509_parser::{pem::Pem, prelude::*};
@@ -33,9 +35,9 @@ impl Certificate {
 
     /// The certificates of a base64-encoded PEM bundle, as `caBundle` and `tls.crt` hold them.
     pub fn from_bundle(encoded: &str) -> Vec<Self> {
-        pem_blocks(encoded)
-            .iter()
-            .filter_map(|block| Self::from_der(&block.contents))
+        let blocks = pem_blocks(encoded).into_iter();
+        blocks
+            .filter_map(|pem| Self::from_der(&pem.contents))
             .collect()
     }
 }
@@ -68,14 +70,11 @@ fn common_name(name: &X509Name<'_>) -> String {
 }
 
 fn host(name: &GeneralName<'_>) -> Option<String> {
-    match name {
-        GeneralName::DNSName(name) => Some((*name).to_owned()),
-        GeneralName::IPAddress(bytes) => {
-            let v4 = <[u8; 4]>::try_from(*bytes).map(std::net::IpAddr::from);
-            v4.or_else(|_| <[u8; 16]>::try_from(*bytes).map(Into::into))
-                .ok()
-                .map(|address| address.to_string())
-        }
-        _ => None,
-    }
+    let address = match *name {
+        GeneralName::DNSName(name) => return Some(name.to_owned()),
+        GeneralName::IPAddress(&[a, b, c, d]) => IpAddr::from([a, b, c, d]),
+        GeneralName::IPAddress(bytes) => IpAddr::from(<[u8; 16]>::try_from(bytes).ok()?),
+        _ => return None,
+    };
+    Some(address.to_string())
 }

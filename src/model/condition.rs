@@ -47,14 +47,12 @@ impl<'a> Condition<'a> {
 
     /// For the conditions of Kubernetes and OpenShift themselves; `None` for those that are neither good nor bad.
     pub fn is_good(self) -> Option<bool> {
-        let ends_with_any =
-            |endings: &[&str]| endings.iter().any(|ending| self.name().ends_with(ending));
-        if ends_with_any(&["Degraded", "Pressure", "Unavailable", "Failing", "Error"]) {
-            Some(self.is_false())
-        } else {
-            ends_with_any(&["Ready", "Available", "Established", "Accepted", "Reachable"])
-                .then(|| self.is_true())
+        let bad = ["Degraded", "Pressure", "Unavailable", "Failing", "Error"];
+        let good = ["Ready", "Available", "Established", "Accepted", "Reachable"];
+        if text::ends_with_any(self.name(), &bad) {
+            return Some(self.is_false());
         }
+        text::ends_with_any(self.name(), &good).then(|| self.is_true())
     }
 }
 

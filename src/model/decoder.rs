@@ -1,12 +1,11 @@
 //! Turns Kubernetes JSON into an `Object`, for every source: its health is assessed once, and then it is pruned.
 
-use super::view::upgrade;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 pub use super::prune::Detail;
-use super::view::{Condition, settings::ManagedCertificate};
+use super::view::{Condition, settings::ManagedCertificate, upgrade};
 use super::{
     Json, Kind, Object, ObjectId,
     health::{self, Health, HealthRule},
@@ -38,11 +37,8 @@ impl Decoder {
 
     /// For the items of a list, whose kind is known from the request.
     pub fn admit_as(&self, kind: Kind, api_version: Arc<str>, json: Value) -> Object {
-        let id = ObjectId::new(
-            kind,
-            json.text("metadata.namespace"),
-            json.text("metadata.name"),
-        );
+        let metadata = json.at("metadata");
+        let id = ObjectId::new(kind, metadata.text("namespace"), metadata.text("name"));
         let mut object = Object::new(id, api_version, json, None);
         self.assess(&mut object);
         if self.needs_json(&object) {
@@ -67,14 +63,13 @@ impl Decoder {
             return prune::prune(object, self.detail);
         }
         // What a health rule reads is kept, so that a replay judges the same.
-        let pointers = health::fields_read(kind, &self.health_rules)
-            .map(|path| format!("/{}", path.replace('.', "/")));
-        let read: Vec<_> = pointers
-            .filter_map(|pointer| {
-                let value = secrets::redact(object.json.pointer(&pointer)?.as_str()?).into_owned();
-                Some((pointer, value))
-            })
-            .collect();
+        let mut read = Vec::new();
+        for path in health::fields_read(kind, &self.health_rules) {
+            let pointer = format!("/{}", path.replace('.', "/"));
+            if let Some(Value::String(value)) = object.json.pointer(&pointer) {
+                read.push((pointer, secrets::redact(value).into_owned()));
+            }
+        }
         if self.detail == Detail::Full && object.has_json() {
             object.withhold_json();
         }
@@ -88,29 +83,19 @@ impl Decoder {
 
     /// Judges an object's health by today's rules, if its JSON is there to judge.
     fn assess(&self, object: &mut Object) {
-        if object.has_json() && !Kind::is_built_in_group(object.id.kind.group()) {
-            object.assessment = Some(health::assess(
-                &object.id.kind,
-                &object.json,
-                &self.health_rules,
-            ));
+        let kind = &object.id.kind;
+        if object.has_json() && !Kind::is_built_in_group(kind.group()) {
+            object.assessment = Some(health::assess(kind, &object.json, &self.health_rules));
         }
     }
 
     fn needs_json(&self, object: &Object) -> bool {
         // It stays Ready while its renewal fails.
-        if object.id.kind.name() == ManagedCertificate::KIND
-            && object.conditions().any(Condition::is_false)
-        {
-            return true;
-        }
-        let is_quiet = |health| matches!(health, Health::Healthy | Health::Unknown);
+        let is_a_certificate = object.id.kind.name() == ManagedCertificate::KIND;
         self.detail == Detail::Full
             || !object.id.kind.is_custom()
-            || !object
-                .assessment
-                .as_ref()
-                .is_some_and(|assessment| is_quiet(assessment.health))
+            || !matches!(object.health(), Some(Health::Healthy | Health::Unknown))
+            || (is_a_certificate && object.conditions().any(Condition::is_false))
             || object.annotation(SYNC_WAVE).is_some()
             || upgrade::etcd_backup_time(object).is_some()
     }

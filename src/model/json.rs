@@ -52,6 +52,29 @@ pub trait Json {
         self.items(path).iter().filter_map(Value::as_str)
     }
 
+    /// One field of each item of a list.
+    fn texts_in(&self, list: &str, field: &'static str) -> impl Iterator<Item = &str> {
+        self.items(list).iter().map(move |item| item.text(field))
+    }
+
+    /// The items of a list within each item of a list.
+    fn items_in(&self, list: &str, inner: &'static str) -> impl Iterator<Item = &Value> {
+        self.items(list)
+            .iter()
+            .flat_map(move |item| item.items(inner))
+    }
+
+    /// The first item of a list whose `field` is `wanted`.
+    fn item_with(&self, list: &str, field: &str, wanted: &str) -> Option<&Value> {
+        self.items(list)
+            .iter()
+            .find(|item| item.text(field) == wanted)
+    }
+
+    fn keys(&self, path: &str) -> impl Iterator<Item = &str> {
+        self.entries(path).map(|(key, _)| key.as_str())
+    }
+
     fn entries<'a>(
         &'a self,
         path: &str,
@@ -81,11 +104,8 @@ fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
 /// Parses RFC 3339. Go's zero time and the epoch mean "not set".
 pub fn parse_time(text: &str) -> Option<Time> {
     // The second, lenient form takes an offset without its colon.
-    let time = chrono::DateTime::parse_from_rfc3339(text)
-        .or_else(|_| text.parse())
-        .ok()?
-        .to_utc();
-    (time.timestamp() > 0).then_some(time)
+    let time = chrono::DateTime::parse_from_rfc3339(text).or_else(|_| text.parse());
+    Some(time.ok()?.to_utc()).filter(|time| time.timestamp() > 0)
 }
 
 /// A resource quantity such as `250m` or `16Gi`, in cores or bytes.
@@ -98,12 +118,8 @@ pub fn parse_quantity(text: &str) -> Option<f64> {
         "m" => 1e-3,
         _ => {
             let power = "KMGTPE".find(suffix.chars().next()?.to_ascii_uppercase())? + 1;
-            (if suffix.ends_with('i') {
-                1024.0_f64
-            } else {
-                1000.0
-            })
-            .powi(i32::try_from(power).ok()?)
+            let base: f64 = if suffix.ends_with('i') { 1024.0 } else { 1e3 };
+            base.powi(i32::try_from(power).ok()?)
         }
     };
     Some(number.parse::<f64>().ok()? * scale)

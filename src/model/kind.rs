@@ -16,37 +16,15 @@ use k8s_openapi::{
 use kube::core::{ApiResource, GroupVersionKind};
 use serde::{Deserialize, Serialize};
 
-/// One row of the table of kinds.
-struct Row {
-    kind: &'static str,
-    group: &'static str,
-    version: &'static str,
-    plural: &'static str,
-}
-
-const fn row(
-    kind: &'static str,
-    group: &'static str,
-    version: &'static str,
-    plural: &'static str,
-) -> Row {
-    Row {
-        kind,
-        group,
-        version,
-        plural,
-    }
-}
+/// One row of the table of kinds: a name, a group, a version and a plural.
+struct Row(&'static str, &'static str, &'static str, &'static str);
 
 const fn built_in<R: Resource>() -> Row {
-    row(R::KIND, R::GROUP, R::VERSION, R::URL_PATH_SEGMENT)
+    Row(R::KIND, R::GROUP, R::VERSION, R::URL_PATH_SEGMENT)
 }
 
-impl Row {
-    fn api(&self) -> ApiResource {
-        let kind = GroupVersionKind::gvk(self.group, self.version, self.kind);
-        ApiResource::from_gvk_with_plural(&kind, self.plural)
-    }
+fn api(Row(kind, group, version, plural): Row) -> ApiResource {
+    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, version, kind), plural)
 }
 
 macro_rules! kinds {
@@ -66,7 +44,7 @@ macro_rules! kinds {
             pub fn api(&self) -> Option<&'static ApiResource> {
                 match self {
                     $(Kind::$variant => {
-                        static API: LazyLock<ApiResource> = LazyLock::new(|| $row.api());
+                        static API: LazyLock<ApiResource> = LazyLock::new(|| api($row));
                         Some(&*API)
                     })*
                     Kind::Custom(_) => None,
@@ -75,7 +53,7 @@ macro_rules! kinds {
 
             pub fn name_and_group(&self) -> (&str, &str) {
                 match self {
-                    $(Kind::$variant => const { ($row.kind, $row.group) },)*
+                    $(Kind::$variant => const { ($row.0, $row.1) },)*
                     Kind::Custom(full) => full.split_once('.').unwrap_or((full, "")),
                 }
             }
@@ -103,8 +81,8 @@ kinds! {
     NetworkPolicy = built_in::<networking::NetworkPolicy>(),
     FlowSchema = built_in::<flowcontrol::FlowSchema>(),
     AdmissionPolicy = built_in::<admission::ValidatingAdmissionPolicy>(),
-    DeploymentMetadata = Row { kind: "DeploymentMetadata", ..built_in::<apps::Deployment>() },
-    DaemonSetMetadata = Row { kind: "DaemonSetMetadata", ..built_in::<apps::DaemonSet>() },
+    DeploymentMetadata = Row("DeploymentMetadata", "apps", "v1", "deployments"),
+    DaemonSetMetadata = Row("DaemonSetMetadata", "apps", "v1", "daemonsets"),
     Csr = built_in::<certificates::CertificateSigningRequest>(),
     DisruptionBudget = built_in::<policy::PodDisruptionBudget>(),
     ValidatingWebhooks = built_in::<admission::ValidatingWebhookConfiguration>(),
@@ -115,30 +93,30 @@ kinds! {
     ClusterRoleBinding = built_in::<rbac::ClusterRoleBinding>(),
     Role = built_in::<rbac::Role>(),
     RoleBinding = built_in::<rbac::RoleBinding>(),
-    NodeMetrics = row("NodeMetrics", "metrics.k8s.io", "v1beta1", "nodes"),
-    ClusterOperator = row("ClusterOperator", "config.openshift.io", "v1", "clusteroperators"),
-    ClusterVersion = row("ClusterVersion", "config.openshift.io", "v1", "clusterversions"),
-    Infrastructure = row("Infrastructure", "config.openshift.io", "v1", "infrastructures"),
-    ApiServerConfig = row("APIServer", "config.openshift.io", "v1", "apiservers"),
-    AuthenticationConfig = row("Authentication", "config.openshift.io", "v1", "authentications"),
-    ProxyConfig = row("Proxy", "config.openshift.io", "v1", "proxies"),
-    NetworkConfig = row("Network", "config.openshift.io", "v1", "networks"),
-    IngressConfig = row("Ingress", "config.openshift.io", "v1", "ingresses"),
-    OAuthConfig = row("OAuth", "config.openshift.io", "v1", "oauths"),
-    SchedulerConfig = row("Scheduler", "config.openshift.io", "v1", "schedulers"),
-    ImageConfig = row("Image", "config.openshift.io", "v1", "images"),
-    DigestMirrors = row("ImageDigestMirrorSet", "config.openshift.io", "v1", "imagedigestmirrorsets"),
-    SourceMirrors = row("ImageContentSourcePolicy", "operator.openshift.io", "v1alpha1", "imagecontentsourcepolicies"),
-    KubeApiServer = row("KubeAPIServer", "operator.openshift.io", "v1", "kubeapiservers"),
-    Etcd = row("Etcd", "operator.openshift.io", "v1", "etcds"),
-    KubeControllerManager = row("KubeControllerManager", "operator.openshift.io", "v1", "kubecontrollermanagers"),
-    KubeScheduler = row("KubeScheduler", "operator.openshift.io", "v1", "kubeschedulers"),
-    MachineConfigPool = row("MachineConfigPool", "machineconfiguration.openshift.io", "v1", "machineconfigpools"),
-    MachineConfig = row("MachineConfig", "machineconfiguration.openshift.io", "v1", "machineconfigs"),
-    ConnectivityCheck = row(
+    NodeMetrics = Row("NodeMetrics", "metrics.k8s.io", "v1beta1", "nodes"),
+    ClusterOperator = Row("ClusterOperator", "config.openshift.io", "v1", "clusteroperators"),
+    ClusterVersion = Row("ClusterVersion", "config.openshift.io", "v1", "clusterversions"),
+    Infrastructure = Row("Infrastructure", "config.openshift.io", "v1", "infrastructures"),
+    ApiServerConfig = Row("APIServer", "config.openshift.io", "v1", "apiservers"),
+    AuthenticationConfig = Row("Authentication", "config.openshift.io", "v1", "authentications"),
+    ProxyConfig = Row("Proxy", "config.openshift.io", "v1", "proxies"),
+    NetworkConfig = Row("Network", "config.openshift.io", "v1", "networks"),
+    IngressConfig = Row("Ingress", "config.openshift.io", "v1", "ingresses"),
+    OAuthConfig = Row("OAuth", "config.openshift.io", "v1", "oauths"),
+    SchedulerConfig = Row("Scheduler", "config.openshift.io", "v1", "schedulers"),
+    ImageConfig = Row("Image", "config.openshift.io", "v1", "images"),
+    DigestMirrors = Row("ImageDigestMirrorSet", "config.openshift.io", "v1", "imagedigestmirrorsets"),
+    SourceMirrors = Row("ImageContentSourcePolicy", "operator.openshift.io", "v1alpha1", "imagecontentsourcepolicies"),
+    KubeApiServer = Row("KubeAPIServer", "operator.openshift.io", "v1", "kubeapiservers"),
+    Etcd = Row("Etcd", "operator.openshift.io", "v1", "etcds"),
+    KubeControllerManager = Row("KubeControllerManager", "operator.openshift.io", "v1", "kubecontrollermanagers"),
+    KubeScheduler = Row("KubeScheduler", "operator.openshift.io", "v1", "kubeschedulers"),
+    MachineConfigPool = Row("MachineConfigPool", "machineconfiguration.openshift.io", "v1", "machineconfigpools"),
+    MachineConfig = Row("MachineConfig", "machineconfiguration.openshift.io", "v1", "machineconfigs"),
+    ConnectivityCheck = Row(
         "PodNetworkConnectivityCheck", "controlplane.operator.openshift.io", "v1alpha1", "podnetworkconnectivitychecks"
     ),
-    ApiRequestCount = row("APIRequestCount", "apiserver.openshift.io", "v1", "apirequestcounts"),
+    ApiRequestCount = Row("APIRequestCount", "apiserver.openshift.io", "v1", "apirequestcounts"),
 }
 
 /// Kubernetes' own groups that have a dot. Others under `k8s.io`, such as the Gateway API's, are CRDs.
@@ -181,13 +159,9 @@ impl Kind {
     ];
 
     pub fn new(name: &str, group: &str) -> Kind {
-        let known = Kind::KNOWN
-            .iter()
-            .find(|kind| kind.name_and_group() == (name, group));
-        match known {
-            Some(kind) => kind.clone(),
-            None => Kind::Custom(format!("{name}.{group}").into()),
-        }
+        let is_it = |kind: &&Kind| kind.name_and_group() == (name, group);
+        let known = Kind::KNOWN.iter().find(is_it).cloned();
+        known.unwrap_or_else(|| Kind::Custom(format!("{name}.{group}").into()))
     }
 
     /// From an object's `apiVersion` and `kind`. The events of both APIs are one kind.
@@ -233,11 +207,8 @@ impl Kind {
 
     /// Whether every supported release of Kubernetes serves it.
     pub fn is_on_every_cluster(&self) -> bool {
-        let is_optional = matches!(
-            self,
-            Kind::FlowSchema | Kind::AdmissionPolicy | Kind::NodeMetrics
-        );
-        Kind::is_built_in_group(self.group()) && !is_optional
+        let optional = [Kind::FlowSchema, Kind::AdmissionPolicy, Kind::NodeMetrics];
+        Kind::is_built_in_group(self.group()) && !optional.contains(self)
     }
 
     /// Whether API servers keep it in their watch cache. If not, every list is a read of etcd.
@@ -248,8 +219,7 @@ impl Kind {
     /// The kind as `kubectl get` takes it, with the group wherever the bare name could mean something else.
     pub fn for_kubectl(&self) -> String {
         let name = self.name().to_lowercase();
-        let ambiguous = self.is_custom() || Kind::CONFIGURATION.contains(self);
-        if ambiguous {
+        if self.is_custom() || Kind::CONFIGURATION.contains(self) {
             format!("{name}.{}", self.group())
         } else {
             name

@@ -7,7 +7,12 @@ use kube::core::{Expression, SelectorExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Json, Kind, Time, cache::ViewCache, condition::Condition, health::Assessment};
+use super::{
+    Json, Kind, Time,
+    cache::ViewCache,
+    condition::Condition,
+    health::{Assessment, Health},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId {
@@ -164,32 +169,34 @@ impl Object {
         self.condition(name).filter(|condition| condition.is_true())
     }
 
+    pub fn condition_if_false(&self, name: &str) -> Option<Condition<'_>> {
+        self.condition(name).filter(|found| found.is_false())
+    }
+
+    pub fn condition_unless_true(&self, name: &str) -> Option<Condition<'_>> {
+        self.condition(name).filter(|found| !found.is_true())
+    }
+
+    pub fn health(&self) -> Option<Health> {
+        Some(self.assessment.as_ref()?.health)
+    }
+
     /// The last write to anything but the status.
     pub fn last_edit(&self) -> Option<Write<'_>> {
-        let entry = self
-            .items("metadata.managedFields")
-            .iter()
-            .find(|entry| entry.text("subresource").is_empty())?;
-        Some(Write {
-            manager: entry.text("manager"),
-            at: entry.time("time")?,
-        })
+        let entry = self.item_with("metadata.managedFields", "subresource", "")?;
+        let (manager, at) = (entry.text("manager"), entry.time("time")?);
+        Some(Write { manager, at })
     }
 
     /// Whether a `LabelSelector` selects this object. An empty selector selects everything.
     pub fn matches(&self, selector: &Value) -> bool {
-        let expression_holds = |json: &Value| {
-            let Ok(requirement) = LabelSelectorRequirement::deserialize(json) else {
-                return false;
-            };
-            Expression::try_from(requirement)
-                .is_ok_and(|expression| expression.matches(&self.labels()))
+        let holds = |json: &Value| {
+            let requirement = LabelSelectorRequirement::deserialize(json).ok();
+            let expression = requirement.and_then(|stated| Expression::try_from(stated).ok());
+            expression.is_some_and(|expression| expression.matches(&self.labels()))
         };
         self.has_labels(selector.at("matchLabels"))
-            && selector
-                .items("matchExpressions")
-                .iter()
-                .all(expression_holds)
+            && selector.items("matchExpressions").iter().all(holds)
     }
 
     pub fn has_labels(&self, labels: &Value) -> bool {
@@ -209,11 +216,10 @@ fn heap_size(value: &Value) -> usize {
         }
         Value::Object(fields) => {
             let slots = fields.len().next_multiple_of(ENTRIES_PER_NODE);
-            let contents: usize = fields
+            let contents = fields
                 .iter()
-                .map(|(key, field)| key.len() + heap_size(field))
-                .sum();
-            slots * size_of::<(String, Value)>() + contents
+                .map(|(key, field)| key.len() + heap_size(field));
+            slots * size_of::<(String, Value)>() + contents.sum::<usize>()
         }
         _ => 0,
     }

@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, fmt};
 
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 use super::{Address, NodeName, Span, Time, certificate::Certificate};
 
@@ -82,17 +83,19 @@ pub struct Checks {
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
-#[error("{} failed: {detail}", layer.word())]
+#[error("{layer} failed: {detail}")]
 pub struct Failure {
     pub layer: Layer,
     pub fault: FailureKind,
     pub detail: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Layer {
     Dns,
+    #[strum(to_string = "proxy")]
     Proxy,
     Tcp,
     Tls,
@@ -110,18 +113,6 @@ pub enum FailureKind {
     Expired,
     WrongName,
     Other,
-}
-
-impl Layer {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Dns => "DNS",
-            Self::Proxy => "proxy",
-            Self::Tcp => "TCP",
-            Self::Tls => "TLS",
-            Self::Http => "HTTP",
-        }
-    }
 }
 
 impl Failure {
@@ -147,10 +138,11 @@ impl Checks {
     }
 
     pub fn tests_etcd(&self) -> bool {
-        self.passed
-            .iter()
-            .chain(&self.failed)
-            .any(|check| is_etcd(check))
+        self.all().any(|check| is_etcd(check))
+    }
+
+    fn all(&self) -> impl Iterator<Item = &String> {
+        self.passed.iter().chain(&self.failed)
     }
 
     /// Adds the etcd checks of the same server's /livez to these of its /readyz.
@@ -195,10 +187,7 @@ impl Checks {
 
     /// OpenShift's API servers add checks of their own.
     pub fn is_openshift(&self) -> bool {
-        self.passed
-            .iter()
-            .chain(&self.failed)
-            .any(|check| check.contains("openshift"))
+        self.all().any(|check| check.contains("openshift"))
     }
 }
 
@@ -238,18 +227,16 @@ impl Outcome {
     }
 
     pub fn checks(&self) -> Option<&Checks> {
-        if let Self::Answered(checks) = self {
-            Some(checks)
-        } else {
-            None
+        match self {
+            Self::Answered(checks) => Some(checks),
+            _ => None,
         }
     }
 
     pub fn failure(&self) -> Option<&Failure> {
-        if let Self::Failed(failure) = self {
-            Some(failure)
-        } else {
-            None
+        match self {
+            Self::Failed(failure) => Some(failure),
+            _ => None,
         }
     }
 
@@ -259,15 +246,11 @@ impl Outcome {
             Self::Answered(checks) if checks.is_shutting_down() => ServerState::ShuttingDown,
             Self::Status(401 | 403) => ServerState::Unknown,
             Self::Answered(_) | Self::Status(_) => ServerState::Unready,
-            Self::Failed(failure) if failure.is_about_the_certificate() => {
-                ServerState::BadCertificate
-            }
-            Self::Failed(Failure {
-                layer: Layer::Tls | Layer::Http,
-                fault: FailureKind::TimedOut,
-                ..
-            }) => ServerState::Hung,
-            Self::Failed(_) => ServerState::Unreachable,
+            Self::Failed(failure) => match (failure.layer, failure.fault) {
+                _ if failure.is_about_the_certificate() => ServerState::BadCertificate,
+                (Layer::Tls | Layer::Http, FailureKind::TimedOut) => ServerState::Hung,
+                _ => ServerState::Unreachable,
+            },
         }
     }
 }
@@ -349,14 +332,9 @@ impl ProbeHistory {
         let at = probe.started;
         let state = probe.outcome.state();
         let position = self.samples.partition_point(|sample| sample.at <= at);
-        self.samples.insert(
-            position,
-            RoundTrip {
-                at,
-                millis: probe.millis,
-                state,
-            },
-        );
+        let millis = probe.millis;
+        self.samples
+            .insert(position, RoundTrip { at, millis, state });
         if self.samples.len() > SAMPLES {
             self.samples.pop_front();
         }
@@ -364,11 +342,7 @@ impl ProbeHistory {
             self.last_fault = Some(probe.clone());
         }
         // Probes overlap, so a slow failure can end after a later success.
-        if self
-            .latest
-            .as_ref()
-            .is_some_and(|latest| latest.started > at)
-        {
+        if self.latest.as_ref().is_some_and(|last| last.started > at) {
             return;
         }
         if state == ServerState::Ready {
@@ -392,10 +366,8 @@ impl ProbeHistory {
     /// A server that is told to stop takes itself out of the `kubernetes` Service at once, and may be gone before
     /// any probe sees it shut down. One that is killed stays listed for five seconds or more.
     pub(super) fn note_withdrawal(&mut self, at: Time) {
-        if self
-            .last_ready
-            .is_some_and(|ready| at - ready < Span::seconds(4))
-        {
+        let is_recent = |ready: Time| at - ready < Span::seconds(4);
+        if self.last_ready.is_some_and(is_recent) {
             self.shutdown_since.get_or_insert(at);
         }
     }
@@ -406,22 +378,16 @@ impl ProbeHistory {
     }
 
     pub fn state(&self) -> ServerState {
-        self.latest
-            .as_ref()
-            .map_or(ServerState::Unknown, |probe| probe.outcome.state())
+        let latest = self.latest.as_ref();
+        latest.map_or(ServerState::Unknown, |probe| probe.outcome.state())
     }
 
     /// The latest probe, if it shows a fault that is no blip: the second in a row, or one that needs no second look.
     pub fn confirmed_fault(&self) -> Option<&Probe> {
-        let latest = self.latest.as_ref()?;
-        if !self.state().is_fault() {
-            return None;
-        }
-        let in_a_row = self
-            .samples
-            .iter()
-            .rev()
-            .take_while(|sample| sample.state.is_fault())
+        let latest = self.latest.as_ref().filter(|_| self.state().is_fault())?;
+        let newest_first = self.samples.iter().rev();
+        let in_a_row = newest_first
+            .take_while(|trip| trip.state.is_fault())
             .count();
         let stated_from_the_start = latest.outcome.checks().is_some() && self.last_ready.is_none();
         let is_certain =
@@ -430,10 +396,8 @@ impl ProbeHistory {
     }
 
     pub fn recent(&self, now: Time, window: Span) -> impl Iterator<Item = &RoundTrip> {
-        self.samples
-            .iter()
-            .rev()
-            .take_while(move |sample| now - sample.at <= window)
+        let newest_first = self.samples.iter().rev();
+        newest_first.take_while(move |sample| now - sample.at <= window)
     }
 }
 

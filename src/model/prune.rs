@@ -118,10 +118,7 @@ fn drop_field(json: &mut Value, parent: &str, key: &str) {
 }
 
 fn prune_metadata(metadata: &mut Map<String, Value>) {
-    if let Some(annotations) = metadata
-        .get_mut("annotations")
-        .and_then(Value::as_object_mut)
-    {
+    if let Some(Value::Object(annotations)) = metadata.get_mut("annotations") {
         annotations.retain(|key, _| !text::contains_any(key, UNSAFE_ANNOTATIONS));
     }
     let Some(fields) = metadata.remove("managedFields") else {
@@ -133,31 +130,24 @@ fn prune_metadata(metadata: &mut Map<String, Value>) {
         entry.text("subresource") == "status" || only_status
     };
     let last = |status: bool| {
-        let entry = fields
-            .items("")
-            .iter()
-            .filter(|e| writes_status(e) == status)
-            .max_by_key(|e| e.time("time"))?;
+        let entries = fields.items("").iter();
+        let alike = entries.filter(|entry| writes_status(entry) == status);
+        let entry = alike.max_by_key(|entry| entry.time("time"))?;
         let mut kept = json!({"manager": entry["manager"], "time": entry["time"]});
         if status {
             kept["subresource"] = "status".into();
         }
         Some(kept)
     };
-    metadata.insert(
-        "managedFields".into(),
-        [last(false), last(true)].into_iter().flatten().collect(),
-    );
+    let kept = last(false).into_iter().chain(last(true));
+    metadata.insert("managedFields".into(), kept.collect());
 }
 
 /// Leaves a Secret only its certificate annotations. An archive may hold the public certificate, which fills them in.
 fn keep_certificate_facts(object: &mut Object) {
-    let annotations = object
-        .entries("metadata.annotations")
-        .filter(|(key, _)| secret::is_certificate_annotation(key));
-    let mut kept: Map<_, _> = annotations
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect();
+    let annotations = object.at("metadata.annotations").as_object();
+    let mut kept = annotations.cloned().unwrap_or_default();
+    kept.retain(|key, _| secret::is_certificate_annotation(key));
     if let Some(leaf) = Certificate::from_bundle(object.json["data"]["tls.crt"].text("")).first() {
         kept.entry(secret::NOT_BEFORE)
             .or_insert(json!(leaf.not_before));
@@ -165,11 +155,7 @@ fn keep_certificate_facts(object: &mut Object) {
             .or_insert(json!(leaf.not_after));
         kept.entry(secret::SUBJECT).or_insert(json!(leaf.subject));
     }
-    if let Some(metadata) = object
-        .json
-        .get_mut("metadata")
-        .and_then(Value::as_object_mut)
-    {
+    if let Some(Value::Object(metadata)) = object.json.get_mut("metadata") {
         metadata.insert("annotations".into(), kept.into());
     }
 }
@@ -183,18 +169,15 @@ fn summarise_version(version: &mut Value) {
     if let Some(schema) = fields.remove("schema") {
         let has_status = !schema.at("openAPIV3Schema.properties.status").is_null()
             || schema.flag("openAPIV3Schema.x-kubernetes-preserve-unknown-fields");
-        fields.insert(
-            "schemaSummary".into(),
-            json!({"hash": fingerprint(&schema.to_string()), "hasStatus": has_status}),
-        );
+        let summary = json!({"hash": fingerprint(&schema.to_string()), "hasStatus": has_status});
+        fields.insert("schemaSummary".into(), summary);
     }
 }
 
 /// The control plane's own configuration stays readable. Of any other ConfigMap, only a change can be seen.
 fn config_value(name: &str, value: &str) -> Value {
-    let base = name
-        .trim_end_matches(|c: char| c.is_ascii_digit())
-        .trim_end_matches('-');
+    let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let base = unnumbered.trim_end_matches('-');
     let is_plain = [
         "revision-status",
         "admin-gates",
@@ -241,12 +224,10 @@ fn tell_arguments_apart(pod: &mut Value) {
         let hash = Sha256::digest(value);
         secrets::redacted_with(&format!("{:02x}{:02x}", hash[0], hash[1]))
     };
-    let containers = pod.pointer_mut("/spec/containers");
-    for container in containers
-        .and_then(Value::as_array_mut)
-        .into_iter()
-        .flatten()
-    {
+    let Some(Value::Array(containers)) = pod.pointer_mut("/spec/containers") else {
+        return;
+    };
+    for container in containers {
         for (key, field) in container.as_object_mut().into_iter().flatten() {
             secrets::hide_arguments(arguments(key, field), hide);
         }
@@ -255,14 +236,13 @@ fn tell_arguments_apart(pod: &mut Value) {
 
 /// The arguments that a field holds, if it is a command line. The program's name is none.
 fn arguments<'f>(key: &str, field: &'f mut Value) -> &'f mut [Value] {
+    let is_a_program = |word: &Value| !word.text("").contains([' ', '=']);
     match (key, field) {
-        ("args", Value::Array(words)) => words,
         ("command", Value::Array(words)) => {
-            let names_a_program = words
-                .first()
-                .is_some_and(|word| !word.text("").contains([' ', '=']));
+            let names_a_program = words.first().is_some_and(is_a_program);
             &mut words[usize::from(names_a_program)..]
         }
+        ("args", Value::Array(words)) => words,
         _ => &mut [],
     }
 }
@@ -322,23 +302,14 @@ fn is_environment(key: &str) -> bool {
 }
 
 fn drop_values(environment: &mut Value) {
-    match environment {
-        Value::Array(variables) => {
-            for variable in variables {
-                match variable {
-                    Value::String(assignment) => {
-                        assignment.truncate(assignment.find('=').unwrap_or(assignment.len()))
-                    }
-                    _ => drop_field(variable, "", "value"),
-                }
-            }
+    for variable in environment.as_array_mut().into_iter().flatten() {
+        match variable {
+            Value::String(text) => text.truncate(text.find('=').unwrap_or(text.len())),
+            _ => drop_field(variable, "", "value"),
         }
-        Value::Object(variables) => {
-            for value in variables.values_mut() {
-                *value = secrets::REDACTED.into();
-            }
-        }
-        _ => {}
+    }
+    for (_, value) in environment.as_object_mut().into_iter().flatten() {
+        *value = secrets::REDACTED.into();
     }
 }
 

@@ -42,9 +42,7 @@ impl Scope {
     /// A cluster-scoped object's namespace is empty, and gives the whole cluster.
     pub fn within(kind: Kind, namespace: &str) -> Self {
         let mut scope = Self::all(kind);
-        if !namespace.is_empty() {
-            scope.namespace = Some(namespace.to_owned());
-        }
+        scope.namespace = (!namespace.is_empty()).then(|| namespace.to_owned());
         scope
     }
 
@@ -57,17 +55,13 @@ impl Scope {
     }
 
     pub fn with_field(self, path: &str, value: &str) -> Self {
-        Self {
-            filter: Some(Filter::Field(path.to_owned(), value.to_owned())),
-            ..self
-        }
+        let filter = Some(Filter::Field(path.to_owned(), value.to_owned()));
+        Self { filter, ..self }
     }
 
     pub fn with_label(self, key: &str, value: &str) -> Self {
-        Self {
-            filter: Some(Filter::Label(key.to_owned(), value.to_owned())),
-            ..self
-        }
+        let filter = Some(Filter::Label(key.to_owned(), value.to_owned()));
+        Self { filter, ..self }
     }
 
     /// Whether it is a list of the masters, which is read only until every Node has come.
@@ -76,11 +70,8 @@ impl Scope {
     }
 
     pub fn contains(&self, object: &Object) -> bool {
-        let in_namespace = self
-            .namespace
-            .as_deref()
-            .is_none_or(|namespace| namespace == object.namespace());
-        if self.kind != object.id.kind || !in_namespace {
+        let namespace = self.namespace.as_deref();
+        if self.kind != object.id.kind || namespace.is_some_and(|own| own != object.namespace()) {
             return false;
         }
         match &self.filter {

@@ -72,10 +72,8 @@ impl Shape {
         let Self::Fields(fields) = self else {
             return self;
         };
-        match fields.iter().find(|(name, _)| *name == key) {
-            Some((_, shape)) => *shape,
-            None => Self::Whole,
-        }
+        let own = fields.iter().find(|(name, _)| *name == key);
+        own.map_or(Self::Whole, |(_, shape)| *shape)
     }
 }
 

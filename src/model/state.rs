@@ -79,18 +79,13 @@ pub enum Presence<'a> {
 
 impl ClusterState {
     pub fn keyframe(&self, at: Time) -> Keyframe {
+        let objects = self.tables.values().flat_map(KindTable::iter);
         let unwell = self.tables.values().flat_map(KindTable::unwell);
+        let unwell = unwell.map(|(object, since)| (object.id.clone(), since));
         Keyframe {
             at,
-            objects: self
-                .tables
-                .values()
-                .flat_map(KindTable::iter)
-                .cloned()
-                .collect(),
-            unwell_since: unwell
-                .map(|(object, since)| (object.id.clone(), since))
-                .collect(),
+            objects: objects.cloned().collect(),
+            unwell_since: unwell.collect(),
             other_facts: self.other_facts.clone(),
         }
     }
@@ -179,13 +174,10 @@ impl ClusterState {
 
     /// The parts of the input that are known to be cut off or unreadable.
     pub fn damaged_files(&self) -> impl Iterator<Item = (&str, &Source)> {
-        self.other_facts
-            .sources
-            .iter()
-            .filter_map(|(id, source)| match id {
-                SourceId::File(path) => Some((path.as_str(), source)),
-                _ => None,
-            })
+        self.sources().iter().filter_map(|(id, source)| match id {
+            SourceId::File(path) => Some((path.as_str(), source)),
+            _ => None,
+        })
     }
 
     pub fn all<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = &'a Object> + use<'a> {
@@ -249,41 +241,33 @@ impl ClusterState {
     }
 
     pub fn tally(&self, kind: &Kind) -> Tally {
-        self.tables
-            .get(kind)
-            .map(KindTable::tally)
-            .unwrap_or_default()
+        let table = self.tables.get(kind);
+        table.map(KindTable::tally).unwrap_or_default()
     }
 
     /// The degraded and progressing resources of a kind, each with the time since which it has been seen so.
     pub fn unwell<'a>(&'a self, kind: &Kind) -> impl Iterator<Item = (&'a Object, Time)> + use<'a> {
-        self.tables
-            .get(kind)
-            .into_iter()
-            .flat_map(KindTable::unwell)
+        let table = self.tables.get(kind);
+        table.into_iter().flat_map(KindTable::unwell)
     }
 
     /// The best source that covers all of `scope`.
     pub fn source(&self, scope: &Scope) -> Option<&Source> {
-        let covering = scope
-            .enclosing()
-            .filter_map(|s| self.other_facts.sources.get(&SourceId::Objects(s)));
+        let ids = scope.enclosing().map(SourceId::Objects);
+        let covering = ids.filter_map(|id| self.sources().get(&id));
         covering.min_by_key(|source| (source.state != SyncState::Fresh, !source.has_facts()))
     }
 
     /// The source that last vouched for `object`.
     pub fn source_of(&self, object: &Object) -> Option<&Source> {
-        let of_its_kind = self
-            .other_facts
-            .sources
-            .range(SourceId::Objects(Scope::all(object.id.kind.clone()))..);
-        let scopes = of_its_kind.map_while(|(id, source)| match id {
-            SourceId::Objects(scope) if scope.kind == object.id.kind => Some((scope, source)),
-            _ => None,
-        });
-        let covering =
-            scopes.filter(|(scope, source)| source.has_facts() && scope.contains(object));
-        covering
+        let first = SourceId::Objects(Scope::all(object.id.kind.clone()));
+        self.sources()
+            .range(first..)
+            .map_while(|(id, source)| match id {
+                SourceId::Objects(scope) if scope.kind == object.id.kind => Some((scope, source)),
+                _ => None,
+            })
+            .filter(|(scope, source)| source.has_facts() && scope.contains(object))
             .map(|(_, source)| source)
             .max_by_key(|source| source.as_of.unwrap_or(Time::MAX_UTC))
     }
@@ -313,14 +297,11 @@ impl ClusterState {
             return "endpoint".to_owned();
         };
         let backend = self
-            .other_facts
-            .backends
+            .backends()
             .iter()
             .find(|backend| *backend.address == *address);
-        backend
-            .and_then(|backend| backend.node.as_deref())
-            .unwrap_or(address)
-            .to_owned()
+        let node = backend.and_then(|backend| backend.node.as_deref());
+        node.unwrap_or(address).to_owned()
     }
 }
 
@@ -333,11 +314,8 @@ impl From<Keyframe> for ClusterState {
         };
         for object in keyframe.objects {
             let since = unwell_since.get(&object.id).copied().unwrap_or(keyframe.at);
-            state
-                .tables
-                .entry(object.id.kind.clone())
-                .or_default()
-                .insert(object, since);
+            let table = state.tables.entry(object.id.kind.clone()).or_default();
+            table.insert(object, since);
         }
         state
     }

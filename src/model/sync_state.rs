@@ -6,42 +6,37 @@ use serde::{Deserialize, Serialize};
 
 use super::{Scope, Time, log::LogId, probe::Failure};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum SourceId {
+    #[strum(transparent)]
     Objects(Scope),
+    #[strum(transparent)]
     Log(LogId),
+    #[strum(to_string = "/metrics")]
     Metrics,
+    #[strum(to_string = "alerts")]
     Alerts,
     /// The query for the vitals.
     Prometheus,
     /// One file of an archive.
+    #[strum(to_string = "file {0}")]
     File(String),
     /// A machine's own evidence, by the name that it was asked for under.
+    #[strum(to_string = "machine {0}")]
     Machine(String),
 }
 
-impl fmt::Display for SourceId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Objects(scope) => scope.fmt(f),
-            Self::Log(log) => log.fmt(f),
-            Self::Metrics => f.write_str("/metrics"),
-            Self::Alerts => f.write_str("alerts"),
-            Self::Prometheus => f.write_str("Prometheus"),
-            Self::File(path) => write!(f, "file {path}"),
-            Self::Machine(name) => write!(f, "machine {name}"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum SyncState {
     /// The first answer has not come yet.
     #[serde(rename = "unsynced")]
+    #[strum(to_string = "unsynced")]
     Loading,
     /// Every try so far has failed.
+    #[strum(to_string = "unsynced")]
     Failed,
     Fresh,
     Stale,
@@ -52,14 +47,7 @@ pub enum SyncState {
 
 impl SyncState {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Loading | Self::Failed => "unsynced",
-            Self::Fresh => "fresh",
-            Self::Stale => "stale",
-            Self::Forbidden => "forbidden",
-            Self::NotServed => "not-served",
-            Self::NotCaptured => "not-captured",
-        }
+        self.into()
     }
 }
 

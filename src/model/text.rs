@@ -44,25 +44,15 @@ pub fn cap(text: &mut String, bytes: usize) {
 
 /// `text` on one line of at most `width` characters. The middle goes, since Go errors end with their cause.
 pub fn brief(text: &str, width: usize) -> String {
-    let line: Vec<char> = text
-        .trim()
-        .chars()
-        .map(|c| if c == '\n' { ' ' } else { c })
-        .collect();
+    let line: Vec<char> = text.trim().replace('\n', " ").chars().collect();
     if line.len() <= width {
         return line.into_iter().collect();
     }
     let head = &line[..width / 2];
     let tail = &line[line.len() - width.saturating_sub(width / 2 + 1)..];
     // A word that the cut runs through goes too, unless that would take more than half of its side.
-    let last_space = head
-        .iter()
-        .rposition(|&c| c == ' ')
-        .filter(|&at| at >= head.len() / 2);
-    let first_space = tail
-        .iter()
-        .position(|&c| c == ' ')
-        .filter(|&at| at <= tail.len() / 2);
+    let last_space = (head.len() / 2..head.len()).rfind(|&at| head[at] == ' ');
+    let first_space = tail.iter().take(tail.len() / 2 + 1).position(|&c| c == ' ');
     let head = last_space.map_or(head, |at| &head[..=at]);
     let tail = first_space.map_or(tail, |at| &tail[at..]);
     head.iter().chain(&['…']).chain(tail).collect()
@@ -75,38 +65,36 @@ pub fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
 
 /// The inside of a string whose opening quote stood just before `text`.
 pub fn up_to_the_closing_quote(text: &str) -> &str {
-    let closing = text
-        .match_indices('"')
-        .find(|(at, _)| !text[..*at].ends_with('\\'));
+    let mut quotes = text.match_indices('"');
+    let closing = quotes.find(|(at, _)| !text[..*at].ends_with('\\'));
     closing.map_or(text, |(at, _)| &text[..at])
 }
 
 /// Whether `name` stands in `text` as a whole name: `master-1` is not in `master-10`, but is in `etcd-master-1`.
 pub fn mentions(text: &str, name: &str) -> bool {
-    !name.is_empty()
-        && text.match_indices(name).any(|(at, _)| {
-            let (before, after) = (
-                text[..at].chars().next_back(),
-                text[at + name.len()..].chars().next(),
-            );
-            !before.is_some_and(char::is_alphanumeric)
-                && !after.is_some_and(|c| c.is_alphanumeric() || c == '-')
-        })
+    let stands_alone = |(at, _): (usize, &str)| {
+        let goes_on =
+            text[at + name.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '-');
+        !goes_on && !text[..at].ends_with(char::is_alphanumeric)
+    };
+    !name.is_empty() && text.match_indices(name).any(stands_alone)
 }
 
 /// The candidate that `typed` is most likely a slip for, if any is close enough.
 pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let distance = |candidate: &str| strsim::damerau_levenshtein(typed, candidate);
-    candidates
-        .filter(|candidate| {
-            distance(candidate) <= 3
-                || candidate.split('.').next() == Some(typed) && candidate.matches('.').count() > 1
-        })
-        .min_by_key(|candidate| distance(candidate))
+    let distance = |candidate: &&str| strsim::damerau_levenshtein(typed, candidate);
+    let is_its_start =
+        |name: &str| name.split('.').next() == Some(typed) && name.matches('.').count() > 1;
+    let close = candidates.filter(|name| distance(name) <= 3 || is_its_start(name));
+    close.min_by_key(distance)
 }
 
 pub fn contains_any(text: &str, needles: &[&str]) -> bool {
     needles.iter().any(|needle| text.contains(needle))
+}
+
+pub fn ends_with_any(text: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| text.ends_with(ending))
 }
 
 /// A duration as kubectl rounds it: `45s`, `14m`, `2h5m`, `9d`.
@@ -126,6 +114,10 @@ pub fn timestamp(time: Time) -> String {
     time.format("%Y-%m-%d %H:%M:%SZ").to_string()
 }
 
+pub fn time_of_day(time: Time) -> String {
+    time.format("%H:%M:%SZ").to_string()
+}
+
 /// `1 node`, `3 nodes`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -140,16 +132,11 @@ pub fn the(noun: &str, names: &[&str], most: usize) -> String {
 /// The first few of a list: `a, b, +3`.
 pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
     let mut names = names.into_iter();
-    let mut shown: Vec<_> = names
-        .by_ref()
-        .take(most)
-        .map(|name| name.as_ref().to_owned())
-        .collect();
-    shown.extend(
-        Some(names.count())
-            .filter(|&rest| rest > 0)
-            .map(|rest| format!("+{rest}")),
-    );
+    let first = names.by_ref().take(most);
+    let mut shown = Vec::from_iter(first.map(|name| name.as_ref().to_owned()));
+    if let rest @ 1.. = names.count() {
+        shown.push(format!("+{rest}"));
+    }
     shown.join(", ")
 }
 

@@ -29,14 +29,19 @@ pub enum Trend {
 const NOTE: &str = "note";
 
 impl Transition {
-    pub fn note(text: String, at: Time) -> Self {
+    /// One that is about no object.
+    pub(super) fn new(at: Time, subject: &str, trend: Trend, text: String) -> Self {
         Self {
             at,
-            subject: NOTE.to_owned(),
+            subject: subject.to_owned(),
             object: None,
             text,
-            trend: Trend::Neutral,
+            trend,
         }
+    }
+
+    pub fn note(text: String, at: Time) -> Self {
+        Self::new(at, NOTE, Trend::Neutral, text)
     }
 
     pub fn is_a_note(&self) -> bool {

@@ -52,10 +52,9 @@ impl Complaint {
             };
             for target in parse::targets(&line, &phrases, mode) {
                 // Admission words a missing ServiceAccount as a refusal.
-                let mode = if matches!(target, Target::Object { .. }) {
-                    Mode::NotFound
-                } else {
-                    mode
+                let mode = match target {
+                    Target::Object { .. } => Mode::NotFound,
+                    _ => mode,
                 };
                 let complaint = Self { target, mode };
                 if !complaints.contains(&complaint) {
@@ -82,22 +81,18 @@ pub struct Refusal {
 impl Refusal {
     pub fn parse(line: &str) -> Option<Self> {
         let line = line.replace("\\\"", "\"");
-        let resource = text::between(&line, " resource \"", "\"")?;
-        let (resource, subresource) = match resource.split_once('/') {
-            Some((resource, subresource)) => (resource, Some(subresource.to_owned())),
-            None => (resource, None),
+        let quoted = |lead| text::between(&line, lead, "\"");
+        let mut path = quoted(" resource \"")?.splitn(2, '/').map(str::to_owned);
+        let resource = match quoted(" in API group \"") {
+            None | Some("") => path.next()?,
+            Some(group) => format!("{}.{group}", path.next()?),
         };
-        let group =
-            text::between(&line, " in API group \"", "\"").filter(|group| !group.is_empty());
         Some(Self {
-            subresource,
-            namespace: text::between(&line, " in the namespace \"", "\"").map(str::to_owned),
-            user: text::between(&line, "User \"", "\"")?.to_owned(),
+            user: quoted("User \"")?.to_owned(),
             verb: text::between(&line, "\" cannot ", " ")?.to_owned(),
-            resource: match group {
-                Some(group) => format!("{resource}.{group}"),
-                None => resource.to_owned(),
-            },
+            resource,
+            subresource: path.next(),
+            namespace: quoted(" in the namespace \"").map(str::to_owned),
         })
     }
 }

@@ -35,11 +35,8 @@ pub(super) fn targets(line: &str, phrases: &Phrases, mode: Mode) -> Vec<Target> 
     let mut targets = named(line, phrases, mode);
     // The host in the URL is not to blame for what failed on the way to it.
     let tunnel = phrases.name(&Target::Tunnel).then_some(Target::Tunnel);
-    targets.extend(
-        tunnel
-            .or_else(|| intermediary(line, mode))
-            .or_else(|| peer(line, mode)),
-    );
+    let on_the_way = tunnel.or_else(|| intermediary(line, mode));
+    targets.extend(on_the_way.or_else(|| peer(line, mode)));
     if is_about_the_api(line, phrases, mode, &targets) {
         targets.push(Target::Api);
     }
@@ -51,48 +48,33 @@ pub(super) fn targets(line: &str, phrases: &Phrases, mode: Mode) -> Vec<Target> 
 
 fn rejected_client(line: &str, mode: Mode) -> Option<Target> {
     if line.contains("x509") {
-        Some(Target::ClientCertificate)
-    } else if line.contains("bearer token") || mode == Mode::BadSignature {
-        Some(Target::ClientToken)
-    } else {
-        None
+        return Some(Target::ClientCertificate);
     }
+    (line.contains("bearer token") || mode == Mode::BadSignature).then_some(Target::ClientToken)
 }
 
 fn obstacle(line: &str) -> Option<Obstacle> {
-    const REASONS: [(Obstacle, &[&str]); 5] = [
-        (
-            Obstacle::Uninitialized,
-            &["cloudprovider.kubernetes.io/uninitialized"],
-        ),
-        (
-            Obstacle::NodesAway,
-            &["were unschedulable", "{node.kubernetes.io/"],
-        ),
-        (
-            Obstacle::Volume,
-            &[
-                "PersistentVolumeClaim",
-                "persistentvolumeclaim",
-                "volume node affinity",
-                "PersistentVolume's node affinity",
-            ],
-        ),
-        (
-            Obstacle::NoRoom,
-            &["Insufficient ", "Too many pods", "free ports"],
-        ),
-        // From 1.35 the scheduler does not say which taint.
-        (Obstacle::Taint, &["untolerated taint(s)"]),
-    ];
     if line.contains("no nodes available to schedule") {
         return Some(Obstacle::NoNodes);
     }
     let (_, reasons) = line.split_once(" nodes are available: ")?;
-    let known = REASONS
-        .iter()
-        .find(|(_, words)| text::contains_any(reasons, words));
-    Some(known.map_or(Obstacle::Placement, |(obstacle, _)| *obstacle))
+    let has = |words: &[&str]| text::contains_any(reasons, words);
+    Some(if has(&["cloudprovider.kubernetes.io/uninitialized"]) {
+        Obstacle::Uninitialized
+    } else if has(&["were unschedulable", "{node.kubernetes.io/"]) {
+        Obstacle::NodesAway
+    } else if has(&["PersistentVolumeClaim", "persistentvolumeclaim"])
+        || has(&["volume node affinity", "PersistentVolume's node affinity"])
+    {
+        Obstacle::Volume
+    } else if has(&["Insufficient ", "Too many pods", "free ports"]) {
+        Obstacle::NoRoom
+    } else if has(&["untolerated taint(s)"]) {
+        // From 1.35 the scheduler does not say which taint.
+        Obstacle::Taint
+    } else {
+        Obstacle::Placement
+    })
 }
 
 /// The things that Kubernetes names in its own words around an error.
@@ -125,34 +107,23 @@ fn named(line: &str, phrases: &Phrases, mode: Mode) -> Vec<Target> {
 
 fn policy(line: &str) -> Option<Policy> {
     let name_after = |start, end| text::between(line, start, end).map(str::to_owned);
-    if let Some(level) = name_after("violates PodSecurity \"", "\"") {
-        return Some(Policy::PodSecurity(level));
-    }
-    if let Some(name) = name_after("ValidatingAdmissionPolicy '", "'") {
-        return Some(Policy::Validating(name));
-    }
-    if let Some(name) = name_after("no PriorityClass with name ", " ") {
-        return Some(Policy::PriorityClass(name));
-    }
-    if let Some(name) =
-        name_after("exceeded quota: ", ",").or_else(|| name_after("failed quota: ", ":"))
-    {
-        return Some(Policy::Quota(Some(name)));
-    }
-    let unnamed = [
-        ("insufficient quota", Policy::Quota(None)),
-        (
+    let has = |words: &str, policy| line.contains(words).then_some(policy);
+    let quota = name_after("exceeded quota: ", ",").or(name_after("failed quota: ", ":"));
+    let policies = [
+        name_after("violates PodSecurity \"", "\"").map(Policy::PodSecurity),
+        name_after("ValidatingAdmissionPolicy '", "'").map(Policy::Validating),
+        name_after("no PriorityClass with name ", " ").map(Policy::PriorityClass),
+        quota.map(|name| Policy::Quota(Some(name))),
+        has("insufficient quota", Policy::Quota(None)),
+        has(
             "security context constraint",
             Policy::SecurityContextConstraints,
         ),
-        ("PodSecurityPolicy", Policy::Psp),
-        (" usage per ", Policy::LimitRange),
-        ("node label selector conflicts", Policy::NodeSelector),
+        has("PodSecurityPolicy", Policy::Psp),
+        has(" usage per ", Policy::LimitRange),
+        has("node label selector conflicts", Policy::NodeSelector),
     ];
-    unnamed
-        .into_iter()
-        .find(|(words, _)| line.contains(words))
-        .map(|(_, policy)| policy)
+    policies.into_iter().flatten().next()
 }
 
 fn missing_object(line: &str) -> Option<Target> {
@@ -173,9 +144,8 @@ fn missing_object(line: &str) -> Option<Target> {
 /// A proxy or a DNS server that failed before the real target was reached.
 fn intermediary(line: &str, mode: Mode) -> Option<Target> {
     if let Some((_, to_the_proxy)) = line.split_once("proxyconnect ") {
-        return Some(Target::Proxy(
-            dialled(to_the_proxy).or_else(|| looked_up(to_the_proxy)),
-        ));
+        let proxy = dialled(to_the_proxy).or_else(|| looked_up(to_the_proxy));
+        return Some(Target::Proxy(proxy));
     }
     // Go gives a proxy's refusal of CONNECT as its bare status text. The target's own answer never reads so.
     let bare_status = regex!(
@@ -196,10 +166,8 @@ fn intermediary(line: &str, mode: Mode) -> Option<Target> {
     if !mode.is_no_answer() && !line.contains("server misbehaving") {
         return None;
     }
-    let server = lookup.get(1).or(lookup.get(2));
-    Some(Target::Resolver(
-        server.and_then(|server| HostPort::parse(server.as_str())),
-    ))
+    let server = lookup.get(1).or(lookup.get(2)).map(|found| found.as_str());
+    Some(Target::Resolver(server.and_then(HostPort::parse)))
 }
 
 /// The address or socket that was called.
@@ -226,9 +194,8 @@ fn url(line: &str) -> Option<HostPort> {
     );
     let found = request.captures_iter(line).last()?;
     let mut address = HostPort::parse(found[2].trim_end_matches(':'))?;
-    address
-        .port
-        .get_or_insert(if &found[1] == "https" { 443 } else { 80 });
+    let default_port = if &found[1] == "https" { 443 } else { 80 };
+    address.port.get_or_insert(default_port);
     address.has_api_path = found.get(3).is_some();
     Some(address)
 }

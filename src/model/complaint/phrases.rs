@@ -1,6 +1,6 @@
 //! The one table of what upstream's words mean: `assets/catalogue/phrases.toml`.
 
-use std::{ops::Range, sync::LazyLock};
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::Deserialize;
@@ -55,9 +55,9 @@ fn has_capitals(phrase: &str) -> bool {
     phrase.bytes().any(|byte| byte.is_ascii_uppercase())
 }
 
-/// The known phrases of one line, each with its place.
+/// The known phrases of one line, each with where it starts.
 #[derive(Clone, Debug, Default)]
-pub struct Phrases(Vec<(&'static Row, Range<usize>)>);
+pub struct Phrases(Vec<(&'static Row, usize)>);
 
 impl Phrases {
     pub fn of(line: &str) -> Self {
@@ -73,7 +73,7 @@ impl Phrases {
                 && !is_other_case
                 && !row.unless.iter().any(|word| has_phrase(line, word))
             {
-                found.push((row, hit.range()));
+                found.push((row, hit.start()));
             }
         }
         Self(found)
@@ -92,9 +92,8 @@ impl Phrases {
     }
 
     pub(super) fn name(&self, target: &Target) -> bool {
-        self.0
-            .iter()
-            .any(|(row, _)| row.target.as_ref() == Some(target))
+        let mut named = self.0.iter().flat_map(|(row, _)| &row.target);
+        named.any(|named| named == target)
     }
 
     /// Whether the words can mean only one thing.
@@ -102,13 +101,13 @@ impl Phrases {
         self.0.iter().any(|(row, _)| row.conclusive)
     }
 
-    /// Where the words stand that tell best what went wrong: conclusive ones, or else those that give the mode.
-    pub fn cause(&self) -> Option<Range<usize>> {
+    /// Where the words start that tell best what went wrong: conclusive ones, or else those that give the mode.
+    pub fn cause(&self) -> Option<usize> {
         let telling = self.0.iter().filter(|(row, _)| {
             row.conclusive || row.mode.is_some_and(|mode| mode < Mode::Unavailable)
         });
         let (_, place) = telling.min_by_key(|(row, _)| (!row.conclusive, row.mode))?;
-        Some(place.clone())
+        Some(*place)
     }
 }
 

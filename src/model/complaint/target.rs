@@ -4,6 +4,8 @@ use std::{fmt, net::IpAddr};
 
 use serde::Deserialize;
 
+use crate::model::{Address, address::address_of};
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Target {
@@ -126,16 +128,11 @@ impl HostPort {
     /// Reads `host`, `host:port` or `[ipv6]:port`.
     pub fn parse(authority: &str) -> Option<Self> {
         let authority: http::uri::Authority = authority.parse().ok()?;
-        let host = authority
-            .host()
-            .trim_matches(['[', ']'])
-            .trim_end_matches('.');
-        if host.is_empty() {
-            return None;
-        }
-        Some(Self {
-            host: host.to_owned(),
-            port: authority.port_u16(),
+        let (host, port) = address_of(authority.as_str());
+        let host = host.trim_end_matches('.').to_owned();
+        (!host.is_empty()).then_some(Self {
+            host,
+            port,
             dialled: None,
             has_api_path: false,
         })
@@ -149,8 +146,7 @@ impl HostPort {
 impl fmt::Display for HostPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.port {
-            Some(port) if self.host.contains(':') => write!(f, "[{}]:{port}", self.host),
-            Some(port) => write!(f, "{}:{port}", self.host),
+            Some(port) => f.write_str(&Address::new(&self.host, port)),
             None => f.write_str(&self.host),
         }
     }

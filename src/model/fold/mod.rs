@@ -13,7 +13,7 @@ use super::{
     machine::Machine,
     probe::{Backend, Probe, ProbeTarget},
     sync_state::{Source, SourceId, SourceProblem, SyncState},
-    transition::Transition,
+    transition::{Transition, Trend},
     view::{KUBERNETES, Node},
     vitals,
 };
@@ -47,9 +47,10 @@ impl ClusterState {
             Observation::Backends(backends) => self.set_backends(backends),
             Observation::KnownAddresses(addresses) => other_facts.known_addresses = addresses,
             Observation::FailedOver(address) => {
-                let change = changes::failed_over(address.as_deref(), at);
+                let server = address.as_deref().unwrap_or("the endpoint");
+                let text = format!("now reading through {server}");
                 other_facts.failed_over_to = address;
-                self.note([change]);
+                self.note([Transition::new(at, "kubevitals", Trend::Neutral, text)]);
             }
             Observation::Credentials(problem) => other_facts.credentials_problem = problem,
             Observation::ServerVersion(version) => other_facts.server_version = Some(version),
@@ -59,12 +60,8 @@ impl ClusterState {
                 self.mark_read(SourceId::Log(id), Some(at), at);
             }
             Observation::Metrics(sample) => {
-                let history = Arc::make_mut(
-                    other_facts
-                        .metrics
-                        .entry(sample.backend.clone())
-                        .or_default(),
-                );
+                let history = other_facts.metrics.entry(sample.backend.clone());
+                let history = Arc::make_mut(history.or_default());
                 let readings = vitals::of_api_server(&sample, at, history.before(&sample, at));
                 other_facts.vitals.record(readings, at);
                 history.record(*sample, at);
@@ -125,18 +122,12 @@ impl ClusterState {
 
     /// Forgets the probes of servers that are no longer among them.
     fn set_backends(&mut self, backends: Vec<Backend>) {
-        let is_probed = |target: &ProbeTarget| match target {
-            ProbeTarget::Endpoint => true,
-            ProbeTarget::Backend(address) => {
-                backends.iter().any(|backend| backend.address == *address)
-            }
-        };
-        let probes = std::mem::take(&mut self.other_facts.probes);
-        self.other_facts.probes = probes
-            .into_iter()
-            .filter(|(target, _)| is_probed(target))
-            .collect();
-        self.other_facts.backends = backends;
+        let facts = &mut self.other_facts;
+        let is_probed = |address: &str| backends.iter().any(|backend| *backend.address == *address);
+        let probes = std::mem::take(&mut facts.probes).into_iter();
+        let kept = probes.filter(|(target, _)| target.address().is_none_or(is_probed));
+        facts.probes = kept.collect();
+        facts.backends = backends;
     }
 
     fn replace(&mut self, scope: Scope, objects: Vec<Arc<Object>>, as_of: Option<Time>, at: Time) {
@@ -163,11 +154,8 @@ impl ClusterState {
     }
 
     fn remove_where(&mut self, scope: &Scope, is_gone: impl Fn(&Self, &Object) -> bool) {
-        let gone: Vec<_> = self
-            .in_scope(scope)
-            .filter(|o| is_gone(self, o))
-            .map(|object| object.id.clone())
-            .collect();
+        let gone = self.in_scope(scope).filter(|object| is_gone(self, object));
+        let gone: Vec<_> = gone.map(|object| object.id.clone()).collect();
         if let Some(table) = self.tables.get_mut(&scope.kind) {
             for id in gone {
                 table.remove(&id.namespace, &id.name);
@@ -176,23 +164,16 @@ impl ClusterState {
     }
 
     fn insert(&mut self, object: Arc<Object>, at: Time) {
-        let old = self
-            .tables
-            .entry(object.id.kind.clone())
-            .or_default()
-            .insert(object.clone(), at);
-        if let Some(old) = old {
+        let table = self.tables.entry(object.id.kind.clone()).or_default();
+        if let Some(old) = table.insert(object.clone(), at) {
             self.note(changes::changed(&old, &object, at));
         }
     }
 
     /// Trims in batches, so that a storm of events does not sort them all for each one.
     fn cap_events(&mut self) {
-        if self
-            .tables
-            .get(&Kind::Event)
-            .is_none_or(|table| table.len() <= MAX_EVENTS)
-        {
+        let events = self.tables.get(&Kind::Event);
+        if events.is_none_or(|table| table.len() <= MAX_EVENTS) {
             return;
         }
         let table = self.tables.entry(Kind::Event).or_default();
@@ -205,15 +186,13 @@ impl ClusterState {
     }
 
     fn mark_read(&mut self, id: SourceId, as_of: Option<Time>, at: Time) {
-        self.other_facts.sources.insert(
-            id,
-            Source {
-                state: SyncState::Fresh,
-                since: at,
-                as_of,
-                problem: None,
-            },
-        );
+        let source = Source {
+            state: SyncState::Fresh,
+            since: at,
+            as_of,
+            problem: None,
+        };
+        self.other_facts.sources.insert(id, source);
     }
 
     fn mark(&mut self, id: SourceId, state: SyncState, problem: Option<SourceProblem>, at: Time) {
@@ -224,26 +203,18 @@ impl ClusterState {
             SyncState::Loading | SyncState::Failed if had_facts => SyncState::Stale,
             other => other,
         };
-        let since = match old {
-            Some(old) if old.state == state => old.since,
-            _ => at,
-        };
-        let as_of = match state {
-            SyncState::Stale => Some(old.and_then(|old| old.as_of).unwrap_or(at)),
-            _ => None,
+        let unchanged = old.filter(|old| old.state == state);
+        let last_fresh = old.and_then(|old| old.as_of).unwrap_or(at);
+        let source = Source {
+            state,
+            since: unchanged.map_or(at, |old| old.since),
+            as_of: (state == SyncState::Stale).then_some(last_fresh),
+            problem,
         };
         if had_facts && matches!(state, SyncState::NotServed | SyncState::Forbidden) {
             self.forget(&id);
         }
-        self.other_facts.sources.insert(
-            id,
-            Source {
-                state,
-                since,
-                as_of,
-                problem,
-            },
-        );
+        self.other_facts.sources.insert(id, source);
     }
 
     fn forget(&mut self, id: &SourceId) {
@@ -255,11 +226,7 @@ impl ClusterState {
             SourceId::Log(log) => {
                 self.other_facts.logs.remove(log);
             }
-            SourceId::Metrics
-            | SourceId::Alerts
-            | SourceId::Prometheus
-            | SourceId::File(_)
-            | SourceId::Machine(_) => {}
+            _ => {}
         }
     }
 
@@ -270,22 +237,17 @@ impl ClusterState {
         for gap in &machine.gaps {
             self.notice(format!("Not collected on {}: {gap}", machine.name));
         }
-        self.other_facts
-            .machines
-            .insert(machine.name.clone(), machine);
+        let name = machine.name.clone();
+        self.other_facts.machines.insert(name, machine);
     }
 
     fn record_probe(&mut self, probe: Probe, at: Time) {
         let subject = self.target_name(&probe.target);
-        let history = Arc::make_mut(
-            self.other_facts
-                .probes
-                .entry(probe.target.clone())
-                .or_default(),
-        );
+        let history = self.other_facts.probes.entry(probe.target.clone());
+        let history = Arc::make_mut(history.or_default());
         let before = history.state();
         history.record(probe);
-        let change = changes::probed(subject, before, history, at);
+        let change = changes::probed(&subject, before, history, at);
         self.note(change);
     }
 
@@ -298,18 +260,11 @@ impl ClusterState {
 
     /// An object that is created and deleted without pause would push all else out of the timeline.
     fn note_latest(&mut self, new: Transition) {
-        let mut lately = self
-            .other_facts
-            .transitions
-            .iter()
-            .rev()
-            .take_while(|old| new.at - old.at < Span::minutes(1));
-        if let Some(from_the_end) =
-            lately.position(|old| old.trend == new.trend && old.object == new.object)
-        {
-            self.other_facts
-                .transitions
-                .remove(self.other_facts.transitions.len() - 1 - from_the_end);
+        let known = &mut self.other_facts.transitions;
+        let is_recent = |old: &&Transition| new.at - old.at < Span::minutes(1);
+        let is_alike = |old: &Transition| old.trend == new.trend && old.object == new.object;
+        if let Some(from_the_end) = known.iter().rev().take_while(is_recent).position(is_alike) {
+            known.remove(known.len() - 1 - from_the_end);
         }
         self.note([new]);
     }

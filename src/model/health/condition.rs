@@ -1,7 +1,7 @@
 //! What one condition says, judged by its type, status, reason and message.
 
 use super::{Health, words};
-use crate::model::{Json, condition::Condition};
+use crate::model::{Json, condition::Condition, text::ends_with_any};
 
 /// When one of these is false, something was tried and refused. Other good conditions also start out false.
 const VERDICTS: &[&str] = &["Accepted", "Admitted", "Valid", "Synced", "Succeeded"];
@@ -42,19 +42,16 @@ pub fn denies_degradation(condition: Condition<'_>) -> bool {
 }
 
 pub fn states_a_pause(condition: Condition<'_>) -> bool {
+    let (name, reason) = (condition.name(), condition.reason());
     if condition.is_true() {
         // `ProvisionStopped` and its like say that the controller gave up.
-        condition.name() == "Stopped"
-            || ends_with_any(
-                condition.name(),
-                &["Paused", "Suspended", "Hibernated", "Hibernating"],
-            )
-    } else {
-        // A condition that is about pausing keeps its reason when it turns false.
-        ends_with_any(condition.reason(), &["Paused", "Suspended"])
-            && !condition.reason().contains("Not")
-            && words::tone(condition.name()) != Some(Health::Suspended)
+        let endings = ["Paused", "Suspended", "Hibernated", "Hibernating"];
+        return name == "Stopped" || ends_with_any(name, &endings);
     }
+    // A condition that is about pausing keeps its reason when it turns false.
+    ends_with_any(reason, &["Paused", "Suspended"])
+        && !reason.contains("Not")
+        && words::tone(name) != Some(Health::Suspended)
 }
 
 /// A bad condition that holds, such as `Stalled=True`.
@@ -94,47 +91,32 @@ pub fn reports_a_failure(condition: Condition<'_>) -> bool {
 
 /// Such as `Reconciling=True`.
 pub fn states_work(condition: Condition<'_>) -> bool {
-    let last_word = words::split(condition.name()).pop().unwrap_or_default();
+    let (name, reason) = (condition.name(), condition.reason());
     // Deployments and their imitators stay `Progressing=True`: `ReplicaSetUpdated` during a rollout, and
     // `NewReplicaSetAvailable` after it.
-    let reason = condition.reason();
     let is_done = reason.contains("Available")
         || (words::tone(reason) == Some(Health::Healthy) && !reason.ends_with("Updated"));
-    let is_work = words::is_activity(&last_word)
-        || WORK_BEGINNINGS
-            .iter()
-            .any(|verb| condition.name().starts_with(verb));
+    let is_work = words::is_activity(&words::last(name))
+        || WORK_BEGINNINGS.iter().any(|verb| name.starts_with(verb));
     holds(condition) && is_work && !is_done
 }
 
 /// Whether a good condition that does not hold is a failure, or only not reached yet.
 pub fn health_of_unmet(condition: Condition<'_>) -> Health {
-    if !condition.is_false() {
+    let (reason, message) = (condition.reason(), condition.message());
+    let is_on_its_way = if condition.is_false() {
+        let stated = words::tone(reason).filter(|_| !words::is_bare_negation(reason));
+        let is_unexplained = reason.is_empty() && message.is_empty();
+        is_only_informative(condition)
+            || stated.or_else(|| words::tone(message)) == Some(Health::Progressing)
+            || (is_unexplained && !VERDICTS.contains(&condition.name()))
+    } else {
         // As for a Node, Unknown is also what is written once an agent has stopped reporting.
-        let has_stopped = words::split(condition.message())
-            .iter()
-            .any(|word| word == "stopped");
-        return if has_stopped {
-            Health::Degraded
-        } else {
-            Health::Progressing
-        };
-    }
-    let why = match words::tone(condition.reason()) {
-        Some(tone) if !words::is_bare_negation(condition.reason()) => Some(tone),
-        _ => words::tone(condition.message()),
+        words::split(message).iter().all(|word| word != "stopped")
     };
-    let is_unexplained = condition.reason().is_empty() && condition.message().is_empty();
-    let is_on_its_way = is_only_informative(condition)
-        || why == Some(Health::Progressing)
-        || (is_unexplained && !VERDICTS.contains(&condition.name()));
     if is_on_its_way {
         Health::Progressing
     } else {
         Health::Degraded
     }
-}
-
-fn ends_with_any(name: &str, endings: &[&str]) -> bool {
-    endings.iter().any(|ending| name.ends_with(ending))
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     Assessment, Health,
-    condition::{self, health_of_unmet, holds, is_good},
+    condition::{self, health_of_unmet, holds, is_good, reports_a_failure},
     status::{self, StatusSigns},
     words,
 };
@@ -63,7 +63,7 @@ pub fn assess(kind: &Kind, json: &Value) -> Assessment {
         status,
     };
     let answer = resource
-        .paused()
+        .stated(Health::Suspended, condition::states_a_pause)
         .or_else(|| resource.unobserved(json))
         .or_else(|| resource.stated_failure())
         .or_else(|| resource.failed_step())
@@ -75,14 +75,11 @@ pub fn assess(kind: &Kind, json: &Value) -> Assessment {
         .or_else(|| resource.unmet_step())
         .or_else(|| resource.complaint())
         .or_else(|| resource.implied_health());
-    match answer {
-        Some(assessment) => assessment,
-        None if json.at("status").is_null() => Assessment::new(Health::Unknown, "no status"),
-        None => Assessment::new(
-            Health::Unknown,
-            "nothing in its status says whether it works",
-        ),
-    }
+    let lack = match json.at("status") {
+        Value::Null => "no status",
+        _ => "nothing in its status says whether it works",
+    };
+    answer.unwrap_or_else(|| Assessment::new(Health::Unknown, lack))
 }
 
 /// Whether the controller has yet to see the latest spec.
@@ -90,18 +87,14 @@ pub fn lag(json: &Value) -> Option<Assessment> {
     let generation = json.int("metadata.generation")?;
     let conditions = json.items("status.conditions").iter();
     let in_conditions = conditions.filter_map(|condition| condition.int("observedGeneration"));
-    let observed = json
-        .int("status.observedGeneration")
-        .or_else(|| in_conditions.max())?;
+    let stated = json.int("status.observedGeneration");
+    let observed = stated.or_else(|| in_conditions.max())?;
     if observed >= generation {
         return None;
     }
-    let last_edit = json
-        .items("metadata.managedFields")
-        .iter()
-        .filter(|entry| entry.text("subresource").is_empty())
-        .filter_map(|entry| entry.time("time"))
-        .max();
+    let writes = json.items("metadata.managedFields").iter();
+    let edits = writes.filter(|entry| entry.text("subresource").is_empty());
+    let last_edit = edits.filter_map(|entry| entry.time("time")).max();
     let reason =
         format!("generation {generation} is not yet observed (the status is of {observed})");
     Some(Assessment::new(Health::Progressing, reason).since(last_edit))
@@ -120,24 +113,17 @@ struct Resource<'a> {
 }
 
 impl<'a> Resource<'a> {
-    fn paused(&self) -> Option<Assessment> {
-        self.condition(Health::Suspended, condition::states_a_pause)
-            .or_else(|| self.phase(Health::Suspended))
-    }
-
     /// Many controllers raise `status.observedGeneration` only on success, so a failure of the latest spec stands.
     fn unobserved(&self, json: &Value) -> Option<Assessment> {
         let generation = json.int("metadata.generation");
         let has_failed = self.conditions().any(|found| {
-            found.0.int("observedGeneration") == generation && condition::reports_a_failure(found)
+            found.0.int("observedGeneration") == generation && reports_a_failure(found)
         });
         if has_failed { None } else { lag(json) }
     }
 
     fn stated_failure(&self) -> Option<Assessment> {
-        let failure = self
-            .condition(Health::Degraded, condition::states_a_failure)
-            .or_else(|| self.phase(Health::Degraded));
+        let failure = self.stated(Health::Degraded, condition::states_a_failure);
         if failure.is_some() || self.is_ready() {
             return failure;
         }
@@ -146,12 +132,7 @@ impl<'a> Resource<'a> {
     }
 
     fn failed_step(&self) -> Option<Assessment> {
-        if self.denies_being_degraded() {
-            return None;
-        }
-        let failed = self
-            .all_conditions()
-            .find(|found| condition::reports_a_failure(*found))?;
+        let failed = self.steps().find(|found| reports_a_failure(*found))?;
         Some(because(Health::Degraded, failed))
     }
 
@@ -166,11 +147,10 @@ impl<'a> Resource<'a> {
     /// The status says that work is under way.
     fn busy(&self) -> Option<Assessment> {
         let is_done = self.phase(Health::Healthy).is_some() && self.is_ready();
-        self.condition(Health::Progressing, |found| {
+        self.stated(Health::Progressing, |found| {
             let is_running = self.status.is_of_a_task && found.name() == "Running";
             !is_done && (condition::states_work(found) || (is_running && found.is_true()))
         })
-        .or_else(|| self.phase(Health::Progressing))
     }
 
     fn unmet_part(&self) -> Option<Assessment> {
@@ -179,10 +159,7 @@ impl<'a> Resource<'a> {
         {
             return Some(replicas.clone());
         }
-        if self.denies_being_degraded() {
-            return None;
-        }
-        let unmet = self.all_conditions().find(|found| {
+        let unmet = self.steps().find(|found| {
             found.is_false()
                 && is_good(*found)
                 && !condition::is_only_informative(*found)
@@ -195,20 +172,15 @@ impl<'a> Resource<'a> {
 
     /// A status that says both that it works and that something failed proves neither.
     fn stated_health(&self) -> Option<Assessment> {
-        let (claim, objection) = match self.summaries().next() {
-            Some(summary) => (
-                because(Health::Healthy, summary),
-                self.status.errors.first(),
-            ),
-            None => (self.phase(Health::Healthy)?, self.status.complaints.first()),
+        let (claim, objections) = match self.summaries().next() {
+            Some(summary) => (because(Health::Healthy, summary), &self.status.errors),
+            None => (self.phase(Health::Healthy)?, &self.status.complaints),
         };
-        match objection {
-            Some(text) => Some(Assessment::new(
-                Health::Unknown,
-                format!("{}, but it reports: {text}", claim.reason),
-            )),
-            None => Some(claim),
-        }
+        let Some(objection) = objections.first() else {
+            return Some(claim);
+        };
+        let reason = format!("{}, but it reports: {objection}", claim.reason);
+        Some(Assessment::new(Health::Unknown, reason))
     }
 
     /// Without a summary or a phase, a step that is not reached decides.
@@ -228,10 +200,8 @@ impl<'a> Resource<'a> {
     }
 
     fn complaint(&self) -> Option<Assessment> {
-        Some(Assessment::new(
-            Health::Degraded,
-            self.status.complaints.first()?,
-        ))
+        let complaint = self.status.complaints.first()?;
+        Some(Assessment::new(Health::Degraded, complaint))
     }
 
     /// Every lesser sign must agree.
@@ -239,39 +209,34 @@ impl<'a> Resource<'a> {
         if self.status.has_doubt {
             return None;
         }
-        let achieved = self.condition(Health::Healthy, |found| {
-            is_good(found) && holds(found) && !words::is_first_step(found.name())
-        });
-        if let Some(health) = achieved.or_else(|| self.replicas.clone()) {
-            return Some(health);
-        }
-        let first = self
-            .conditions()
-            .find(|found| holds(*found) && words::is_first_step(found.name()))?;
-        let reason = format!(
-            "it is {}, but no condition says that it is ready",
-            first.name()
-        );
-        Some(Assessment::new(Health::Progressing, reason))
+        let holding = || self.conditions().filter(|found| holds(*found));
+        let is_first_step = |found: &Condition<'_>| words::is_first_step(found.name());
+        let achieved = holding().find(|found| is_good(*found) && !is_first_step(found));
+        let achieved = achieved.map(|found| because(Health::Healthy, found));
+        achieved.or_else(|| self.replicas.clone()).or_else(|| {
+            let first = holding().find(is_first_step)?.name();
+            let reason = format!("it is {first}, but no condition says that it is ready");
+            Some(Assessment::new(Health::Progressing, reason))
+        })
     }
 
-    /// The resource's own, then its parts'.
-    fn all_conditions(&self) -> impl Iterator<Item = Condition<'a>> {
-        self.conditions()
-            .chain(self.status.conditions_of_parts.iter().copied())
+    /// The resource's own conditions, then its parts'; or none if it denies being degraded.
+    fn steps(&self) -> impl Iterator<Item = Condition<'a>> {
+        let counts = !self.denies_being_degraded();
+        let of_parts = self.status.conditions_of_parts.iter().copied();
+        self.conditions().chain(of_parts).filter(move |_| counts)
     }
 
     fn conditions(&self) -> impl Iterator<Item = Condition<'a>> {
         self.status.conditions.iter().copied()
     }
 
-    fn condition(
-        &self,
-        health: Health,
-        test: impl Fn(Condition<'a>) -> bool,
-    ) -> Option<Assessment> {
-        let found = self.conditions().find(|condition| test(*condition))?;
-        Some(because(health, found))
+    /// The first condition that passes `test`, or else a phase of this health.
+    fn stated(&self, health: Health, test: impl Fn(Condition<'a>) -> bool) -> Option<Assessment> {
+        match self.conditions().find(|condition| test(*condition)) {
+            Some(found) => Some(because(health, found)),
+            None => self.phase(health),
+        }
     }
 
     fn phase(&self, health: Health) -> Option<Assessment> {
@@ -297,14 +262,10 @@ impl<'a> Resource<'a> {
 }
 
 fn because(health: Health, condition: Condition<'_>) -> Assessment {
-    match health {
-        Health::Healthy if condition.status().is_empty() => {
-            Assessment::new(health, condition.name())
-        }
-        Health::Healthy => Assessment::new(
-            health,
-            format!("{}={}", condition.name(), condition.status()),
-        ),
+    let name = condition.name();
+    match (health, condition.status()) {
+        (Health::Healthy, "") => Assessment::new(health, name),
+        (Health::Healthy, status) => Assessment::new(health, format!("{name}={status}")),
         _ => Assessment::new(health, condition.to_string()).since(condition.since()),
     }
 }

@@ -33,6 +33,10 @@ impl Health {
         Self::Healthy,
     ];
 
+    pub fn is_unwell(self) -> bool {
+        matches!(self, Self::Degraded | Self::Progressing)
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Degraded => "degraded",
@@ -77,10 +81,7 @@ pub fn assess(kind: &Kind, json: &Value, user_rules: &[HealthRule]) -> Assessmen
     let assessment = conventions::lifecycle(json)
         .or_else(|| rules.find_map(|rule| rule.apply(kind, json)))
         .unwrap_or_else(|| conventions::assess(kind, json));
-    let writer = json
-        .items("metadata.managedFields")
-        .iter()
-        .find(|entry| entry.text("subresource") == "status");
+    let writer = json.item_with("metadata.managedFields", "subresource", "status");
     Assessment {
         status_writer: writer.map(|entry| entry.text("manager").into()),
         ..assessment

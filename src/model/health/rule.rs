@@ -75,9 +75,8 @@ impl HealthRule {
             return None;
         }
         let listed = |value: &str| {
-            self.is
-                .iter()
-                .any(|wanted| wanted == "*" || wanted.eq_ignore_ascii_case(value))
+            let is_it = |wanted: &String| wanted == "*" || wanted.eq_ignore_ascii_case(value);
+            self.is.iter().any(is_it)
         };
         match &self.test {
             Test::Field(path) => {
@@ -94,7 +93,7 @@ impl HealthRule {
                     .find(|condition| condition.name() == name && listed(condition.status()))?;
                 let applies = reason
                     .as_ref()
-                    .is_none_or(|reason| reason == found.reason());
+                    .is_none_or(|wanted| wanted == found.reason());
                 applies
                     .then(|| Assessment::new(self.health, found.to_string()).since(found.since()))
             }

@@ -67,9 +67,8 @@ pub struct StatusSigns<'a> {
 
 impl<'a> StatusSigns<'a> {
     pub fn of(kind: &Kind, json: &'a Value) -> Self {
-        let last_word = words::split(kind.name()).pop().unwrap_or_default();
         let mut status = Self {
-            is_of_a_task: TASKS.contains(&last_word.as_str()),
+            is_of_a_task: TASKS.contains(&&*words::last(kind.name())),
             ..Self::default()
         };
         status.read("status", json.at("status"), &FieldPath::root());
@@ -152,76 +151,73 @@ impl<'a> StatusSigns<'a> {
     fn read_phase(&mut self, key: &str, name: &[&str], value: &'a Value, place: &FieldPath) {
         // The `readyToUse` of a snapshot is its `ready`.
         let name = if key == "readyToUse" {
-            &name[..1]
+            &["ready"]
         } else {
             name
         };
         let is_of_the_whole = place.is_top() && name.len() == 1;
-        let health = match (name.last().copied().unwrap_or_default(), value) {
+        let field = name.last().copied().unwrap_or_default();
+        let health = match (field, value) {
+            (_, Value::Bool(holds)) => health_of_a_flag(field, *holds, is_of_the_whole),
             (
                 "phase" | "state" | "status" | "health" | "result" | "compliant" | "condition",
                 Value::String(text),
-            ) => match words::tone(text) {
-                Some(_) if self.is_of_a_task && text.eq_ignore_ascii_case("running") => {
-                    Health::Progressing
-                }
-                // A good word in a sentence proves nothing: "another one already exists".
-                Some(Health::Healthy) if text.split_whitespace().count() > MAX_PHASE_WORDS => {
-                    self.has_doubt = true;
-                    return;
-                }
-                Some(_)
-                    if !is_of_the_whole
-                        && words::says_unused(text)
-                        && !words::names_a_failure(text) =>
-                {
-                    return;
-                }
-                // A part that is merely "not ready" is on its way.
-                Some(_) if !is_of_the_whole && words::is_bare_negation(text) => Health::Progressing,
-                Some(health) => health,
-                None if words::is_warning(text) => Health::Degraded,
-                None => {
-                    self.has_doubt |= is_of_the_whole && !text.is_empty();
-                    return;
-                }
-            },
+            ) => self.read_words(text, is_of_the_whole),
             ("message" | "reason", Value::String(text)) => {
                 if place.is_top() && words::names_a_failure(text) {
                     self.complaints.push(text);
                 }
-                return;
+                None
             }
-            ("ready" | "healthy" | "available" | "succeeded", Value::Bool(true)) => Health::Healthy,
-            ("valid" | "synced" | "successful" | "success", Value::Bool(true))
-                if is_of_the_whole =>
-            {
-                Health::Healthy
-            }
-            ("ready" | "available" | "synced", Value::Bool(false)) if is_of_the_whole => {
-                Health::Progressing
-            }
-            ("healthy" | "valid" | "pass" | "passed", Value::Bool(false)) => Health::Degraded,
-            ("successful" | "success", Value::Bool(false)) if is_of_the_whole => Health::Degraded,
-            ("failed" | "degraded" | "error", Value::Bool(true)) => Health::Degraded,
-            ("paused" | "suspended" | "hibernated", Value::Bool(true)) if is_of_the_whole => {
-                Health::Suspended
-            }
-            (_, Value::String(text)) if place.is_top() && words::is_plain_failure(text) => {
-                Health::Degraded
-            }
-            _ => return,
+            _ => (place.is_top() && words::is_plain_failure(value.text("")))
+                .then_some(Health::Degraded),
         };
         // Any part can spoil the whole, but only one that is named for the whole can vouch for it.
-        if place.speaks_for_the_whole || matches!(health, Health::Degraded | Health::Progressing) {
-            let value = match value {
-                Value::String(text) => text.clone(),
-                other => other.to_string(),
-            };
+        if let Some(health) =
+            health.filter(|health| place.speaks_for_the_whole || health.is_unwell())
+        {
+            let value = value.as_str().map_or(value.to_string(), str::to_owned);
             let reason = format!("{}{key} is {value}", place.prefix);
             self.phases.push(Assessment::new(health, reason));
         }
     }
+
+    fn read_words(&mut self, phase: &str, is_of_the_whole: bool) -> Option<Health> {
+        match words::tone(phase) {
+            _ if self.is_of_a_task && phase.eq_ignore_ascii_case("running") => {
+                Some(Health::Progressing)
+            }
+            // A good word in a sentence proves nothing: "another one already exists".
+            Some(Health::Healthy) if phase.split_whitespace().count() > MAX_PHASE_WORDS => {
+                self.has_doubt = true;
+                None
+            }
+            Some(health) if is_of_the_whole => Some(health),
+            Some(_) if words::says_unused(phase) && !words::names_a_failure(phase) => None,
+            // A part that is merely "not ready" is on its way.
+            Some(_) if words::is_bare_negation(phase) => Some(Health::Progressing),
+            Some(health) => Some(health),
+            None if words::is_warning(phase) => Some(Health::Degraded),
+            None => {
+                self.has_doubt |= is_of_the_whole && !phase.is_empty();
+                None
+            }
+        }
+    }
+}
+
+fn health_of_a_flag(field: &str, holds: bool, is_of_the_whole: bool) -> Option<Health> {
+    Some(match (field, holds) {
+        ("ready" | "healthy" | "available" | "succeeded", true) => Health::Healthy,
+        ("healthy" | "valid" | "pass" | "passed", false) => Health::Degraded,
+        ("failed" | "degraded" | "error", true) => Health::Degraded,
+        _ if !is_of_the_whole => return None,
+        ("valid" | "synced" | "successful" | "success", true) => Health::Healthy,
+        ("ready" | "available" | "synced", false) => Health::Progressing,
+        ("successful" | "success", false) => Health::Degraded,
+        ("paused" | "suspended" | "hibernated", true) => Health::Suspended,
+        _ => return None,
+    })
 }
 
 /// Where in the resource a field stands.
@@ -246,7 +242,7 @@ impl FieldPath {
     }
 
     fn inside(&self, key: &str) -> Self {
-        let last_word = words::split(key).pop().unwrap_or_default();
+        let last_word = words::last(key);
         Self {
             prefix: format!("{}{key}.", self.prefix),
             depth: self.depth + 1,
@@ -259,16 +255,15 @@ impl FieldPath {
 /// The outcome of the last attempt stands until the next: `lastOperation`, `lastSyncStatus`. But `lastState` is
 /// the state before this one, and `lastFailedBackup` need not be the last backup.
 fn is_of_the_present(name: &[&str]) -> bool {
-    match name {
-        [
-            "last",
-            "operation" | "sync" | "reconcile" | "run" | "backup" | "result",
-            ..,
-        ] => true,
-        _ => !name
-            .iter()
-            .any(|word| *word == "last" || NOT_THE_PRESENT.contains(word)),
-    }
+    let is_an_attempt = |word| {
+        matches!(
+            word,
+            "operation" | "sync" | "reconcile" | "run" | "backup" | "result"
+        )
+    };
+    let is_of_another_time = |word| word == &"last" || NOT_THE_PRESENT.contains(word);
+    matches!(name, ["last", word, ..] if is_an_attempt(*word))
+        || !name.iter().any(is_of_another_time)
 }
 
 /// Compares a count such as `readyMembers` with the `members` beside it.
@@ -289,22 +284,18 @@ fn ready_share(fields: &Value, key: &str, place: &FieldPath) -> Option<Assessmen
     } else {
         Health::Healthy
     };
-    Some(Assessment::new(
-        health,
-        format!("{}{key} is {ready} of {all}", place.prefix),
-    ))
+    let reason = format!("{}{key} is {ready} of {all}", place.prefix);
+    Some(Assessment::new(health, reason))
 }
 
 fn names_an_error(name: &[&str]) -> bool {
-    matches!(
-        name,
-        [.., "error" | "errors" | "err"]
-            | [
-                ..,
-                "error" | "err" | "failure",
-                "message" | "msg" | "reason" | "description" | "details"
-            ]
-    )
+    match name {
+        [.., "error" | "errors" | "err"] => true,
+        [.., "error" | "err" | "failure", part] => {
+            ["message", "msg", "reason", "description", "details"].contains(part)
+        }
+        _ => false,
+    }
 }
 
 fn error_text(value: &Value) -> Option<&str> {

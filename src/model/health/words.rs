@@ -1,14 +1,15 @@
 //! What the words in a phase, a reason or a condition's type say about health.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use regex::Regex;
 
 use super::Health;
+use crate::model::text;
 
 /// Words, separated by white space. One that ends in `*` stands for all that start so.
-struct Vocabulary {
-    text: &'static str,
-    by_initial: OnceLock<BTreeMap<char, Vec<&'static str>>>,
-}
+struct Vocabulary(&'static str, OnceLock<Regex>);
 
 static FAILURE: Vocabulary = Vocabulary::new(
     "fail fails failed failing failure failures err error* degraded invalid unhealthy stalled stuck denied rejected \
@@ -19,15 +20,6 @@ static FAILURE: Vocabulary = Vocabulary::new(
      issue issues pressure orphaned incorrect wrong illegal malformed duplicate* revoked exhausted disallowed \
      unauthenticated inaccessible irreconcilable unsatisf* unresponsive violat* partial* couldn couldnt",
 );
-/// Failures that take two words.
-const FAILURE_PHRASES: &[[&str; 2]] = &[
-    ["timed", "out"],
-    ["could", "not"],
-    ["can", "t"],
-    ["not", "allowed"],
-    ["not", "permitted"],
-    ["not", "supported"],
-];
 static PAUSE: Vocabulary =
     Vocabulary::new("pause* suspend* stopped hibernat* halted inactive disabled");
 /// Any other word that ends in "ing" counts too.
@@ -60,37 +52,22 @@ static UNUSED: Vocabulary = Vocabulary::new(
 const MAX_CHARS: usize = 200;
 
 impl Vocabulary {
-    const fn new(text: &'static str) -> Self {
-        Self {
-            text,
-            by_initial: OnceLock::new(),
-        }
+    const fn new(words: &'static str) -> Self {
+        Self(words, OnceLock::new())
     }
 
     fn has(&self, word: &str) -> bool {
-        let by_initial = self.by_initial.get_or_init(|| {
-            let mut index = BTreeMap::<_, Vec<_>>::new();
-            for entry in self.text.split_ascii_whitespace() {
-                index.entry(initial(entry)).or_default().push(entry);
-            }
-            index
+        let Self(words, pattern) = self;
+        let pattern = pattern.get_or_init(|| {
+            let any = words.split_whitespace().join("|").replace('*', ".*");
+            text::pattern(&format!("^(?:{any})$"))
         });
-        let Some(entries) = by_initial.get(&initial(word)) else {
-            return false;
-        };
-        entries.iter().any(|entry| match entry.strip_suffix('*') {
-            Some(stem) => word.starts_with(stem),
-            None => word == *entry,
-        })
+        pattern.is_match(word)
     }
 
     fn has_any(&self, words: &[String]) -> bool {
         words.iter().any(|word| self.has(word))
     }
-}
-
-fn initial(word: &str) -> char {
-    word.chars().next().unwrap_or_default()
 }
 
 /// The lower-case words of `CamelCase`, `SNAKE_CASE` or prose.
@@ -116,6 +93,10 @@ pub fn split(text: &str) -> Vec<String> {
         words.push(word);
     }
     words
+}
+
+pub fn last(text: &str) -> String {
+    split(text).pop().unwrap_or_default()
 }
 
 /// What `text` says, or `None` if it holds no telling word.
@@ -162,24 +143,20 @@ pub fn names_work(reason: &str) -> bool {
 
 /// Whether `text` is one of the few words that mean a failure in a field of any name.
 pub fn is_plain_failure(text: &str) -> bool {
-    ["degraded", "failed", "faulted", "unhealthy"]
-        .iter()
-        .any(|word| text.eq_ignore_ascii_case(word))
+    let words = ["degraded", "failed", "faulted", "unhealthy"];
+    words.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 /// `NoErrors`, `NotDegraded` and `ScaleDown` name none.
 fn is_failure(words: &[String]) -> bool {
-    let is_denied = |at: usize| {
-        let before = at.checked_sub(1).map(|before| words[before].as_str());
-        matches!(
-            before,
-            Some("no" | "not" | "without" | "scale" | "scaled" | "scaling")
-        )
-    };
-    let has_phrase = words
-        .windows(2)
-        .any(|pair| FAILURE_PHRASES.iter().any(|phrase| pair == phrase));
-    has_phrase || (0..words.len()).any(|at| FAILURE.has(&words[at]) && !is_denied(at))
+    let words = words.iter().map(String::as_str);
+    let mut pairs = std::iter::once("").chain(words).tuple_windows();
+    pairs.any(|pair| match pair {
+        ("timed", "out") | ("could", "not") | ("can", "t") => true,
+        ("not", "allowed" | "permitted" | "supported") => true,
+        ("no" | "not" | "without" | "scale" | "scaled" | "scaling", _) => false,
+        (_, word) => FAILURE.has(word),
+    })
 }
 
 /// Such as "reconciling".
@@ -199,12 +176,10 @@ pub fn is_first_step(condition_type: &str) -> bool {
 
 /// Whether a reason says that a feature is not in use, as `Disabled` and `NotRequired` do.
 pub fn says_unused(reason: &str) -> bool {
-    split(reason).last().is_some_and(|word| UNUSED.has(word))
+    UNUSED.has(&last(reason))
 }
 
 /// Such as Ceph's `HEALTH_WARN`.
 pub fn is_warning(phase: &str) -> bool {
-    split(phase)
-        .last()
-        .is_some_and(|word| word.starts_with("warn"))
+    last(phase).starts_with("warn")
 }

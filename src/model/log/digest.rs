@@ -1,6 +1,10 @@
 //! Reduces any log, of a pod, a unit or a file, to its last few runs and one sample of each kind of trouble.
 
-use std::{collections::HashMap, net::Ipv4Addr, sync::OnceLock};
+use std::{
+    collections::{BTreeSet, HashMap},
+    net::Ipv4Addr,
+    sync::OnceLock,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -235,13 +239,8 @@ impl Digester {
             return;
         }
         // One failure often brings on others, so the first of a burst is the reason.
-        let is_a_sequel = self.run.fatal.is_some()
-            && self.logged_fatal_at.is_some_and(|earlier| {
-                earlier
-                    .zip(self.run.last)
-                    .is_none_or(|(earlier, now)| now - earlier <= Span::seconds(5))
-            });
-        if !is_a_sequel {
+        let is_recent = |at| since(at, self.run.last) <= Span::seconds(5);
+        if self.run.fatal.is_none() || !self.logged_fatal_at.is_some_and(is_recent) {
             self.run.fatal = Some(line.to_owned());
             self.logged_fatal_at = (!line.starts_with("Error:")).then_some(self.run.last);
         }
@@ -255,10 +254,7 @@ impl Digester {
         };
         let mut seen = Sample::new(line.to_owned(), level, time);
         if let Some((_, earlier)) = self.samples.get(&shape)
-            && earlier
-                .last
-                .zip(time)
-                .is_none_or(|(last, now)| (now - last).abs() < NEW_INCIDENT)
+            && since(earlier.last, time).abs() < NEW_INCIDENT
         {
             seen.count = earlier.count.saturating_add(1);
             seen.first = earlier.first;
@@ -274,24 +270,18 @@ impl Digester {
     fn drop_the_least_telling(&mut self) {
         let mut samples: Vec<_> = self.samples.drain().collect();
         samples.sort_by_key(|(_, (number, _))| std::cmp::Reverse(*number));
-        let mut seen = Vec::new();
+        let mut seen = BTreeSet::new();
         let mut ranked = Vec::new();
         for (shape, (number, sample)) in samples {
             let phrases = Phrases::of(&sample.text);
-            let kind = (
-                phrases.mode(),
-                phrases.signs().filter(|sign| !sign.is_vague()).min(),
-            );
-            let is_newest = !seen.contains(&kind);
-            seen.extend(is_newest.then_some(kind));
-            ranked.push((
-                (sample.level != Level::Fatal, !is_newest),
-                (shape, (number, sample)),
-            ));
+            let sign = phrases.signs().filter(|sign| !sign.is_vague()).min();
+            let is_newest = seen.insert((phrases.mode(), sign));
+            let rank = (sample.level != Level::Fatal, !is_newest);
+            ranked.push((rank, (shape, (number, sample))));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        self.samples
-            .extend(ranked.into_iter().take(MAX_SAMPLES).map(|(_, kept)| kept));
+        ranked.truncate(MAX_SAMPLES);
+        self.samples = ranked.into_iter().map(|(_, kept)| kept).collect();
     }
 
     pub fn finish(mut self) -> Digest {
@@ -300,23 +290,22 @@ impl Digester {
         let mut samples: Vec<_> = self.samples.into_values().collect();
         samples.sort_by_key(|(number, _)| *number);
         let mut lines: Vec<_> = samples.into_iter().map(|(_, sample)| sample).collect();
-        let of_runs = self
-            .runs
+        let mut runs = self.runs;
+        let of_runs = runs
             .iter_mut()
-            .flat_map(|run| [&mut run.fatal, &mut run.last_error])
-            .flatten();
-        for text in lines
-            .iter_mut()
-            .map(|sample| &mut sample.text)
-            .chain(of_runs)
-        {
+            .flat_map(|run| run.fatal.iter_mut().chain(&mut run.last_error));
+        for text in lines.iter_mut().map(|line| &mut line.text).chain(of_runs) {
             *text = quotable(text);
         }
-        Digest {
-            runs: self.runs,
-            lines,
-        }
+        Digest { runs, lines }
     }
+}
+
+/// Zero unless both times are known.
+fn since(earlier: Option<Time>, now: Option<Time>) -> Span {
+    earlier
+        .zip(now)
+        .map_or(Span::zero(), |(then, now)| now - then)
 }
 
 fn quotable(line: &str) -> String {
@@ -356,10 +345,8 @@ fn shape(line: &str) -> String {
             || is_a_dotted_name
             || word.parse::<Ipv4Addr>().is_ok()
     };
-    words
-        .filter(is_stable)
-        .chain(text::between(line, "dial tcp ", ": "))
-        .collect()
+    let peer = text::between(line, "dial tcp ", ": ");
+    words.filter(is_stable).chain(peer).collect()
 }
 
 #[cfg(test)]

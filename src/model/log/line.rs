@@ -43,23 +43,15 @@ impl Level {
                 r#"(?-u)(?:^| )level=(\w+)|"(?:level|severity|lvl)":"(\w+)"|[\t\[|]([A-Za-z]{3,7})[\t\]|]"#,
             )
         });
-        if let [
-            letter,
-            b'0' | b'1',
-            b'0'..=b'9',
-            b'0'..=b'3',
-            b'0'..=b'9',
-            b' ',
-            ..,
-        ] = line.as_bytes()
-        {
-            return Self::named(&char::from(*letter).to_string());
+        let bytes = line.as_bytes();
+        if let Some([b'0' | b'1', b'0'..=b'9', b'0'..=b'3', b'0'..=b'9', b' ']) = bytes.get(1..6) {
+            return Self::named(line.get(..1)?);
         }
         // etcd before 3.5 writes `DATE TIME C | PACKAGE: …`, where C is critical.
-        if let Some([b' ', letter, b' ', b'|', b' ']) = line.as_bytes().get(26..31) {
-            return Self::named(
-                &char::from(if *letter == b'C' { b'F' } else { *letter }).to_string(),
-            );
+        match bytes.get(26..31) {
+            Some(b" C | ") => return Some(Self::Fatal),
+            Some([b' ', _, b' ', b'|', b' ']) => return Self::named(line.get(27..28)?),
+            _ => {}
         }
         if FATAL_STARTS.iter().any(|start| line.starts_with(start)) {
             return Some(Self::Fatal);
@@ -89,10 +81,8 @@ impl Level {
 
 /// Takes off the time that the kubelet puts before each line.
 pub fn unstamp(line: &str) -> (Option<Time>, &str) {
-    let stamped = line
-        .split_once(' ')
-        .and_then(|(stamp, rest)| Some((Some(parse_time(stamp)?), rest)));
-    stamped.unwrap_or((None, line))
+    let (first_word, rest) = line.split_once(' ').unwrap_or_default();
+    parse_time(first_word).map_or((None, line), |time| (Some(time), rest))
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -104,6 +94,8 @@ pub struct Line {
     /// The other fields of a JSON line, the error first.
     pub fields: Vec<(String, Value)>,
 }
+
+type Fields = Map<String, Value>;
 
 impl Line {
     pub fn parse(line: &str) -> Self {
@@ -118,13 +110,11 @@ impl Line {
     }
 
     fn of_json(line: &str) -> Option<Self> {
-        let mut fields: Map<String, Value> = serde_json::from_str(line).ok()?;
-        let message = take(&mut fields, &["msg", "message"], |value| {
-            value.as_str().map(str::to_owned)
-        })?;
-        take(&mut fields, &["level", "severity", "lvl"], |value| {
-            Level::named(value.as_str()?)
-        });
+        let mut fields: Fields = serde_json::from_str(line).ok()?;
+        let text = |value: &Value| value.as_str().map(str::to_owned);
+        let message = take(&mut fields, &["msg", "message"], text)?;
+        let level = |value: &Value| Level::named(value.as_str()?);
+        take(&mut fields, &["level", "severity", "lvl"], level);
         let time = take(&mut fields, &["ts", "time", "timestamp"], time_of);
         let mut fields: Vec<_> = fields.into_iter().collect();
         fields.sort_by_key(|(key, _)| (!key.starts_with("err"), key == "caller"));
@@ -149,11 +139,7 @@ impl Line {
 }
 
 /// Removes the first of `keys` that `read` understands. One that it does not stays among the fields.
-fn take<T>(
-    fields: &mut Map<String, Value>,
-    keys: &[&str],
-    read: impl Fn(&Value) -> Option<T>,
-) -> Option<T> {
+fn take<T>(fields: &mut Fields, keys: &[&str], read: impl Fn(&Value) -> Option<T>) -> Option<T> {
     let (key, value) = keys
         .iter()
         .find_map(|key| Some((key, read(fields.get(*key)?)?)))?;
@@ -172,12 +158,9 @@ fn time_of(value: &Value) -> Option<Time> {
 
 /// What a line says: its message and its error, without its header and its other fields.
 pub fn message(line: &str) -> String {
-    let Line {
-        mut message,
-        fields,
-        ..
-    } = Line::parse(line);
-    for (key, value) in &fields {
+    let parsed = Line::parse(line);
+    let mut message = parsed.message;
+    for (key, value) in &parsed.fields {
         if let ("error" | "err" | "took", Some(value)) = (key.as_str(), value.as_str()) {
             message = format!("{message}: {value}");
         }
@@ -204,29 +187,19 @@ pub fn reason(line: &str) -> String {
     // A Go error reads from the outermost wrapper to the innermost cause, with a colon between each two.
     let mut starts: Vec<_> = said.match_indices(": ").map(|(at, _)| at + 2).collect();
     starts.insert(0, 0);
-    let cause = Phrases::of(&said)
-        .cause()
-        .map_or(said.len(), |cause| cause.start);
+    let cause = Phrases::of(&said).cause().unwrap_or(said.len());
     starts.retain(|start| *start <= cause);
     // A wrapper with braces is the tail of a dumped struct.
-    let start = starts
-        .iter()
-        .find(|start| said.len() - **start <= WIDTH && !said[**start..cause].contains('}'))
-        .or(starts.last());
-    let start = start.copied().unwrap_or_default();
-    let mut kept = &said[start..];
-    if kept.len() > WIDEST {
-        let end = kept.floor_char_boundary(WIDEST);
-        kept = kept[..end]
-            .rsplit_once(' ')
-            .map_or(&kept[..end], |(whole_words, _)| whole_words);
+    let fits = |at: &&usize| said.len() - **at <= WIDTH && !said[**at..cause].contains('}');
+    let start = *starts.iter().find(fits).or(starts.last()).unwrap_or(&0);
+    let lead = if start > 0 { "…" } else { "" };
+    let kept = &said[start..];
+    if kept.len() <= WIDEST {
+        return format!("{lead}{kept}");
     }
-    let mark = |is_cut| if is_cut { "…" } else { "" };
-    format!(
-        "{}{kept}{}",
-        mark(start > 0),
-        mark(start + kept.len() < said.len())
-    )
+    let kept = &kept[..kept.floor_char_boundary(WIDEST)];
+    let whole_words = kept.rsplit_once(' ').map_or(kept, |(words, _)| words);
+    format!("{lead}{whole_words}…")
 }
 
 #[cfg(test)]

@@ -33,11 +33,7 @@ impl LogId {
 impl fmt::Display for LogId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let run = if self.previous { "previous log" } else { "log" };
-        write!(
-            f,
-            "{run} of {}/{} [{}]",
-            self.namespace, self.pod, self.container
-        )
+        write!(f, "{run} of {} [{}]", self.pod_id().path(), self.container)
     }
 }
 
@@ -157,9 +153,7 @@ impl PodLogReader {
         PodLog {
             id: self.id,
             digest: self.digester.finish(),
-            tail: tail
-                .map(|line| secrets::redact(line).into_owned())
-                .collect(),
+            tail: tail.map(|line| secrets::redact(line).into()).collect(),
         }
     }
 }

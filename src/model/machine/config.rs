@@ -68,10 +68,7 @@ impl StaticPod {
     pub fn host_path(&self, path: &str) -> Option<String> {
         let mount = self.mount_of(path)?;
         let rest = path.strip_prefix(mount.path.trim_end_matches('/'))?;
-        Some(format!(
-            "{}{rest}",
-            mount.host_path.as_ref()?.trim_end_matches('/')
-        ))
+        Some(mount.host_path.as_ref()?.trim_end_matches('/').to_owned() + rest)
     }
 }
 

@@ -4,7 +4,6 @@
 
 mod config;
 mod destination;
-mod log;
 mod program;
 mod system;
 
@@ -17,11 +16,10 @@ pub use self::{
         FileCertificate, HttpProbe, Kubeconfig, Manifest, Mount, Setting, StaticPod, SyntaxError,
     },
     destination::Destination,
-    log::{Log, LogOrigin},
     program::{Layout, Program},
     system::{Filesystem, FstabEntry, Listener, Readyz, RuntimeContainer, System, Unit},
 };
-use super::Time;
+use super::{Time, log::Digest};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
@@ -83,19 +81,33 @@ pub struct FileInfo {
     pub modified: Option<Time>,
 }
 
+/// One program's log.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Log {
+    pub program: Program,
+    pub origin: LogOrigin,
+    #[serde(flatten)]
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogOrigin {
+    /// The journal of this unit.
+    Journal(String),
+    Kernel,
+    /// The newest file.
+    File(String),
+}
+
 impl Machine {
     /// The name of one whose log does not give any.
     pub const UNNAMED: &str = "its machine";
 
     /// `None` if nobody looked: a copy leaves many files out.
     pub fn has_file(&self, path: &str) -> Option<bool> {
-        if self.files.contains_key(path) {
-            Some(true)
-        } else if self.absent.contains(path) {
-            Some(false)
-        } else {
-            None
-        }
+        let is_there = self.files.contains_key(path);
+        (is_there || self.absent.contains(path)).then_some(is_there)
     }
 
     pub fn log(&self, program: Program) -> Option<&Log> {
@@ -103,31 +115,25 @@ impl Machine {
     }
 
     pub fn settings_of(&self, program: Program) -> impl Iterator<Item = &Setting> {
-        self.settings
-            .iter()
-            .filter(move |setting| setting.program == program)
+        let settings = self.settings.iter();
+        settings.filter(move |setting| setting.program == program)
     }
 
     /// The last setting of that name, which is the one that counts.
     pub fn setting(&self, program: Program, name: &str) -> Option<&Setting> {
-        self.settings_of(program)
-            .filter(|setting| setting.name == name)
-            .last()
+        let settings = self.settings_of(program);
+        settings.filter(|setting| setting.name == name).last()
     }
 
     /// The manifests that define a program's pod. More than one is a fault.
     pub fn pods_of(&self, program: Program) -> impl Iterator<Item = (&Manifest, &StaticPod)> {
-        let of_program = self
-            .manifests
-            .iter()
-            .filter(move |manifest| manifest.program == Some(program));
+        let manifests = self.manifests.iter();
+        let of_program = manifests.filter(move |manifest| manifest.program == Some(program));
         of_program.filter_map(|manifest| Some((manifest, manifest.pod.as_ref().ok()?)))
     }
 
     pub fn kubeconfig(&self, path: &str) -> Option<&Kubeconfig> {
-        self.kubeconfigs
-            .iter()
-            .find(|kubeconfig| kubeconfig.path == path)
+        self.kubeconfigs.iter().find(|file| file.path == path)
     }
 }
 

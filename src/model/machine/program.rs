@@ -1,23 +1,42 @@
 //! The programs of a control-plane machine, and how each distribution arranges them.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
 
 /// From the foundations up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Program {
+    #[strum(to_string = "the kernel")]
     Kernel,
     /// The service of k3s, RKE2 or k0s, which starts all the others.
+    #[strum(to_string = "the Kubernetes service")]
     Supervisor,
+    #[strum(to_string = "the container runtime")]
     Runtime,
     Kubelet,
     Etcd,
+    #[strum(to_string = "kube-apiserver")]
     ApiServer,
+    #[strum(to_string = "kube-controller-manager")]
     ControllerManager,
+    #[strum(to_string = "kube-scheduler")]
     Scheduler,
     /// What holds the API's address on this machine: kube-vip, keepalived or HAProxy.
+    #[strum(to_string = "the load balancer")]
     Balancer,
 }
 
@@ -83,23 +102,7 @@ impl Program {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Kernel => "the kernel",
-            Self::Supervisor => "the Kubernetes service",
-            Self::Runtime => "the container runtime",
-            Self::Kubelet => "kubelet",
-            Self::Etcd => "etcd",
-            Self::ApiServer => "kube-apiserver",
-            Self::ControllerManager => "kube-controller-manager",
-            Self::Scheduler => "kube-scheduler",
-            Self::Balancer => "the load balancer",
-        }
-    }
-}
-
-impl fmt::Display for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        self.into()
     }
 }
 

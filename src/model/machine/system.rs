@@ -61,11 +61,8 @@ impl Unit {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.active.as_deref() == Some("failed")
-            || self
-                .sub
-                .as_deref()
-                .is_some_and(|sub| sub.starts_with("auto-restart"))
+        let sub = self.sub.as_deref().unwrap_or_default();
+        self.active.as_deref() == Some("failed") || sub.starts_with("auto-restart")
     }
 
     /// `disabled` or `masked`, if it does not start at boot.
@@ -119,18 +116,14 @@ pub struct Readyz {
 impl System {
     /// The filesystem that a path lies on.
     pub fn filesystem_of(&self, path: &str) -> Option<&Filesystem> {
-        let holding = self
-            .filesystems
-            .iter()
-            .filter(|filesystem| is_within(path, &filesystem.mount));
+        let filesystems = self.filesystems.iter();
+        let holding = filesystems.filter(|filesystem| is_within(path, &filesystem.mount));
         holding.max_by_key(|filesystem| filesystem.mount.len())
     }
 
     pub fn listeners_on(&self, port: u16) -> impl Iterator<Item = &Listener> {
-        self.listeners
-            .iter()
-            .flatten()
-            .filter(move |listener| listener.port == port)
+        let listeners = self.listeners.iter().flatten();
+        listeners.filter(move |listener| listener.port == port)
     }
 
     /// `None` if the addresses are unknown.

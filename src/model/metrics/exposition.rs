@@ -59,14 +59,10 @@ impl Histogram {
             self.count += count;
             return;
         }
-        match self
-            .buckets
-            .binary_search_by(|(known, _)| known.total_cmp(&bound))
-        {
-            Ok(index) => self.buckets[index].1 += count,
-            Err(index) if self.buckets.len() < MAX_BUCKETS => {
-                self.buckets.insert(index, (bound, count));
-            }
+        let buckets = &mut self.buckets;
+        match buckets.binary_search_by(|(known, _)| known.total_cmp(&bound)) {
+            Ok(index) => buckets[index].1 += count,
+            Err(index) if buckets.len() < MAX_BUCKETS => buckets.insert(index, (bound, count)),
             Err(_) => {}
         }
     }

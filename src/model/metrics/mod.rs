@@ -93,10 +93,8 @@ impl MetricsSample {
             "apiserver_requested_deprecated_apis" if self.deprecated_apis.len() < MAX_NAMES => {
                 let label = |key| line.label(key).unwrap_or_default();
                 let api = ["group", "version", "resource"].map(label).join("/");
-                self.deprecated_apis.insert(
-                    api.trim_start_matches('/').to_owned(),
-                    label("removed_release").to_owned(),
-                );
+                let (api, release) = (api.trim_start_matches('/'), label("removed_release"));
+                self.deprecated_apis.insert(api.into(), release.into());
             }
             "apiserver_flowcontrol_rejected_requests_total" => self.rejected += value(),
             "apiserver_current_inflight_requests" => self.in_flight += value(),

@@ -9,6 +9,7 @@ mod settings;
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::Regex;
 
 pub use self::{
@@ -24,10 +25,7 @@ const SCRIPT: &str = include_str!("../../../assets/node-script.sh");
 /// One of the script's tables, as one expression.
 fn any_of(table: &str) -> String {
     let rows = text::between(SCRIPT, &format!("\n{table}='"), "'");
-    let rows: Vec<_> = rows
-        .expect("tests use each table")
-        .split_whitespace()
-        .collect();
+    let mut rows = rows.expect("tests use each table").split_whitespace();
     format!("(?:{})", rows.join("|"))
 }
 

@@ -20,6 +20,7 @@ impl<'a> Crd<'a> {
                     == (condition.is_good().is_some() || condition.name().ends_with("Conformant"))
             };
             let olm = olm_labels(self.0).filter_map(|label| Some(label.rsplit_once('.')?.1));
+            let helm = self.0.annotation("meta.helm.sh/release-namespace");
             Box::new(CrdFacts {
                 kind: Kind::new(name, group),
                 api,
@@ -29,10 +30,7 @@ impl<'a> Crd<'a> {
                     && self.0.deleted().is_none()
                     && self.conversion().is_none()
                     && self.unserved_stored_version().is_none(),
-                installed_in: olm
-                    .chain(self.0.annotation("meta.helm.sh/release-namespace"))
-                    .map(str::to_owned)
-                    .collect(),
+                installed_in: olm.chain(helm).map(str::to_owned).collect(),
             })
         })
     }
@@ -68,33 +66,28 @@ impl<'a> Crd<'a> {
     }
 
     pub fn served_versions(self) -> impl Iterator<Item = &'a str> {
-        let served = self
-            .versions()
+        self.served().map(|version| version.text("name"))
+    }
+
+    fn served(self) -> impl Iterator<Item = &'a Value> {
+        self.versions()
             .iter()
-            .filter(|version| version.flag("served"));
-        served.map(|version| version.text("name"))
+            .filter(|version| version.flag("served"))
     }
 
     pub fn version(self, name: &str) -> Option<&'a Value> {
-        self.versions()
-            .iter()
-            .find(|version| version.text("name") == name)
+        self.0.item_with("spec.versions", "name", name)
     }
 
     /// The version to read: the stored one if it is served, so that no conversion webhook is called on our account.
     fn version_to_read(self) -> Option<&'a Value> {
-        self.versions()
-            .iter()
-            .filter(|version| version.flag("served"))
-            .max_by_key(|version| version.flag("storage"))
+        self.served().max_by_key(|version| version.flag("storage"))
     }
 
     pub fn unserved_stored_version(self) -> Option<&'a str> {
-        let is_served = |name| {
-            self.version(name)
-                .is_some_and(|version| version.flag("served") || version.flag("storage"))
-        };
-        self.stored_versions().find(|name| !is_served(name))
+        let is_in_use = |version: &Value| version.flag("served") || version.flag("storage");
+        self.stored_versions()
+            .find(|name| !self.version(name).is_some_and(is_in_use))
     }
 
     pub fn stored_versions(self) -> impl Iterator<Item = &'a str> {
@@ -103,9 +96,8 @@ impl<'a> Crd<'a> {
 
     /// Every name that the API server has accepted for it.
     pub fn accepted_names(self) -> impl Iterator<Item = &'a str> {
-        self.0
-            .entries("status.acceptedNames")
-            .flat_map(|(_, name)| name.texts("").chain(name.as_str()))
+        let names = self.0.entries("status.acceptedNames");
+        names.flat_map(|(_, name)| name.texts("").chain(name.as_str()))
     }
 
     /// Every name that kubectl takes for it.
@@ -150,8 +142,6 @@ fn has_status(version: &Value) -> bool {
 
 /// OLM labels what it installs with `operators.coreos.com/PACKAGE.NAMESPACE`.
 pub fn olm_labels(object: &Object) -> impl Iterator<Item = &str> {
-    object
-        .entries("metadata.labels")
-        .map(|(key, _)| key.as_str())
-        .filter(|key| key.starts_with("operators.coreos.com/"))
+    let labels = object.keys("metadata.labels");
+    labels.filter(|key| key.starts_with("operators.coreos.com/"))
 }

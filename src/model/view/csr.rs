@@ -28,10 +28,7 @@ impl<'a> Csr<'a> {
 
     /// A kubelet that is bootstrapping has its name only inside the request.
     pub fn node(self) -> Option<String> {
-        if let Some(node) = self.requester().strip_prefix("system:node:") {
-            return Some(node.to_owned());
-        }
-        let requested = requested_name(self.0.text("spec.request"))?;
-        requested.strip_prefix("system:node:").map(str::to_owned)
+        let node_in = |user: &str| user.strip_prefix("system:node:").map(str::to_owned);
+        node_in(self.requester()).or_else(|| node_in(&requested_name(self.0.text("spec.request"))?))
     }
 }

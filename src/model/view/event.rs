@@ -1,5 +1,7 @@
 use std::{fmt, sync::Arc};
 
+use serde_json::Value;
+
 use crate::model::{Json, Kind, Object, ObjectId, Time};
 
 /// Events beyond this many are dropped, oldest first.
@@ -16,9 +18,10 @@ pub struct Event<'a> {
 
 impl<'a> Event<'a> {
     pub fn new(object: &'a Object) -> Option<Self> {
-        let message = Some(object.text("message"))
-            .filter(|text| !text.is_empty())
-            .unwrap_or_else(|| object.text("note"));
+        let message = match object.text("message") {
+            "" => object.text("note"),
+            message => message,
+        };
         Some(Self {
             object,
             last: Self::last_seen(object)?,
@@ -40,18 +43,13 @@ impl<'a> Event<'a> {
     }
 
     pub fn first(self) -> Time {
-        self.object
-            .time("firstTimestamp")
-            .or_else(|| self.object.time("eventTime"))
-            .unwrap_or(self.last)
+        let first = self.object.time("firstTimestamp");
+        first.or(self.object.time("eventTime")).unwrap_or(self.last)
     }
 
     pub fn count(self) -> i64 {
-        self.object
-            .int("count")
-            .or_else(|| self.object.int("series.count"))
-            .unwrap_or(1)
-            .clamp(1, i32::MAX.into())
+        let count = self.object.int("count").or(self.object.int("series.count"));
+        count.unwrap_or(1).clamp(1, i32::MAX.into())
     }
 
     pub fn is_warning(self) -> bool {
@@ -61,11 +59,9 @@ impl<'a> Event<'a> {
 
     /// A field of the object that it is about: `kind`, `namespace` or `name`.
     pub fn about(self, field: &str) -> &'a str {
-        let involved = self.object.at("involvedObject");
-        if involved.is_null() {
-            self.object.at("regarding").text(field)
-        } else {
-            involved.text(field)
+        match self.object.at("involvedObject") {
+            Value::Null => self.object.at("regarding").text(field),
+            involved => involved.text(field),
         }
     }
 
@@ -82,22 +78,16 @@ impl<'a> Event<'a> {
 
     /// The object that it is about.
     pub fn regarding(self) -> ObjectId {
-        let group = self
-            .about("apiVersion")
-            .split_once('/')
-            .map(|(group, _)| group);
-        let known = Kind::KNOWN.iter().find(|kind| {
-            kind.name() == self.about("kind") && group.is_none_or(|group| kind.group() == group)
-        });
-        let kind = known
-            .cloned()
-            .unwrap_or_else(|| Kind::new(self.about("kind"), group.unwrap_or_default()));
-        let namespace = if kind == Kind::Node {
-            ""
-        } else {
-            self.about("namespace")
+        let name = self.about("kind");
+        let group = self.about("apiVersion").rsplit('/').nth(1);
+        let is_it =
+            |kind: &&Kind| kind.name() == name && group.is_none_or(|group| group == kind.group());
+        let kind = match Kind::KNOWN.iter().find(is_it) {
+            Some(Kind::Node) => return ObjectId::node(self.about("name")),
+            Some(known) => known.clone(),
+            None => Kind::new(name, group.unwrap_or_default()),
         };
-        ObjectId::new(kind, namespace, self.about("name"))
+        ObjectId::new(kind, self.about("namespace"), self.about("name"))
     }
 
     pub fn subject(self) -> String {

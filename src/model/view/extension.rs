@@ -4,16 +4,13 @@ use crate::model::{Json, Object};
 
 /// Whether it describes a run that is over, such as a backup's.
 pub fn has_finished(resource: &Object) -> bool {
-    let fields = [
-        "completionTime",
-        "completionTimestamp",
-        "finishedAt",
-        "finishTime",
-        "endTime",
-    ];
-    fields
-        .iter()
-        .any(|field| !resource.at("status").at(field).is_null())
+    resource.entries("status").any(|(field, time)| {
+        let is_an_end = matches!(
+            field.as_str(),
+            "completionTime" | "completionTimestamp" | "finishedAt" | "finishTime" | "endTime"
+        );
+        is_an_end && !time.is_null()
+    })
 }
 
 pub fn finalizers(object: &Object) -> impl Iterator<Item = &str> {

@@ -13,11 +13,7 @@ impl<'a> Lease<'a> {
     }
 
     pub fn duration(self) -> Span {
-        Span::seconds(
-            self.0
-                .int("spec.leaseDurationSeconds")
-                .unwrap_or(15)
-                .clamp(1, 86_400),
-        )
+        let seconds = self.0.int("spec.leaseDurationSeconds").unwrap_or(15);
+        Span::seconds(seconds.clamp(1, 86_400))
     }
 }

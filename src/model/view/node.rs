@@ -1,9 +1,9 @@
 use std::net::IpAddr;
 
-use ipnet::IpNet;
-
 use super::Condition;
-use crate::model::{Json, Object, Time, cache::NodeFacts, parse_quantity};
+use crate::model::{
+    Json, Object, Time, address::is_in_range, cache::NodeFacts, parse_quantity, parse_time,
+};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Node<'a>(pub &'a Object);
@@ -11,15 +11,13 @@ pub struct Node<'a>(pub &'a Object);
 impl<'a> Node<'a> {
     fn facts(self) -> NodeFacts {
         let has_role = |label| self.0.label(label).is_some();
+        let is_bad = |condition: Condition<'_>| condition.is_good() == Some(false);
         *self.0.cache.node.get_or_init(|| NodeFacts {
             is_master: has_role("node-role.kubernetes.io/control-plane")
                 || has_role("node-role.kubernetes.io/master"),
-            is_quiet: self
-                .0
-                .conditions()
-                .all(|condition| condition.is_good() != Some(false))
-                && !self.is_updating()
-                && !self.update_failed(),
+            is_quiet: !(self.0.conditions().any(is_bad)
+                || self.is_updating()
+                || self.update_failed()),
             last_transition: self.0.conditions().filter_map(Condition::since).max(),
         })
     }
@@ -47,23 +45,20 @@ impl<'a> Node<'a> {
     }
 
     pub fn not_ready(self) -> Option<Condition<'a>> {
-        self.0.condition("Ready").filter(|ready| !ready.is_true())
+        self.0.condition_unless_true("Ready")
     }
 
     /// Whether it has not been Ready since it was registered.
     pub fn is_joining(self) -> bool {
         let since = self.not_ready().and_then(Condition::since);
-        since
-            .zip(self.0.created())
-            .is_some_and(|(since, created)| (since - created).num_seconds() < 10)
+        let times = since.zip(self.0.created());
+        times.is_some_and(|(since, created)| (since - created).num_seconds() < 10)
     }
 
     /// When its kubelet last wrote its status.
     pub fn last_heartbeat(self) -> Option<Time> {
-        let conditions = self.0.items("status.conditions").iter();
-        conditions
-            .filter_map(|condition| condition.time("lastHeartbeatTime"))
-            .max()
+        let heartbeats = self.0.texts_in("status.conditions", "lastHeartbeatTime");
+        heartbeats.filter_map(parse_time).max()
     }
 
     pub fn ready_since(self) -> Option<Time> {
@@ -71,9 +66,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn pressures(self) -> impl Iterator<Item = Condition<'a>> {
-        self.0
-            .conditions()
-            .filter(|condition| condition.name().ends_with("Pressure") && condition.is_true())
+        let holding = self.0.conditions().filter(|condition| condition.is_true());
+        holding.filter(|condition| condition.name().ends_with("Pressure"))
     }
 
     pub fn is_cordoned(self) -> bool {
@@ -82,45 +76,30 @@ impl<'a> Node<'a> {
 
     pub fn cordoned_at(self) -> Option<Time> {
         let mut taints = self.0.items("spec.taints").iter();
-        taints
-            .find(|taint| taint.text("key").ends_with("/unschedulable"))?
-            .time("timeAdded")
+        let cordon = taints.find(|taint| taint.text("key").ends_with("/unschedulable"))?;
+        cordon.time("timeAdded")
     }
 
     pub fn addresses(self) -> impl Iterator<Item = &'a str> {
-        let internal = self
-            .0
-            .items("status.addresses")
-            .iter()
-            .filter(|entry| entry.text("type") == "InternalIP");
+        let entries = self.0.items("status.addresses").iter();
+        let internal = entries.filter(|entry| entry.text("type") == "InternalIP");
         internal.map(|entry| entry.text("address"))
     }
 
     pub fn has_address(self, host: &str) -> bool {
-        self.name() == host
-            || self
-                .0
-                .items("status.addresses")
-                .iter()
-                .any(|entry| entry.text("address") == host)
+        let mut addresses = self.0.texts_in("status.addresses", "address");
+        self.name() == host || addresses.any(|address| address == host)
     }
 
     /// Whether `ip` is in the range that this node's pods get their addresses from.
     pub fn has_pod_address(self, ip: IpAddr) -> bool {
         // OVN-Kubernetes leaves podCIDR empty, and states the ranges inside the JSON of an annotation.
-        let annotated = self
-            .0
-            .annotation("k8s.ovn.org/node-subnets")
-            .unwrap_or_default()
-            .split('"');
-        let ranges = self
-            .0
-            .texts("spec.podCIDRs")
-            .chain([self.0.text("spec.podCIDR")])
-            .chain(annotated);
-        ranges
-            .filter_map(|range| range.parse::<IpNet>().ok())
-            .any(|range| range.contains(&ip))
+        let annotation = self.0.annotation("k8s.ovn.org/node-subnets");
+        let mut annotated = annotation.unwrap_or_default().split('"');
+        let is_in = |range| is_in_range(ip, range);
+        self.0.texts("spec.podCIDRs").any(is_in)
+            || is_in(self.0.text("spec.podCIDR"))
+            || annotated.any(is_in)
     }
 
     /// `label` is `key=value`.
@@ -131,10 +110,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn has_taint_under(self, prefix: &str) -> bool {
-        self.0
-            .items("spec.taints")
-            .iter()
-            .any(|taint| taint.text("key").starts_with(prefix))
+        let mut keys = self.0.texts_in("spec.taints", "key");
+        keys.any(|key| key.starts_with(prefix))
     }
 
     pub fn memory(self) -> Option<f64> {
@@ -152,11 +129,8 @@ impl<'a> Node<'a> {
 
     /// Whether the key of any label or annotation starts with `prefix`.
     pub fn has_key_under(self, prefix: &str) -> bool {
-        let mut keys = self
-            .0
-            .entries("metadata.labels")
-            .chain(self.0.entries("metadata.annotations"));
-        keys.any(|(key, _)| key.starts_with(prefix))
+        let has_one = |map| self.0.keys(map).any(|key| key.starts_with(prefix));
+        has_one("metadata.labels") || has_one("metadata.annotations")
     }
 
     pub fn kubelet_version(self) -> &'a str {
@@ -177,17 +151,15 @@ impl<'a> Node<'a> {
 
     /// Whether a pod that tolerates nothing may be scheduled on it.
     pub fn takes_any_pod(self) -> bool {
-        let mut taints = self.0.items("spec.taints").iter();
-        self.not_ready().is_none()
-            && !self.is_cordoned()
-            && taints.all(|taint| !taint.text("effect").starts_with("No"))
+        let mut effects = self.0.texts_in("spec.taints", "effect");
+        let repels = effects.any(|effect| effect.starts_with("No"));
+        self.not_ready().is_none() && !self.is_cordoned() && !repels
     }
 
     /// One of the machine-config daemon's annotations, such as `state` or `currentConfig`.
     pub fn machine_config(self, key: &str) -> &'a str {
-        self.0
-            .annotation(&format!("machineconfiguration.openshift.io/{key}"))
-            .unwrap_or_default()
+        let key = format!("machineconfiguration.openshift.io/{key}");
+        self.0.annotation(&key).unwrap_or_default()
     }
 
     /// Whether the machine-config operator is draining, updating or rebooting this node.

@@ -26,19 +26,17 @@ impl<'a> OperatorResource<'a> {
     }
 
     pub fn node_statuses(self) -> impl Iterator<Item = NodeStatus<'a>> {
-        self.0
-            .items("status.nodeStatuses")
-            .iter()
-            .map(|status| NodeStatus {
-                node: status.text("nodeName"),
-                current: status.int("currentRevision").unwrap_or(0),
-                target: status.int("targetRevision"),
-                last_failed: status.int("lastFailedRevision"),
-                last_failed_reason: status.text("lastFailedReason"),
-                last_failed_count: status.int("lastFailedCount").unwrap_or(1),
-                last_failed_at: status.time("lastFailedTime"),
-                last_error: status.texts("lastFailedRevisionErrors").last(),
-            })
+        let statuses = self.0.items("status.nodeStatuses").iter();
+        statuses.map(|status| NodeStatus {
+            node: status.text("nodeName"),
+            current: status.int("currentRevision").unwrap_or(0),
+            target: status.int("targetRevision"),
+            last_failed: status.int("lastFailedRevision"),
+            last_failed_reason: status.text("lastFailedReason"),
+            last_failed_count: status.int("lastFailedCount").unwrap_or(1),
+            last_failed_at: status.time("lastFailedTime"),
+            last_error: status.texts("lastFailedRevisionErrors").last(),
+        })
     }
 
     pub fn is_unmanaged(self) -> bool {
@@ -53,10 +51,7 @@ impl<'a> OperatorResource<'a> {
 
 /// One of the versions that a ClusterOperator reports, such as `operator`.
 pub fn reported_version<'a>(operator: &'a Object, of: &str) -> Option<&'a str> {
-    let entry = operator
-        .items("status.versions")
-        .iter()
-        .find(|entry| entry.text("name") == of)?;
+    let entry = operator.item_with("status.versions", "name", of)?;
     Some(entry.text("version"))
 }
 
@@ -78,18 +73,11 @@ pub struct UserRequests<'a> {
 }
 
 pub fn requests_this_hour(count: &Object) -> impl Iterator<Item = UserRequests<'_>> {
-    let entries = count
-        .items("status.currentHour.byNode")
-        .iter()
-        .flat_map(|node| node.items("byUser"));
+    let entries = count.items_in("status.currentHour.byNode", "byUser");
     entries.map(|entry| UserRequests {
         user: entry.text("username"),
         user_agent: entry.text("userAgent"),
         // Capped, so that no sum of them overflows.
-        count: entry
-            .int("requestCount")
-            .unwrap_or(0)
-            .clamp(0, 1 << 40)
-            .unsigned_abs(),
+        count: entry.int("requestCount").unwrap_or(0).clamp(0, 1 << 40) as u64,
     })
 }

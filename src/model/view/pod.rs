@@ -1,9 +1,13 @@
+use std::net::IpAddr;
+
 use serde_json::Value;
 
 use super::{Condition, PodSpec};
-use std::net::IpAddr;
 
 use crate::model::{Json, Kind, Object, ObjectId, Span, Time, log::LogId};
+
+const INIT: &str = "status.initContainerStatuses";
+const REGULAR: &str = "status.containerStatuses";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Pod<'a>(pub &'a Object);
@@ -24,7 +28,7 @@ impl<'a> Pod<'a> {
 
     /// The condition is what counts: on a dead node, the phase and the containers' `ready` stay frozen.
     pub fn not_ready(self) -> Option<Condition<'a>> {
-        self.0.condition("Ready").filter(|ready| !ready.is_true())
+        self.0.condition_unless_true("Ready")
     }
 
     pub fn is_ready(self) -> bool {
@@ -48,7 +52,7 @@ impl<'a> Pod<'a> {
     }
 
     pub fn spec(self) -> PodSpec<'a> {
-        PodSpec::new(self.0.at("spec"))
+        PodSpec(self.0.at("spec"))
     }
 
     /// `None` until it is scheduled.
@@ -57,20 +61,18 @@ impl<'a> Pod<'a> {
     }
 
     pub fn unschedulable(self) -> Option<Condition<'a>> {
-        self.0
-            .condition("PodScheduled")
-            .filter(|scheduled| scheduled.is_false())
+        self.0.condition_if_false("PodScheduled")
     }
 
     pub fn has_ip(self, ip: IpAddr) -> bool {
-        let listed = self
-            .0
-            .items("status.podIPs")
-            .iter()
-            .map(|entry| entry.text("ip"));
-        listed
-            .chain([self.0.text("status.podIP")])
-            .any(|text| text.parse() == Ok(ip))
+        let is_it = |text: &str| text.parse() == Ok(ip);
+        self.0.texts_in("status.podIPs", "ip").any(is_it) || is_it(self.0.text("status.podIP"))
+    }
+
+    /// Whether `owner`'s `spec.selector` selects it. Without one it selects no pod, and with an empty one, all.
+    pub(super) fn is_selected_by(self, owner: &Object) -> bool {
+        let selector = owner.at("spec.selector");
+        self.0.namespace() == owner.namespace() && !selector.is_null() && self.0.matches(selector)
     }
 
     pub(super) fn is_owned_by(self, kind: &str) -> bool {
@@ -113,11 +115,11 @@ impl<'a> Pod<'a> {
     }
 
     pub fn containers(self) -> impl Iterator<Item = Container<'a>> {
-        self.0
-            .items("status.initContainerStatuses")
-            .iter()
-            .chain(self.0.items("status.containerStatuses"))
-            .map(Container)
+        self.statuses(INIT).chain(self.statuses(REGULAR))
+    }
+
+    fn statuses(self, list: &str) -> impl Iterator<Item = Container<'a>> + use<'a> {
+        self.0.items(list).iter().map(Container)
     }
 
     pub fn container(self, name: &str) -> Option<Container<'a>> {
@@ -126,50 +128,32 @@ impl<'a> Pod<'a> {
 
     /// The container of this name, or an init container that keeps it from starting, if that keeps crashing.
     pub fn crashing_container(self, name: &str, now: Time) -> Option<Container<'a>> {
-        let init = self
-            .0
-            .items("status.initContainerStatuses")
-            .iter()
-            .map(Container);
-        init.chain(self.container(name))
-            .find(|container| container.is_crash_looping(now))
+        let mut candidates = self.statuses(INIT).chain(self.container(name));
+        candidates.find(|container| container.is_crash_looping(now))
     }
 
     pub fn container_names(self) -> impl Iterator<Item = &'a str> {
-        self.0
-            .items("spec.containers")
-            .iter()
-            .map(|spec| spec.text("name"))
+        self.0.texts_in("spec.containers", "name")
     }
 
     /// The container that does the work, rather than a sidecar.
     pub fn main_container(self) -> &'a str {
         let is_sidecar = |name: &&str| name.ends_with("-proxy") || *name == "etcdctl";
         let default = self.0.annotation("kubectl.kubernetes.io/default-container");
-        let first = || {
-            self.container_names()
-                .find(|name| !is_sidecar(name))
-                .or_else(|| self.container_names().next())
-        };
+        let first = || self.container_names().min_by_key(is_sidecar);
         default.or_else(first).unwrap_or_default()
     }
 
     /// The first container that is not ready, or else the main one.
     pub fn unready_container(self) -> &'a str {
-        let mut containers = self
-            .0
-            .items("status.containerStatuses")
-            .iter()
-            .map(Container);
-        let unready = containers.find(|container| !container.is_ready());
+        let unready = self.statuses(REGULAR).find(|status| !status.is_ready());
         unready.map_or(self.main_container(), Container::name)
     }
 
     pub fn log(self, container: &str, previous: bool) -> LogId {
-        let (namespace, pod) = (self.0.namespace().to_owned(), self.name().to_owned());
         LogId {
-            namespace,
-            pod,
+            namespace: self.0.namespace().to_owned(),
+            pod: self.name().to_owned(),
             container: container.to_owned(),
             previous,
         }
@@ -177,13 +161,14 @@ impl<'a> Pod<'a> {
 
     /// Why it does not run, in a few words.
     pub fn trouble(self) -> String {
-        let waiting = self
-            .containers()
-            .find(|container| !matches!(container.waiting_reason(), "" | "PodInitializing"));
-        match (waiting, self.unschedulable(), self.not_ready()) {
-            (Some(container), ..) => container.describe(),
-            (_, Some(condition), _) | (_, _, Some(condition)) => condition.to_string(),
-            _ => format!("phase {}", self.0.text("status.phase")),
+        let is_held =
+            |status: &Container<'_>| !matches!(status.waiting_reason(), "" | "PodInitializing");
+        if let Some(container) = self.containers().find(is_held) {
+            return container.describe();
+        }
+        match self.unschedulable().or(self.not_ready()) {
+            Some(condition) => condition.to_string(),
+            None => format!("phase {}", self.0.text("status.phase")),
         }
     }
 }
@@ -220,11 +205,9 @@ impl<'a> Container<'a> {
 
     /// How its latest run ended: `reason`, `exitCode`, `finishedAt` and `message`.
     fn last_exit(self) -> &'a Value {
-        let ended = self.0.at("state.terminated");
-        if ended.is_null() {
-            self.0.at("lastState.terminated")
-        } else {
-            ended
+        match self.0.at("state.terminated") {
+            Value::Null => self.0.at("lastState.terminated"),
+            ended => ended,
         }
     }
 
@@ -251,25 +234,23 @@ impl<'a> Container<'a> {
 
     /// In back-off, or caught between two crashes.
     pub fn is_crash_looping(self, now: Time) -> bool {
-        let failed = self
-            .last_exit()
-            .int("exitCode")
-            .is_some_and(|code| code != 0);
+        if self.waiting_reason() == "CrashLoopBackOff" {
+            return true;
+        }
+        let exit = self.last_exit();
         // The runtime gives this reason for a container that a reboot ended.
-        let was_cut_off = self.last_exit().text("reason") == "Unknown";
-        let between_crashes =
-            failed && !was_cut_off && !self.0.flag("ready") && self.restarts() >= 3;
+        if exit.int("exitCode").unwrap_or(0) == 0 || exit.text("reason") == "Unknown" {
+            return false;
+        }
         // Without a readiness probe, it reads as ready until its liveness probe kills it once more.
-        let lifetime = self
-            .exited_at()
-            .zip(self.last_exit().time("startedAt"))
-            .map(|(end, start)| end - start);
-        let is_short_lived = lifetime.is_some_and(|lifetime| {
-            lifetime < Span::minutes(15) && self.exited_within(now, lifetime + Span::minutes(1))
+        let run = exit.time("startedAt").zip(self.exited_at());
+        let is_short_lived = run.is_some_and(|(start, end)| {
+            end - start < Span::minutes(15) && now - end <= end - start + Span::minutes(1)
         });
-        (failed && !was_cut_off && self.restarts() >= 20 && is_short_lived)
-            || self.waiting_reason() == "CrashLoopBackOff"
-            || (between_crashes && self.exited_within(now, Span::minutes(6)))
+        (self.restarts() >= 20 && is_short_lived)
+            || (self.restarts() >= 3
+                && !self.is_ready()
+                && self.exited_within(now, Span::minutes(6)))
     }
 
     pub fn cannot_pull(self) -> bool {
@@ -285,18 +266,11 @@ impl<'a> Container<'a> {
             "" => "not running",
             reason => reason,
         };
-        let exit = self.last_exit();
-        let history = exit.int("exitCode").map(|code| {
-            format!(
-                "; {} restarts, last exit {code} ({})",
-                self.restarts(),
-                exit.text("reason")
-            )
-        });
-        format!(
-            "container {} is {state}{}",
-            self.name(),
-            history.unwrap_or_default()
-        )
+        let mut text = format!("container {} is {state}", self.name());
+        if let Some(code) = self.last_exit().int("exitCode") {
+            let (restarts, reason) = (self.restarts(), self.last_exit().text("reason"));
+            text += &format!("; {restarts} restarts, last exit {code} ({reason})");
+        }
+        text
     }
 }

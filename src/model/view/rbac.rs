@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use crate::model::{ClusterState, Json, Kind, Object};
+use itertools::iproduct;
+
+use crate::model::{ClusterState, Json, Kind, Object, text};
 
 /// One verb on one resource. Any part may be `*`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,24 +22,19 @@ impl Right {
     pub fn all_of(role: &Object, namespace: &str) -> BTreeSet<Self> {
         let mut rights = BTreeSet::new();
         for rule in role.items("rules") {
-            let resources = rule
-                .texts("apiGroups")
-                .flat_map(|group| rule.texts("resources").map(move |r| (group, r)));
-            let mut names: Vec<_> = rule.texts("resourceNames").collect();
+            let list = |key| Vec::from_iter(rule.texts(key));
+            let resources = iproduct!(list("apiGroups"), list("resources"));
+            let urls = rule.texts("nonResourceURLs").map(|url| ("", url));
+            let mut names = list("resourceNames");
             names.resize(names.len().max(1), "");
-            for (group, resource) in
-                resources.chain(rule.texts("nonResourceURLs").map(|url| ("", url)))
-            {
-                rights.extend(rule.texts("verbs").flat_map(|verb| {
-                    names.iter().map(move |name| Self {
-                        group: group.into(),
-                        resource: resource.into(),
-                        verb: verb.into(),
-                        name: (*name).into(),
-                        namespace: namespace.into(),
-                    })
-                }));
-            }
+            let granted = iproduct!(resources.chain(urls), list("verbs"), names);
+            rights.extend(granted.map(|((group, resource), verb, name)| Self {
+                group: group.into(),
+                resource: resource.into(),
+                verb: verb.into(),
+                name: name.into(),
+                namespace: namespace.into(),
+            }));
         }
         rights
     }
@@ -54,11 +51,7 @@ impl Right {
 
     /// Why a reviewer should look twice.
     pub fn danger(&self) -> Option<&'static str> {
-        match (
-            self.group.as_str(),
-            self.resource.as_str(),
-            self.verb.as_str(),
-        ) {
+        match (&*self.group, &*self.resource, &*self.verb) {
             ("*", ..) | (_, "*", _) | (.., "*") => Some("wildcard"),
             (.., "escalate" | "bind" | "impersonate") => Some("can gain other rights"),
             ("", "secrets", _) => Some("Secret access"),
@@ -70,58 +63,47 @@ impl Right {
 impl fmt::Display for Right {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.verb, self.resource)?;
-        let parts = [
-            (".", &self.group),
-            (" named ", &self.name),
-            (" in ", &self.namespace),
-        ];
-        parts
-            .iter()
-            .filter(|(_, part)| !part.is_empty())
-            .try_for_each(|(lead, part)| write!(f, "{lead}{part}"))
+        let parts = [&self.group, &self.name, &self.namespace];
+        for (lead, part) in [".", " named ", " in "].into_iter().zip(parts) {
+            if !part.is_empty() {
+                write!(f, "{lead}{part}")?;
+            }
+        }
+        Ok(())
     }
 }
 
 /// Those of `rights` that none of `others` covers.
 pub fn beyond<'a>(rights: &'a BTreeSet<Right>, others: &'a BTreeSet<Right>) -> Vec<&'a Right> {
-    let is_covered = |right: &Right| others.iter().any(|held| held.covers(right));
-    rights
-        .difference(others)
-        .filter(|right| !is_covered(right))
-        .collect()
+    let is_beyond = |right: &&Right| !others.iter().any(|held| held.covers(right));
+    rights.difference(others).filter(is_beyond).collect()
+}
+
+/// The first few, in words.
+pub fn some_of(rights: &[&Right], most: usize) -> String {
+    text::some_of(rights.iter().map(ToString::to_string), most)
 }
 
 pub fn bindings(state: &ClusterState) -> impl Iterator<Item = &Object> {
-    state
-        .all(&Kind::ClusterRoleBinding)
-        .chain(state.all(&Kind::RoleBinding))
+    let cluster_wide = state.all(&Kind::ClusterRoleBinding);
+    cluster_wide.chain(state.all(&Kind::RoleBinding))
 }
 
 pub fn role_of<'a>(state: &'a ClusterState, binding: &Object) -> Option<&'a Object> {
+    let name = binding.text("roleRef.name");
     match binding.text("roleRef.kind") {
-        "Role" => state.find(
-            &Kind::Role,
-            binding.namespace(),
-            binding.text("roleRef.name"),
-        ),
-        _ => state.find(&Kind::ClusterRole, "", binding.text("roleRef.name")),
+        "Role" => state.find(&Kind::Role, binding.namespace(), name),
+        _ => state.find(&Kind::ClusterRole, "", name),
     }
 }
 
 /// The namespace and name of each service account that a binding names.
 pub fn service_accounts(binding: &Object) -> impl Iterator<Item = (&str, &str)> {
-    let accounts = binding
-        .items("subjects")
-        .iter()
-        .filter(|subject| subject.text("kind") == "ServiceAccount");
+    let subjects = binding.items("subjects").iter();
+    let accounts = subjects.filter(|subject| subject.text("kind") == "ServiceAccount");
     accounts.map(|account| {
-        (
-            account
-                .at("namespace")
-                .as_str()
-                .unwrap_or(binding.namespace()),
-            account.text("name"),
-        )
+        let stated = account.at("namespace").as_str();
+        (stated.unwrap_or(binding.namespace()), account.text("name"))
     })
 }
 
@@ -132,11 +114,9 @@ pub fn rights_of(state: &ClusterState, namespace: &str, account: &str) -> BTreeS
         format!("system:serviceaccount:{namespace}:{account}"),
     ];
     let applies = |binding: &&Object| {
+        let is_named = |alias: &String| binding.item_with("subjects", "name", alias).is_some();
         service_accounts(binding).any(|bound| bound == (namespace, account))
-            || binding
-                .items("subjects")
-                .iter()
-                .any(|subject| aliases.iter().any(|alias| alias == subject.text("name")))
+            || aliases.iter().any(is_named)
     };
     let granted = bindings(state)
         .filter(applies)
@@ -146,12 +126,11 @@ pub fn rights_of(state: &ClusterState, namespace: &str, account: &str) -> BTreeS
 
 /// The API groups in which a role may write some resource's status.
 pub fn status_groups(role: &Object) -> impl Iterator<Item = &str> {
-    let writing = role.items("rules").iter().filter(|rule| {
-        rule.texts("verbs")
-            .any(|verb| matches!(verb, "update" | "patch" | "*"))
-            && rule
-                .texts("resources")
-                .any(|resource| resource.ends_with("/status") || resource == "*")
-    });
-    writing.flat_map(|rule| rule.texts("apiGroups"))
+    let writes = |verb| matches!(verb, "update" | "patch" | "*");
+    let is_a_status = |resource: &str| resource.ends_with("/status") || resource == "*";
+    role.items("rules")
+        .iter()
+        .filter(move |rule| rule.texts("verbs").any(writes))
+        .filter(move |rule| rule.texts("resources").any(is_a_status))
+        .flat_map(|rule| rule.texts("apiGroups"))
 }

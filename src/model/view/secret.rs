@@ -1,6 +1,6 @@
 //! What a Secret's metadata says about the certificate in it.
 
-use crate::model::{Object, Span, Time, parse_time};
+use crate::model::{Json, Object, Span, Time, parse_time};
 
 pub const NOT_BEFORE: &str = "auth.openshift.io/certificate-not-before";
 pub const NOT_AFTER: &str = "auth.openshift.io/certificate-not-after";
@@ -22,12 +22,8 @@ pub struct CertificateSecret<'a> {
 impl<'a> CertificateSecret<'a> {
     /// `None` for other Secrets, and for a revision's copy, which keeps the dates that it was made with.
     pub fn new(object: &'a Object) -> Option<Self> {
-        use crate::model::Json;
-        let owners = object.items("metadata.ownerReferences");
-        if owners
-            .iter()
-            .any(|owner| owner.text("name").starts_with("revision-status-"))
-        {
+        let mut owners = object.texts_in("metadata.ownerReferences", "name");
+        if owners.any(|owner| owner.starts_with("revision-status-")) {
             return None;
         }
         let date = |key| parse_time(object.annotation(key)?);
@@ -39,11 +35,8 @@ impl<'a> CertificateSecret<'a> {
     }
 
     pub fn is_rotated_by_an_operator(self) -> bool {
-        self.object.annotation(SUBJECT).is_none()
-            || self
-                .object
-                .annotation("auth.openshift.io/certificate-issuer")
-                .is_some()
+        let has = |key| self.object.annotation(key).is_some();
+        !has(SUBJECT) || has("auth.openshift.io/certificate-issuer")
     }
 
     /// When rotation is overdue by any reading: past the latest refresh that an operator schedules, and some slack.

@@ -11,11 +11,8 @@ pub struct Service<'a>(pub &'a Object);
 
 impl<'a> Service<'a> {
     pub fn has_ip(self, ip: IpAddr) -> bool {
-        let mut listed = self
-            .0
-            .texts("spec.clusterIPs")
-            .chain([self.0.text("spec.clusterIP")]);
-        listed.any(|text| text.parse() == Ok(ip))
+        let is_it = |text: &str| text.parse() == Ok(ip);
+        self.0.texts("spec.clusterIPs").any(is_it) || is_it(self.0.text("spec.clusterIP"))
     }
 
     /// False for a headless one.
@@ -122,12 +119,8 @@ impl<'a> ServiceRef<'a> {
         {
             let mut ready = Vec::new();
             for subset in endpoints.items("subsets") {
-                ready.extend(
-                    subset
-                        .items("addresses")
-                        .iter()
-                        .map(|address| (address.text("ip"), first_port(subset))),
-                );
+                let addresses = subset.texts_in("addresses", "ip");
+                ready.extend(addresses.map(|address| (address, first_port(subset))));
             }
             return Some(ready);
         }
@@ -135,11 +128,7 @@ impl<'a> ServiceRef<'a> {
             return None;
         }
         let ready = self.endpoints(state).filter(|endpoint| endpoint.is_ready);
-        Some(
-            ready
-                .map(|endpoint| (endpoint.address, endpoint.port))
-                .collect(),
-        )
+        Some(ready.map(|ready| (ready.address, ready.port)).collect())
     }
 }
 
@@ -167,9 +156,7 @@ impl<'a> ApiService<'a> {
     }
 
     pub fn unavailable(self) -> Option<super::Condition<'a>> {
-        self.0
-            .condition("Available")
-            .filter(|available| !available.is_true())
+        self.0.condition_unless_true("Available")
     }
 }
 
@@ -183,20 +170,14 @@ impl NetworkPolicy<'_> {
     }
 
     pub fn limits_egress_from(self, pod: Pod<'_>) -> bool {
-        self.0
-            .texts("spec.policyTypes")
-            .any(|direction| direction == "Egress")
-            && self.limits(pod, "spec.egress")
+        let types = self.0.items("spec.policyTypes");
+        types.contains(&"Egress".into()) && self.limits(pod, "spec.egress")
     }
 
     /// An empty rule allows everything, and no policy applies on the host's network.
     fn limits(self, pod: Pod<'_>, rules: &str) -> bool {
-        let allows_all = self
-            .0
-            .items(rules)
-            .iter()
-            .any(|rule| rule.entries("").next().is_none());
-        !allows_all
+        let is_empty = |rule: &Value| rule.keys("").next().is_none();
+        !self.0.items(rules).iter().any(is_empty)
             && !pod.spec().uses_host_network()
             && pod.0.namespace() == self.0.namespace()
             && pod.0.matches(self.0.at("spec.podSelector"))

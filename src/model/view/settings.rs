@@ -2,10 +2,9 @@
 
 use std::net::IpAddr;
 
-use ipnet::IpNet;
 use serde_json::Value;
 
-use crate::model::{ClusterState, Json, Kind, Object, Time};
+use crate::model::{ClusterState, Json, Kind, Object, Time, address::is_in_range};
 
 /// One text value in the spec of an object.
 #[derive(Clone, Debug)]
@@ -19,55 +18,37 @@ pub struct ClusterSetting<'a> {
 impl<'a> ClusterSetting<'a> {
     /// Of OpenShift's cluster-wide configuration.
     pub fn all(state: &'a ClusterState) -> Vec<Self> {
-        Kind::CONFIGURATION
-            .iter()
-            .flat_map(|kind| state.all(kind))
-            .flat_map(Self::all_in)
-            .collect()
+        let objects = Kind::CONFIGURATION.iter().flat_map(|kind| state.all(kind));
+        objects.flat_map(Self::all_in).collect()
     }
 
     pub fn all_in(object: &'a Object) -> Vec<Self> {
-        let mut settings = Vec::new();
-        collect(object, "spec".to_owned(), object.at("spec"), &mut settings);
-        settings
+        Self::under(object, "spec".to_owned(), object.at("spec"))
     }
-}
 
-fn collect<'a>(
-    object: &'a Object,
-    field: String,
-    value: &'a Value,
-    settings: &mut Vec<ClusterSetting<'a>>,
-) {
-    match value {
-        Value::String(value) => settings.push(ClusterSetting {
-            object,
-            field,
-            value,
-        }),
-        Value::Array(items) => {
-            for (at, item) in items.iter().enumerate() {
-                collect(object, format!("{field}[{at}]"), item, settings);
-            }
+    fn under(object: &'a Object, field: String, value: &'a Value) -> Vec<Self> {
+        if let Value::String(value) = value {
+            return vec![Self {
+                object,
+                field,
+                value,
+            }];
         }
-        Value::Object(fields) => {
-            for (key, item) in fields {
-                collect(object, format!("{field}.{key}"), item, settings);
-            }
+        let mut settings = Vec::new();
+        for (at, item) in value.items("").iter().enumerate() {
+            settings.extend(Self::under(object, format!("{field}[{at}]"), item));
         }
-        _ => {}
+        for (key, item) in value.entries("") {
+            settings.extend(Self::under(object, format!("{field}.{key}"), item));
+        }
+        settings
     }
 }
 
 impl std::fmt::Display for ClusterSetting<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} {} \"{}\"",
-            self.object.id.kind.name(),
-            self.field,
-            self.value
-        )
+        let kind = self.object.id.kind.name();
+        write!(f, "{kind} {} \"{}\"", self.field, self.value)
     }
 }
 
@@ -94,32 +75,19 @@ pub fn is_cluster_address(state: &ClusterState, ip: IpAddr) -> bool {
     let Some(network) = state.find(&Kind::NetworkConfig, "", "cluster") else {
         return false;
     };
-    let pods = network
-        .items("spec.clusterNetwork")
-        .iter()
-        .map(|range| range.text("cidr"));
-    let ranges = network.texts("spec.serviceNetwork").chain(pods);
-    ranges
-        .filter_map(|range| range.parse::<IpNet>().ok())
-        .any(|range| range.contains(&ip))
+    let pods = network.texts_in("spec.clusterNetwork", "cidr");
+    let mut ranges = network.texts("spec.serviceNetwork").chain(pods);
+    ranges.any(|range| is_in_range(ip, range))
 }
 
 /// The namespaces that a ClusterOperator lists among its `relatedObjects`.
 pub fn related_namespaces(operator: &Object) -> impl Iterator<Item = &str> {
-    operator
-        .items("status.relatedObjects")
-        .iter()
-        .filter_map(|related| {
-            let field = if related.text("resource") == "namespaces" {
-                "name"
-            } else {
-                "namespace"
-            };
-            related
-                .at(field)
-                .as_str()
-                .filter(|namespace| !namespace.is_empty())
-        })
+    let related = operator.items("status.relatedObjects").iter();
+    let namespaces = related.map(|related| match related.text("resource") {
+        "namespaces" => related.text("name"),
+        _ => related.text("namespace"),
+    });
+    namespaces.filter(|namespace| !namespace.is_empty())
 }
 
 /// A resource that has a certificate issued into a Secret, as cert-manager's Certificate does.
@@ -142,9 +110,8 @@ impl<'a> ManagedCertificate<'a> {
     }
 
     pub fn is_overdue(self, now: Time) -> bool {
-        self.object
-            .time("status.renewalTime")
-            .is_none_or(|renewal| renewal < now)
+        let renewal = self.object.time("status.renewalTime");
+        renewal.is_none_or(|renewal| renewal < now)
     }
 }
 
@@ -170,15 +137,9 @@ impl<'a> FlowSchema<'a> {
 
     /// Whether a rule's subjects cover this user, given as RBAC names it.
     pub fn covers(self, user: &str) -> bool {
-        let account = user
-            .strip_prefix("system:serviceaccount:")
-            .and_then(|rest| rest.split_once(':'));
-        let mut subjects = self
-            .0
-            .items("spec.rules")
-            .iter()
-            .flat_map(|rule| rule.items("subjects"));
-        subjects.any(|subject| {
+        let account = user.strip_prefix("system:serviceaccount:");
+        let account = account.and_then(|rest| rest.split_once(':'));
+        self.0.items_in("spec.rules", "subjects").any(|subject| {
             let group = subject.text("group.name");
             if ["*", "system:authenticated"].contains(&group)
                 || ["*", user].contains(&subject.text("user.name"))

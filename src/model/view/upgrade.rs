@@ -1,9 +1,8 @@
 //! ClusterVersion, MachineConfigPool and what else describes an upgrade.
 
-use super::Operand;
 use std::collections::BTreeSet;
 
-use super::{Condition, Node, Pod, usage::allocatable};
+use super::{Condition, Node, Operand, Pod, usage::allocatable};
 use crate::model::{ClusterState, Json, Kind, Object, Time, parse_quantity};
 
 #[derive(Clone, Copy, Debug)]
@@ -53,10 +52,8 @@ impl<'a> ClusterVersion<'a> {
     /// The objects that the cluster version operator has been told to leave alone.
     pub fn unmanaged(self) -> Vec<&'a str> {
         let overrides = self.object.items("spec.overrides").iter();
-        overrides
-            .filter(|entry| entry.flag("unmanaged"))
-            .map(|entry| entry.text("name"))
-            .collect()
+        let unmanaged = overrides.filter(|entry| entry.flag("unmanaged"));
+        unmanaged.map(|entry| entry.text("name")).collect()
     }
 
     pub fn desires_multi_architecture(self) -> bool {
@@ -81,28 +78,18 @@ impl<'a> ClusterVersion<'a> {
     }
 
     pub fn recommended_updates(self) -> impl Iterator<Item = &'a str> {
-        self.object
-            .items("status.availableUpdates")
-            .iter()
-            .map(|update| update.text("version"))
+        self.object.texts_in("status.availableUpdates", "version")
     }
 
     pub fn risky_updates(self) -> Vec<RiskyUpdate<'a>> {
         let mut risky = Vec::new();
         for update in self.object.items("status.conditionalUpdates") {
-            let mut conditions = update.items("conditions").iter().map(Condition);
-            if conditions.any(|condition| condition.name() == "Recommended" && condition.is_true())
-            {
-                continue;
+            let recommended = update.item_with("conditions", "type", "Recommended");
+            if !recommended.map(Condition).is_some_and(Condition::is_true) {
+                let version = update.text("release.version");
+                let risks = update.texts_in("risks", "name").collect();
+                risky.push(RiskyUpdate { version, risks });
             }
-            risky.push(RiskyUpdate {
-                version: update.text("release.version"),
-                risks: update
-                    .items("risks")
-                    .iter()
-                    .map(|risk| risk.text("name"))
-                    .collect(),
-            });
         }
         risky
     }
@@ -115,9 +102,8 @@ pub struct MachineConfigPool<'a> {
 
 impl<'a> MachineConfigPool<'a> {
     pub fn all(state: &'a ClusterState) -> impl Iterator<Item = Self> {
-        state
-            .all(&Kind::MachineConfigPool)
-            .map(|object| Self { object })
+        let pools = state.all(&Kind::MachineConfigPool);
+        pools.map(|object| Self { object })
     }
 
     pub fn name(self) -> &'a str {
@@ -139,9 +125,7 @@ impl<'a> MachineConfigPool<'a> {
 
     /// Its `Updated` condition, while that is false.
     pub fn outdated(self) -> Option<Condition<'a>> {
-        self.object
-            .condition("Updated")
-            .filter(|updated| updated.is_false())
+        self.object.condition_if_false("Updated")
     }
 
     pub fn degraded(self) -> Option<Condition<'a>> {
@@ -152,14 +136,10 @@ impl<'a> MachineConfigPool<'a> {
     /// How many of its `nodes` are updated at a time.
     pub fn max_unavailable(self, nodes: usize) -> usize {
         let stated = self.object.at("spec.maxUnavailable");
-        let count = match stated.as_str().and_then(|text| text.strip_suffix('%')) {
-            Some(percent) => percent
-                .parse::<usize>()
-                .ok()
-                .map(|percent| nodes * percent.min(100) / 100),
-            None => stated
-                .as_u64()
-                .and_then(|count| usize::try_from(count).ok()),
+        let share = |percent: usize| nodes * percent.min(100) / 100;
+        let count = match stated.text("").strip_suffix('%') {
+            Some(percent) => percent.parse().ok().map(share),
+            None => stated.as_u64().and_then(|count| count.try_into().ok()),
         };
         count.unwrap_or(1).max(1)
     }
@@ -167,9 +147,8 @@ impl<'a> MachineConfigPool<'a> {
 
 /// The OpenShift release that a rendered MachineConfig was made for.
 pub fn release_of<'a>(state: &'a ClusterState, machine_config: &str) -> Option<&'a str> {
-    state
-        .find(&Kind::MachineConfig, "", machine_config)?
-        .annotation("machineconfiguration.openshift.io/release-image-version")
+    let rendered = state.find(&Kind::MachineConfig, "", machine_config)?;
+    rendered.annotation("machineconfiguration.openshift.io/release-image-version")
 }
 
 /// Whether the machine-config daemon has asked for a drain that has not finished.
@@ -192,7 +171,7 @@ pub fn share_in_use(node: Node<'_>, metrics: &Object, resource: &str) -> Option<
 
 /// Whether a ClusterOperator is part of the release, rather than one that an add-on made.
 pub fn is_of_the_release(operator: &Object) -> bool {
-    operator.entries("metadata.annotations").any(|(key, _)| {
+    operator.keys("metadata.annotations").any(|key| {
         key.starts_with("include.release.openshift.io/")
             || key.starts_with("exclude.release.openshift.io/")
     })
@@ -205,9 +184,8 @@ pub struct DisruptionBudget<'a> {
 
 impl<'a> DisruptionBudget<'a> {
     pub fn all(state: &'a ClusterState) -> impl Iterator<Item = Self> {
-        state
-            .all(&Kind::DisruptionBudget)
-            .map(|object| Self { object })
+        let budgets = state.all(&Kind::DisruptionBudget);
+        budgets.map(|object| Self { object })
     }
 
     pub fn healthy_pods(self) -> i64 {
@@ -233,21 +211,18 @@ impl<'a> DisruptionBudget<'a> {
 
     /// Whether it would refuse to let `pod` be evicted now.
     pub fn holds(self, pod: Pod<'_>) -> bool {
-        let lets_it_go =
-            !pod.is_ready() && self.object.text("spec.unhealthyPodEvictionPolicy") == "AlwaysAllow";
-        self.allows_no_disruption()
-            && self.covers(pod)
-            && !pod.has_ended()
-            && !pod.is_pending()
-            && pod.0.deleted().is_none()
-            && !lets_it_go
+        let policy = self.object.text("spec.unhealthyPodEvictionPolicy");
+        let lets_it_go = !pod.is_ready() && policy == "AlwaysAllow";
+        let runs = !pod.has_ended() && !pod.is_pending() && pod.0.deleted().is_none();
+        self.allows_no_disruption() && self.covers(pod) && runs && !lets_it_go
     }
 
     /// OpenShift's guard budgets refuse to let a second master go while one is down.
     pub fn guards_the_control_plane(self) -> bool {
+        let namespace = self.object.namespace();
         Operand::ALL
             .iter()
-            .any(|operand| operand.namespace == self.object.namespace())
+            .any(|operand| operand.namespace == namespace)
     }
 
     /// Whether a drain would have to evict `pod` past this budget. It leaves DaemonSet and static pods alone.
@@ -256,12 +231,8 @@ impl<'a> DisruptionBudget<'a> {
         !stays && self.selects(pod)
     }
 
-    /// Without a selector it selects no pod, and with an empty one, all.
     pub fn selects(self, pod: Pod<'_>) -> bool {
-        let selector = self.object.at("spec.selector");
-        !selector.is_null()
-            && pod.0.namespace() == self.object.namespace()
-            && pod.0.matches(selector)
+        pod.is_selected_by(self.object)
     }
 }
 
@@ -279,18 +250,13 @@ impl<'a> RemovedApi<'a> {
             if removed_in.is_empty() || object.int("status.requestCount").unwrap_or(0) == 0 {
                 return None;
             }
-            let users = object
-                .items("status.last24h")
-                .iter()
-                .chain([object.at("status.currentHour")])
-                .flat_map(|hour| hour.items("byNode"))
-                .flat_map(|node| node.items("byUser"))
-                .map(|user| user.text("username"))
-                .collect();
+            let earlier = object.items_in("status.last24h", "byNode");
+            let nodes = earlier.chain(object.items("status.currentHour.byNode"));
+            let users = nodes.flat_map(|node| node.texts_in("byUser", "username"));
             Some(Self {
                 object,
                 removed_in,
-                users,
+                users: users.collect(),
             })
         })
     }

@@ -15,8 +15,6 @@ pub fn etcd_quota_gib(etcd: &Object) -> Option<i64> {
 
 /// The value of `--quota-backend-bytes` in an etcd pod. Zero asks for the default.
 pub fn etcd_quota_flag(pod: Pod<'_>) -> Option<f64> {
-    let spec = pod.spec().container("etcd");
-    let mut flags = spec.texts("command").chain(spec.texts("args"));
-    let bytes = flags.find_map(|flag| flag.strip_prefix("--quota-backend-bytes=")?.parse().ok())?;
+    let bytes = pod.spec().flag("quota-backend-bytes")?.parse().ok()?;
     (bytes > 0.0).then_some(bytes)
 }

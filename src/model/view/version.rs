@@ -11,10 +11,8 @@ pub struct Version {
 impl Version {
     /// Reads `v1.31.2+k3s1`, `4.18.3` or `1.30`.
     pub fn parse(text: &str) -> Option<Self> {
-        let mut numbers = text
-            .trim_start_matches('v')
-            .split(['.', '-', '+', '_'])
-            .map(|part| part.parse().ok());
+        let parts = text.trim_start_matches('v').split(['.', '-', '+', '_']);
+        let mut numbers = parts.map(|part| part.parse().ok());
         Some(Self {
             major: numbers.next()??,
             minor: numbers.next()??,
@@ -69,26 +67,14 @@ impl std::str::FromStr for Release {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text
-            .split(['-', '+'])
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches('v')
-            .split('.');
-        match numbers
-            .map(str::parse)
-            .collect::<Result<Vec<u32>, _>>()
-            .as_deref()
-        {
-            Ok(&[major, minor]) => Ok(Self {
+        let core = text.split(['-', '+']).next().unwrap_or_default();
+        let parts = core.trim_start_matches('v').split('.');
+        let numbers: Result<Vec<u32>, _> = parts.map(str::parse).collect();
+        match numbers.as_deref() {
+            Ok(&[major, minor, ref patch @ ..]) if patch.len() <= 1 => Ok(Self {
                 major,
                 minor,
-                patch: None,
-            }),
-            Ok(&[major, minor, patch]) => Ok(Self {
-                major,
-                minor,
-                patch: Some(patch),
+                patch: patch.first().copied(),
             }),
             _ => Err("use a version such as 1.34, 1.34.3 or 4.19.1"),
         }

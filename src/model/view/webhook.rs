@@ -12,20 +12,16 @@ pub struct Webhook<'a> {
 
 impl<'a> Webhook<'a> {
     pub fn all(state: &'a ClusterState) -> impl Iterator<Item = Self> {
-        state
-            .all(&Kind::MutatingWebhooks)
-            .chain(state.all(&Kind::ValidatingWebhooks))
-            .flat_map(Self::of)
+        let kinds = [Kind::MutatingWebhooks, Kind::ValidatingWebhooks].into_iter();
+        kinds.flat_map(|kind| state.all(&kind)).flat_map(Self::of)
     }
 
     pub fn of(configuration: &'a Object) -> impl Iterator<Item = Self> {
-        configuration
-            .items("webhooks")
-            .iter()
-            .map(move |spec| Self {
-                configuration,
-                spec,
-            })
+        let specs = configuration.items("webhooks").iter();
+        specs.map(move |spec| Self {
+            configuration,
+            spec,
+        })
     }
 
     pub fn name(self) -> &'a str {
@@ -58,17 +54,13 @@ impl<'a> Webhook<'a> {
 
     /// Whether it applies only to objects that ask for it, or that pass its conditions.
     pub fn is_opt_in(self) -> bool {
-        self.spec
-            .entries("objectSelector.matchLabels")
-            .next()
-            .is_some()
-            || !self.spec.items("matchConditions").is_empty()
+        let mut labels = self.spec.keys("objectSelector.matchLabels");
+        labels.next().is_some() || !self.spec.items("matchConditions").is_empty()
     }
 
     /// Whether it is asked about Kubernetes' own kinds, and not only about its product's.
     pub fn covers_built_in_kinds(self) -> bool {
-        let mut groups = self.rules().iter().flat_map(|rule| rule.texts("apiGroups"));
-        groups.any(Kind::is_built_in_group)
+        self.groups().any(Kind::is_built_in_group)
     }
 
     /// When the last certificate of its `caBundle` ends.
@@ -77,9 +69,11 @@ impl<'a> Webhook<'a> {
     }
 
     pub fn names_group(self, group: &str) -> bool {
-        self.rules()
-            .iter()
-            .any(|rule| rule.texts("apiGroups").any(|named| named == group))
+        self.groups().any(|named| named == group)
+    }
+
+    fn groups(self) -> impl Iterator<Item = &'a str> {
+        self.rules().iter().flat_map(|rule| rule.texts("apiGroups"))
     }
 
     pub fn intercepts(self, operation: &str, group: &str, resource: &str) -> bool {
@@ -87,12 +81,11 @@ impl<'a> Webhook<'a> {
             rule.texts(list)
                 .any(|entry| entry == wanted || matches!(entry, "*" | "*/*"))
         };
-        let matching = |rule: &Value| {
+        self.rules().iter().any(|rule| {
             allows(rule, "operations", operation)
                 && allows(rule, "apiGroups", group)
                 && allows(rule, "resources", resource)
-        };
-        self.rules().iter().any(matching)
+        })
     }
 
     pub fn applies_in(self, namespace: &Object) -> bool {

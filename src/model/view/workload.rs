@@ -13,18 +13,14 @@ impl<'a> Workload<'a> {
         state: &'a ClusterState,
         namespace: &str,
     ) -> impl Iterator<Item = Self> + use<'a> {
-        state
-            .within(&Kind::Deployment, namespace)
-            .chain(state.within(&Kind::StatefulSet, namespace))
-            .map(Self)
+        let of_each_kind = Self::KINDS.map(|kind| state.within(&kind, namespace));
+        of_each_kind.into_iter().flatten().map(Self)
     }
 
     /// Of every kind, and in every namespace that has been read.
     pub fn all(state: &'a ClusterState) -> impl Iterator<Item = Self> {
-        [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet]
-            .into_iter()
-            .flat_map(|kind| state.all(&kind))
-            .map(Self)
+        let kinds = Self::KINDS.into_iter().chain([Kind::DaemonSet]);
+        kinds.flat_map(|kind| state.all(&kind)).map(Self)
     }
 
     pub fn wanted(self) -> i64 {
@@ -36,26 +32,17 @@ impl<'a> Workload<'a> {
     }
 
     pub fn available(self) -> i64 {
-        let counts = [
-            "availableReplicas",
-            "readyReplicas",
-            "numberAvailable",
-            "numberReady",
-        ];
-        counts
-            .iter()
-            .find_map(|count| self.0.at("status").int(count))
-            .unwrap_or(0)
+        let count = |name| self.0.at("status").int(name);
+        let replicas = count("availableReplicas").or(count("readyReplicas"));
+        let daemons = || count("numberAvailable").or(count("numberReady"));
+        replicas.or_else(daemons).unwrap_or(0)
     }
 
     /// Whether it has never been rolled out again, and so has nothing to go back to.
     pub fn is_at_first_revision(self) -> bool {
-        [
-            "deployment.kubernetes.io/revision",
-            "deprecated.daemonset.template.generation",
-        ]
-        .iter()
-        .any(|key| self.0.annotation(key) == Some("1"))
+        let is_first = |key| self.0.annotation(key) == Some("1");
+        is_first("deployment.kubernetes.io/revision")
+            || is_first("deprecated.daemonset.template.generation")
     }
 
     /// False for a manifest that no controller has seen.
@@ -71,10 +58,8 @@ impl<'a> Workload<'a> {
 
     /// When its latest rollout last moved.
     pub fn rolled_out(self) -> Option<Time> {
-        self.0
-            .condition_if_true("Progressing")?
-            .0
-            .time("lastUpdateTime")
+        let Condition(progressing) = self.0.condition_if_true("Progressing")?;
+        progressing.time("lastUpdateTime")
     }
 
     pub fn replica_failure(self) -> Option<Condition<'a>> {
@@ -82,12 +67,11 @@ impl<'a> Workload<'a> {
     }
 
     pub fn template(self) -> PodSpec<'a> {
-        PodSpec::new(self.0.at("spec.template.spec"))
+        PodSpec(self.0.at("spec.template.spec"))
     }
 
     pub fn selects(self, pod: Pod<'_>) -> bool {
-        let selector = self.0.at("spec.selector");
-        pod.0.namespace() == self.0.namespace() && !selector.is_null() && pod.0.matches(selector)
+        pod.is_selected_by(self.0)
     }
 
     pub fn is_down(self) -> bool {
@@ -95,18 +79,12 @@ impl<'a> Workload<'a> {
     }
 
     pub fn down_since(self) -> Option<Time> {
-        self.0
-            .condition("Available")
-            .filter(|available| available.is_false())?
-            .since()
+        self.0.condition_if_false("Available")?.since()
     }
 
     pub fn replicas(self) -> String {
-        format!(
-            "{} of {} replicas available",
-            self.available(),
-            self.wanted()
-        )
+        let (available, wanted) = (self.available(), self.wanted());
+        format!("{available} of {wanted} replicas available")
     }
 
     pub fn service_account(self) -> &'a str {

@@ -91,26 +91,22 @@ pub struct Vitals(OrdMap<SeriesId, Arc<VecDeque<Point>>>);
 impl Vitals {
     /// Each series of `vital`, with its oldest point first.
     pub fn of(&self, vital: Vital) -> impl Iterator<Item = (&SeriesId, &VecDeque<Point>)> {
-        self.0
-            .iter()
-            .filter(move |(id, _)| id.vital == vital)
-            .map(|(id, points)| (id, points.as_ref()))
+        let series = self.0.iter().filter(move |(id, _)| id.vital == vital);
+        series.map(|(id, points)| (id, points.as_ref()))
     }
 
     pub(super) fn record(&mut self, readings: impl IntoIterator<Item = Reading>, observed: Time) {
         for reading in readings {
-            let point = Point {
-                at: reading.at.unwrap_or(observed),
-                value: reading.value,
-            };
+            let (at, value) = (reading.at.unwrap_or(observed), reading.value);
             let id = SeriesId {
                 vital: reading.vital,
                 origin: reading.origin,
                 subject: reading.subject,
             };
-            if point.value.is_finite() {
+            if value.is_finite() {
                 self.make_room_for(&id);
-                append(Arc::make_mut(self.0.entry(id).or_default()), point);
+                let points = Arc::make_mut(self.0.entry(id).or_default());
+                append(points, Point { at, value });
             }
         }
     }
@@ -120,11 +116,9 @@ impl Vitals {
         if self.0.contains_key(id) || self.of(id.vital).count() < MAX_SUBJECTS {
             return;
         }
-        let oldest = self
-            .of(id.vital)
-            .min_by_key(|(_, points)| points.back().map(|last| last.at))
-            .map(|(id, _)| id.clone());
-        if let Some(oldest) = oldest {
+        let end = |points: &VecDeque<Point>| points.back().map(|last| last.at);
+        if let Some((oldest, _)) = self.of(id.vital).min_by_key(|(_, points)| end(points)) {
+            let oldest = oldest.clone();
             self.0.remove(&oldest);
         }
     }
@@ -135,11 +129,7 @@ fn append(points: &mut VecDeque<Point>, point: Point) {
         return;
     }
     points.push_back(point);
-    while points.len() > MAX_POINTS
-        || points
-            .front()
-            .is_some_and(|first| point.at - first.at > HISTORY)
-    {
+    while points.len() > MAX_POINTS || point.at - points[0].at > HISTORY {
         points.pop_front();
     }
 }

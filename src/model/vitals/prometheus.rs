@@ -5,61 +5,39 @@ use serde_json::Value;
 use super::{Reading, Vital, VitalsSource};
 use crate::model::{Json, Time};
 
-/// Each vital's name in the answer, and its expression. `API` and `ETCD` stand for the selectors of their jobs.
+/// As OpenShift, kube-prometheus and Prometheus' own example name the jobs.
+const API: &str = r#"job=~"apiserver|kube-apiserver|kubernetes-apiservers""#;
+const ETCD: &str = r#"job=~".*etcd.*""#;
+
+/// Each vital's name in the answer, and its expression.
 ///
 /// The API servers' latency histograms are left out: they have tens of thousands of series, and /metrics has them.
-const EXPRESSIONS: [(Vital, &str, &str); 8] = [
-    (
-        Vital::ApiRequests,
-        "requests",
-        r#"sum by (instance) (rate(apiserver_request_total{API,resource!=""}[3m]))"#,
-    ),
-    (
-        Vital::ApiErrors,
-        "errors",
-        r#"sum by (instance) (rate(apiserver_request_total{API,resource!="",code=~"5.."}[3m]))"#,
-    ),
-    (
-        Vital::ApiRejections,
-        "rejections",
-        r#"sum by (instance) (rate(apiserver_request_total{API,resource!="",code="429"}[3m]))"#,
-    ),
-    (
-        Vital::ApiInFlight,
-        "in-flight",
-        "sum by (instance) (apiserver_current_inflight_requests{API})",
-    ),
-    (
-        Vital::EtcdSize,
-        "size",
-        "max by (instance) (etcd_mvcc_db_total_size_in_bytes{ETCD})",
-    ),
-    (
-        Vital::EtcdQuota,
-        "quota",
-        "max by (instance) (etcd_server_quota_backend_bytes{ETCD})",
-    ),
-    (
-        Vital::EtcdLeader,
-        "leader",
-        "max by (instance) (etcd_server_is_leader{ETCD})",
-    ),
-    (
-        Vital::EtcdDiskSync,
-        "disk-sync",
-        "histogram_quantile(0.99, sum by (instance, le) (rate(etcd_disk_wal_fsync_duration_seconds_bucket{ETCD}[3m])))",
-    ),
-];
-
-/// As OpenShift, kube-prometheus and Prometheus' own example name the jobs.
-const API_JOBS: &str = r#"job=~"apiserver|kube-apiserver|kubernetes-apiservers""#;
-const ETCD_JOBS: &str = r#"job=~".*etcd.*""#;
+fn expressions() -> [(Vital, &'static str, String); 8] {
+    let requests = |code| {
+        let answers = format!(r#"apiserver_request_total{{{API},resource!=""{code}}}"#);
+        format!("sum by (instance) (rate({answers}[3m]))")
+    };
+    let rejections = requests(r#",code="429""#);
+    let in_flight = format!("sum by (instance) (apiserver_current_inflight_requests{{{API}}})");
+    let gauge = |name| format!("max by (instance) ({name}{{{ETCD}}})");
+    let size = gauge("etcd_mvcc_db_total_size_in_bytes");
+    let quota = gauge("etcd_server_quota_backend_bytes");
+    let syncs = format!("rate(etcd_disk_wal_fsync_duration_seconds_bucket{{{ETCD}}}[3m])");
+    let disk_sync = format!("histogram_quantile(0.99, sum by (instance, le) ({syncs}))");
+    [
+        (Vital::ApiRequests, "requests", requests("")),
+        (Vital::ApiErrors, "errors", requests(r#",code=~"5..""#)),
+        (Vital::ApiRejections, "rejections", rejections),
+        (Vital::ApiInFlight, "in-flight", in_flight),
+        (Vital::EtcdSize, "size", size),
+        (Vital::EtcdQuota, "quota", quota),
+        (Vital::EtcdLeader, "leader", gauge("etcd_server_is_leader")),
+        (Vital::EtcdDiskSync, "disk-sync", disk_sync),
+    ]
+}
 
 pub fn prometheus_query() -> String {
-    let labelled = EXPRESSIONS.map(|(_, name, expression)| {
-        let expression = expression
-            .replace("API", API_JOBS)
-            .replace("ETCD", ETCD_JOBS);
+    let labelled = expressions().map(|(_, name, expression)| {
         format!(r#"label_replace({expression}, "vital", "{name}", "", "")"#)
     });
     labelled.join(" or ")
@@ -67,12 +45,10 @@ pub fn prometheus_query() -> String {
 
 /// Reads the answer of `query_range`. `None` if it is no such answer.
 pub fn of_prometheus(response: &Value) -> Option<Vec<Reading>> {
-    let mut readings = Vec::new();
+    let (expressions, mut readings) = (expressions(), Vec::new());
     for series in response.at("data.result").as_array()? {
-        let known = EXPRESSIONS
-            .iter()
-            .find(|(_, name, _)| *name == series.text("metric.vital"));
-        let Some((vital, ..)) = known else {
+        let label = series.text("metric.vital");
+        let Some((vital, ..)) = expressions.iter().find(|(_, name, _)| *name == label) else {
             continue;
         };
         for (at, value) in series.items("values").iter().filter_map(point) {

@@ -7,12 +7,8 @@ use crate::model::{
     parse_quantity,
 };
 
-fn readings(
-    origin: VitalsSource,
-    subject: &str,
-    figures: impl IntoIterator<Item = (Vital, Option<f64>)>,
-) -> Vec<Reading> {
-    let reading = |(vital, value): (Vital, Option<f64>)| {
+fn readings(origin: VitalsSource, subject: &str, figures: &[(Vital, Option<f64>)]) -> Vec<Reading> {
+    let reading = |&(vital, value): &(Vital, Option<f64>)| {
         Some(Reading {
             vital,
             origin,
@@ -21,7 +17,7 @@ fn readings(
             value: value?,
         })
     };
-    figures.into_iter().filter_map(reading).collect()
+    figures.iter().filter_map(reading).collect()
 }
 
 /// Gauges come from any sample. Rates and percentiles need the one before it.
@@ -36,18 +32,16 @@ pub fn of_api_server(
     ];
     if let Some((then, before)) = previous {
         let rates = Rates::between(*then, before, at, now);
+        let etcd_latency = now.etcd_latency.p99_since(&before.etcd_latency);
         figures.extend([
             (Vital::ApiLatency, now.latency.p99_since(&before.latency)),
             (Vital::ApiRequests, Some(rates.requests)),
             (Vital::ApiErrors, Some(rates.server_errors)),
             (Vital::ApiRejections, Some(rates.throttled)),
-            (
-                Vital::EtcdLatency,
-                now.etcd_latency.p99_since(&before.etcd_latency),
-            ),
+            (Vital::EtcdLatency, etcd_latency),
         ]);
     }
-    readings(VitalsSource::ApiServer, &now.backend, figures)
+    readings(VitalsSource::ApiServer, &now.backend, &figures)
 }
 
 fn etcd_size(sample: &MetricsSample) -> Option<f64> {
@@ -60,7 +54,7 @@ pub fn of_node(metrics: &Object) -> Vec<Reading> {
         (Vital::Cpu, parse_quantity(metrics.text("usage.cpu"))),
         (Vital::Memory, parse_quantity(metrics.text("usage.memory"))),
     ];
-    readings(VitalsSource::MetricsApi, metrics.name(), figures)
+    readings(VitalsSource::MetricsApi, metrics.name(), &figures)
 }
 
 /// From one entry of `etcdctl endpoint status -w json`.
@@ -73,7 +67,7 @@ pub fn of_etcd_member(name: &str, entry: &serde_json::Value) -> Vec<Reading> {
         (Vital::EtcdQuota, bytes("Status.dbSizeQuota")),
         (Vital::EtcdLeader, leads.map(f64::from)),
     ];
-    readings(VitalsSource::File, name, figures)
+    readings(VitalsSource::File, name, &figures)
 }
 
 /// A saved /metrics page of an API server or an etcd member. Its percentiles cover the whole life of the process.
@@ -101,20 +95,18 @@ impl SavedMetrics {
     pub fn finish(self, subject: &str) -> Vec<Reading> {
         let [size, quota, is_leader] = self.etcd_gauges;
         let server = &self.api_server;
+        let in_flight = (server.requests > 0.0).then_some(server.in_flight);
         let p99 = |histogram: &Histogram| histogram.p99_since(&Histogram::default());
         let figures = [
             (Vital::ApiLatency, p99(&server.latency)),
-            (
-                Vital::ApiInFlight,
-                (server.requests > 0.0).then_some(server.in_flight),
-            ),
+            (Vital::ApiInFlight, in_flight),
             (Vital::EtcdLatency, p99(&server.etcd_latency)),
             (Vital::EtcdSize, size.or(etcd_size(server))),
             (Vital::EtcdQuota, quota),
             (Vital::EtcdLeader, is_leader),
             (Vital::EtcdDiskSync, p99(&self.disk_sync)),
         ];
-        readings(VitalsSource::File, subject, figures)
+        readings(VitalsSource::File, subject, &figures)
     }
 }
 
