@@ -1,5 +1,7 @@
 //! About ten plain lines, to paste into a chat.
 
+use itertools::Itertools;
+
 use super::{
     decision::{self, Topic},
     episodes, summary,
@@ -13,14 +15,10 @@ const EPISODES_TOLD: usize = 4;
 
 pub fn summary(snapshot: &Snapshot) -> String {
     let diagnosis = &snapshot.diagnosis;
-    let cluster = snapshot.cluster();
-    let mut lines = vec![format!(
-        "{} ({}) is {} at {}",
-        snapshot.state.identity().name,
-        summary::product(&cluster),
-        diagnosis.banner().word(),
-        snapshot.as_of()
-    )];
+    let name = &snapshot.state.identity().name;
+    let product = summary::product(&snapshot.cluster());
+    let (verdict, time) = (diagnosis.banner().word(), snapshot.as_of());
+    let mut lines = vec![format!("{name} ({product}) is {verdict} at {time}")];
     match diagnosis.root() {
         Some(root) => {
             let sureness = decision::sureness(root).unwrap_or_default();
@@ -43,11 +41,8 @@ pub fn summary(snapshot: &Snapshot) -> String {
     let outcomes = diagnosis.checklists.iter().flat_map(decision::outcome);
     lines.extend(outcomes.map(|status| status.text));
     if let Some(upgrade) = &diagnosis.upgrade {
-        lines.push(format!(
-            "The upgrade to {} is {}.",
-            upgrade.to,
-            upgrade.progress()
-        ));
+        let progress = upgrade.progress();
+        lines.push(format!("The upgrade to {} is {progress}.", upgrade.to));
     }
     let is_the_cause = |id: &str| diagnosis.root().is_some_and(|root| root.rule.id == id);
     for episode in snapshot.episodes.iter().rev().take(EPISODES_TOLD) {
@@ -58,8 +53,5 @@ pub fn summary(snapshot: &Snapshot) -> String {
             None => format!("Also, {period}: {}", episode.summary),
         });
     }
-    lines
-        .iter()
-        .map(|line| format!("{}\n", text::printable(line)))
-        .collect()
+    lines.iter().map(|line| text::printable(line)).join("\n") + "\n"
 }

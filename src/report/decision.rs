@@ -1,20 +1,19 @@
 //! What is said of a finding, topic by topic. The screens, the reports and the chat summary choose among the topics
 //! and draw them, but word none of it.
 
-use crate::diagnose::advice::Fix;
 use crate::{
     diagnose::{
         Checklist, Command, Confidence, Diagnosis, Finding,
-        advice::{Action, Done, command::Needs},
+        advice::{Action, Done, Fix, FixStep, command::Needs},
         conclusions::{
             checklist::Tick,
             status::{Status, Tone, groups},
         },
     },
-    model::Time,
+    model::text::time_of_day,
 };
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 pub enum Topic {
     Impact,
     /// The repair that the evidence chooses: its title, and then its steps.
@@ -25,13 +24,17 @@ pub enum Topic {
     Check,
     Caution,
     Runbook,
+    #[strum(to_string = "How sure")]
     HowSure,
     /// The repairs that the evidence does not choose.
     Options,
     /// The same, with the last resorts folded, and all of them where there is a fix.
+    #[strum(to_string = "Options")]
     FoldedOptions,
+    #[strum(to_string = "Fixed if")]
     FixedIf,
     /// The other commands that only read.
+    #[strum(to_string = "Look at")]
     LookAt,
     Escalate,
     Means,
@@ -92,21 +95,7 @@ impl Topic {
 
     /// At most eight columns.
     pub fn label(self) -> &'static str {
-        match self {
-            Self::Impact => "Impact",
-            Self::Fix => "Fix",
-            Self::Later => "Later",
-            Self::Check => "Check",
-            Self::Caution => "Caution",
-            Self::Runbook => "Runbook",
-            Self::HowSure => "How sure",
-            Self::Options | Self::FoldedOptions => "Options",
-            Self::FixedIf => "Fixed if",
-            Self::LookAt => "Look at",
-            Self::Escalate => "Escalate",
-            Self::Means => "Means",
-            Self::Docs => "Docs",
-        }
+        self.into()
     }
 
     /// The most important first. `finding` is one of the diagnosis's.
@@ -181,6 +170,17 @@ impl<'a> From<&'a Command> for Statement<'a> {
     }
 }
 
+impl<'a> From<&'a FixStep> for Statement<'a> {
+    fn from(step: &'a FixStep) -> Self {
+        Self {
+            text: step.action.clone(),
+            command: step.command.as_deref(),
+            mark: Mark::of(step.command.is_some(), step.mutates, step.is_irreversible),
+            ..Self::default()
+        }
+    }
+}
+
 /// The title, and then each step.
 pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
     let (fix, next) = (&checklist.fix, checklist.next());
@@ -200,51 +200,37 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
         Some(_) => format!("step {} of {}; ", next + 1, fix.steps.len()),
         None => format!("{} steps; ", fix.steps.len()),
     };
-    // It goes on mattering for as long as a step that cannot be undone is to come.
+    let mut title = title(fix);
+    title.why = format!("({standing}{tried})");
+    // The condition goes on mattering for as long as a step that cannot be undone is to come.
     let is_risky = fix.steps.iter().skip(next).any(|step| step.is_irreversible);
-    let condition = fix
-        .only_if
-        .as_deref()
-        .filter(|_| checklist.started.is_none() || is_risky);
-    let title = Statement {
-        when: fix.title.clone(),
-        text: condition
-            .map(|condition| format!("if {}", uncapitalised(condition)))
-            .unwrap_or_default(),
-        why: format!("({standing}{tried})"),
-        ..Statement::default()
-    };
-    let steps = fix.steps.iter().enumerate().map(|(at, step)| {
+    if checklist.started.is_some() && !is_risky {
+        title.text.clear();
+    }
+    let mut statements = vec![title];
+    for (at, step) in fix.steps.iter().enumerate() {
+        let done = &step.done;
         let (tone, why) = match checklist.progress(at) {
-            Tick::Done => (Tone::Good, format!("Seen: {}.", step.done)),
+            Tick::Done => (Tone::Good, format!("Seen: {done}.")),
             Tick::Passed => (Tone::Good, String::new()),
-            Tick::Unknown => (
-                Tone::Unknown,
-                format!("Cannot see now whether {}.", step.done),
-            ),
-            Tick::Next if checklist.is_overdue => (Tone::Warning, done_when(&step.done)),
-            Tick::Next => (Tone::Note, done_when(&step.done)),
-            Tick::Waiting => (Tone::Quiet, done_when(&step.done)),
+            Tick::Unknown => (Tone::Unknown, format!("Cannot see now whether {done}.")),
+            Tick::Next if checklist.is_overdue => (Tone::Warning, done_when(done)),
+            Tick::Next => (Tone::Note, done_when(done)),
+            Tick::Waiting => (Tone::Quiet, done_when(done)),
         };
-        let is_open = tone != Tone::Good;
-        let mark = Mark::of(step.command.is_some(), step.mutates, step.is_irreversible);
-        Statement {
+        let mut statement = Statement {
             step: Some((at + 1, tone)),
-            when: if is_open && checklist.copied == Some(at) {
-                "Copied:"
-            } else {
-                ""
-            }
-            .to_owned(),
-            text: step.action.clone(),
-            command: step.command.as_deref().filter(|_| is_open),
             why,
-            mark: mark.filter(|_| is_open),
-            is_folded: !is_open || at < next,
-            ..Statement::default()
+            is_folded: tone == Tone::Good || at < next,
+            ..step.into()
+        };
+        if tone == Tone::Good {
+            (statement.command, statement.mark) = (None, None);
+        } else if checklist.copied == Some(at) {
+            statement.when = "Copied:".to_owned();
         }
-    });
-    let mut statements: Vec<_> = std::iter::once(title).chain(steps).collect();
+        statements.push(statement);
+    }
     // A lone step needs no title that only repeats it.
     if let [title, only] = &mut statements[..]
         && only.text.starts_with(&fix.title)
@@ -258,33 +244,28 @@ pub fn fix(checklist: &Checklist) -> Vec<Statement<'_>> {
 
 /// A fix that nobody follows step by step.
 pub fn offered(fix: &Fix) -> Vec<Statement<'_>> {
-    let steps = fix.steps.iter().enumerate().map(|(at, step)| Statement {
-        step: (fix.steps.len() > 1).then_some((at + 1, Tone::Quiet)),
-        text: step.action.clone(),
-        command: step.command.as_deref(),
-        mark: Mark::of(step.command.is_some(), step.mutates, step.is_irreversible),
-        ..Statement::default()
+    if let [] | [_] = fix.steps[..] {
+        return fix.steps.iter().map(Statement::from).collect();
+    }
+    let steps = (1..).zip(&fix.steps).map(|(number, step)| Statement {
+        step: Some((number, Tone::Quiet)),
+        ..step.into()
     });
-    let condition = fix
-        .only_if
-        .as_deref()
-        .map(|condition| format!("if {}", uncapitalised(condition)));
-    let title = Statement {
-        when: fix.title.clone(),
-        text: condition.unwrap_or_default(),
-        ..Statement::default()
-    };
-    (fix.steps.len() > 1)
-        .then_some(title)
-        .into_iter()
-        .chain(steps)
-        .collect()
+    std::iter::once(title(fix)).chain(steps).collect()
 }
 
-fn uncapitalised(sentence: &str) -> String {
-    let mut letters = sentence.chars();
-    let first = letters.next().map(|first| first.to_ascii_lowercase());
-    first.into_iter().chain(letters).collect()
+/// With what the engineer must judge first.
+fn title(fix: &Fix) -> Statement<'_> {
+    let mut condition = fix.only_if.clone().unwrap_or_default();
+    if let Some(initial) = condition.get_mut(..1) {
+        initial.make_ascii_lowercase();
+    }
+    let text = fix.only_if.as_ref().map(|_| format!("if {condition}"));
+    Statement {
+        when: fix.title.clone(),
+        text: text.unwrap_or_default(),
+        ..Statement::default()
+    }
 }
 
 fn done_when(sign: &Done) -> String {
@@ -294,44 +275,33 @@ fn done_when(sign: &Done) -> String {
     }
 }
 
-fn time_of_day(time: Time) -> impl std::fmt::Display {
-    time.format("%H:%M:%SZ")
-}
-
 /// What is left to do after the cure. Run too soon, a command such as the undoing of a bypass brings the fault back.
 pub fn afterwards(checklist: &Checklist, with_commands: bool) -> Vec<Statement<'_>> {
-    let statements = checklist.fix.later.iter().map(|step| {
-        let command = step.command.as_deref().filter(|_| with_commands);
-        Statement {
-            text: step.action.clone(),
-            command,
-            mark: Mark::of(command.is_some(), step.mutates, step.is_irreversible),
-            ..Statement::default()
-        }
-    });
-    statements.collect()
+    let mut statements = Vec::from_iter(checklist.fix.later.iter().map(Statement::from));
+    for statement in statements.iter_mut().filter(|_| !with_commands) {
+        statement.command = None;
+        statement.mark.take_if(|mark| *mark == Mark::Changes);
+    }
+    statements
 }
 
 /// That it has worked, and on what evidence; and each bypass that is still in force.
 pub fn outcome(checklist: &Checklist) -> Vec<Status> {
-    let steps = checklist.fix.steps.iter().enumerate();
-    let mut seen = steps
-        .filter(|(at, step)| checklist.progress(*at) == Tick::Done && step.done != Done::Cleared);
-    let last = seen
-        .next_back()
-        .map(|(_, step)| format!("{}, and ", step.done));
-    let fixed = checklist.fixed.map(|at| {
-        let (at, last) = (time_of_day(at), last.unwrap_or_default());
-        Tone::Good.saying(format!(
-            "Fixed at {at}: {last}the cause and its symptoms are gone."
-        ))
-    });
-    let bypasses = checklist.bypasses().map(|(_, until)| {
-        Tone::Warning.saying(format!(
-            "A temporary bypass is still in force. It is undone when {until}."
-        ))
-    });
-    fixed.into_iter().chain(bypasses).collect()
+    let mut outcome = Vec::new();
+    if let Some(at) = checklist.fixed.map(time_of_day) {
+        let mut steps = checklist.fix.steps.iter().enumerate();
+        let last = steps.rfind(|(at, step)| {
+            checklist.progress(*at) == Tick::Done && step.done != Done::Cleared
+        });
+        let sign = last.map_or(String::new(), |(_, step)| format!("{}, and ", step.done));
+        let text = format!("Fixed at {at}: {sign}the cause and its symptoms are gone.");
+        outcome.push(Tone::Good.saying(text));
+    }
+    for (_, until) in checklist.bypasses() {
+        let text = format!("A temporary bypass is still in force. It is undone when {until}.");
+        outcome.push(Tone::Warning.saying(text));
+    }
+    outcome
 }
 
 /// Lettered branches, with the last resort last.
@@ -341,50 +311,40 @@ fn options<'a>(
     may_fold: bool,
 ) -> Vec<Statement<'a>> {
     let is_of_the_fix = |action: &Action| {
-        let mut steps = fix
-            .iter()
-            .flat_map(|checklist| checklist.fix.steps.iter().chain(&checklist.fix.later));
-        steps.any(|step| {
+        let is_it = |step: &FixStep| {
             step.action == action.action
                 || (step.command.is_some() && step.command == action.command)
+        };
+        fix.is_some_and(|checklist| {
+            checklist
+                .fix
+                .steps
+                .iter()
+                .chain(&checklist.fix.later)
+                .any(is_it)
         })
     };
-    let mut branches: Vec<_> = finding
-        .advice
-        .procedure
-        .chunk_by(|_, next| next.is_sequel)
-        .collect();
+    let procedure = &finding.advice.procedure;
+    let mut branches: Vec<_> = procedure.chunk_by(|_, next| next.is_sequel).collect();
     let is_a_last_resort = |branch: &[Action]| branch.iter().any(|action| action.is_irreversible);
     branches.retain(|branch| !branch.iter().all(is_of_the_fix));
-
     branches.sort_by_key(|branch| is_a_last_resort(branch));
-
     let mut statements = Vec::new();
     for (letter, branch) in ('a'..).zip(branches) {
         let is_folded = may_fold && (fix.is_some() || is_a_last_resort(branch));
-        for (at, action) in branch
-            .iter()
-            .enumerate()
-            .take(if is_folded { 1 } else { usize::MAX })
-        {
-            let mark = Mark::of(
-                action.command.is_some(),
-                action.mark().is_some(),
-                action.is_irreversible,
-            );
+        let shown = if is_folded { &branch[..1] } else { branch };
+        for (number, action) in (1..).zip(shown) {
+            let command = action.command.as_deref();
+            let mark = Mark::of(command.is_some(), action.mutates, action.is_irreversible);
+            let (letter, when) = match number {
+                1 => (format!("{letter}) "), format!("{}:", action.when)),
+                _ => (format!("{letter}{number} "), String::new()),
+            };
             statements.push(Statement {
-                letter: Some(if at == 0 {
-                    format!("{letter}) ")
-                } else {
-                    format!("{letter}{} ", at + 1)
-                }),
-                when: if at == 0 {
-                    format!("{}:", action.when)
-                } else {
-                    String::new()
-                },
+                letter: Some(letter),
+                when,
                 text: action.action.clone(),
-                command: action.command.as_deref().filter(|_| !is_folded),
+                command: command.filter(|_| !is_folded),
                 mark: mark.filter(|_| !is_folded),
                 is_folded,
                 ..Statement::default()
@@ -395,14 +355,11 @@ fn options<'a>(
 }
 
 fn sentences<'a>(texts: impl IntoIterator<Item = impl ToString>) -> Vec<Statement<'a>> {
-    let sentence = |text| Statement {
-        text,
+    let sentences = texts.into_iter().map(|text| Statement {
+        text: text.to_string(),
         ..Statement::default()
-    };
-    texts
-        .into_iter()
-        .map(|text| sentence(text.to_string()))
-        .collect()
+    });
+    sentences.collect()
 }
 
 /// The label of the finding's own summary.

@@ -2,7 +2,7 @@
 
 pub use crate::diagnose::conclusions::status::Tone;
 use crate::{
-    diagnose::{Command, Evidence},
+    diagnose::Evidence,
     model::{Time, text},
 };
 
@@ -22,22 +22,21 @@ pub enum Block {
     },
     Field(&'static str, String),
     Bullet(String),
-    Quote {
-        source: String,
-        text: String,
-    },
-    Command(Command),
+    /// A source, and what it says.
+    Quote(String, String),
+    /// A command, and what it is for.
+    Command(String, &'static str),
     Link(&'static str, String),
     Table(Vec<&'static str>, Vec<Vec<String>>),
 }
 
 impl Document {
-    pub fn push(&mut self, block: Block) {
-        self.0.push(block);
+    pub fn titled(title: String) -> Self {
+        Self(vec![Block::Title(title)])
     }
 
-    pub fn append(&mut self, other: Document) {
-        self.0.extend(other.0);
+    pub fn push(&mut self, block: Block) {
+        self.0.push(block);
     }
 
     pub fn field(&mut self, label: &'static str, value: impl ToString) {
@@ -50,9 +49,10 @@ impl Document {
 
     /// A heading and its blocks, or nothing if there are none.
     pub fn section(&mut self, heading: impl ToString, blocks: impl IntoIterator<Item = Block>) {
+        let is_empty = |block: &Block| matches!(block, Block::Table(_, rows) if rows.is_empty());
         let mut blocks = blocks
             .into_iter()
-            .filter(|block| !matches!(block, Block::Table(_, rows) if rows.is_empty()))
+            .filter(|block| !is_empty(block))
             .peekable();
         if blocks.peek().is_some() {
             self.push(Block::Heading(heading.to_string()));
@@ -67,37 +67,21 @@ impl Block {
     }
 
     pub fn nested(depth: usize, tone: impl Into<Tone>, text: impl ToString) -> Self {
-        Self::Status {
-            tone: tone.into(),
-            depth,
-            text: text.to_string(),
-        }
+        let (tone, text) = (tone.into(), text.to_string());
+        Self::Status { tone, depth, text }
     }
 
     /// For a reader who comes later, to whom an age would mean nothing.
     pub fn dated_quote(evidence: &Evidence, otherwise: Time) -> Self {
-        let source = format!(
-            "{}, {}",
-            evidence.source,
-            text::timestamp(evidence.at.unwrap_or(otherwise))
-        );
-        Self::Quote {
-            source,
-            text: evidence.text.clone(),
-        }
+        let at = text::timestamp(evidence.at.unwrap_or(otherwise));
+        Self::Quote(format!("{}, {at}", evidence.source), evidence.text.clone())
     }
 
     pub fn quote(evidence: &Evidence, now: Time) -> Self {
-        let when = evidence.at.map(|at| {
-            format!(
-                ", {} ({} ago)",
-                at.format("%H:%M:%SZ"),
-                text::span(now - at)
-            )
-        });
-        Self::Quote {
-            source: format!("{}{}", evidence.source, when.unwrap_or_default()),
-            text: evidence.text.clone(),
+        let mut source = evidence.source.clone();
+        if let Some(at) = evidence.at {
+            source += &format!(", {} ({} ago)", text::time_of_day(at), text::span(now - at));
         }
+        Self::Quote(source, evidence.text.clone())
     }
 }

@@ -20,15 +20,10 @@ pub fn period(episode: &Episode, now: Time) -> String {
 /// `, API down 40s`, or if something answered all along, the share of probes that failed. Nothing if none did.
 pub fn availability(episode: &Episode, now: Time) -> String {
     let downtime = episode.api_downtime(now);
-    if downtime >= Span::seconds(1) {
-        format!(", API down {}", text::span(downtime))
-    } else if episode.failed_probes > 0 {
-        format!(
-            ", {} of {} probes failed",
-            episode.failed_probes, episode.probes
-        )
-    } else {
-        String::new()
+    match episode.failed_probes {
+        _ if downtime >= Span::seconds(1) => format!(", API down {}", text::span(downtime)),
+        0 => String::new(),
+        failed => format!(", {failed} of {} probes failed", episode.probes),
     }
 }
 
@@ -49,33 +44,25 @@ pub fn turns<'e>(before: &'e [Episode], now: &'e [Episode]) -> Vec<(Turn, &'e Ep
             Some(old) => (cause(old) != cause(new)).then_some((Turn::Changed, new)),
         }
     });
-    let ended = before
-        .iter()
-        .filter(|old| old.is_ongoing())
-        .filter_map(|old| match find(now, &old.key) {
-            Some(new) => new.ended.map(|_| (Turn::Ended, new)),
-            None => Some((Turn::Ended, old)),
-        });
+    let were_open = before.iter().filter(|old| old.is_ongoing());
+    let ended = were_open.filter_map(|old| match find(now, &old.key) {
+        Some(new) => new.ended.map(|_| (Turn::Ended, new)),
+        None => Some((Turn::Ended, old)),
+    });
     open.chain(ended).collect()
 }
 
 /// The time of day, with the date unless that is today's.
 pub fn clock_time(time: Time, now: Time) -> String {
     if time.date_naive() == now.date_naive() {
-        time.format("%H:%M:%SZ").to_string()
+        text::time_of_day(time)
     } else {
         text::timestamp(time)
     }
 }
 
 pub fn block(episode: &Episode, now: Time) -> Block {
-    let state = if episode.is_ongoing() {
-        "Ongoing"
-    } else {
-        "Over,"
-    };
-    Block::status(
-        groups::episode(episode).tone,
-        format!("{state} {}: {}", period(episode, now), episode.summary),
-    )
+    let state = episode.ended.map_or("Ongoing", |_| "Over,");
+    let text = format!("{state} {}: {}", period(episode, now), episode.summary);
+    Block::status(groups::episode(episode).tone, text)
 }

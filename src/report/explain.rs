@@ -14,15 +14,11 @@ pub fn rule(rule: &'static Rule) -> Document {
     document.field("Step", rule.step.guide().id);
     document.field("Recovery", rule.recovery);
     for decision in &rule.decisions {
-        let setup = decision
-            .on
-            .map(|setup| format!(" ({})", setup.words()))
-            .unwrap_or_default();
-        document.push(Block::Bullet(format!(
-            "{}{setup}: {}",
-            decision.when,
-            decision.action()
-        )));
+        let when = match decision.on {
+            Some(setup) => format!("{} ({})", decision.when, setup.words()),
+            None => decision.when.to_string(),
+        };
+        document.push(Block::Bullet(format!("{when}: {}", decision.action())));
     }
     if let Some(sign) = &rule.fixed_when {
         document.field(Topic::FixedIf.label(), sign);
@@ -30,10 +26,8 @@ pub fn rule(rule: &'static Rule) -> Document {
     if let Some(contact) = &rule.contact {
         document.field("Contact", contact);
     }
-    document.push(Block::Link(
-        Topic::Docs.label(),
-        catalogue::pages::url(&rule.link, &[]).to_owned(),
-    ));
+    let url = catalogue::pages::url(&rule.link, &[]);
+    document.push(Block::Link(Topic::Docs.label(), url.to_owned()));
     for mistake in &rule.mistakes {
         document.push(Block::Bullet(mistake.warning.clone()));
     }
@@ -46,19 +40,10 @@ pub fn alert(name: &str, step: Step, rules: &[&Rule]) -> Document {
         Block::Heading(format!("{name} is about the step {}", guide.id)),
         Block::Text(guide.meaning.to_owned()),
     ]);
-    let rows = rules
-        .iter()
-        .map(|rule| vec![rule.id.to_owned(), rule.title.to_owned()]);
-    document.section(
-        "Findings that would explain it",
-        [Block::Table(vec!["ID", "MEANING"], rows.collect())],
-    );
-    let open = Command::shell(
-        "kubevitals --alert {}",
-        &[name],
-        "Opens the dashboard on that step.",
-    );
-    document.section("On your cluster", [Block::Command(open)]);
+    document.section("Findings that would explain it", [table(rules)]);
+    let why = "Opens the dashboard on that step.";
+    let open = Command::shell("kubevitals --alert {}", &[name], why);
+    document.section("On your cluster", [Block::Command(open.command, why)]);
     document
 }
 
@@ -69,13 +54,12 @@ pub fn sorted(settings: &Settings) -> Vec<&'static Rule> {
 }
 
 pub fn index(settings: &Settings) -> Document {
-    Document(vec![Block::Table(
-        vec!["ID", "MEANING"],
-        sorted(settings)
-            .iter()
-            .map(|rule| vec![rule.id.to_owned(), rule.title.to_owned()])
-            .collect(),
-    )])
+    Document(vec![table(&sorted(settings))])
+}
+
+fn table(rules: &[&Rule]) -> Block {
+    let row = |rule: &&Rule| vec![rule.id.to_owned(), rule.title.to_owned()];
+    Block::Table(vec!["ID", "MEANING"], rules.iter().map(row).collect())
 }
 
 #[cfg(test)]
@@ -96,7 +80,8 @@ mod tests {
             page += &format!("| [{}](#{anchor}) | {} |\n", own.id, own.title);
         }
         let mut entries = Document(Vec::new());
-        all.into_iter().for_each(|own| entries.append(rule(own)));
+        all.into_iter()
+            .for_each(|own| entries.0.extend(rule(own).0));
         crate::testing::assert_generated(
             "docs/findings.md",
             &format!("{page}\n{}", markdown::render(&entries).replace("\\`", "`")),

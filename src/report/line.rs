@@ -144,10 +144,8 @@ pub fn side_by_side(blocks: &[Vec<Line>], room: usize, gap: usize) -> Vec<Line> 
 pub fn align(mut rows: Vec<&mut Line>) {
     let columns = rows.iter().map(|row| row.len()).max().unwrap_or(0);
     let widest = |column| {
-        rows.iter()
-            .filter_map(|row| row.get(column..=column))
-            .map(width)
-            .max()
+        let cells = rows.iter().filter_map(|row| row.get(column..=column));
+        cells.map(width).max()
     };
     let widths: Vec<_> = (0..columns).filter_map(widest).collect();
     for row in &mut rows {

@@ -1,65 +1,64 @@
 //! A document as Markdown that no text in it can break out of.
 
-use std::fmt::Write;
+use itertools::Itertools;
 
 use super::document::{Block, Document, Tone};
 use crate::model::text::printable;
 
 pub fn render(document: &Document) -> String {
     let mut out = String::new();
-    let is_item = |block: &Block| {
-        !matches!(
-            block,
-            Block::Title(_) | Block::Heading(_) | Block::Text(_) | Block::Table(..)
-        )
-    };
-    for (at, block) in document.0.iter().enumerate() {
-        if at > 0 && !(is_item(block) && is_item(&document.0[at - 1])) {
+    let mut is_in_a_list = false;
+    for markdown in document.0.iter().map(block) {
+        // No other block starts with a bare dash, since `escape` hides it.
+        let is_an_item = markdown.trim_start().starts_with("- ");
+        if !(out.is_empty() || (is_in_a_list && is_an_item)) {
             out.push('\n');
         }
-        let _ = match block {
-            Block::Title(title) => writeln!(out, "# {}", escape(title)),
-            // Within a heading, "1." starts no list.
-            Block::Heading(heading) => match heading.split_once(". ") {
-                Some((number, rest)) if number.parse::<u8>().is_ok() => {
-                    writeln!(out, "## {number}. {}", escape(rest))
-                }
-                _ => writeln!(out, "## {}", escape(heading)),
-            },
-            Block::Text(text) => writeln!(out, "{}", escape(text)),
-            Block::Status { tone, depth, text } => {
-                let indent = "  ".repeat(*depth);
-                match tone {
-                    Tone::Quiet => writeln!(out, "{indent}- {}", escape(text)),
-                    _ => writeln!(out, "{indent}- {} {}", tone.glyph(), escape(text)),
-                }
-            }
-            Block::Field(label, value) => writeln!(out, "- **{label}:** {}", escape(value)),
-            Block::Bullet(text) => writeln!(out, "- {}", escape(text)),
-            Block::Quote { source, text } => writeln!(out, "- {}: {}", escape(source), code(text)),
-            Block::Command(next) if next.why.is_empty() => {
-                writeln!(out, "- {}", code(&next.command))
-            }
-            Block::Command(next) => writeln!(out, "- {} {}", code(&next.command), escape(next.why)),
-            Block::Link(label, url) => {
-                writeln!(
-                    out,
-                    "- **{label}:** <{}>",
-                    printable(url).replace(['<', '>', ' '], "")
-                )
-            }
-            Block::Table(header, rows) => {
-                let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-                let rows = rows
-                    .iter()
-                    .map(|cells| row(cells.iter().map(|cell| escape(cell)).collect()));
-                let head = row(header.iter().map(ToString::to_string).collect())
-                    + &row(vec!["---".to_owned(); header.len()]);
-                write!(out, "{head}{}", rows.collect::<String>())
-            }
-        };
+        is_in_a_list = is_an_item;
+        out += &markdown;
+        out.push('\n');
     }
     out
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Title(title) => format!("# {}", escape(title)),
+        // Within a heading, "1." starts no list.
+        Block::Heading(heading) => match heading.split_once(". ") {
+            Some((number, rest)) if number.parse::<u8>().is_ok() => {
+                format!("## {number}. {}", escape(rest))
+            }
+            _ => format!("## {}", escape(heading)),
+        },
+        Block::Text(text) => escape(text),
+        Block::Status { tone, depth, text } => {
+            let indent = "  ".repeat(*depth);
+            match tone {
+                Tone::Quiet => format!("{indent}- {}", escape(text)),
+                _ => format!("{indent}- {} {}", tone.glyph(), escape(text)),
+            }
+        }
+        Block::Field(label, value) => format!("- **{label}:** {}", escape(value)),
+        Block::Bullet(text) => format!("- {}", escape(text)),
+        Block::Quote(source, text) => format!("- {}: {}", escape(source), code(text)),
+        Block::Command(command, "") => format!("- {}", code(command)),
+        Block::Command(command, why) => format!("- {} {}", code(command), escape(why)),
+        Block::Link(label, url) => {
+            let url = printable(url).replace(['<', '>', ' '], "");
+            format!("- **{label}:** <{url}>")
+        }
+        Block::Table(header, rows) => {
+            let head = [header.join(" | "), vec!["---"; header.len()].join(" | ")];
+            let rows = rows
+                .iter()
+                .map(|row| row.iter().map(|cell| escape(cell)).join(" | "));
+            head.into_iter()
+                .chain(rows)
+                .map(|row| format!("| {row} |"))
+                .join("\n")
+        }
+    }
 }
 
 /// Also keeps a chat from turning cluster text into a link or a mention.
@@ -83,12 +82,10 @@ pub fn escape(text: &str) -> String {
 fn code(text: &str) -> String {
     let line = printable(text);
     let fence = "`".repeat(line.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
-    let padding = if fence.len() > 1 || line.is_empty() {
-        " "
-    } else {
-        ""
-    };
-    format!("{fence}{padding}{line}{padding}{fence}")
+    if fence.len() > 1 || line.is_empty() {
+        return format!("{fence} {line} {fence}");
+    }
+    format!("`{line}`")
 }
 
 #[cfg(test)]
@@ -102,10 +99,7 @@ mod tests {
         let blocks = [
             Block::Text(text.into()),
             Block::Bullet(text.into()),
-            Block::Quote {
-                source: text.into(),
-                text: text.into(),
-            },
+            Block::Quote(text.into(), text.into()),
             Block::Table(vec!["a"], vec![vec![text.into()]]),
         ];
         let markdown = render(&Document(blocks.into()));

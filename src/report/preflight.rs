@@ -6,97 +6,66 @@ use super::{
     root_cause,
 };
 use crate::{
-    diagnose::preflight::{Outcome, Preflight},
+    diagnose::preflight::{Check, Outcome, Preflight},
     model::{Time, text},
 };
 
+const HEADINGS: [(Outcome, &str); 4] = [
+    (Outcome::Stop, "Blockers"),
+    (Outcome::Caution, "Cautions"),
+    (Outcome::Unknown, "Could not be checked"),
+    (Outcome::Go, "Passed"),
+];
+
 /// `STOP  1.33.4 → 1.34: 1 blocker, 2 cautions`
 pub fn headline(preflight: &Preflight) -> String {
-    let counted = |outcome| {
-        let count = preflight
-            .checks
-            .iter()
-            .filter(|check| check.outcome == outcome)
-            .count();
-        (count > 0).then(|| match outcome {
-            Outcome::Stop => text::count(count, "blocker"),
-            Outcome::Caution => text::count(count, "caution"),
-            Outcome::Unknown => format!("{count} not checked"),
-            Outcome::Go => format!("{count} passed"),
-        })
-    };
-    let outcomes = [
-        Outcome::Stop,
-        Outcome::Caution,
-        Outcome::Unknown,
-        Outcome::Go,
-    ];
-    let counts: Vec<_> = outcomes.into_iter().filter_map(counted).collect();
-    let way = preflight
-        .from
-        .zip(preflight.to)
-        .map(|(from, to)| format!("{from} → {to}: "));
-    format!(
-        "{}  {}{}",
-        preflight.outcome.word().to_uppercase(),
-        way.unwrap_or_default(),
-        counts.join(", ")
-    )
+    let mut counts = Vec::new();
+    for (outcome, _) in HEADINGS {
+        counts.push(match (outcome, checks(preflight, outcome).count()) {
+            (_, 0) => continue,
+            (Outcome::Stop, count) => text::count(count, "blocker"),
+            (Outcome::Caution, count) => text::count(count, "caution"),
+            (Outcome::Unknown, count) => format!("{count} not checked"),
+            (Outcome::Go, count) => format!("{count} passed"),
+        });
+    }
+    let (word, counts) = (preflight.outcome.word().to_uppercase(), counts.join(", "));
+    match preflight.from.zip(preflight.to) {
+        Some((from, to)) => format!("{word}  {from} → {to}: {counts}"),
+        None => format!("{word}  {counts}"),
+    }
+}
+
+fn checks(preflight: &Preflight, outcome: Outcome) -> impl Iterator<Item = &Check> {
+    let all = preflight.checks.iter();
+    all.filter(move |check| check.outcome == outcome)
 }
 
 pub fn document(preflight: &Preflight, now: Time) -> Document {
     let mut document = Document(vec![Block::status(preflight.outcome, headline(preflight))]);
-    let headings = [
-        (Outcome::Stop, "Blockers"),
-        (Outcome::Caution, "Cautions"),
-        (Outcome::Unknown, "Could not be checked"),
-        (Outcome::Go, "Passed"),
-    ];
-    for (outcome, heading) in headings {
+    for (outcome, heading) in HEADINGS {
         let mut blocks = Vec::new();
-        for check in preflight
-            .checks
-            .iter()
-            .filter(|check| check.outcome == outcome)
-        {
-            blocks.push(Block::status(
-                outcome,
-                format!("{} [{}]", check.summary, check.id),
-            ));
-            blocks.extend(
-                check
-                    .evidence
-                    .iter()
-                    .take(3)
-                    .map(|evidence| Block::quote(evidence, now)),
-            );
-            blocks.extend(
-                check
-                    .owner
-                    .clone()
-                    .map(|owner| Block::Field("Owner", owner)),
-            );
-            blocks.extend(
-                check
-                    .fix
-                    .iter()
-                    .flat_map(|fix| root_cause::drawn(Topic::Fix, decision::offered(fix))),
-            );
+        for check in checks(preflight, outcome) {
+            let title = format!("{} [{}]", check.summary, check.id);
+            blocks.push(Block::status(outcome, title));
+            let evidence = check.evidence.iter().take(3);
+            blocks.extend(evidence.map(|evidence| Block::quote(evidence, now)));
+            blocks.extend(check.owner.clone().map(|name| Block::Field("Owner", name)));
+            if let Some(fix) = &check.fix {
+                blocks.extend(root_cause::drawn(Topic::Fix, decision::offered(fix)));
+            }
         }
         document.section(heading, blocks);
     }
-    let has_a_backup = preflight
+    let mut unseen = vec!["Whether your add-ons and applications support the target."];
+    if preflight
         .checks
         .iter()
-        .any(|check| check.id == "etcd-backup");
-    let unseen = [
-        "Whether your add-ons and applications support the target.",
-        "Whether etcd has been backed up.",
-    ];
-    let unseen = unseen.into_iter().take(if has_a_backup { 1 } else { 2 });
-    document.section(
-        "Yours to check",
-        unseen.map(|text| Block::Bullet(text.to_owned())),
-    );
+        .all(|check| check.id != "etcd-backup")
+    {
+        unseen.push("Whether etcd has been backed up.");
+    }
+    let unseen = unseen.iter().map(|text| Block::Bullet(text.to_string()));
+    document.section("Yours to check", unseen);
     document
 }

@@ -1,10 +1,7 @@
 //! Every custom resource, with its health.
 
 use super::document::{Block, Document};
-use crate::model::{
-    ClusterState, Object,
-    health::{Assessment, Health},
-};
+use crate::model::{ClusterState, Object, health::Assessment};
 
 pub struct Judged<'a> {
     pub object: &'a Object,
@@ -26,22 +23,13 @@ pub enum Selection {
 
 /// The worst first.
 pub fn select(state: &ClusterState, selection: Selection) -> Vec<Judged<'_>> {
-    let objects = state.kinds().flat_map(|kind| state.all(kind));
-    let mut resources: Vec<_> = objects
-        .filter_map(|object| {
-            Some(Judged {
-                object,
-                assessment: object.assessment.as_ref()?,
-            })
-        })
-        .collect();
-    if selection == Selection::Unhealthy {
-        resources.retain(|resource| {
-            matches!(
-                resource.assessment.health,
-                Health::Degraded | Health::Progressing
-            )
-        });
+    let mut resources = Vec::new();
+    for object in state.kinds().flat_map(|kind| state.all(kind)) {
+        if let Some(assessment) = &object.assessment
+            && (selection == Selection::All || assessment.health.is_unwell())
+        {
+            resources.push(Judged { object, assessment });
+        }
     }
     resources.sort_by_key(|resource| resource.assessment.health);
     resources

@@ -1,67 +1,53 @@
 //! A baseline's diff, and an extension's evidence set.
 
+use itertools::Itertools;
+
 use super::document::{Block, Document, Tone};
 use crate::{
     model::text,
     review::{
         diff::{Diff, Difference},
         verify::{Check, CheckResult, Verification},
+        worse::Worse,
     },
 };
 
-fn change_blocks(change: &Difference) -> impl Iterator<Item = Block> {
-    let risk = change
-        .risk
-        .map(|risk| format!(" (risk: {risk})"))
-        .unwrap_or_default();
-    let line = format!(
-        "{} {}: {}{risk}",
-        change.action.word(),
-        change.subject,
-        change.detail
-    );
-    let rejected = (!change.rejects.is_empty())
-        .then(|| format!("would reject {}", text::some_of(&change.rejects, 10)));
-    let tone = if change.risk.is_some() {
-        Tone::Warning
-    } else {
-        Tone::Quiet
-    };
-    std::iter::once(Block::status(tone, line))
-        .chain(rejected.map(|text| Block::nested(1, Tone::Critical, text)))
+fn change_blocks(change: &Difference) -> Vec<Block> {
+    let line = format!("{} {}: {}", change.action, change.subject, change.detail);
+    let mut blocks = vec![match change.risk {
+        Some(risk) => Block::status(Tone::Warning, format!("{line} (risk: {risk})")),
+        None => Block::status(Tone::Quiet, line),
+    }];
+    if !change.rejects.is_empty() {
+        let text = format!("would reject {}", text::some_of(&change.rejects, 10));
+        blocks.push(Block::nested(1, Tone::Critical, text));
+    }
+    blocks
 }
 
 pub fn diff(diff: &Diff) -> Document {
-    let risky = diff
-        .changes
-        .iter()
-        .filter(|change| change.risk.is_some())
-        .count();
-    let mut title = format!(
-        "{}, {risky} risky",
-        text::count(diff.changes.len(), "change")
-    );
+    let changes = text::count(diff.changes.len(), "change");
+    let risky = diff.changes.iter().filter_map(|change| change.risk).count();
+    let mut title = format!("{changes}, {risky} risky");
     if !diff.worse.is_empty() {
         title += &format!("; {} worse", diff.worse.len());
     }
     if !diff.not_compared.is_empty() {
         title += ", but not all could be compared";
     }
-    let mut document = Document(vec![Block::Title(title)]);
+    let mut document = Document::titled(title);
     document
         .0
         .extend(diff.changes.iter().flat_map(change_blocks));
-    let worse = diff.worse.iter().map(|worse| {
+    let worse = |worse: &Worse| {
         Block::status(
             Tone::Warning,
             format!("{}: {}", worse.subject, worse.detail),
         )
-    });
-    document.section("Worse than before", worse);
-    document.section(
-        "Not compared",
-        diff.not_compared.iter().cloned().map(Block::Bullet),
-    );
+    };
+    document.section("Worse than before", diff.worse.iter().map(worse));
+    let gaps = diff.not_compared.iter().cloned();
+    document.section("Not compared", gaps.map(Block::Bullet));
     document
 }
 
@@ -71,98 +57,69 @@ fn check_blocks(check: &Check) -> impl Iterator<Item = Block> {
         CheckResult::Failed => Tone::Critical,
         CheckResult::NotVerified => Tone::Unknown,
     };
-    let details = check
-        .evidence
-        .iter()
-        .map(|text| Block::nested(1, Tone::Quiet, text));
-    std::iter::once(Block::status(
-        tone,
-        format!("{}: {}", check.title, check.outcome.word()),
-    ))
-    .chain(details)
+    let title = Block::status(tone, format!("{}: {}", check.title, check.outcome));
+    let detail = |text| Block::nested(1, Tone::Quiet, text);
+    std::iter::once(title).chain(check.evidence.iter().map(detail))
 }
 
 pub fn verification(verification: &Verification) -> Document {
-    let (group, cluster) = (&verification.group, &verification.cluster);
-    let mut document = Document(vec![Block::Title(format!("Verification of {group}"))]);
-    document.field(
-        "Cluster",
-        format!("{cluster}, as of {}", text::timestamp(verification.as_of)),
-    );
-    document.field("Result", verification.outcome.word());
+    let mut document = Document::titled(format!("Verification of {}", verification.group));
+    let (cluster, time) = (&verification.cluster, text::timestamp(verification.as_of));
+    document.field("Cluster", format!("{cluster}, as of {time}"));
+    document.field("Result", verification.outcome);
     let check = |id: &'static str| {
-        verification
+        let checks = verification
             .checks
             .iter()
-            .filter(move |check| check.id == id)
-            .flat_map(check_blocks)
-    };
-    let or_not_verified = |blocks: Vec<Block>, lack: &str| {
-        if blocks.is_empty() {
-            vec![Block::status(
-                Tone::Unknown,
-                format!("not verified: {lack}"),
-            )]
-        } else {
-            blocks
-        }
+            .filter(move |check| check.id == id);
+        checks.flat_map(check_blocks)
     };
 
-    let baseline = verification.baseline.as_ref().map(|diff| {
-        self::diff(diff).0.into_iter().map(|block| match block {
-            Block::Title(text) | Block::Heading(text) => Block::Text(text),
-            other => other,
-        })
+    let baseline = verification
+        .baseline
+        .iter()
+        .flat_map(|changes| diff(changes).0);
+    let baseline = baseline.map(|block| match block {
+        Block::Title(text) | Block::Heading(text) => Block::Text(text),
+        other => other,
     });
-    document.section(
-        "1. Baseline",
-        or_not_verified(
-            baseline.into_iter().flatten().collect(),
-            "no --baseline was given",
-        ),
-    );
-    let images = verification.images.iter().map(|image| {
-        let (tone, pinned) = if image.contains("@sha256:") {
-            (Tone::Good, "pinned by digest")
-        } else {
-            (Tone::Warning, "not pinned by digest")
-        };
-        Block::status(tone, format!("image {image}: {pinned}"))
-    });
-    let images = or_not_verified(images.collect(), "no controller's image was seen");
-    document.section(
-        "2. Install",
-        check("crd")
-            .chain(check("controller"))
-            .chain(images)
-            .chain(check("webhooks")),
-    );
-    let lines = verification.log_lines.iter().map(|line| Block::Quote {
-        source: line.source.clone(),
-        text: line.text.clone(),
-    });
-    document.section(
-        "3. Reconciliation",
-        check("resources").chain(or_not_verified(
-            lines.collect(),
-            "no line of the controller's log names a resource",
-        )),
-    );
+    let baseline = or_not_verified(baseline, "no --baseline was given");
+    document.section("1. Baseline", baseline);
+
+    let images = verification
+        .images
+        .iter()
+        .map(|image| match image.contains("@sha256:") {
+            true => Block::status(Tone::Good, format!("image {image}: pinned by digest")),
+            false => Block::status(
+                Tone::Warning,
+                format!("image {image}: not pinned by digest"),
+            ),
+        });
+    let images = or_not_verified(images, "no controller's image was seen");
+    let install = check("crd").chain(check("controller")).chain(images);
+    document.section("2. Install", install.chain(check("webhooks")));
+
+    let lines = verification.log_lines.iter();
+    let lines = lines.map(|line| Block::Quote(line.source.clone(), line.text.clone()));
+    let lines = or_not_verified(lines, "no line of the controller's log names a resource");
+    document.section("3. Reconciliation", check("resources").chain(lines));
+
     let exercise = verification.exercise.iter().flatten().cloned();
-    let exercise = exercise.map(Block::Bullet).collect();
-    document.section(
-        "4. Failure exercise",
-        or_not_verified(
-            exercise,
-            "no --exercise recording shows the controller going away",
-        ),
-    );
+    let lack = "no --exercise recording shows the controller going away";
+    let exercise = or_not_verified(exercise.map(Block::Bullet), lack);
+    document.section("4. Failure exercise", exercise);
     document.section("5. RBAC comparison", check("rbac"));
-    let blank = ["Performed by", "Reviewed by"]
-        .map(|role| vec![role.to_owned(), String::new(), String::new()]);
-    document.section(
-        "6. Sign-off",
-        [Block::Table(vec!["role", "name", "date"], blank.into())],
-    );
+
+    let blank = |role: &str| vec![role.to_owned(), String::new(), String::new()];
+    let rows = vec![blank("Performed by"), blank("Reviewed by")];
+    let table = Block::Table(vec!["role", "name", "date"], rows);
+    document.section("6. Sign-off", [table]);
     document
+}
+
+fn or_not_verified(blocks: impl Iterator<Item = Block>, lack: &str) -> impl Iterator<Item = Block> {
+    blocks.pad_using(1, move |_| {
+        Block::status(Tone::Unknown, format!("not verified: {lack}"))
+    })
 }

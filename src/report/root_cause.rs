@@ -1,21 +1,20 @@
 //! A root cause in a report: the answers, then the reasons and the repair. Each thing is said once.
 
+use itertools::Itertools;
+
 use super::{
     decision::{self, Statement, Topic},
     document::{Block, Document},
 };
 use crate::{
-    diagnose::{
-        Command, Diagnosis, Finding, advice::command::Needs, changes::Relation,
-        conclusions::status::groups,
-    },
+    diagnose::{Diagnosis, Finding, changes::Relation, conclusions::status::groups},
     model::{Time, text},
 };
 
 /// What it means, what to do and what not to. The cause itself stands above them.
 pub fn answers(document: &mut Document, diagnosis: &Diagnosis, root: &Finding, now: Time) {
     for topic in Topic::ANSWERS.into_iter().chain([Topic::HowSure]) {
-        document.append(Document(blocks(topic, diagnosis, root)));
+        document.0.extend(drawn(topic, topic.of(diagnosis, root)));
     }
     let mut finding = root.rule.id.to_owned();
     if let Some(since) = root.since {
@@ -33,24 +32,31 @@ pub fn reasons(
     options: Topic,
     now: Time,
 ) {
-    let Some((root, symptoms)) = tree.split_first() else {
-        return;
-    };
-    let rows = symptoms
-        .iter()
-        .map(|symptom| tree_row(symptom, symptom.depth - 1));
-    document.section("What follows from it", rows);
+    let root = &tree[0];
+    document.section("What follows from it", symptoms(tree));
     let quotes = root.evidence.iter().map(|quote| Block::quote(quote, now));
     document.section("Evidence", quotes);
     let changes = groups::changes(root, Relation::Implicated)
         .map(|(at, change)| Block::Bullet(format!("{change} at {}", text::timestamp(at))));
     document.section("What changed just before", changes);
     for topic in [Topic::LookAt, options] {
-        document.section(topic.label(), blocks(topic, diagnosis, root));
+        document.section(topic.label(), drawn(topic, topic.of(diagnosis, root)));
     }
     for topic in [Topic::Later, Topic::FixedIf, Topic::Escalate, Topic::Docs] {
-        document.append(Document(blocks(topic, diagnosis, root)));
+        document.0.extend(drawn(topic, topic.of(diagnosis, root)));
     }
+}
+
+/// Each root, with its symptoms after it.
+pub fn trees(diagnosis: &Diagnosis) -> impl Iterator<Item = &[Finding]> {
+    let findings = &diagnosis.findings;
+    findings.chunk_by(|_, next| next.caused_by.is_some())
+}
+
+pub fn symptoms(tree: &[Finding]) -> impl Iterator<Item = Block> {
+    tree[1..]
+        .iter()
+        .map(|symptom| tree_row(symptom, symptom.depth - 1))
 }
 
 pub fn tree_row(finding: &Finding, depth: usize) -> Block {
@@ -62,35 +68,24 @@ pub fn tree_row(finding: &Finding, depth: usize) -> Block {
 /// The fixes that have outlived their cause, and what has come of each fix.
 pub fn fixes(document: &mut Document, diagnosis: &Diagnosis) {
     for checklist in diagnosis.fixes_without_a_root() {
-        document.append(Document(drawn(Topic::Fix, decision::fix(checklist))));
-        document.append(Document(drawn(
-            Topic::Later,
-            decision::afterwards(checklist, true),
-        )));
+        let later = decision::afterwards(checklist, true);
+        document
+            .0
+            .extend(drawn(Topic::Fix, decision::fix(checklist)));
+        document.0.extend(drawn(Topic::Later, later));
     }
     for status in diagnosis.checklists.iter().flat_map(decision::outcome) {
         document.status(status.tone, status.text);
     }
 }
 
-fn blocks(topic: Topic, diagnosis: &Diagnosis, root: &Finding) -> Vec<Block> {
-    drawn(topic, topic.of(diagnosis, root))
-}
-
 pub fn drawn(topic: Topic, statements: Vec<Statement<'_>>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for statement in statements {
-        let mark = statement
-            .mark
-            .map(|mark| format!("({})", mark.words().to_uppercase()));
-        let sentence = [
-            statement.when,
-            statement.text,
-            mark.unwrap_or_default(),
-            statement.why,
-        ];
-        let sentence =
-            Vec::from_iter(sentence.into_iter().filter(|piece| !piece.is_empty())).join(" ");
+        let mark = statement.mark.map(|mark| format!("({})", mark.words()));
+        let mark = mark.unwrap_or_default().to_uppercase();
+        let pieces = [statement.when, statement.text, mark, statement.why];
+        let sentence = pieces.iter().filter(|piece| !piece.is_empty()).join(" ");
         let sentence = statement.letter.unwrap_or_default() + &sentence;
         let label = topic.label();
         blocks.extend(match (topic, statement.step) {
@@ -104,13 +99,9 @@ pub fn drawn(topic: Topic, statements: Vec<Statement<'_>>) -> Vec<Block> {
             }
             _ => Some(Block::Field(label, sentence)),
         });
-        blocks.extend(statement.command.map(|command| {
-            Block::Command(Command {
-                command: command.to_owned(),
-                why: "",
-                needs: Needs::Nothing,
-            })
-        }));
+        if let Some(command) = statement.command {
+            blocks.push(Block::Command(command.to_owned(), ""));
+        }
     }
     blocks
 }

@@ -9,11 +9,12 @@ use super::{
 };
 use crate::{
     diagnose::{
-        Area, Cluster, Diagnosis, Severity, Snapshot,
+        Area, Cluster, Diagnosis, Finding, Severity, Snapshot,
         advice::ApiAccess,
         alerts::Placed,
         safety::{self, Answer},
-        sources, timeline,
+        sources::{self, SourceRow},
+        timeline,
         walkthrough::StepState,
     },
     model::{sync_state::SyncState, text, transition::Trend},
@@ -39,6 +40,10 @@ pub fn one_line(diagnosis: &Diagnosis) -> String {
     format!("{}  {}", diagnosis.banner().word(), diagnosis.headline)
 }
 
+pub(super) fn severity(is_critical: bool) -> &'static str {
+    if is_critical { "critical" } else { "warning" }
+}
+
 fn opening(document: &mut Document, snapshot: &Snapshot, cluster: &Cluster<'_>) {
     let diagnosis = &snapshot.diagnosis;
     document.status(diagnosis.banner(), one_line(diagnosis));
@@ -61,10 +66,7 @@ fn opening(document: &mut Document, snapshot: &Snapshot, cluster: &Cluster<'_>) 
 
 /// The first `in_full` roots that are alarms with their reasons, and then every other finding as a row.
 fn findings(document: &mut Document, diagnosis: &Diagnosis, cluster: &Cluster<'_>, in_full: usize) {
-    let mut trees = diagnosis
-        .findings
-        .chunk_by(|_, next| next.caused_by.is_some())
-        .peekable();
+    let mut trees = root_cause::trees(diagnosis).peekable();
     let mut heading = "Notes";
     for at in 0..in_full {
         let Some(tree) = trees.next_if(|tree| tree[0].tree_severity > Severity::Info) else {
@@ -83,16 +85,12 @@ fn findings(document: &mut Document, diagnosis: &Diagnosis, cluster: &Cluster<'_
         root_cause::reasons(document, diagnosis, tree, options, cluster.now);
         heading = "Other findings";
     }
-    let rows = trees
-        .flatten()
-        .map(|finding| root_cause::tree_row(finding, finding.depth));
-    document.section(heading, rows);
+    let row = |finding: &Finding| root_cause::tree_row(finding, finding.depth);
+    document.section(heading, trees.flatten().map(row));
     let alerts = diagnosis.alerts.iter();
     let unexplained = alerts.filter(|placed| placed.explained_by.is_none());
-    document.section(
-        "Alerts that no finding explains",
-        unexplained.take(ALERTS_LISTED).map(alert),
-    );
+    let rows = unexplained.take(ALERTS_LISTED).map(alert);
+    document.section("Alerts that no finding explains", rows);
 }
 
 fn alert(Placed { alert, .. }: &Placed) -> Block {
@@ -133,36 +131,25 @@ fn steps(diagnosis: &Diagnosis, cluster: &Cluster<'_>) -> Vec<Block> {
 }
 
 fn unknowns(cluster: &Cluster<'_>) -> Vec<Block> {
-    let gaps: Vec<_> = sources::rows(cluster)
-        .into_iter()
-        .filter(|row| row.is_gap())
-        .collect();
     // In an outage they all fail for one reason.
     let mut alike = BTreeMap::<_, Vec<_>>::new();
-    for row in &gaps {
-        let detail = if row.state == SyncState::Stale {
-            ""
-        } else {
-            &row.detail
-        };
-        alike
-            .entry((row.state.word(), detail))
-            .or_default()
-            .push(&row.name);
+    for mut row in sources::rows(cluster).into_iter().filter(SourceRow::is_gap) {
+        if row.state == SyncState::Stale {
+            row.detail.clear();
+        }
+        let reason = (row.state.word(), row.detail);
+        alike.entry(reason).or_default().push(row.name);
     }
-    let line = |((state, detail), names): ((&str, &str), Vec<_>)| {
+    let mut lines = Vec::new();
+    for ((state, detail), names) in alike.iter().take(SOURCES_LISTED) {
         let line = format!("{}: {state} ({detail})", text::some_of(names, 4));
-        Block::Bullet(line.trim_end_matches(" ()").to_owned())
-    };
-    let more = alike.len().saturating_sub(SOURCES_LISTED);
-    let mut blocks: Vec<_> = alike.into_iter().take(SOURCES_LISTED).map(line).collect();
-    if more > 0 {
-        blocks.push(Block::Bullet(format!(
-            "{more} more; -o json lists them all"
-        )));
+        lines.push(line.trim_end_matches(" ()").to_owned());
     }
-    blocks.extend(cluster.state.notices().iter().cloned().map(Block::Bullet));
-    blocks
+    if let more @ 1.. = alike.len().saturating_sub(SOURCES_LISTED) {
+        lines.push(format!("{more} more; -o json lists them all"));
+    }
+    lines.extend(cluster.state.notices().iter().cloned());
+    lines.into_iter().map(Block::Bullet).collect()
 }
 
 /// For `check`.
@@ -175,10 +162,8 @@ pub fn check(snapshot: &Snapshot) -> Document {
         .episodes
         .iter()
         .filter(|episode| !episode.is_ongoing());
-    document.section(
-        "Earlier incidents",
-        past.map(|episode| episodes::block(episode, snapshot.at)),
-    );
+    let past = past.map(|episode| episodes::block(episode, snapshot.at));
+    document.section("Earlier incidents", past);
     document.section("Other steps", steps(&snapshot.diagnosis, &cluster));
     document.section("Not read", unknowns(&cluster));
     document
@@ -187,10 +172,7 @@ pub fn check(snapshot: &Snapshot) -> Document {
 /// For whoever takes the incident over.
 pub fn handover(snapshot: &Snapshot) -> Document {
     let cluster = snapshot.cluster();
-    let mut document = Document(vec![Block::Title(format!(
-        "Handover: {}",
-        snapshot.state.identity().name
-    ))]);
+    let mut document = Document::titled(format!("Handover: {}", snapshot.state.identity().name));
     let incident = |episode| episodes::block(episode, snapshot.at);
     document.section("Incidents", snapshot.episodes.iter().map(incident));
     document.push(Block::Heading("Now".to_owned()));
@@ -200,19 +182,12 @@ pub fn handover(snapshot: &Snapshot) -> Document {
     if findings.any(|finding| finding.area() == Area::Overload) {
         document.section("Who loads the API server", [clients(&cluster)]);
     }
-    let usage = cluster
-        .masters
-        .iter()
-        .filter_map(|node| safety::usage(&cluster, *node));
-    document.section(
-        "Masters",
-        usage.map(|usage| {
-            Block::Bullet(format!(
-                "{}: {}% CPU, {}% memory",
-                usage.node, usage.cpu_percent, usage.memory_percent
-            ))
-        }),
-    );
+    let masters = cluster.masters.iter().filter_map(|node| {
+        let usage = safety::usage(&cluster, *node)?;
+        let (node, cpu, memory) = (usage.node, usage.cpu_percent, usage.memory_percent);
+        Some(format!("{node}: {cpu}% CPU, {memory}% memory"))
+    });
+    document.section("Masters", masters.map(Block::Bullet));
     document.section("Timeline", timeline_rows(&cluster));
     document.section("Other steps", steps(&snapshot.diagnosis, &cluster));
     document.section("Not read", unknowns(&cluster));
@@ -223,26 +198,18 @@ pub fn handover(snapshot: &Snapshot) -> Document {
 fn timeline_rows(cluster: &Cluster<'_>) -> Vec<Block> {
     let entries =
         timeline::entries(cluster).filter(|entry| !entry.is_event || entry.trend == Trend::Worse);
-    let mut rows: Vec<_> = entries
-        .take(TIMELINE_ENTRIES)
-        .map(|entry| Block::Quote {
-            source: format!(
-                "{} {}",
-                episodes::clock_time(entry.at, cluster.now),
-                entry.subject
-            ),
-            text: text::brief(&entry.text, 160),
-        })
-        .collect();
+    let mut rows = Vec::new();
+    for entry in entries.take(TIMELINE_ENTRIES) {
+        let time = episodes::clock_time(entry.at, cluster.now);
+        let text = text::brief(&entry.text, 160);
+        rows.push(Block::Quote(format!("{time} {}", entry.subject), text));
+    }
     rows.reverse();
     rows
 }
 
 fn clients(cluster: &Cluster<'_>) -> Block {
-    let rows = cluster
-        .clients()
-        .iter()
-        .take(5)
-        .map(|client| vec![client.name().to_owned(), client.load()]);
+    let busiest = cluster.clients().iter().take(5);
+    let rows = busiest.map(|client| vec![client.name().to_owned(), client.load()]);
     Block::Table(vec!["client", "load"], rows.collect())
 }

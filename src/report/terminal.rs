@@ -27,15 +27,15 @@ fn layout(block: &Block, width: usize) -> Vec<Line> {
         Block::Field(label, value) => wrapped(faint(format!("{label}: ")), Plain, value),
         Block::Link(label, url) => vec![vec![faint(format!("{label}: ")), plain(url)]],
         Block::Bullet(text) => wrapped(faint("- "), Plain, text),
-        Block::Quote { source, text } => [
+        Block::Quote(source, text) => [
             wrapped(spaces(0), Faint, source),
             wrapped(spaces(2), Plain, text),
         ]
         .concat(),
-        Block::Command(next) => {
-            let mut lines = vec![vec![faint("$ "), styled(Command, &next.command)]];
-            if !next.why.is_empty() {
-                lines.extend(wrapped(spaces(2), Faint, next.why));
+        Block::Command(command, why) => {
+            let mut lines = vec![vec![faint("$ "), styled(Command, command)]];
+            if !why.is_empty() {
+                lines.extend(wrapped(spaces(2), Faint, why));
             }
             lines
         }
@@ -56,11 +56,10 @@ pub struct Look {
 }
 
 pub fn render(document: &Document, look: Look) -> String {
-    let piece = |(emphasis, text): Cell| {
-        let text: String = text
-            .chars()
-            .map(|c| if look.ascii { to_ascii(c) } else { c })
-            .collect();
+    let piece = |(emphasis, mut text): Cell| {
+        if look.ascii {
+            text = text.chars().map(to_ascii).collect();
+        }
         let code = match emphasis {
             _ if !look.color || text.trim().is_empty() => return text,
             Emphasis::Plain => return text,

@@ -2,29 +2,25 @@
 
 use super::{
     document::{Block, Document, Tone},
-    episodes, root_cause, summary,
+    root_cause, summary,
 };
 use crate::diagnose::{Finding, Snapshot};
+use crate::model::text;
 
 /// With no `before`, every finding is new.
 pub fn changes(before: Option<&Snapshot>, now: &Snapshot) -> Document {
     let old = before.map_or(&[][..], |before| &before.diagnosis.findings);
     let new = &now.diagnosis.findings;
     let mut document = Document::default();
-    let time = episodes::clock_time(now.at, now.at);
-    document.status(
-        now.diagnosis.banner(),
-        format!("{time} {}", summary::one_line(&now.diagnosis)),
-    );
+    let (time, verdict) = (text::time_of_day(now.at), summary::one_line(&now.diagnosis));
+    document.status(now.diagnosis.banner(), format!("{time} {verdict}"));
 
     if let Some(upgrade) = &now.diagnosis.upgrade {
         document.push(Block::nested(1, Tone::Note, upgrade.answer(now.at)));
     }
     for finding in new {
-        let is_unchanged = old
-            .iter()
-            .any(|earlier| standing(earlier, old) == standing(finding, new));
-        if !is_unchanged {
+        let is_the_same = |earlier| standing(earlier, old) == standing(finding, new);
+        if !old.iter().any(is_the_same) {
             document.push(root_cause::tree_row(finding, finding.depth + 1));
         }
     }
@@ -40,13 +36,8 @@ pub fn changes(before: Option<&Snapshot>, now: &Snapshot) -> Document {
 /// All of a finding that makes it worth telling again.
 fn standing<'f>(finding: &'f Finding, all: &[Finding]) -> impl PartialEq + use<'f> {
     let cause = finding.caused_by.map(|cause| all[cause].key());
-    (
-        finding.rule.id,
-        &finding.subjects,
-        finding.severity,
-        finding.is_pending(),
-        cause,
-    )
+    let identity = (finding.rule.id, &finding.subjects);
+    (identity, finding.severity, finding.is_pending(), cause)
 }
 
 #[cfg(test)]

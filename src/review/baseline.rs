@@ -9,25 +9,17 @@ use crate::model::{ClusterState, Json, Kind, Time, secrets, view::Crd};
 
 /// A string that its schema lists in an `enum` is public, and is kept. Of any other, only which constraints it breaks.
 pub fn for_storing(state: &ClusterState, at: Time) -> ClusterState {
-    let crds: Vec<_> = state
-        .all(&Kind::Crd)
-        .map(|crd| (Crd(crd).kind(), Crd(crd)))
-        .collect();
+    let crds = Vec::from_iter(state.all(&Kind::Crd).map(Crd));
     let mut keyframe = state.keyframe(at);
-    for object in keyframe
-        .objects
-        .iter_mut()
-        .filter(|object| object.id.kind.is_custom())
-    {
-        let crd = crds.iter().find(|(kind, _)| *kind == object.id.kind);
+    for object in &mut keyframe.objects {
         let version = object.api_version.rsplit('/').next().unwrap_or_default();
-        if let Some(version) = crd.and_then(|(_, crd)| crd.version(version)) {
+        if object.id.kind.is_custom()
+            && let Some(crd) = crds.iter().find(|crd| crd.kind() == object.id.kind)
+            && let Some(version) = crd.version(version)
+        {
+            let schema = version.at("schema.openAPIV3Schema");
             let mut json = object.json.clone();
-            judge(
-                version.at("schema.openAPIV3Schema"),
-                object.json_to_validate(),
-                &mut json,
-            );
+            judge(schema, object.json_to_validate(), &mut json);
             Arc::make_mut(object).json = json;
         }
     }
@@ -56,12 +48,9 @@ fn judge(schema: &Value, whole: &Value, kept: &mut Value) {
         }
         Value::Object(fields) => {
             for (name, field) in fields {
-                let inner = schema["properties"].get(name);
-                judge(
-                    inner.unwrap_or(&schema["additionalProperties"]),
-                    &whole[name],
-                    field,
-                );
+                let declared = schema["properties"].get(name);
+                let inner = declared.unwrap_or(&schema["additionalProperties"]);
+                judge(inner, &whole[name], field);
             }
         }
         _ => {}

@@ -1,14 +1,14 @@
 //! What was added, removed or changed among CRDs, webhooks, APIServices and RBAC, and which of that is risky.
 
-use super::worse::Worse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::schema::{self, ChangeDetail, Risk, detail};
+use super::schema::{ChangeDetail, Details, Risk};
+use super::worse::Worse;
 use crate::model::{
     ClusterState, Json, Kind, Object, Scope,
-    sync_state::SyncState,
+    sync_state::{Source, SyncState},
     text,
     view::{
         Crd, Webhook,
@@ -26,6 +26,8 @@ pub const COMPARED: [Kind; 8] = [
     Kind::Role,
     Kind::RoleBinding,
 ];
+
+const UNREAD: [SyncState; 3] = [SyncState::Loading, SyncState::Failed, SyncState::Forbidden];
 
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
@@ -45,21 +47,12 @@ pub struct Difference {
     pub rejects: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Edit {
     Added,
     Removed,
     Changed,
-}
-
-impl Edit {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Removed => "removed",
-            Self::Changed => "changed",
-        }
-    }
 }
 
 /// Whether `after` is manifests that are yet to be applied to the cluster of `before`.
@@ -69,14 +62,11 @@ pub fn is_to_come(before: &ClusterState, after: &ClusterState) -> bool {
 
 /// Whether no API server has seen its objects.
 fn is_unapplied(state: &ClusterState) -> bool {
-    let mut objects = state
-        .kinds()
-        .flat_map(|kind| state.all(kind))
-        .filter(|object| object.has_json())
-        .peekable();
+    let objects = state.kinds().flat_map(|kind| state.all(kind));
+    let mut whole = objects.filter(|object| object.has_json()).peekable();
     !state.identity().live
-        && objects.peek().is_some()
-        && objects.all(|object| object.created().is_none())
+        && whole.peek().is_some()
+        && whole.all(|object| object.created().is_none())
 }
 
 pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
@@ -94,56 +84,26 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
         if is_partial && after.all(kind).next().is_none() {
             continue;
         }
-        let ids: BTreeMap<_, _> = before
+        let objects = before
             .all(kind)
             .filter(|_| !is_partial)
-            .chain(after.all(kind))
-            .map(|object| (&object.id, object))
-            .collect();
+            .chain(after.all(kind));
+        let ids: BTreeMap<_, _> = objects.map(|object| (&object.id, object)).collect();
         let (comparable, others): (Vec<_>, Vec<_>) = ids
             .into_values()
             .partition(|object| is_known(before, object) && is_known(after, object));
         let all = Scope::all(kind.clone());
-        let unread = [before, after]
-            .into_iter()
-            .filter_map(|state| state.source(&all))
-            .find(|source| {
-                matches!(
-                    source.state,
-                    SyncState::Loading | SyncState::Failed | SyncState::Forbidden
-                )
-            });
-        if let Some(source) = unread {
+        let is_unread = |source: &&Source| UNREAD.contains(&source.state);
+        let mut sources = before.source(&all).into_iter().chain(after.source(&all));
+        if let Some(source) = sources.find(is_unread) {
             diff.not_compared.push(format!("the {all}: {source}"));
-        } else if !others.is_empty() {
-            diff.not_compared.push(format!(
-                "{} of the {all}: one side does not cover them",
-                others.len()
-            ));
+        } else if let count @ 1.. = others.len() {
+            let gap = format!("{count} of the {all}: one side does not cover them");
+            diff.not_compared.push(gap);
         }
         has_compared |= !comparable.is_empty() || (before.has_facts(&all) && after.has_facts(&all));
         for object in comparable {
-            let (old, new) = (before.get(&object.id), after.get(&object.id));
-            let action = if old.is_none() {
-                Edit::Added
-            } else if new.is_none() {
-                Edit::Removed
-            } else {
-                Edit::Changed
-            };
-            let change = |ChangeDetail {
-                              text,
-                              risk,
-                              rejects,
-                          }| Difference {
-                subject: object.id.to_string(),
-                action,
-                detail: text,
-                risk,
-                rejects,
-            };
-            diff.changes
-                .extend(details(old, new, before, after).into_iter().map(change));
+            diff.changes.extend(differences(object, before, after));
         }
     }
     if !has_compared {
@@ -155,71 +115,64 @@ pub fn between(before: &ClusterState, after: &ClusterState) -> Diff {
     diff
 }
 
-fn details(
-    old: Option<&Object>,
-    new: Option<&Object>,
-    before: &ClusterState,
-    after: &ClusterState,
-) -> Vec<ChangeDetail> {
-    let Some(object) = new.or(old) else {
-        return Vec::new();
-    };
-    let found = match (&object.id.kind, old, new) {
-        (Kind::Crd, Some(old), Some(new)) => crd(Crd(old), Crd(new), before, after),
-        (Kind::Crd, Some(old), None) => vec![detail(
-            format!(
-                "it had {}",
-                text::count(before.all(&Crd(old).kind()).count(), "resource")
-            ),
-            Some("its resources go with it"),
-        )],
-        (Kind::Crd, ..) => vec![detail(
-            format!(
-                "versions {}",
-                text::some_of(Crd(object).versions().iter().map(|v| v.text("name")), 5)
-            ),
-            None,
-        )],
-        (Kind::ValidatingWebhooks | Kind::MutatingWebhooks, ..) => webhooks(old, new),
+/// `object` is from either side.
+fn differences(object: &Object, before: &ClusterState, after: &ClusterState) -> Vec<Difference> {
+    let (old, new) = (before.get(&object.id), after.get(&object.id));
+    let mut details = Details::default();
+    match (&object.id.kind, old, new) {
+        (Kind::Crd, Some(old), Some(new)) => crd(&mut details, Crd(old), Crd(new), [before, after]),
+        (Kind::Crd, Some(old), None) => {
+            let had = text::count(before.all(&Crd(old).kind()).count(), "resource");
+            details.note(format!("it had {had}"), Some("its resources go with it"));
+        }
+        (Kind::Crd, ..) => {
+            let versions = text::some_of(object.texts_in("spec.versions", "name"), 5);
+            details.note(format!("versions {versions}"), None);
+        }
+        (Kind::ValidatingWebhooks | Kind::MutatingWebhooks, ..) => webhooks(&mut details, old, new),
         (Kind::ApiService, Some(old), Some(new)) => {
             let risk = Some("served differently");
             let paths = [("spec.service", risk), ("spec.insecureSkipTLSVerify", risk)];
-            fields(&old.json, &new.json, "", &paths)
+            fields(&mut details, &old.json, &new.json, "", &paths);
         }
         (Kind::ApiService, ..) => {
-            let is_aggregated = !object.at("spec.service").is_null();
-            vec![detail(
-                if is_aggregated {
-                    "an aggregated API"
-                } else {
-                    "served locally"
-                }
-                .to_owned(),
-                new.is_none().then_some("an API is gone"),
-            )]
+            let text = match object.at("spec.service") {
+                Value::Null => "served locally",
+                _ => "an aggregated API",
+            };
+            details.note(text.to_owned(), new.is_none().then_some("an API is gone"));
         }
-        (Kind::ClusterRole | Kind::Role, ..) => role(old, new),
-        _ => binding(old, new),
-    };
-    if found.is_empty() && old.zip(new).is_none() {
-        vec![detail("it is empty".to_owned(), None)]
-    } else {
-        found
+        (Kind::ClusterRole | Kind::Role, ..) => role(&mut details, old, new),
+        _ => binding(&mut details, old, new),
     }
+    let action = match (old, new) {
+        (None, _) => Edit::Added,
+        (_, None) => Edit::Removed,
+        _ => Edit::Changed,
+    };
+    if details.found.is_empty() && action != Edit::Changed {
+        details.note("it is empty".to_owned(), None);
+    }
+    let difference = |found: ChangeDetail| Difference {
+        subject: object.id.to_string(),
+        action,
+        detail: found.text,
+        risk: found.risk,
+        rejects: found.rejects,
+    };
+    details.found.into_iter().map(difference).collect()
 }
 
 /// Each path at which the two differ, with the risk of that.
-fn fields(old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) -> Vec<ChangeDetail> {
-    let mut found = Vec::new();
+fn fields(details: &mut Details, old: &Value, new: &Value, lead: &str, paths: &[(&str, Risk)]) {
     for &(path, risk) in paths {
         let (was, is) = (old.at(path), new.at(path));
         let key = path.rsplit('.').next().unwrap_or(path);
         if without_defaults(key, was) != without_defaults(key, is) {
             let text = text::brief(&format!("{lead}{path}: {was} → {is}"), 400);
-            found.push(detail(text, risk));
+            details.note(text, risk);
         }
     }
-    found
 }
 
 /// An API server fills these in, so a manifest that leaves them out changes nothing.
@@ -232,9 +185,7 @@ fn without_defaults(key: &str, value: &Value) -> Value {
         "strategy" => value == "None",
         "insecureSkipTLSVerify" => value == false,
         "listKind" | "singular" => true,
-        "namespaceSelector" | "objectSelector" | "subresources" => {
-            value.entries("").next().is_none()
-        }
+        "namespaceSelector" | "objectSelector" | "subresources" => value.keys("").count() == 0,
         _ => false,
     };
     match value {
@@ -253,12 +204,7 @@ fn without_defaults(key: &str, value: &Value) -> Value {
     }
 }
 
-fn crd(
-    old: Crd<'_>,
-    new: Crd<'_>,
-    before: &ClusterState,
-    after: &ClusterState,
-) -> Vec<ChangeDetail> {
+fn crd(details: &mut Details, old: Crd<'_>, new: Crd<'_>, [before, after]: [&ClusterState; 2]) {
     let risk = Some("it is served differently");
     let paths = [
         ("spec.scope", risk),
@@ -266,100 +212,66 @@ fn crd(
         ("spec.conversion.webhook.clientConfig.service", risk),
         ("spec.names", None),
     ];
-    let mut found = fields(&old.0.json, &new.0.json, "", &paths);
+    fields(details, &old.0.json, &new.0.json, "", &paths);
     // AFTER may be a bare manifest, in which case the baseline's resources are those that exist.
-    let holder = if after.all(&new.kind()).next().is_some() {
-        after
-    } else {
-        before
-    };
+    let has_resources = after.all(&new.kind()).next().is_some();
+    let holder = if has_resources { after } else { before };
+    details.are_stored_with_new = has_resources;
     for version in old.versions() {
         let name = version.text("name");
         let Some(now) = new.version(name) else {
-            let is_refused =
-                new.0.created().is_none() && old.stored_versions().any(|stored| stored == name);
-            let refusal = if is_refused {
-                ", which the API server refuses while it is in storedVersions"
-            } else {
-                ""
-            };
-            found.push(detail(
-                format!("version {name} is gone{refusal}"),
-                Some("a version removed"),
-            ));
+            let mut text = format!("version {name} is gone");
+            if new.0.created().is_none() && old.stored_versions().any(|stored| stored == name) {
+                text += ", which the API server refuses while it is in storedVersions";
+            }
+            details.note(text, Some("a version removed"));
             continue;
         };
         let lead = format!("{name}: ");
         let risk = (!now.flag("served")).then_some("a version removed");
         let paths = [("served", risk), ("storage", None), ("subresources", None)];
-        found.extend(fields(version, now, &lead, &paths));
-        let resources: Vec<_> = holder
-            .all(&new.kind())
-            .filter(|resource| resource.api_version.ends_with(&format!("/{name}")))
-            .collect();
-        let (was, is) = (
-            version.at("schema.openAPIV3Schema"),
-            now.at("schema.openAPIV3Schema"),
-        );
+        fields(details, version, now, &lead, &paths);
+        let [was, is] = [version, now].map(|side| side.at("schema.openAPIV3Schema"));
+        let hashes = [version, now].map(|side| side.at("schemaSummary.hash").as_str());
         if was.is_object() && is.is_object() {
-            found.extend(schema::compare(
-                name,
-                was,
-                is,
-                &resources,
-                std::ptr::eq(holder, after),
-            ));
-        } else if let Some((was, is)) = version
-            .at("schemaSummary.hash")
-            .as_str()
-            .zip(now.at("schemaSummary.hash").as_str())
-        {
-            found.extend((was != is).then(|| {
-                detail(
-                    format!("{lead}the schema changed; only `snapshot` keeps schemas to compare"),
-                    None,
-                )
-            }));
+            let values: Vec<_> = holder
+                .all(&new.kind())
+                .filter(|resource| resource.api_version.ends_with(&format!("/{name}")))
+                .map(|resource| (resource, resource.json_to_validate()))
+                .collect();
+            details.schema(&lead, was, is, &values);
+        } else if matches!(hashes, [Some(was), Some(is)] if was != is) {
+            let text = "the schema changed; only `snapshot` keeps schemas to compare";
+            details.note(lead + text, None);
         }
     }
-    let added = new
-        .versions()
-        .iter()
-        .map(|version| version.text("name"))
-        .filter(|name| old.version(name).is_none());
-    found.extend(added.map(|name| detail(format!("version {name} is new"), None)));
-    found
+    for name in new.0.texts_in("spec.versions", "name") {
+        if old.version(name).is_none() {
+            details.note(format!("version {name} is new"), None);
+        }
+    }
 }
 
-fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
-    fn by_name(configuration: Option<&Object>) -> BTreeMap<&str, Webhook<'_>> {
-        configuration
-            .into_iter()
-            .flat_map(Webhook::of)
-            .map(|webhook| (webhook.name(), webhook))
-            .collect()
+fn webhooks(details: &mut Details, old: Option<&Object>, new: Option<&Object>) {
+    let [old, new] = [old, new].map(|configuration| {
+        let webhooks = configuration.into_iter().flat_map(Webhook::of);
+        BTreeMap::from_iter(webhooks.map(|webhook| (webhook.name(), webhook)))
+    });
+    for name in old.keys().filter(|name| !new.contains_key(*name)) {
+        details.note(format!("webhook {name} is gone"), None);
     }
-    let (old, new) = (by_name(old), by_name(new));
-    let gone = old
-        .keys()
-        .filter(|name| !new.contains_key(*name))
-        .map(|name| detail(format!("webhook {name} is gone"), None));
-    let changed = new.iter().flat_map(|(name, now)| {
-        let closed = now.fails_closed().then_some("failurePolicy is now Fail");
+    for (name, now) in new {
+        let if_closed = |risk| now.fails_closed().then_some(risk);
         let Some(was) = old.get(name) else {
-            return vec![detail(
-                format!(
-                    "webhook {name} is new, for {}",
-                    text::some_of(now.resources(), 5)
-                ),
-                closed.and(Some("it fails closed")),
-            )];
+            let resources = text::some_of(now.resources(), 5);
+            let text = format!("webhook {name} is new, for {resources}");
+            details.note(text, if_closed("it fails closed"));
+            continue;
         };
-        let reach = now
-            .fails_closed()
-            .then_some("a fail-closed webhook matches or calls something else");
+        let closed = if_closed("failurePolicy is now Fail").filter(|_| !was.fails_closed());
+        let reach = if_closed("a fail-closed webhook matches or calls something else");
         let paths = [
-            ("failurePolicy", closed.filter(|_| !was.fails_closed())),
+            ("failurePolicy", closed),
             ("rules", reach),
             ("namespaceSelector", reach),
             ("objectSelector", reach),
@@ -369,77 +281,54 @@ fn webhooks(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
             ("timeoutSeconds", None),
             ("sideEffects", None),
         ];
-        fields(was.spec, now.spec, &format!("{name}: "), &paths)
-    });
-    gone.chain(changed).collect()
+        fields(details, was.spec, now.spec, &format!("{name}: "), &paths);
+    }
 }
 
-fn role(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
-    let rights =
-        |role: Option<&Object>| role.map(|role| Right::all_of(role, "")).unwrap_or_default();
+fn role(details: &mut Details, old: Option<&Object>, new: Option<&Object>) {
     // The API server gathers the rules of such a role, so its manifest has none.
     if new.is_some_and(|role| role.created().is_none() && !role.at("aggregationRule").is_null()) {
-        return Vec::new();
+        return;
     }
-    let (had, has) = (rights(old), rights(new));
+    let [had, has] =
+        [old, new].map(|role| role.map(|role| Right::all_of(role, "")).unwrap_or_default());
     let worst_first = |rights, others| {
         let mut extra = rbac::beyond(rights, others);
         extra.sort_by_key(|right| right.danger().is_none());
         extra
     };
-    let list = |rights: &[&Right]| text::some_of(rights.iter().map(ToString::to_string), 8);
-    let mut found = Vec::new();
     let gained = worst_first(&has, &had);
-    if let Some(worst) = gained.first() {
-        // A new role grants nothing until it is bound, so only a dangerous one is flagged.
-        let risk = if old.is_some() || worst.danger().is_some() {
-            Some("rights widened")
-        } else {
-            None
-        };
+    if !gained.is_empty() {
         let dangers: BTreeSet<_> = gained.iter().filter_map(|right| right.danger()).collect();
-        let mut text = format!("now allows {}", list(&gained));
+        // A new role grants nothing until it is bound, so only a dangerous one is flagged.
+        let is_risky = old.is_some() || !dangers.is_empty();
+        let mut text = format!("now allows {}", rbac::some_of(&gained, 8));
         if !dangers.is_empty() {
             text += &format!(" ({})", text::some_of(dangers, 3));
         }
-        found.push(detail(text, risk));
+        details.note(text, is_risky.then_some("rights widened"));
     }
-    let lost = worst_first(&had, &has);
+    let lost = rbac::some_of(&worst_first(&had, &has), 8);
     if !lost.is_empty() {
-        found.push(detail(format!("no longer allows {}", list(&lost)), None));
+        details.note(format!("no longer allows {lost}"), None);
     }
-    found
 }
 
-fn binding(old: Option<&Object>, new: Option<&Object>) -> Vec<ChangeDetail> {
-    let grants = |binding: Option<&Object>| -> BTreeSet<String> {
-        let grant = |binding: &Object, subject: &Value| {
-            let who = [subject.text("namespace"), subject.text("name")].join("/");
-            format!(
-                "{} to {} {}",
-                binding.text("roleRef.name"),
-                subject.text("kind"),
-                who.trim_start_matches('/')
-            )
-        };
-        binding
-            .into_iter()
-            .flat_map(|binding| {
-                binding
-                    .items("subjects")
-                    .iter()
-                    .map(move |subject| grant(binding, subject))
-            })
-            .collect()
+fn binding(details: &mut Details, old: Option<&Object>, new: Option<&Object>) {
+    let [had, has] = [old, new].map(|binding| binding.map(grants).unwrap_or_default());
+    for grant in has.difference(&had) {
+        details.note(format!("grants {grant}"), Some("rights widened"));
+    }
+    for grant in had.difference(&has) {
+        details.note(format!("no longer grants {grant}"), None);
+    }
+}
+
+fn grants(binding: &Object) -> BTreeSet<String> {
+    let grant = |subject: &Value| {
+        let (role, kind) = (binding.text("roleRef.name"), subject.text("kind"));
+        let who = [subject.text("namespace"), subject.text("name")].join("/");
+        format!("{role} to {kind} {}", who.trim_start_matches('/'))
     };
-    let (had, has) = (grants(old), grants(new));
-    let gained = has
-        .difference(&had)
-        .map(|grant| detail(format!("grants {grant}"), Some("rights widened")));
-    gained
-        .chain(
-            had.difference(&has)
-                .map(|grant| detail(format!("no longer grants {grant}"), None)),
-        )
-        .collect()
+    binding.items("subjects").iter().map(grant).collect()
 }

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use self::CheckResult::{Failed, NotVerified, Passed};
 use super::{
     diff::{self, Diff},
     exercise,
 };
-use crate::diagnose::Area;
 use crate::{
     diagnose::{
-        Cluster, Evidence, Snapshot,
-        extensions::custom_scope,
-        extensions::{Controller, Extension},
+        Area, Cluster, Evidence, Snapshot,
+        extensions::{Extension, custom_scope},
     },
     model::{
-        ClusterState, Kind, Presence, Scope, Time,
+        ClusterState, Kind, Object, ObjectId, Presence, Scope, Time,
         health::Health,
+        log::LogId,
         text,
         view::{
-            Container, Crd, Pod, Webhook,
+            Container, Pod, ServiceRef, Webhook, Workload,
             rbac::{self, Right},
         },
         wants::{LogWant, Want, Wants},
@@ -46,24 +46,18 @@ pub struct Check {
     pub evidence: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum CheckResult {
     Passed,
+    #[strum(to_string = "not verified")]
     NotVerified,
     Failed,
 }
 
 impl CheckResult {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::NotVerified => "not verified",
-            Self::Failed => "failed",
-        }
-    }
-
     fn of(holds: bool) -> Self {
-        if holds { Self::Passed } else { Self::Failed }
+        if holds { Passed } else { Failed }
     }
 }
 
@@ -75,109 +69,81 @@ pub struct References<'a> {
     pub exercise: Option<&'a Snapshot>,
 }
 
-type Observations = Vec<(CheckResult, String)>;
-
-pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> Verification {
-    let cluster = snapshot.cluster();
-    let extension = cluster
-        .extensions()
-        .iter()
-        .find(|extension| extension.group == group);
-    let check = |id, title, observe: &dyn Fn(&Extension<'_>) -> Observations, lack: &str| {
-        let mut seen = extension.map(observe).unwrap_or_default();
-        if seen.is_empty() {
-            let is_absent = id == "crd" && snapshot.state.is_fresh(&Scope::all(Kind::Crd));
-            seen.push((
-                if is_absent {
-                    CheckResult::Failed
-                } else {
-                    CheckResult::NotVerified
-                },
-                lack.to_owned(),
-            ));
-        }
-        let outcome = seen
-            .iter()
-            .map(|(outcome, _)| *outcome)
-            .max()
-            .unwrap_or(CheckResult::NotVerified);
-        Check {
+impl Check {
+    fn new(id: &'static str, title: &'static str) -> Self {
+        Self {
             id,
             title,
-            outcome,
-            evidence: seen.into_iter().map(|(_, text)| text).collect(),
+            outcome: Passed,
+            evidence: Vec::new(),
         }
-    };
+    }
+
+    /// The worst that is seen decides.
+    fn saw(&mut self, outcome: CheckResult, text: impl ToString) {
+        self.outcome = self.outcome.max(outcome);
+        self.evidence.push(text.to_string());
+    }
+
+    /// What stands if nothing was seen.
+    fn or(mut self, outcome: CheckResult, lack: &str) -> Self {
+        if self.evidence.is_empty() {
+            self.saw(outcome, lack);
+        }
+        self
+    }
+}
+
+pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> Verification {
+    let (cluster, state) = (snapshot.cluster(), &snapshot.state);
+    let extension = extension_of(&cluster, group);
     let checks = vec![
-        check(
-            "crd",
-            "CRDs are registered and structural",
-            &crds,
-            "no CRD of this group was seen",
-        ),
-        check(
-            "controller",
-            "The controller is available",
-            &|extension| [controllers(extension), suspicions(snapshot)].concat(),
-            "no controller was found",
-        ),
-        check(
-            "resources",
-            "Resources are ready",
-            &|extension| resources(&snapshot.state, extension),
-            "there is no resource to judge",
-        ),
-        check(
-            "webhooks",
-            "Webhooks answer, with known failure policies",
-            &|extension| webhooks(snapshot, extension, references.baseline),
-            if extension.is_some() {
-                "the webhooks could not be read"
-            } else {
-                "there is no extension whose webhooks to check"
-            },
-        ),
-        check(
-            "rbac",
-            "Rights match the documented minimum",
-            &|extension| rights(&snapshot.state, extension, references.minimum),
-            "no controller's rights were seen",
-        ),
+        crds(state, extension),
+        controllers(snapshot, extension),
+        resources(state, extension),
+        webhooks(snapshot, extension, references.baseline),
+        rights(state, extension, references.minimum),
     ];
-    let workloads = || {
-        extension
-            .into_iter()
-            .flat_map(|extension| &extension.controllers)
-            .map(|controller| controller.workload)
+    let worst = checks.iter().map(|check| check.outcome).max();
+    let pods = workloads(extension).flat_map(|workload| workload.pods(state));
+    let running = pods.flat_map(Pod::containers).map(Container::image_id);
+    let mut images = BTreeSet::from_iter(running);
+    images.extend(workloads(extension).flat_map(Workload::images));
+    images.remove("");
+    let narrate = |recorded: &Snapshot| {
+        let cluster = recorded.cluster();
+        let ids = workloads(extension_of(&cluster, group)).map(|workload| &workload.0.id);
+        exercise::narrate(&recorded.state, group, &Vec::from_iter(ids))
     };
-    let pods = || workloads().flat_map(|workload| workload.pods(&snapshot.state));
-    let running = pods().flat_map(Pod::containers).map(Container::image_id);
-    let images: BTreeSet<_> = workloads()
-        .flat_map(|workload| workload.images())
-        .chain(running)
-        .filter(|image| !image.is_empty())
-        .collect();
     Verification {
         group: group.to_owned(),
-        cluster: snapshot.state.identity().name.clone(),
+        cluster: state.identity().name.clone(),
         as_of: snapshot.at,
-        outcome: checks
-            .iter()
-            .map(|check| check.outcome)
-            .max()
-            .unwrap_or(CheckResult::NotVerified),
+        outcome: worst.unwrap_or(NotVerified),
         checks,
-        baseline: references
-            .baseline
-            .map(|baseline| diff::between(baseline, &snapshot.state)),
+        baseline: references.baseline.map(|old| diff::between(old, state)),
         images: images.into_iter().map(str::to_owned).collect(),
-        log_lines: extension
-            .map(|extension| reconciliations(&snapshot.state, extension, pods()))
-            .unwrap_or_default(),
-        exercise: references
-            .exercise
-            .map(|recorded| exercise::narrate(&recorded.cluster(), group)),
+        log_lines: reconciliations(state, extension),
+        exercise: references.exercise.map(narrate),
     }
+}
+
+fn extension_of<'c, 'a>(cluster: &'c Cluster<'a>, group: &str) -> Option<&'c Extension<'a>> {
+    let mut extensions = cluster.extensions().iter();
+    extensions.find(|extension| extension.group == group)
+}
+
+fn workloads<'a>(extension: Option<&Extension<'a>>) -> impl Iterator<Item = Workload<'a>> {
+    let controllers = extension
+        .into_iter()
+        .flat_map(|extension| &extension.controllers);
+    controllers.map(|controller| controller.workload)
+}
+
+fn logs(state: &ClusterState, extension: Option<&Extension<'_>>) -> Vec<LogId> {
+    let pods = workloads(extension).flat_map(|workload| workload.pods(state));
+    pods.map(|pod| pod.log(pod.main_container(), false))
+        .collect()
 }
 
 /// What a baseline needs of a live cluster, besides the diagnosis's own sources.
@@ -187,316 +153,214 @@ pub fn want_a_baseline(cluster: &Cluster<'_>, wants: &mut Wants) {
 }
 
 pub fn want_every_resource(cluster: &Cluster<'_>, wants: &mut Wants) {
-    let served = cluster
+    let crds = cluster
         .extensions()
         .iter()
-        .flat_map(|extension| &extension.crds)
-        .filter(|crd| crd.is_established() && crd.api().is_some());
+        .flat_map(|extension| &extension.crds);
+    let served = crds.filter(|crd| crd.is_established() && crd.api().is_some());
     wants.add(served.map(|crd| custom_scope(crd.kind())), Want::BULK);
 }
 
 pub fn want_evidence(group: &str, cluster: &Cluster<'_>, wants: &mut Wants) {
     want_a_baseline(cluster, wants);
-    for extension in cluster
-        .extensions()
-        .iter()
-        .filter(|extension| extension.group == group)
-    {
-        let scopes = extension.namespaces.iter().flat_map(|namespace| {
-            [Kind::Deployment, Kind::StatefulSet, Kind::Pod]
-                .map(|kind| Scope::within(kind, namespace))
-        });
+    let extension = extension_of(cluster, group);
+    for namespace in extension.iter().flat_map(|extension| &extension.namespaces) {
+        let kinds = [Kind::Deployment, Kind::StatefulSet, Kind::Pod];
+        let scopes = kinds.map(|kind| Scope::within(kind, namespace));
         wants.add(scopes, Want::PLATFORM);
-        let pods = extension
-            .controllers
-            .iter()
-            .flat_map(|controller| controller.workload.pods(cluster.state));
-        wants.add_logs(
-            pods.map(|pod| pod.log(pod.main_container(), false)),
-            LogWant::Urgent,
-        );
     }
+    wants.add_logs(logs(cluster.state, extension), LogWant::Urgent);
 }
 
-fn crds(extension: &Extension<'_>) -> Observations {
-    let observe = |crd: &Crd<'_>| {
-        let flaw = crd.0.conditions().find(|c| {
-            (c.is_true() && matches!(c.name(), "NonStructuralSchema" | "Terminating"))
-                || c.is_good() == Some(false)
+fn crds(state: &ClusterState, extension: Option<&Extension<'_>>) -> Check {
+    let mut check = Check::new("crd", "CRDs are registered and structural");
+    for crd in extension.iter().flat_map(|extension| &extension.crds) {
+        let name = crd.0.name();
+        let flaw = crd.0.conditions().find(|condition| match condition.name() {
+            "NonStructuralSchema" | "Terminating" => condition.is_true(),
+            _ => condition.is_good() == Some(false),
         });
-        match flaw {
-            Some(flaw) => (CheckResult::Failed, format!("{}: {flaw}", crd.0.name())),
-            None if crd.is_established() => (
-                CheckResult::Passed,
-                format!("{} is Established and structural", crd.0.name()),
-            ),
-            None => (
-                CheckResult::NotVerified,
-                format!("{} has no status", crd.0.name()),
-            ),
+        if let Some(flaw) = flaw {
+            check.saw(Failed, format!("{name}: {flaw}"));
+        } else if crd.is_established() {
+            check.saw(Passed, format!("{name} is Established and structural"));
+        } else {
+            check.saw(NotVerified, format!("{name} has no status"));
         }
-    };
-    extension.crds.iter().map(observe).collect()
-}
-
-fn controllers(extension: &Extension<'_>) -> Observations {
-    let observe = |controller: &Controller<'_>| {
-        let workload = controller.workload;
-        (
-            CheckResult::of(!workload.is_down()),
-            format!(
-                "{}: {}; found because {}",
-                workload.0.id,
-                workload.replicas(),
-                controller.found_by
-            ),
-        )
-    };
-    extension.controllers.iter().map(observe).collect()
-}
-
-/// Nothing passes while a fault anywhere is still being confirmed.
-fn suspicions(snapshot: &Snapshot) -> Observations {
-    let pending = snapshot.diagnosis.pending();
-    pending
-        .map(|finding| {
-            (
-                CheckResult::NotVerified,
-                format!("still checking: {}", finding.summary),
-            )
-        })
-        .collect()
-}
-
-fn resources(state: &ClusterState, extension: &Extension<'_>) -> Observations {
-    let unread = extension.crds.iter().filter(|crd| {
-        state
-            .source(&custom_scope(crd.kind()))
-            .is_some_and(|source| !source.has_facts())
-    });
-    let mut seen: Observations = unread
-        .map(|crd| {
-            (
-                CheckResult::NotVerified,
-                format!("{} could not be read", crd.0.name()),
-            )
-        })
-        .collect();
-    for health in Health::ALL
-        .into_iter()
-        .filter(|health| extension.tally.of(*health) > 0)
-    {
-        let all = extension.kinds.iter().flat_map(|kind| state.all(kind));
-        let names = all
-            .filter(|resource| {
-                resource
-                    .assessment
-                    .as_ref()
-                    .is_some_and(|assessment| assessment.health == health)
-            })
-            .map(|resource| resource.id.to_string());
-        let outcome = match health {
-            Health::Healthy | Health::Suspended => CheckResult::Passed,
-            Health::Unknown => CheckResult::NotVerified,
-            Health::Degraded | Health::Progressing => CheckResult::Failed,
-        };
-        seen.push((
-            outcome,
-            format!(
-                "{} {}: {}",
-                extension.tally.of(health),
-                health.word(),
-                text::some_of(names, 5)
-            ),
-        ));
     }
-    seen
+    let is_absent = state.is_fresh(&Scope::all(Kind::Crd));
+    let without_any = if is_absent { Failed } else { NotVerified };
+    check.or(without_any, "no CRD of this group was seen")
+}
+
+fn controllers(snapshot: &Snapshot, extension: Option<&Extension<'_>>) -> Check {
+    let mut check = Check::new("controller", "The controller is available");
+    if let Some(extension) = extension {
+        for controller in &extension.controllers {
+            let (workload, clue) = (controller.workload, &controller.found_by);
+            let (id, replicas) = (&workload.0.id, workload.replicas());
+            let text = format!("{id}: {replicas}; found because {clue}");
+            check.saw(CheckResult::of(!workload.is_down()), text);
+        }
+        // Nothing passes while a fault anywhere is still being confirmed.
+        for finding in snapshot.diagnosis.pending() {
+            check.saw(NotVerified, format!("still checking: {}", finding.summary));
+        }
+    }
+    check.or(NotVerified, "no controller was found")
+}
+
+fn resources(state: &ClusterState, extension: Option<&Extension<'_>>) -> Check {
+    let mut check = Check::new("resources", "Resources are ready");
+    for crd in extension.iter().flat_map(|extension| &extension.crds) {
+        if is_unread(state, &custom_scope(crd.kind())) {
+            check.saw(NotVerified, format!("{} could not be read", crd.0.name()));
+        }
+    }
+    for health in Health::ALL {
+        let Some(count @ 1..) = extension.map(|extension| extension.tally.of(health)) else {
+            continue;
+        };
+        let alike =
+            instances(state, extension).filter(|resource| resource.health() == Some(health));
+        let names = text::some_of(alike.map(|resource| resource.id.to_string()), 5);
+        let outcome = match health {
+            Health::Healthy | Health::Suspended => Passed,
+            Health::Unknown => NotVerified,
+            Health::Degraded | Health::Progressing => Failed,
+        };
+        check.saw(outcome, format!("{count} {}: {names}", health.word()));
+    }
+    check.or(NotVerified, "there is no resource to judge")
+}
+
+fn instances<'a>(
+    state: &'a ClusterState,
+    extension: Option<&Extension<'_>>,
+) -> impl Iterator<Item = &'a Object> {
+    let kinds = extension.into_iter().flat_map(|extension| &extension.kinds);
+    kinds.flat_map(|kind| state.all(kind))
+}
+
+fn is_unread(state: &ClusterState, scope: &Scope) -> bool {
+    state
+        .source(scope)
+        .is_some_and(|source| !source.has_facts())
 }
 
 fn webhooks(
     snapshot: &Snapshot,
-    extension: &Extension<'_>,
+    extension: Option<&Extension<'_>>,
     baseline: Option<&ClusterState>,
-) -> Observations {
+) -> Check {
+    let mut check = Check::new("webhooks", "Webhooks answer, with known failure policies");
+    let Some(reviewed) = extension else {
+        return check.or(NotVerified, "there is no extension whose webhooks to check");
+    };
     let state = &snapshot.state;
-    // What came with the extension is the extension's, whichever kinds it matches.
-    let is_new = |webhook: &Webhook<'_>| {
-        let id = &webhook.configuration.id;
-        baseline.is_some_and(|baseline| {
-            matches!(baseline.presence(&id.kind, "", &id.name), Presence::Absent)
+    let mut judge = |id: &ObjectId, service: Option<ServiceRef<'_>>, name: String| {
+        let mut findings = snapshot.diagnosis.findings.iter();
+        let finding = findings
+            .find(|finding| finding.area() == Area::Webhook && finding.objects.contains(id));
+        let ready = service.and_then(|service| Some(service.ready_endpoints(state)?.len()));
+        let (outcome, why) = match (finding, ready) {
+            (Some(finding), _) => (Failed, finding.summary.clone()),
+            (None, Some(ready)) => (
+                CheckResult::of(ready > 0),
+                text::count(ready, "ready endpoint"),
+            ),
+            (None, None) => (NotVerified, "its endpoints were not seen".to_owned()),
+        };
+        check.saw(outcome, format!("{name}: {why}"));
+    };
+    let is_its_service = |service: &Object| {
+        workloads(extension).any(|workload| {
+            workload.0.namespace() == service.namespace() && workload.is_behind(service)
         })
     };
-    let is_served_by_it = |webhook: &Webhook<'_>| {
-        let service = webhook
-            .service()
-            .and_then(|service| state.find(&Kind::Service, service.namespace, service.name));
-        webhook.names_group(extension.group)
-            || service.is_some_and(|service| {
-                extension.controllers.iter().any(|controller| {
-                    controller.workload.0.namespace() == service.namespace()
-                        && controller.workload.is_behind(service)
-                })
-            })
-    };
-    let admission = Webhook::all(state)
-        .filter(|webhook| is_served_by_it(webhook) || is_new(webhook))
-        .map(|webhook| {
+    for webhook in Webhook::all(state) {
+        let (id, service) = (&webhook.configuration.id, webhook.service());
+        let served_by = service.and_then(|service| state.get(&service.id()));
+        // What came with the extension is the extension's, whichever kinds it matches.
+        let earlier = baseline.map(|baseline| baseline.presence(&id.kind, "", &id.name));
+        let is_new = matches!(earlier, Some(Presence::Absent));
+        if is_new || webhook.names_group(reviewed.group) || served_by.is_some_and(is_its_service) {
             let policy = if webhook.fails_closed() {
                 "Fail"
             } else {
                 "Ignore"
             };
-            (
-                &webhook.configuration.id,
-                webhook.service(),
-                format!("{}, failurePolicy {policy}", webhook.name()),
-            )
-        });
-    let conversion = extension
+            let name = format!("{}, failurePolicy {policy}", webhook.name());
+            judge(id, service, name);
+        }
+    }
+    for crd in reviewed
         .crds
         .iter()
         .filter(|crd| crd.conversion().is_some())
-        .map(|crd| {
-            (
-                &crd.0.id,
-                crd.conversion_service(),
-                format!("conversion of {}", crd.0.name()),
-            )
-        });
-    let mut seen: Observations = admission
-        .chain(conversion)
-        .map(|(id, service, name)| {
-            let finding =
-                snapshot.diagnosis.findings.iter().find(|finding| {
-                    finding.area() == Area::Webhook && finding.objects.contains(id)
-                });
-            match (
-                finding,
-                service.and_then(|service| service.ready_endpoints(state)),
-            ) {
-                (Some(finding), _) => (CheckResult::Failed, format!("{name}: {}", finding.summary)),
-                (None, Some(ready)) => (
-                    CheckResult::of(!ready.is_empty()),
-                    format!("{name}: {}", text::count(ready.len(), "ready endpoint")),
-                ),
-                (None, None) => (
-                    CheckResult::NotVerified,
-                    format!("{name}: its endpoints were not seen"),
-                ),
-            }
-        })
-        .collect();
-    if seen.is_empty()
-        && [Kind::ValidatingWebhooks, Kind::MutatingWebhooks]
-            .map(Scope::all)
-            .iter()
-            .all(|scope| state.is_fresh(scope))
     {
-        seen.push((CheckResult::Passed, "it has no webhook".to_owned()));
+        let name = format!("conversion of {}", crd.0.name());
+        judge(&crd.0.id, crd.conversion_service(), name);
     }
-    seen
+    let is_fresh = |kind| state.is_fresh(&Scope::all(kind));
+    if is_fresh(Kind::ValidatingWebhooks) && is_fresh(Kind::MutatingWebhooks) {
+        return check.or(Passed, "it has no webhook");
+    }
+    check.or(NotVerified, "the webhooks could not be read")
 }
 
 fn rights(
     state: &ClusterState,
-    extension: &Extension<'_>,
+    extension: Option<&Extension<'_>>,
     minimum: Option<&ClusterState>,
-) -> Observations {
-    let workloads = extension
-        .controllers
-        .iter()
-        .map(|controller| controller.workload);
-    let held: BTreeSet<_> = workloads
+) -> Check {
+    let mut check = Check::new("rbac", "Rights match the documented minimum");
+    let held: BTreeSet<_> = workloads(extension)
         .flat_map(|workload| {
             rbac::rights_of(state, workload.0.namespace(), workload.service_account())
         })
         .collect();
     if held.is_empty() {
-        return Vec::new();
+        return check.or(NotVerified, "no controller's rights were seen");
     }
-    let list = |rights: &[&Right]| text::some_of(rights.iter().map(ToString::to_string), 20);
-    let mut seen = Observations::new();
-    for danger in held
-        .iter()
-        .filter_map(Right::danger)
-        .collect::<BTreeSet<_>>()
-    {
-        seen.push((
-            CheckResult::Passed,
-            format!(
-                "flagged, {danger}: {}",
-                list(
-                    &held
-                        .iter()
-                        .filter(|right| right.danger() == Some(danger))
-                        .collect::<Vec<_>>()
-                )
-            ),
-        ));
+    for danger in BTreeSet::from_iter(held.iter().filter_map(Right::danger)) {
+        let flagged = held.iter().filter(|right| right.danger() == Some(danger));
+        let flagged = rbac::some_of(&Vec::from_iter(flagged), 20);
+        check.saw(Passed, format!("flagged, {danger}: {flagged}"));
     }
     let Some(minimum) = minimum else {
-        seen.push((
-            CheckResult::NotVerified,
-            format!(
-                "no --rbac minimum was given; it holds {}",
-                text::count(held.len(), "right")
-            ),
-        ));
-        return seen;
+        let count = text::count(held.len(), "right");
+        let text = format!("no --rbac minimum was given; it holds {count}");
+        check.saw(NotVerified, text);
+        return check;
     };
-    let roles = minimum
-        .all(&Kind::ClusterRole)
-        .chain(minimum.all(&Kind::Role));
-    let needed: BTreeSet<_> = roles
-        .flat_map(|role| Right::all_of(role, role.namespace()))
-        .collect();
-    for (what, rights) in [
-        ("beyond the minimum", list(&rbac::beyond(&held, &needed))),
-        (
-            "missing from the minimum",
-            list(&rbac::beyond(&needed, &held)),
-        ),
-    ] {
-        seen.push((
-            CheckResult::of(rights.is_empty()),
-            format!(
-                "{what}: {}",
-                if rights.is_empty() {
-                    "nothing"
-                } else {
-                    &rights
-                }
-            ),
-        ));
+    let mut needed = BTreeSet::new();
+    for kind in [Kind::ClusterRole, Kind::Role] {
+        needed.extend(
+            minimum
+                .all(&kind)
+                .flat_map(|role| Right::all_of(role, role.namespace())),
+        );
     }
-    if state
-        .source(&Scope::all(Kind::RoleBinding))
-        .is_some_and(|source| !source.has_facts())
-    {
-        seen.push((
-            CheckResult::NotVerified,
-            "RoleBindings could not be read".to_owned(),
-        ));
+    let mut compare = |what, rights, others| match &rbac::beyond(rights, others)[..] {
+        [] => check.saw(Passed, format!("{what}: nothing")),
+        extra => check.saw(Failed, format!("{what}: {}", rbac::some_of(extra, 20))),
+    };
+    compare("beyond the minimum", &held, &needed);
+    compare("missing from the minimum", &needed, &held);
+    if is_unread(state, &Scope::all(Kind::RoleBinding)) {
+        check.saw(NotVerified, "RoleBindings could not be read");
     }
-    seen
+    check
 }
 
-fn reconciliations<'a>(
-    state: &ClusterState,
-    extension: &Extension<'_>,
-    pods: impl Iterator<Item = Pod<'a>>,
-) -> Vec<Evidence> {
-    let names: Vec<_> = extension
-        .kinds
+fn reconciliations(state: &ClusterState, extension: Option<&Extension<'_>>) -> Vec<Evidence> {
+    let names = Vec::from_iter(instances(state, extension).take(200).map(Object::name));
+    logs(state, extension)
         .iter()
-        .flat_map(|kind| state.all(kind))
-        .take(200)
-        .map(|resource| resource.name())
-        .collect();
-    let logs = pods.filter_map(|pod| state.logs().get(&pod.log(pod.main_container(), false)));
-    let lines = logs.flat_map(|log| log.tail.iter().rev().map(move |line| (&log.id, line)));
-    let naming = lines.filter(|(_, line)| names.iter().any(|name| text::mentions(line, name)));
-    naming
+        .filter_map(|id| state.logs().get(id))
+        .flat_map(|log| log.tail.iter().rev().map(move |line| (&log.id, line)))
+        .filter(|(_, line)| names.iter().any(|name| text::mentions(line, name)))
         .take(MAX_LINES)
         .map(|(log, line)| Evidence::new(log, line, None))
         .collect()

@@ -3,7 +3,7 @@
 use crate::{
     diagnose::{Finding, Snapshot},
     model::{
-        ClusterState,
+        ClusterState, Object,
         health::Health,
         metrics::{Histogram, MetricsSample},
     },
@@ -19,101 +19,70 @@ pub struct Worse {
 }
 
 pub fn between(before: &Snapshot, after: &Snapshot) -> Vec<Worse> {
-    let was_known = |new: &Finding| {
-        before
-            .diagnosis
-            .findings
-            .iter()
-            .any(|old| old.key() == new.key() && old.severity >= new.severity)
-    };
-    let findings = after
-        .diagnosis
-        .findings
-        .iter()
-        .filter(|finding| finding.is_alarm() && !was_known(finding));
-    let findings = findings.map(|finding| Worse {
-        subject: finding.rule.id.to_owned(),
-        detail: finding.summary.clone(),
-    });
-    findings
-        .chain(resources(&before.state, &after.state))
-        .chain(vitals(&before.state, &after.state))
-        .collect()
+    let mut worse = Vec::new();
+    for new in after.diagnosis.findings.iter().filter(|new| new.is_alarm()) {
+        let is_as_bad = |old: &Finding| old.key() == new.key() && old.severity >= new.severity;
+        if !before.diagnosis.findings.iter().any(is_as_bad) {
+            let (subject, detail) = (new.rule.id.to_owned(), new.summary.clone());
+            worse.push(Worse { subject, detail });
+        }
+    }
+    let (before, after) = (&before.state, &after.state);
+    for kind in after.kinds().filter(|kind| kind.is_custom()) {
+        worse.extend(
+            after
+                .unwell(kind)
+                .filter_map(|(object, _)| resource(before, object)),
+        );
+    }
+    worse.extend(vitals(before, after));
+    worse
 }
 
-fn resources(before: &ClusterState, after: &ClusterState) -> Vec<Worse> {
-    let unwell = after
-        .kinds()
-        .filter(|kind| kind.is_custom())
-        .flat_map(|kind| after.unwell(kind));
-    let worse = unwell.filter_map(|(object, _)| {
-        let now = object.assessment.as_ref()?;
-        let was = before
-            .get(&object.id)
-            .and_then(|old| old.assessment.as_ref())
-            .map(|old| old.health);
+fn resource(before: &ClusterState, object: &Object) -> Option<Worse> {
+    let now = object.assessment.as_ref()?;
+    let was = match before.get(&object.id).and_then(Object::health) {
+        Some(was) if now.health < was => format!("was {}", was.word()),
         // A new one takes a while to come up.
-        let is_worse = was.map_or(now.health == Health::Degraded, |was| now.health < was);
-        let was = was.map_or("is new".to_owned(), |was| format!("was {}", was.word()));
-        let detail = format!("{was}, and is {}: {}", now.health.word(), now.reason);
-        is_worse.then(|| Worse {
-            subject: object.id.to_string(),
-            detail,
-        })
-    });
-    worse.collect()
+        None if now.health == Health::Degraded => "is new".to_owned(),
+        _ => return None,
+    };
+    Some(Worse {
+        subject: object.id.to_string(),
+        detail: format!("{was}, and is {}: {}", now.health.word(), now.reason),
+    })
 }
 
 /// Each is over the life of an API server, which an upgrade starts anew. The worst server counts.
-fn vitals(before: &ClusterState, after: &ClusterState) -> Vec<Worse> {
-    type Figure = fn(&MetricsSample) -> Option<f64>;
-    fn p99(histogram: &Histogram) -> Option<f64> {
-        histogram
-            .p99_since(&Histogram::default())
-            .filter(|_| histogram.count >= ENOUGH_REQUESTS)
-    }
-    let errors: Figure = |sample| {
-        (sample.requests >= ENOUGH_REQUESTS).then(|| sample.server_errors / sample.requests)
+fn vitals(before: &ClusterState, after: &ClusterState) -> impl Iterator<Item = Worse> {
+    // `least` is the least that is worth a word.
+    let compare = |name: &str, least, unit, figure: fn(&MetricsSample) -> Option<f64>| {
+        let worst = |state: &ClusterState| {
+            let latest = state.metrics().values().flat_map(|history| &history.latest);
+            let figures = latest.filter_map(|(_, sample)| figure(sample));
+            figures.reduce(f64::max)
+        };
+        let (was, is) = (worst(before)?, worst(after)?);
+        (is >= least && is >= was * 2.0).then(|| Worse {
+            subject: name.to_owned(),
+            detail: format!("was {was:.0}{unit}, and is {is:.0}{unit}"),
+        })
     };
-    // With the least that is worth a word, and what makes it a figure in its unit.
-    let figures: [(&str, Figure, f64, f64, &str); 3] = [
-        (
-            "the API's latency (p99)",
-            |sample| p99(&sample.latency),
-            0.25,
-            1000.0,
-            " ms",
-        ),
-        (
-            "etcd's latency (p99)",
-            |sample| p99(&sample.etcd_latency),
-            0.1,
-            1000.0,
-            " ms",
-        ),
-        ("the share of failed requests", errors, 0.02, 100.0, "%"),
+    let api = |sample: &MetricsSample| p99_millis(&sample.latency);
+    let etcd = |sample: &MetricsSample| p99_millis(&sample.etcd_latency);
+    let worse = [
+        compare("the API's latency (p99)", 250.0, " ms", api),
+        compare("etcd's latency (p99)", 100.0, " ms", etcd),
+        compare("the share of failed requests", 2.0, "%", failed_percent),
     ];
-    let worse = figures
-        .into_iter()
-        .filter_map(|(name, figure, least, scale, unit)| {
-            let [was, is] = [before, after].map(|state| {
-                state
-                    .metrics()
-                    .values()
-                    .filter_map(|history| figure(&history.latest.as_ref()?.1))
-                    .reduce(f64::max)
-            });
-            let (was, is) = was
-                .zip(is)
-                .filter(|(was, is)| *is >= least && *is >= was * 2.0)?;
-            Some(Worse {
-                subject: name.to_owned(),
-                detail: format!(
-                    "was {:.0}{unit}, and is {:.0}{unit}",
-                    was * scale,
-                    is * scale
-                ),
-            })
-        });
-    worse.collect()
+    worse.into_iter().flatten()
+}
+
+fn p99_millis(histogram: &Histogram) -> Option<f64> {
+    let seconds = histogram.p99_since(&Histogram::default())?;
+    (histogram.count >= ENOUGH_REQUESTS).then_some(seconds * 1000.0)
+}
+
+fn failed_percent(sample: &MetricsSample) -> Option<f64> {
+    (sample.requests >= ENOUGH_REQUESTS).then(|| sample.server_errors / sample.requests * 100.0)
 }

@@ -1,8 +1,7 @@
 //! The facts about the cluster that a report holds besides its findings.
 
-use super::Wire;
-use super::array;
-use crate::diagnose::upgrade::pools::Phase;
+use super::{Wire, array};
+
 use crate::{
     diagnose::{
         Cluster, Flavor, Topology,
@@ -11,7 +10,7 @@ use crate::{
         revisions::Rollout,
         safety::Usage,
         servers::Server,
-        upgrade::{Stage, State, Upgrade},
+        upgrade::{Stage, State, Upgrade, pools::Phase},
     },
     model::probe::ServerState,
 };

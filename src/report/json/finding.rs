@@ -1,7 +1,6 @@
 //! A finding, with its evidence and advice.
 
-use super::Wire;
-use super::array;
+use super::{Wire, array};
 use crate::diagnose::{
     Confidence, Evidence, Finding, Severity,
     advice::{Action, Fix},
@@ -14,10 +13,7 @@ pub fn finding(finding: &Finding) -> impl Wire {
         when: escalation.when.clone(),
         is_sequel: false,
         action: "Escalate, with what this collects.".to_owned(),
-        command: escalation
-            .collect
-            .as_ref()
-            .map(|collect| collect.command.clone()),
+        command: escalation.collect.clone().map(|collect| collect.command),
         mutates: escalation.mutates,
         is_irreversible: false,
     });
@@ -105,10 +101,8 @@ fn action(action: Action) -> impl Wire {
 
 /// The title of the fix, or else the read that would choose one.
 pub fn next_step(root: &Finding) -> Option<impl Wire> {
-    let read = root
-        .next
-        .first()
-        .filter(|_| root.advice.fix.is_none() || root.needs_a_machine);
+    let needs_a_read = root.advice.fix.is_none() || root.needs_a_machine;
+    let read = root.next.first().filter(|_| needs_a_read);
     let title = root.advice.fix.as_ref().map(|fix| fix.title.as_str());
     Some(object! {
         r#do: read.map(|read| read.why).or(title)?,

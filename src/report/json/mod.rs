@@ -31,7 +31,6 @@ macro_rules! word {
 }
 
 mod cluster;
-mod event;
 mod explain;
 mod finding;
 mod preflight;
@@ -47,10 +46,9 @@ use serde::Serialize;
 
 use crate::model::text;
 
-pub use event::event;
 pub use explain::rules;
 pub use preflight::preflight;
-pub use report::diagnosis;
+pub use report::{diagnosis, event};
 pub use resources::resources;
 pub use review::{diff, verification};
 

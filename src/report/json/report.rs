@@ -1,17 +1,17 @@
 //! What `check` and `watch` print.
 
-use super::Wire;
-use super::{SCHEMA, array, cluster, finding};
-use crate::diagnose::Cluster;
+use super::{SCHEMA, Wire, array, cluster, finding};
+
 use crate::{
     diagnose::{
-        Severity, Snapshot, Verdict,
+        Cluster, Severity, Snapshot, Verdict,
         alerts::Placed,
         safety::{self, Answer, RebootAdvice},
         sources::{self, SourceRow},
         walkthrough::{Evaluated, StepState},
     },
     model::{Time, episode::Episode, sync_state::SyncState},
+    report::episodes::Turn,
 };
 
 pub fn diagnosis<'r>(snapshot: &'r Snapshot, cluster: &'r Cluster<'_>) -> impl Wire {
@@ -47,7 +47,7 @@ pub fn diagnosis<'r>(snapshot: &'r Snapshot, cluster: &'r Cluster<'_>) -> impl W
     }
 }
 
-pub fn incident(episode: &Episode, now: Time) -> impl Wire {
+fn incident(episode: &Episode, now: Time) -> impl Wire {
     object! {
         key: &episode.key,
         id: &episode.id,
@@ -117,5 +117,21 @@ fn alert(placed: &Placed) -> impl Wire {
         labels: &alert.labels,
         step: placed.step.map(|step| step.guide().id),
         explained_by: placed.explained_by,
+    }
+}
+
+/// What `watch --events` prints.
+pub fn event<'e>(snapshot: &'e Snapshot, turn: Turn, episode: &'e Episode) -> impl Wire {
+    object! {
+        schema: SCHEMA,
+        event: word!(turn, {
+            Turn::Opened => "opened",
+            Turn::Changed => "changed",
+            Turn::Ended => "ended",
+        }),
+        at: snapshot.at,
+        cluster: &snapshot.state.identity().name,
+        #[serde(flatten)]
+        incident: incident(episode, snapshot.at),
     }
 }

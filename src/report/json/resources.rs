@@ -1,7 +1,6 @@
 //! What `resources` prints.
 
-use super::Wire;
-use super::{SCHEMA, array};
+use super::{SCHEMA, Wire, array};
 use crate::{model::health::Health, report::resources::Judged};
 
 pub fn resources(resources: &[Judged<'_>]) -> impl Wire {

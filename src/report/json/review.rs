@@ -1,7 +1,6 @@
 //! What `diff` and `verify` print.
 
-use super::Wire;
-use super::{SCHEMA, array, finding};
+use super::{SCHEMA, Wire, array, finding};
 use crate::review::{
     diff::{Diff, Edit},
     verify::{CheckResult, Verification},
