@@ -81,57 +81,41 @@ struct Acceptance {
 impl Config {
     /// A file that was asked for must exist; the default one need not.
     pub fn load(chosen: Option<&Path>) -> Result<Self> {
-        let default = || {
-            etcetera::choose_base_strategy()
-                .ok()
-                .map(|base| base.config_dir().join("kubevitals").join("config.toml"))
+        let usual = || {
+            let base = etcetera::choose_base_strategy().ok()?;
+            Some(base.config_dir().join("kubevitals").join("config.toml"))
+                .filter(|own| own.exists())
         };
-        let Some(path) = chosen
-            .map(Path::to_owned)
-            .or_else(|| default().filter(|path| path.exists()))
-        else {
+        let Some(path) = chosen.map(Path::to_owned).or_else(usual) else {
             return Ok(Self::default());
         };
-        let text = encoding::decode(
-            &std::fs::read(&path)
-                .wrap_err_with(|| format!("cannot read the config {}", path.display()))?,
-        );
-        Self::parse(&text).wrap_err_with(|| format!("bad config {}", path.display()))
+        let name = path.display();
+        let bytes =
+            std::fs::read(&path).wrap_err_with(|| format!("cannot read the config {name}"))?;
+        Self::parse(&encoding::decode(&bytes)).wrap_err_with(|| format!("bad config {name}"))
     }
 
     fn parse(text: &str) -> Result<Self> {
         let at = |start: usize, message: &str| {
             let line = text.get(..start).unwrap_or_default().matches('\n').count();
-            eyre!(
-                "line {} ({}): {message}",
-                line + 1,
-                text.lines().nth(line).unwrap_or_default().trim()
-            )
+            let written = text.lines().nth(line).unwrap_or_default().trim();
+            eyre!("line {} ({written}): {message}", line + 1)
         };
         let config: Self = toml::from_str(text)
             .map_err(|error| at(error.span().map_or(0, |span| span.start), error.message()))?;
         let accepted = config.accepted.iter().map(|own| &own.id);
         if let Some(id) = accepted.clone().find(|id| id.get_ref().contains('*')) {
-            return Err(at(
-                id.span().start,
-                "a `*` would accept faults that nobody has seen yet; name one id",
-            ));
+            let why = "a `*` would accept faults that nobody has seen yet; name one id";
+            return Err(at(id.span().start, why));
         }
         let settings = config.settings();
-        let is_known = |id: &str| {
-            current_ids(id)
-                .iter()
-                .all(|id| settings.rules().any(|rule| id_matches(id, rule.id)))
-        };
-        if let Some(id) = accepted
-            .chain(config.runbooks.keys())
-            .find(|id| !is_known(id.get_ref()))
-        {
-            let hint = "`kubevitals explain` lists them, and a `*` may stand only at the end";
-            return Err(at(
-                id.span().start,
-                &format!("no finding has the id {:?}; {hint}", id.get_ref()),
-            ));
+        let is_known = |id: &String| settings.rules().any(|rule| id_matches(id, rule.id));
+        for id in accepted.chain(config.runbooks.keys()) {
+            if !current_ids(id.get_ref()).iter().all(is_known) {
+                let hint = "`kubevitals explain` lists them, and a `*` may stand only at the end";
+                let why = format!("no finding has the id {:?}; {hint}", id.get_ref());
+                return Err(at(id.span().start, &why));
+            }
         }
         Ok(config)
     }
@@ -143,19 +127,15 @@ impl Config {
             ..Settings::default()
         };
         for own in &self.accepted {
-            settings
-                .accepted
-                .extend(
-                    current_ids(own.id.get_ref())
-                        .into_iter()
-                        .map(|id| Accepted {
-                            id,
-                            subject: own.subject.clone(),
-                            context: own.context.clone(),
-                            reason: own.reason.clone(),
-                            until: own.until.0,
-                        }),
-                );
+            for id in current_ids(own.id.get_ref()) {
+                settings.accepted.push(Accepted {
+                    id,
+                    subject: own.subject.clone(),
+                    context: own.context.clone(),
+                    reason: own.reason.clone(),
+                    until: own.until.0,
+                });
+            }
         }
         for (written, url) in &self.runbooks {
             for id in current_ids(written.get_ref()) {
@@ -170,34 +150,21 @@ impl Config {
 
     /// A context's own keys go over the general ones.
     pub fn probing(&self, context: &str) -> Probing {
-        let (own, general) = (
-            self.contexts.get(context).cloned().unwrap_or_default(),
-            self.probes.clone(),
-        );
+        let own = self.contexts.get(context).cloned().unwrap_or_default();
+        let general = self.probes.clone();
         // The permission belongs to the URL that it stands beside.
-        let alerts = if own.prometheus.is_some() {
-            &own
-        } else {
-            &general
-        };
+        let inherited = general
+            .prometheus_gets_credentials
+            .filter(|_| own.prometheus.is_none());
+        let interval = own.interval.or(general.interval);
+        let backends = own.backends.or(general.backends).unwrap_or_default();
         Probing {
-            prometheus: alerts.prometheus.clone().map(|url| url.0),
-            prometheus_gets_credentials: own
-                .prometheus_gets_credentials
-                .or(alerts.prometheus_gets_credentials)
-                .unwrap_or(false),
-            interval: own
-                .interval
-                .or(general.interval)
-                .map_or(Duration::from_secs(2), |interval| interval.0),
+            prometheus: own.prometheus.or(general.prometheus).map(|url| url.0),
+            prometheus_gets_credentials: own.prometheus_gets_credentials.or(inherited)
+                == Some(true),
+            interval: interval.map_or(Duration::from_secs(2), |interval| interval.0),
             direct: own.direct.or(general.direct).unwrap_or(true),
-            backends: own
-                .backends
-                .or(general.backends)
-                .into_iter()
-                .flatten()
-                .map(|address| address.0)
-                .collect(),
+            backends: backends.into_iter().map(|address| address.0).collect(),
         }
     }
 }
@@ -205,11 +172,8 @@ impl Config {
 /// For the log and the remembered backends.
 pub fn state_folder() -> Option<PathBuf> {
     let base = etcetera::choose_base_strategy().ok()?;
-    Some(
-        base.state_dir()
-            .unwrap_or_else(|| base.data_dir())
-            .join("kubevitals"),
-    )
+    let parent = base.state_dir().unwrap_or_else(|| base.data_dir());
+    Some(parent.join("kubevitals"))
 }
 
 pub fn incidents_folder() -> Option<PathBuf> {

@@ -1,15 +1,14 @@
 //! The command line. It is a contract: add to it, and never take away.
 
-use crate::model::{Span, view::Release};
-use chrono::NaiveTime;
 use std::{path::PathBuf, time::Duration};
 
+use chrono::NaiveTime;
 use clap::{ColorChoice, Parser, Subcommand, ValueEnum};
 
 use crate::{
     config::BackendAddress,
     diagnose::gate::Goal,
-    model::{Time, machine::Destination},
+    model::{Span, Time, machine::Destination, view::Release},
     ui::Notify,
 };
 
@@ -118,7 +117,7 @@ pub enum Command {
     Man,
 }
 
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
     /// Read a must-gather, an Insights archive, an sos report, a dump, YAML or JSON, a log, a snapshot or a
@@ -265,22 +264,18 @@ pub enum PlainFormat {
 }
 
 /// As kubectl: a bare number is seconds.
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed = text
-        .parse()
-        .map(Duration::from_secs)
-        .or_else(|_| humantime::parse_duration(text))
-        .ok();
-    parsed
-        .filter(|duration| *duration <= Duration::from_hours(24 * 365))
-        .ok_or_else(|| "use a duration such as 30s, 10m or 1h30m".to_owned())
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().map(Duration::from_secs);
+    match seconds.or_else(|_| humantime::parse_duration(text)) {
+        Ok(duration) if duration <= Duration::from_hours(24 * 365) => Ok(duration),
+        _ => Err("use a duration such as 30s, 10m or 1h30m"),
+    }
 }
 
-fn time(text: &str) -> Result<Moment, String> {
+fn time(text: &str) -> Result<Moment, &'static str> {
     let exact = crate::model::parse_time(&text.replacen(' ', "T", 1)).map(Moment::Exact);
     let moment = exact.or_else(|| text.trim_end_matches('Z').parse().ok().map(Moment::OfDay));
-    moment.ok_or_else(|| {
-        "use a time with its zone, such as 2026-03-10T12:00:00Z, or one in UTC such as 11:59:40"
-            .to_owned()
-    })
+    moment.ok_or(
+        "use a time with its zone, such as 2026-03-10T12:00:00Z, or one in UTC such as 11:59:40",
+    )
 }

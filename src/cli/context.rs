@@ -32,53 +32,39 @@ pub struct Context {
     pub global: Global,
     pub config: Config,
     pub settings: Arc<Settings>,
+    pub decoder: Decoder,
 }
 
 /// How long a live run lasts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Invocation {
     /// Lists once, without watches.
-    Once(Detail),
+    Once,
     /// The same, with one sample of /metrics.
-    Measuring(Detail),
+    Measuring,
     Follow,
     /// Also keeps a history to go back in.
     Dashboard,
 }
 
-impl Invocation {
-    fn detail(self) -> Detail {
-        match self {
-            Self::Once(detail) | Self::Measuring(detail) => detail,
-            Self::Follow | Self::Dashboard => Detail::Lean,
-        }
-    }
-}
-
 impl Context {
-    pub fn new(global: Global) -> Result<Self> {
+    pub fn new(mut global: Global, detail: Detail) -> Result<Self> {
         if global.at.is_some() && global.from.is_none() {
             bail!("--at needs --from: a live cluster has only the present");
+        }
+        if global.request_timeout.is_zero() {
+            global.request_timeout = NO_TIMEOUT;
         }
         let config = Config::load(global.config.as_deref())?;
         Ok(Self {
             settings: Arc::new(config.settings()),
+            decoder: Decoder {
+                health_rules: config.health.clone().into(),
+                detail,
+            },
             config,
             global,
         })
-    }
-
-    pub fn decoder(&self, detail: Detail) -> Decoder {
-        Decoder {
-            health_rules: self.config.health.clone().into(),
-            detail,
-        }
-    }
-
-    pub fn request_timeout(&self) -> Duration {
-        Some(self.global.request_timeout)
-            .filter(|limit| !limit.is_zero())
-            .unwrap_or(NO_TIMEOUT)
     }
 
     /// One snapshot: of `--from`, or of the live cluster once it has answered.
@@ -88,17 +74,12 @@ impl Context {
         add_wants: impl Fn(&Cluster<'_>, &mut Wants) + Send + 'static,
     ) -> Result<Arc<Snapshot>> {
         if let Some(path) = &self.global.from {
-            let input = self.open(path, run.detail())?;
-            return input
-                .into_snapshot(self, run.detail(), self.global.at, add_wants)
-                .map(Arc::new);
+            return self.diagnose(self.open(path)?, self.global.at, add_wants);
         }
-        let (mut session, limit) = (
-            self.connect(run, add_wants).await?,
-            self.request_timeout() * 2,
-        );
+        let mut session = self.connect(run, add_wants).await?;
+        let limit = self.global.request_timeout * 2;
         Ok(match run {
-            Invocation::Measuring(_) => session.measured(limit).await,
+            Invocation::Measuring => session.measured(limit).await,
             _ => session.complete(limit).await,
         })
     }
@@ -120,33 +101,28 @@ impl Context {
             kubeconfig: global.kubeconfig.clone(),
             context: global.context.clone(),
             impersonate: global.impersonate.clone(),
-            request_timeout: self.request_timeout(),
+            request_timeout: global.request_timeout,
             follow,
-            measure: !matches!(run, Invocation::Once(_)),
-            decoder: self.decoder(run.detail()),
+            measure: run != Invocation::Once,
+            decoder: self.decoder.clone(),
             state_folder: state_folder.clone(),
         };
         let cluster = match Live::open(options).await {
-            Ok(live) => {
-                let probing = self.probing(&live);
-                Some((live, probing))
-            }
+            Ok(live) => Some((self.probing(&live), live)),
             Err(error) if self.goes_on_without_a_cluster(&error) => None,
             Err(error) => return Err(error.into()),
         };
         let machines = self.open_machines(cluster.is_some()).await?;
         state_folder.iter().for_each(|folder| start_log(folder));
-        let file = global
-            .record
-            .as_deref()
-            .map(|path| self.create_recording(path))
-            .transpose()?;
         let is_saved = run == Invocation::Dashboard && self.config.history.save_incidents;
-        let recorder = match (file, config::incidents_folder().filter(|_| is_saved)) {
-            (None, Some(folder)) => Some(Recorder::new(None).saving_to(folder)),
-            (file, _) => {
-                (file.is_some() || run == Invocation::Dashboard).then(|| Recorder::new(file))
+        let recorder = match (&global.record, config::incidents_folder()) {
+            (Some(path), _) => {
+                let file = RecordingFile::create(path, global.overwrite);
+                let file = file.map_err(|error| cannot_create(path, &error))?;
+                Some(Recorder::new(Some(file)))
             }
+            (None, Some(folder)) if is_saved => Some(Recorder::default().saving_to(folder)),
+            (None, _) => (run == Invocation::Dashboard).then(Recorder::default),
         };
         Ok(Session::start(EngineSetup {
             cluster,
@@ -163,15 +139,9 @@ impl Context {
         let mut probing = self.config.probing(live.name());
         probing.direct =
             (probing.direct || !global.backends.is_empty()) && !global.no_direct_probes;
+        let named = global.backends.iter().map(|address| address.0.clone());
+        probing.backends.extend(named);
         probing
-            .backends
-            .extend(global.backends.iter().map(|address| address.0.clone()));
-        probing
-    }
-
-    pub fn create_recording(&self, path: &Path) -> Result<RecordingFile> {
-        RecordingFile::create(path, self.global.overwrite)
-            .map_err(|error| cannot_create(path, &error))
     }
 }
 

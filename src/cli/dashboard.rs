@@ -1,17 +1,14 @@
 //! Runs the dashboard: keys, snapshots and seeks come in, frames and effects go out. Nothing here waits on the network.
 
-use super::{output, postmortem};
-use color_eyre::eyre::OptionExt;
-use std::path::Path;
 use std::{
     io::{self, IsTerminal},
     ops::ControlFlow,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use color_eyre::eyre::{Result, ensure};
+use color_eyre::eyre::{OptionExt, Result, ensure};
 use crossterm::{clipboard::CopyToClipboard, event::Event, execute};
 use futures_util::FutureExt;
 use tokio::{
@@ -24,11 +21,12 @@ use super::{
     context::{Context, Invocation},
     exit::Exit,
     input::{self, Input},
+    output, postmortem,
     terminal::{self, Inputs, Tty},
 };
 use crate::{
     diagnose::{Snapshot, Verdict},
-    model::{Span, Time, decoder::Detail, text},
+    model::{Span, Time, text},
     report::{markdown, summary},
     session::{Playback, Session},
     source::recording::{self, History},
@@ -70,41 +68,30 @@ struct Dashboard<'c> {
 }
 
 pub async fn run(context: Context, options: args::Dashboard) -> Result<Exit> {
+    let has_a_past = |history: &History| history.span().is_some_and(|(start, end)| start < end);
     let (feed, mode) = match &context.global.from {
         None => {
             require_terminal()?;
-            (
-                Feed::Live(context.connect(Invocation::Dashboard, |_, _| {}).await?),
-                Mode::Live,
-            )
+            let session = context.connect(Invocation::Dashboard, |_, _| {}).await?;
+            (Feed::Live(session), Mode::Live)
         }
-        Some(path) => match context.open(path, Detail::Lean)? {
-            Input::Recording(history) if history.span().is_some_and(|(start, end)| start < end) => {
+        Some(path) => match context.open(path)? {
+            Input::Recording(history) if has_a_past(&history) => {
                 (Feed::Recorded(history), Mode::Replay)
             }
-            still => (
-                Feed::Still(Arc::new(still.into_snapshot(
-                    &context,
-                    Detail::Lean,
-                    context.global.at,
-                    |_, _| {},
-                )?)),
-                Mode::Capture,
-            ),
+            still => {
+                let snapshot = context.diagnose(still, context.global.at, |_, _| {})?;
+                (Feed::Still(snapshot), Mode::Capture)
+            }
         },
     };
     Dashboard::new(&context, feed, mode, options)?.show().await
 }
 
 pub async fn demo(context: Context, options: args::Dashboard) -> Result<Exit> {
-    Dashboard::new(
-        &context,
-        Feed::Recorded(History::read(DEMO)?),
-        Mode::Demo,
-        options,
-    )?
-    .show()
-    .await
+    let feed = Feed::Recorded(History::read(DEMO)?);
+    let dashboard = Dashboard::new(&context, feed, Mode::Demo, options)?;
+    dashboard.show().await
 }
 
 fn require_terminal() -> Result<()> {
@@ -117,12 +104,11 @@ fn require_terminal() -> Result<()> {
 
 fn theme(context: &Context) -> Theme {
     let look = context.look();
-    let background = std::env::var("COLORFGBG")
-        .ok()
-        .and_then(|colors| colors.rsplit(';').next()?.parse::<u8>().ok());
+    let colors = std::env::var("COLORFGBG").unwrap_or_default();
+    let background = colors.rsplit(';').next();
     let palette = match context.config.display.theme {
         _ if !look.color => Palette::Mono,
-        Palette::Auto if matches!(background, Some(7 | 15)) => Palette::Light,
+        Palette::Auto if matches!(background, Some("7" | "15")) => Palette::Light,
         chosen => chosen,
     };
     crossterm::style::force_color_output(true);
@@ -135,7 +121,7 @@ fn theme(context: &Context) -> Theme {
 impl<'c> Dashboard<'c> {
     fn new(context: &'c Context, feed: Feed, mode: Mode, options: args::Dashboard) -> Result<Self> {
         require_terminal()?;
-        let mut playback = context.playback(Detail::Lean);
+        let mut playback = context.playback();
         let mut travel = Travel::new(mode);
         let (latest, first) = match &feed {
             Feed::Live(session) => (session.latest(), None),
@@ -144,29 +130,19 @@ impl<'c> Dashboard<'c> {
                 let at = input::within(history, context.global.at)?;
                 follow(&mut travel, history);
                 travel.is_playing = at.is_none();
-                let first_verdict = travel
-                    .verdicts
-                    .iter()
-                    .find(|(_, verdict)| *verdict != Verdict::Unknown)
-                    .map(|(at, _)| *at);
-                let start = at
-                    .or(first_verdict)
-                    .or(history.span().map(|(start, _)| start));
-                if let Some(start) = start {
+                let mut verdicts = travel.verdicts.iter();
+                let first_verdict = verdicts.find(|(_, verdict)| *verdict != Verdict::Unknown);
+                let start = at.or(first_verdict.map(|(at, _)| *at));
+                if let Some(start) = start.or(history.span().map(|(start, _)| start)) {
                     travel.go_to(start);
                 }
-                (
-                    Arc::new(playback.at(history, None)?),
-                    Some(Arc::new(playback.at(history, travel.position)?)),
-                )
+                let latest = Arc::new(playback.at(history, None)?);
+                (latest, Some(playback.at(history, travel.position)?.into()))
             }
         };
         if mode == Mode::Demo {
-            let first_step = latest
-                .diagnosis
-                .checklists
-                .iter()
-                .find_map(|fix| fix.started);
+            let mut fixes = latest.diagnosis.checklists.iter();
+            let first_step = fixes.find_map(|fix| fix.started);
             travel.waits_at = first_step.map(|at| at - Span::seconds(1));
         }
         let sought = travel.position;
@@ -200,16 +176,13 @@ impl<'c> Dashboard<'c> {
             ));
         }
         // A terminal that has been closed fails whatever is done with it next, and that is no error.
-        ended.or_else(|error| {
-            if io::stdout().is_terminal() {
-                Err(error)
-            } else {
-                Ok(Exit::Success)
-            }
-        })
+        if io::stdout().is_terminal() {
+            ended?;
+        }
+        Ok(Exit::Success)
     }
 
-    async fn run(&mut self) -> Result<Exit> {
+    async fn run(&mut self) -> Result<()> {
         let mut stop = std::pin::pin!(terminal::asked_to_stop());
         // Polled once, so that the signals are caught before the terminal is taken.
         let _ = stop.as_mut().now_or_never();
@@ -227,15 +200,15 @@ impl<'c> Dashboard<'c> {
             }
             tokio::select! {
                 biased;
-                () = &mut stop => return Ok(Exit::Success),
+                () = &mut stop => return Ok(()),
                 input = inputs.next() => match input {
-                    terminal::TerminalEvent::Closed => return Ok(Exit::Success),
+                    terminal::TerminalEvent::Closed => return Ok(()),
                     #[cfg(unix)]
                     terminal::TerminalEvent::Suspend => screen.suspend()?,
                     terminal::TerminalEvent::Events(events) => {
                         self.last_notice = Instant::now();
                         if self.handle(&events, &mut screen)?.is_break() {
-                            return Ok(Exit::Success);
+                            return Ok(());
                         }
                     }
                 },
@@ -322,18 +295,15 @@ impl<'c> Dashboard<'c> {
     fn receive(&mut self, snapshot: Arc<Snapshot>, screen: &mut Tty) -> io::Result<()> {
         if let Feed::Live(session) = &self.feed {
             session.with_recorder(|recorder| {
-                follow(&mut self.app.travel, recorder.history());
-                if let Some(path) = recorder
-                    .saved_to()
-                    .filter(|path| Some(*path) != self.saved_to.as_deref())
+                follow(&mut self.app.travel, &recorder.history);
+                if let Some(path) = recorder.saved_to()
+                    && self.saved_to.as_deref() != Some(path)
                 {
                     self.app.message = Some(format!("Saving to {}", path.display()));
                     (self.saved_to, self.last_notice) = (Some(path.to_owned()), Instant::now());
                 }
-                self.app.recording = recorder
-                    .problem()
-                    .map(|problem| Err(problem.to_owned()))
-                    .or(recorder.is_writing_a_file().then_some(Ok(())));
+                let writing = recorder.is_writing_a_file().then_some(Ok(()));
+                self.app.recording = recorder.problem.clone().map(Err).or(writing);
             });
         }
         match (self.app.set_latest(snapshot), self.notify) {
@@ -370,7 +340,7 @@ impl<'c> Dashboard<'c> {
                 self.app.message = Some(write("kvr", |path| Ok(history()?.save(path).map(drop)?)))
             }
             (Effect::Postmortem(key), _) => {
-                let (history, mut playback) = (history(), self.context.playback(Detail::Lean));
+                let (history, mut playback) = (history(), self.context.playback());
                 self.writing = Some(tokio::task::spawn_blocking(move || {
                     write("postmortem.md", |path| {
                         let text = postmortem::write(&mut playback, &history?, key.as_deref())?;
@@ -386,32 +356,22 @@ impl<'c> Dashboard<'c> {
 
 /// Has a new file written in the present folder, and returns what to say of that.
 fn write(extension: &str, to: impl FnOnce(&Path) -> Result<()>) -> String {
-    let name = format!(
-        "kubevitals-{}.{extension}",
-        chrono::Utc::now().format("%Y%m%dT%H%M%SZ")
-    );
+    let stamp = chrono::Utc::now().format("%Y%m%dT%H%M%SZ");
+    let name = format!("kubevitals-{stamp}.{extension}");
+    let folder = std::env::current_dir().unwrap_or_default();
     match to(Path::new(&name)) {
-        Ok(()) => format!(
-            "Wrote {name} in {}",
-            std::env::current_dir().unwrap_or_default().display()
-        ),
+        Ok(()) => format!("Wrote {name} in {}", folder.display()),
         Err(error) => format!("Cannot write {name}: {error}"),
     }
 }
 
 fn follow(travel: &mut Travel, history: &History) {
-    let verdict = |code: u8| {
-        Verdict::ALL
-            .get(usize::from(code))
-            .copied()
-            .unwrap_or(Verdict::Unknown)
+    let with_verdict = |&(at, code): &(Time, u8)| {
+        let verdict = Verdict::ALL.get(usize::from(code)).copied();
+        (at, verdict.unwrap_or(Verdict::Unknown))
     };
     travel.span = history.span();
-    travel.verdicts = history
-        .verdicts()
-        .iter()
-        .map(|(at, code)| (*at, verdict(*code)))
-        .collect();
+    travel.verdicts = history.verdicts.iter().map(with_verdict).collect();
 }
 
 async fn next_snapshot(feed: &mut Feed) -> Option<Arc<Snapshot>> {

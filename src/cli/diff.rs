@@ -1,15 +1,17 @@
-use super::context::Invocation;
-use crate::review::worse;
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use color_eyre::eyre::Result;
 
-use super::{args::Format, context::Context, exit::Exit, resources::unless_readable};
+use super::{
+    args::Format,
+    context::{Context, Invocation},
+    exit::Exit,
+    resources::unless_readable,
+};
 use crate::{
     diagnose::Verdict,
-    model::{Kind, decoder::Detail},
-    report::review,
-    review::{diff, verify::want_a_baseline},
+    report::{json, review},
+    review::{diff, verify::want_a_baseline, worse},
 };
 
 pub async fn run(
@@ -18,14 +20,14 @@ pub async fn run(
     after: Option<&Path>,
     format: Format,
 ) -> Result<Exit> {
-    let before = Arc::new(context.open_snapshot(before)?);
+    let before = context.open_snapshot(before)?;
     let (before, after) = match after {
-        Some(path) => (before, Arc::new(context.open_snapshot(path)?)),
+        Some(path) => (before, context.open_snapshot(path)?),
         None => {
             let now = context
-                .snapshot(Invocation::Measuring(Detail::Full), want_a_baseline)
+                .snapshot(Invocation::Measuring, want_a_baseline)
                 .await?;
-            if let Some(code) = unless_readable(&context, &now, &Kind::Crd) {
+            if let Some(code) = unless_readable(&context, &now) {
                 return Ok(code);
             }
             // Manifests are what the cluster is about to become.
@@ -40,11 +42,7 @@ pub async fn run(
     if !diff::is_to_come(&before.state, &after.state) {
         diff.worse = worse::between(&before, &after);
     }
-    context.show(
-        format,
-        || review::diff(&diff),
-        crate::report::json::diff(&diff),
-    )?;
+    context.show(format, &review::diff(&diff), json::diff(&diff))?;
     Ok(if !diff.changes.is_empty() || !diff.worse.is_empty() {
         Exit::Unmet
     } else if !diff.not_compared.is_empty() {

@@ -1,40 +1,33 @@
-use super::args::PlainFormat;
-use crate::{diagnose::Rule, report::json};
 use color_eyre::eyre::{Result, bail};
 
-use super::{context::Context, exit::Exit, output};
+use super::{args::PlainFormat, context::Context, exit::Exit, output};
 use crate::{
-    diagnose::alerts,
+    diagnose::{Rule, Settings, alerts},
     model::text,
     report::{
         document::{Block, Document},
-        explain,
+        explain, json,
     },
 };
 
 pub fn run(context: &Context, name: Option<&str>, format: PlainFormat) -> Result<Exit> {
+    let settings = &context.settings;
     let (document, rules) = match name {
-        Some(name) => explanation(context, name)?,
-        None => (
-            explain::index(&context.settings),
-            explain::sorted(&context.settings),
-        ),
+        Some(name) => explanation(settings, name)?,
+        None => (explain::index(settings), explain::sorted(settings)),
     };
     output::print(&match format {
         PlainFormat::Text => context.text(&document),
-        PlainFormat::Json => json::render(
-            &json::rules(&rules, &context.settings),
-            json::Spacing::Indented,
-        ),
+        PlainFormat::Json => output::indented(json::rules(&rules, settings)),
     })?;
     Ok(Exit::Success)
 }
 
 /// With the findings that it is about.
-fn explanation(context: &Context, name: &str) -> Result<(Document, Vec<&'static Rule>)> {
-    if let Some(rule) = context.settings.rules().find(|rule| rule.id == name) {
+fn explanation(settings: &Settings, name: &str) -> Result<(Document, Vec<&'static Rule>)> {
+    if let Some(rule) = settings.rules().find(|rule| rule.id == name) {
         let mut document = explain::rule(rule);
-        if let Some(url) = context.settings.runbook(rule.id) {
+        if let Some(url) = settings.runbook(rule.id) {
             document.push(Block::Link("Runbook", url.to_owned()));
         }
         return Ok((document, vec![rule]));
@@ -45,11 +38,7 @@ fn explanation(context: &Context, name: &str) -> Result<(Document, Vec<&'static 
         let rules = alerts::rules_for(name);
         return Ok((explain::alert(name, step, &rules), rules));
     }
-    let ids = || {
-        explain::sorted(&context.settings)
-            .into_iter()
-            .map(|rule| rule.id)
-    };
+    let ids = || explain::sorted(settings).into_iter().map(|rule| rule.id);
     if let Some(meant) = text::closest(name, ids()) {
         bail!("no finding has the id {name:?}; did you mean {meant}?");
     }
@@ -59,8 +48,6 @@ fn explanation(context: &Context, name: &str) -> Result<(Document, Vec<&'static 
     if alike.is_empty() {
         bail!("no finding or alert is called {name:?}; `kubevitals explain` lists the findings");
     }
-    bail!(
-        "no finding has the id {name:?}; did you mean one of {}?",
-        text::some_of(alike, 24)
-    );
+    let alike = text::some_of(alike, 24);
+    bail!("no finding has the id {name:?}; did you mean one of {alike}?");
 }

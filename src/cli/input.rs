@@ -1,24 +1,23 @@
 //! Opens what `--from` and its kin name. Nothing here dials.
 
-use super::args::Moment;
-use crate::{diagnose::Cluster, model::wants::Wants};
 use std::{
     cell::Cell,
     io::{self, Read},
     path::Path,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use color_eyre::eyre::{Result, WrapErr, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::context::Context;
+use super::{args::Moment, context::Context};
 use crate::{
-    diagnose::Snapshot,
-    model::{Span, Time, decoder::Detail, text},
+    diagnose::{Cluster, Snapshot},
+    model::{Span, Time, text, wants::Wants},
     session::{self, Playback},
     source::{
-        archive::{self, Capture, ReadProgress},
+        archive::{self, ArchiveInput, Capture, ReadProgress},
         recording::{self, History},
     },
 };
@@ -34,28 +33,24 @@ pub enum Input {
 }
 
 impl Context {
-    pub fn open(&self, path: &Path, detail: Detail) -> Result<Input> {
-        let name = if path == "-" {
-            "standard input".into()
-        } else {
-            path.to_string_lossy()
-        };
-        self.read(path, detail)
-            .wrap_err_with(|| format!("cannot read {name}"))
+    pub fn open(&self, path: &Path) -> Result<Input> {
+        self.read(path).wrap_err_with(|| match path.to_str() {
+            Some("-") => "cannot read standard input".to_owned(),
+            _ => format!("cannot read {}", path.display()),
+        })
     }
 
     /// The last moment of whatever is at `path`.
-    pub fn open_snapshot(&self, path: &Path) -> Result<Snapshot> {
-        self.open(path, Detail::Full)?
-            .into_snapshot(self, Detail::Full, None, |_, _| {})
+    pub fn open_snapshot(&self, path: &Path) -> Result<Arc<Snapshot>> {
+        self.diagnose(self.open(path)?, None, |_, _| {})
     }
 
-    pub fn playback(&self, detail: Detail) -> Playback {
-        Playback::new(self.decoder(detail), self.settings.clone())
+    pub fn playback(&self) -> Playback {
+        Playback::new(self.decoder.clone(), self.settings.clone())
     }
 
     pub fn open_history(&self, path: &Path) -> Result<History> {
-        match self.open(path, Detail::Lean)? {
+        match self.open(path)? {
             Input::Recording(history) => Ok(history),
             Input::Archive(_) => bail!(
                 "{} holds one moment, and this needs a recording; use `check --from`",
@@ -64,34 +59,29 @@ impl Context {
         }
     }
 
-    fn read(&self, path: &Path, detail: Detail) -> Result<Input> {
+    fn read(&self, path: &Path) -> Result<Input> {
         if recording::is_recording(path) {
             return Ok(Input::Recording(History::open(path)?));
         }
         let (input, name) = if path == "-" {
             let mut start = Vec::new();
-            io::stdin()
-                .take(recording::MAGIC.len() as u64)
-                .read_to_end(&mut start)?;
+            let length = recording::MAGIC.len() as u64;
+            io::stdin().take(length).read_to_end(&mut start)?;
             let is_recording = start == recording::MAGIC;
             let stream = io::Cursor::new(start).chain(io::stdin());
             if is_recording {
                 return Ok(Input::Recording(History::read(stream)?));
             }
-            (
-                archive::ArchiveInput::Stream(Box::new(stream)),
-                "stdin".to_owned(),
-            )
+            (ArchiveInput::Stream(Box::new(stream)), "stdin".to_owned())
         } else {
-            let name = std::path::absolute(path)?.file_name().map_or_else(
-                || path.display().to_string(),
-                |name| name.to_string_lossy().into_owned(),
-            );
-            (archive::ArchiveInput::Path(path), name)
+            let whole = std::path::absolute(path)?;
+            let name = whole.file_name().unwrap_or(path.as_os_str());
+            (ArchiveInput::Path(path), name.display().to_string())
         };
-        let spinner = ProgressBar::new_spinner().with_style(ProgressStyle::with_template(
-            "{spinner} reading: {msg}, {binary_bytes}, {elapsed}",
-        )?);
+
+        let template = "{spinner} reading: {msg}, {binary_bytes}, {elapsed}";
+        let spinner =
+            ProgressBar::new_spinner().with_style(ProgressStyle::with_template(template)?);
         let next_update = Cell::new(Instant::now() + QUIET);
         let show = |progress: ReadProgress| {
             if Instant::now() >= next_update.get() {
@@ -101,50 +91,38 @@ impl Context {
                 spinner.enable_steady_tick(UPDATE_INTERVAL);
             }
         };
-        let capture = archive::load(input, &name, &self.decoder(detail), &show);
+        let capture = archive::load(input, &name, &self.decoder, &show);
         spinner.finish_and_clear();
         Ok(Input::Archive(Box::new(capture?)))
     }
-}
 
-impl Input {
-    pub fn into_snapshot(
-        self,
-        context: &Context,
-        detail: Detail,
+    pub fn diagnose(
+        &self,
+        input: Input,
         at: Option<Moment>,
         add_wants: impl Fn(&Cluster<'_>, &mut Wants),
-    ) -> Result<Snapshot> {
-        match self {
-            Self::Archive(capture) => {
+    ) -> Result<Arc<Snapshot>> {
+        Ok(Arc::new(match input {
+            Input::Archive(capture) => {
                 let taken = capture.taken().unwrap_or_else(chrono::Utc::now);
                 let at = at.map(|at| at.near((taken, taken)));
-                Ok(session::diagnose_capture(
-                    *capture,
-                    at,
-                    &context.settings,
-                    add_wants,
-                ))
+                session::diagnose_capture(*capture, at, &self.settings, add_wants)
             }
-            Self::Recording(history) => Ok(context
-                .playback(detail)
-                .at(&history, within(&history, at)?)?),
-        }
+            Input::Recording(history) => self.playback().at(&history, within(&history, at)?)?,
+        }))
     }
 }
 
 pub fn within(history: &History, at: Option<Moment>) -> Result<Option<Time>> {
-    let at = history.span().zip(at).map(|(span, at)| at.near(span));
+    let Some(((start, end), at)) = history.span().zip(at) else {
+        return Ok(None);
+    };
+    let at = at.near((start, end));
     // A time given in whole seconds may fall just short of the first record, or just past the last.
     let slack = Span::seconds(1);
-    match history.span().zip(at) {
-        Some(((start, end), at)) if at < start - slack || at > end + slack => {
-            bail!(
-                "--at is outside the recording, which runs from {} to {}",
-                text::timestamp(start),
-                text::timestamp(end)
-            )
-        }
-        _ => Ok(at),
+    if at < start - slack || at > end + slack {
+        let [start, end] = [start, end].map(text::timestamp);
+        bail!("--at is outside the recording, which runs from {start} to {end}");
     }
+    Ok(Some(at))
 }

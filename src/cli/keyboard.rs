@@ -150,10 +150,8 @@ fn first_key(bytes: &[u8]) -> Option<(usize, Option<Event>)> {
         [0x7f | 0x08, ..] => KeyCode::Backspace,
         [control @ 1..=26, ..] => {
             let letter = KeyCode::Char(char::from(control - 1 + b'a'));
-            return Some((
-                1,
-                Some(Event::Key(KeyEvent::new(letter, KeyModifiers::CONTROL))),
-            ));
+            let key = KeyEvent::new(letter, KeyModifiers::CONTROL);
+            return Some((1, Some(Event::Key(key))));
         }
         _ => return character(bytes),
     };
@@ -195,10 +193,7 @@ fn reply(bytes: &[u8]) -> Option<(usize, Option<Event>)> {
 /// `rest` follows the two bytes that begin a sequence.
 fn sequence(rest: &[u8]) -> Option<(usize, Option<Event>)> {
     let end = rest.iter().position(|byte| !(b' '..=b'?').contains(byte))?;
-    let first_parameter = rest[..end]
-        .split(|byte| *byte == b';')
-        .next()
-        .unwrap_or_default();
+    let first_parameter = rest[..end].split(|byte| *byte == b';').next()?;
     let wheel = |kind| {
         Event::Mouse(MouseEvent {
             kind,

@@ -8,18 +8,15 @@ use super::{context::Context, output};
 use crate::{
     model::machine::MachineOrigin,
     session::MachineSource,
-    source::{live::AccessError, node::Prompts},
+    source::{Prompts, live::AccessError},
 };
 
 impl Context {
-    pub fn names_machines(&self) -> bool {
-        self.global.this_node || !self.global.nodes.is_empty()
-    }
-
     /// Whether the machines are diagnosed alone, now that the cluster cannot be opened.
     pub fn goes_on_without_a_cluster(&self, error: &AccessError) -> bool {
         let was_chosen = self.global.kubeconfig.is_some() || self.global.context.is_some();
-        if !self.names_machines() || (was_chosen && !matches!(error, AccessError::Credentials(_))) {
+        let names_machines = self.global.this_node || !self.global.nodes.is_empty();
+        if !names_machines || (was_chosen && !matches!(error, AccessError::Credentials(_))) {
             return false;
         }
         if !matches!(error, AccessError::Missing(_)) {

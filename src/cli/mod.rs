@@ -22,7 +22,7 @@ mod verify;
 mod wait;
 mod watch;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::Parser;
 use color_eyre::eyre::Result;
@@ -32,7 +32,7 @@ use self::{
     context::Context,
     exit::Exit,
 };
-use crate::model::{secrets, text};
+use crate::model::{decoder::Detail, secrets};
 
 /// Runs the command line that this process was given, and returns its exit code.
 pub fn run() -> ExitCode {
@@ -43,25 +43,22 @@ pub fn run() -> ExitCode {
         // On any thread: a run that went on without one of its tasks would show frozen facts as live.
         std::process::exit(101);
     }));
-    let args = match Args::try_parse() {
-        Ok(args) => args,
+    let exit = match Args::try_parse() {
+        Ok(args) => start(args).unwrap_or_else(|error| {
+            let error = format!("{error:#}");
+            output::note(&format!("kubevitals: {}", secrets::redact(&error)));
+            Exit::Usage
+        }),
         Err(error) => {
             let _ = error.print();
-            return ExitCode::from(if error.use_stderr() {
+            if error.use_stderr() {
                 Exit::Usage
             } else {
                 Exit::Success
-            });
+            }
         }
     };
-    ExitCode::from(start(args).unwrap_or_else(|error| {
-        let _ = writeln!(
-            std::io::stderr(),
-            "kubevitals: {}",
-            text::printable(&secrets::redact(&format!("{error:#}")))
-        );
-        Exit::Usage
-    }))
+    exit.into()
 }
 
 fn start(args: Args) -> Result<Exit> {
@@ -76,41 +73,40 @@ fn start(args: Args) -> Result<Exit> {
     code
 }
 
-async fn dispatch(
-    Args {
-        command,
-        global,
-        dashboard,
-    }: Args,
-) -> Result<Exit> {
-    let context = || Context::new(global.clone());
+async fn dispatch(args: Args) -> Result<Exit> {
+    // Only what compares objects, or stores them to be compared, needs them whole.
+    let detail = match args.command {
+        Some(Command::Snapshot { .. } | Command::Diff { .. } | Command::Verify(_)) => Detail::Full,
+        _ => Detail::Lean,
+    };
+    let context = || Context::new(args.global, detail);
+    let Some(command) = args.command else {
+        return dashboard::run(context()?, args.dashboard).await;
+    };
     match command {
-        None => dashboard::run(context()?, dashboard).await,
-        Some(Command::Demo(options)) => dashboard::demo(context()?, options).await,
-        Some(Command::Check {
+        Command::Demo(options) => dashboard::demo(context()?, options).await,
+        Command::Check {
             output,
             strict,
             quiet,
-        }) => check::run(context()?, output, strict, quiet).await,
-        Some(Command::Preflight { to, output }) => preflight::run(context()?, to, output).await,
-        Some(Command::Watch { output, events }) => watch::run(context()?, output, events).await,
-        Some(Command::Postmortem { incident }) => postmortem::run(&context()?, incident.as_deref()),
-        Some(Command::Resources { output, unhealthy }) => {
+        } => check::run(context()?, output, strict, quiet).await,
+        Command::Preflight { to, output } => preflight::run(context()?, to, output).await,
+        Command::Watch { output, events } => watch::run(context()?, output, events).await,
+        Command::Postmortem { incident } => postmortem::run(&context()?, incident.as_deref()),
+        Command::Resources { output, unhealthy } => {
             resources::run(context()?, output, unhealthy).await
         }
-        Some(Command::Wait(options)) => wait::run(context()?, options).await,
-        Some(Command::Snapshot { file }) => snapshot::run(context()?, &file).await,
-        Some(Command::Diff {
+        Command::Wait(options) => wait::run(context()?, options).await,
+        Command::Snapshot { file } => snapshot::run(context()?, &file).await,
+        Command::Diff {
             before,
             after,
             output,
-        }) => diff::run(context()?, &before, after.as_deref(), output).await,
-        Some(Command::Verify(options)) => verify::run(context()?, options).await,
-        Some(Command::Explain { id, output }) => explain::run(&context()?, id.as_deref(), output),
-        Some(Command::Completions { shell }) => generate::completions(shell),
-        Some(Command::NodeScript) => {
-            output::print(crate::source::node::SCRIPT).map(|_| Exit::Success)
-        }
-        Some(Command::Man) => generate::man_page(),
+        } => diff::run(context()?, &before, after.as_deref(), output).await,
+        Command::Verify(options) => verify::run(context()?, options).await,
+        Command::Explain { id, output } => explain::run(&context()?, id.as_deref(), output),
+        Command::Completions { shell } => generate::completions(shell),
+        Command::NodeScript => output::print(crate::source::node::SCRIPT).map(|_| Exit::Success),
+        Command::Man => generate::man_page(),
     }
 }

@@ -1,6 +1,5 @@
 //! Standard output: its width, its colour, and its reader going away.
 
-use crate::report::json;
 use std::io::{self, IsTerminal, Write};
 
 use clap::ColorChoice;
@@ -10,7 +9,7 @@ use super::{args::Format, context::Context};
 use crate::{
     report::{
         document::Document,
-        markdown,
+        json, markdown,
         terminal::{self, Look},
     },
     ui::Palette,
@@ -33,10 +32,8 @@ pub async fn reader_gone() {
 
         use tokio::{io::Interest, net::unix::pipe::Sender};
         // The checked way would make standard output non-blocking. Nothing is written through this one.
-        if let Ok(out) = io::stdout()
-            .as_fd()
-            .try_clone_to_owned()
-            .and_then(Sender::from_owned_fd_unchecked)
+        let out = io::stdout().as_fd().try_clone_to_owned();
+        if let Ok(out) = out.and_then(Sender::from_owned_fd_unchecked)
             && out.ready(Interest::ERROR).await.is_ok()
         {
             return;
@@ -49,6 +46,10 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", crate::model::text::printable(text));
 }
 
+pub fn indented(json: impl json::Wire) -> String {
+    json::render(&json, json::Spacing::Indented)
+}
+
 impl Context {
     pub fn look(&self) -> Look {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
@@ -59,17 +60,16 @@ impl Context {
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
             .into_iter()
             .find_map(variable);
+        let lacks_utf8 =
+            locale.is_some_and(|own| !own.to_lowercase().replace('-', "").contains("utf8"));
         Look {
-            width: crossterm::terminal::size()
-                .ok()
-                .filter(|(width, _)| is_terminal && *width > 0)
-                .map_or(120, |(width, _)| usize::from(width).min(160)),
+            width: match crossterm::terminal::size() {
+                Ok((width @ 1.., _)) if is_terminal => usize::from(width).min(160),
+                _ => 120,
+            },
             color: self.global.color == ColorChoice::Always
                 || (self.global.color == ColorChoice::Auto && is_terminal && !wants_none),
-            ascii: self.global.ascii
-                || self.config.display.ascii
-                || locale
-                    .is_some_and(|locale| !locale.to_lowercase().replace('-', "").contains("utf8")),
+            ascii: self.global.ascii || self.config.display.ascii || lacks_utf8,
         }
     }
 
@@ -77,17 +77,12 @@ impl Context {
         terminal::render(document, self.look())
     }
 
-    pub fn show(
-        &self,
-        format: Format,
-        document: impl FnOnce() -> Document,
-        json: impl json::Wire,
-    ) -> Result<()> {
-        let rendered = match format {
-            Format::Text => self.text(&document()),
-            Format::Markdown => markdown::render(&document()),
-            Format::Json => json::render(&json, json::Spacing::Indented),
-        };
-        print(&rendered).map(drop)
+    pub fn show(&self, format: Format, document: &Document, json: impl json::Wire) -> Result<()> {
+        print(&match format {
+            Format::Text => self.text(document),
+            Format::Markdown => markdown::render(document),
+            Format::Json => indented(json),
+        })?;
+        Ok(())
     }
 }

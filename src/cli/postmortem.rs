@@ -1,32 +1,24 @@
 use color_eyre::eyre::{OptionExt, Result, bail};
+use itertools::Itertools;
 
 use super::{context::Context, exit::Exit, output};
 use crate::{
     config,
-    model::decoder::Detail,
     report::{
         episodes, markdown,
         postmortem::{MARGIN, Postmortem},
     },
-    session::{self, Playback},
+    session::{Playback, saved_in},
     source::recording::{self, History},
 };
 
 pub fn run(context: &Context, which: Option<&str>) -> Result<Exit> {
-    let saved = || {
-        session::saved_in(&config::incidents_folder()?)
-            .into_iter()
-            .next()
-    };
+    let saved = || saved_in(&config::incidents_folder()?).into_iter().next();
     let path = context.global.from.clone().or_else(saved);
     let path =
         path.ok_or_eyre("no dashboard has saved an incident here; name a recording with --from")?;
     let history = context.open_history(&path)?;
-    output::print(&write(
-        &mut context.playback(Detail::Lean),
-        &history,
-        which,
-    )?)?;
+    output::print(&write(&mut context.playback(), &history, which)?)?;
     Ok(Exit::Success)
 }
 
@@ -40,31 +32,24 @@ pub fn write(playback: &mut Playback, history: &History, which: Option<&str>) ->
             .last()
             .ok_or_eyre("this history holds no incident")?,
         Some(which) => {
-            match numbered().find(|(number, own)| own.key == which || number.to_string() == which) {
-                Some((_, episode)) => episode,
-                None => {
-                    let known = numbered().map(|(number, own)| {
-                        format!("{number} is {}, {}", own.id, episodes::period(own, last.at))
-                    });
-                    bail!(
-                        "there is no incident {which:?}: {}",
-                        Vec::from_iter(known).join("; ")
-                    );
-                }
-            }
+            let found =
+                numbered().find(|(number, own)| own.key == which || number.to_string() == which);
+            let Some((_, episode)) = found else {
+                let mut known = numbered().map(|(number, own)| {
+                    format!("{number} is {}, {}", own.id, episodes::period(own, last.at))
+                });
+                bail!("there is no incident {which:?}: {}", known.join("; "));
+            };
+            episode
         }
     };
     let (start, end) = history.span().ok_or(recording::Error::Empty)?;
+    let from = start.max(episode.noticed - MARGIN);
     let until = episode.ended.map_or(end, |ended| end.min(ended + MARGIN));
     let mut postmortem = Postmortem::new(episode.clone());
-    playback.walk(
-        history,
-        start.max(episode.noticed - MARGIN),
-        until,
-        |snapshot| {
-            postmortem.add(&snapshot);
-            true
-        },
-    )?;
+    playback.walk(history, from, until, |snapshot| {
+        postmortem.add(&snapshot);
+        true
+    })?;
     Ok(markdown::render(&postmortem.document(&last)))
 }

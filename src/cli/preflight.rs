@@ -11,24 +11,16 @@ use crate::{
         Verdict,
         preflight::{self, Outcome},
     },
-    model::{decoder::Detail, view::Release},
+    model::view::Release,
     report::{self, json},
 };
 
 pub async fn run(context: Context, to: Option<Release>, format: Format) -> Result<Exit> {
-    let snapshot = check::diagnose(
-        &context,
-        Invocation::Measuring(Detail::Lean),
-        preflight::add_wants,
-    )
-    .await?;
+    let snapshot = check::diagnose(&context, Invocation::Measuring, preflight::add_wants).await?;
     let cluster = snapshot.cluster();
     let preflight = preflight::run(&cluster, &snapshot.diagnosis, to);
-    context.show(
-        format,
-        || report::preflight::document(&preflight, cluster.now),
-        json::preflight(&preflight),
-    )?;
+    let document = report::preflight::document(&preflight, cluster.now);
+    context.show(format, &document, json::preflight(&preflight))?;
     Ok(Exit::Verdict(match preflight.outcome {
         Outcome::Go => Verdict::Healthy,
         Outcome::Caution => Verdict::Warning,

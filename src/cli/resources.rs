@@ -1,10 +1,14 @@
-use super::context::Invocation;
 use color_eyre::eyre::Result;
 
-use super::{args::PlainFormat, context::Context, exit::Exit, output};
+use super::{
+    args::PlainFormat,
+    context::{Context, Invocation},
+    exit::Exit,
+    output,
+};
 use crate::{
     diagnose::{Snapshot, Verdict, sources},
-    model::{Kind, Scope, decoder::Detail},
+    model::{Kind, Scope},
     report::{
         json,
         resources::{self, Selection},
@@ -14,9 +18,9 @@ use crate::{
 
 pub async fn run(context: Context, format: PlainFormat, only_unhealthy: bool) -> Result<Exit> {
     let snapshot = context
-        .snapshot(Invocation::Once(Detail::Lean), want_every_resource)
+        .snapshot(Invocation::Once, want_every_resource)
         .await?;
-    if let Some(code) = unless_readable(&context, &snapshot, &Kind::Crd) {
+    if let Some(code) = unless_readable(&context, &snapshot) {
         return Ok(code);
     }
     let selection = if only_unhealthy {
@@ -27,20 +31,17 @@ pub async fn run(context: Context, format: PlainFormat, only_unhealthy: bool) ->
     let selected = resources::select(&snapshot.state, selection);
     output::print(&match format {
         PlainFormat::Text => context.text(&resources::document(&selected, selection)),
-        PlainFormat::Json => json::render(&json::resources(&selected), json::Spacing::Indented),
+        PlainFormat::Json => output::indented(json::resources(&selected)),
     })?;
     Ok(Exit::Success)
 }
 
-/// Says what could not be read. If that includes `kind` on a live cluster, an empty answer would be a lie, so the
+/// Says what could not be read. If that includes the CRDs on a live cluster, an empty answer would be a lie, so the
 /// exit code for "unknown" is returned.
-pub fn unless_readable(context: &Context, snapshot: &Snapshot, kind: &Kind) -> Option<Exit> {
-    let (scope, is_live) = (Scope::all(kind.clone()), context.global.from.is_none());
+pub fn unless_readable(context: &Context, snapshot: &Snapshot) -> Option<Exit> {
+    let (scope, is_live) = (Scope::all(Kind::Crd), context.global.from.is_none());
     if is_live && !snapshot.state.has_facts(&scope) {
-        let source = snapshot
-            .state
-            .source(&scope)
-            .map(|source| format!("{source}"));
+        let source = snapshot.state.source(&scope).map(ToString::to_string);
         output::note(&format!(
             "kubevitals: cannot read the {scope} ({}). {}",
             source.unwrap_or_default().trim(),
@@ -48,20 +49,14 @@ pub fn unless_readable(context: &Context, snapshot: &Snapshot, kind: &Kind) -> O
         ));
         return Some(Exit::Verdict(Verdict::Unknown));
     }
-    for row in sources::rows(&snapshot.cluster())
-        .into_iter()
-        .filter(|row| is_live && row.is_a_list && row.is_gap())
-    {
-        output::note(&format!(
-            "kubevitals: left out, because {}: {}",
-            row.state.word(),
-            row.name
-        ));
+    for row in sources::rows(&snapshot.cluster()) {
+        if is_live && row.is_a_list && row.is_gap() {
+            let (why, name) = (row.state.word(), row.name);
+            output::note(&format!("kubevitals: left out, because {why}: {name}"));
+        }
     }
-    snapshot
-        .state
-        .notices()
-        .iter()
-        .for_each(|notice| output::note(&format!("kubevitals: {notice}")));
+    for notice in snapshot.state.notices() {
+        output::note(&format!("kubevitals: {notice}"));
+    }
     None
 }

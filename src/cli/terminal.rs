@@ -1,7 +1,9 @@
 //! Takes the terminal for the dashboard, and gives it back whatever happens.
 
-use std::io::{self, Write};
-use std::mem::ManuallyDrop;
+use std::{
+    io::{self, Write},
+    mem::ManuallyDrop,
+};
 
 use crossterm::{
     cursor,
@@ -11,6 +13,7 @@ use crossterm::{
     terminal::{self, EnterAlternateScreen, LeaveAlternateScreen},
 };
 use ratatui::{Terminal, backend::CrosstermBackend};
+
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -29,9 +32,8 @@ impl Tty {
             give_back();
             report_panic(panic);
         }));
-        let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(
-            io::BufWriter::with_capacity(64 << 10, io::stdout()),
-        ))?));
+        let backend = CrosstermBackend::new(io::BufWriter::with_capacity(64 << 10, io::stdout()));
+        let screen = Self(ManuallyDrop::new(Terminal::new(backend)?));
         enter()?;
         Ok(screen)
     }

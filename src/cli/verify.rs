@@ -1,51 +1,47 @@
-use super::context::Invocation;
 use std::path::PathBuf;
 
 use color_eyre::eyre::{Result, ensure};
 
 use super::{
     args::{Format, Verify},
-    context::Context,
+    context::{Context, Invocation},
     exit::Exit,
     output,
 };
 use crate::{
     diagnose::Verdict,
-    model::{Kind, decoder::Detail, text},
-    report::review,
+    model::{Kind, text},
+    report::{json, review},
     review::verify::{self, CheckResult, References},
 };
 
 pub async fn run(context: Context, options: Verify) -> Result<Exit> {
-    let open = |path: &Option<PathBuf>| {
-        path.as_deref()
-            .map(|path| context.open_snapshot(path))
-            .transpose()
-    };
-    let (baseline, minimum, exercise) = (
-        open(&options.baseline)?,
-        open(&options.rbac)?,
-        open(&options.exercise)?,
-    );
+    let open = |path: Option<PathBuf>| path.map(|path| context.open_snapshot(&path)).transpose();
+    let baseline = open(options.baseline)?;
+    let minimum = open(options.rbac)?;
+    let exercise = open(options.exercise)?;
     let minimum = minimum.as_ref().map(|file| &file.state);
+    let is_a_role = |kind: &Kind| matches!(kind, Kind::ClusterRole | Kind::Role);
     ensure!(
-        minimum.is_none_or(|state| state
-            .kinds()
-            .any(|kind| matches!(kind, Kind::ClusterRole | Kind::Role))),
+        minimum.is_none_or(|state| state.kinds().any(is_a_role)),
         "--rbac holds no Role or ClusterRole"
     );
     let group = options.group.clone();
-    let snapshot = context
-        .snapshot(Invocation::Once(Detail::Full), move |cluster, wants| {
-            verify::want_evidence(&group, cluster, wants)
-        })
-        .await?;
+    let snapshot = context.snapshot(Invocation::Once, move |cluster, wants| {
+        verify::want_evidence(&group, cluster, wants)
+    });
+    let snapshot = snapshot.await?;
     let references = References {
         baseline: baseline.as_ref().map(|file| &file.state),
         minimum,
-        exercise: exercise.as_ref(),
+        exercise: exercise.as_deref(),
     };
     let verification = verify::verify(&snapshot, &options.group, &references);
+    let exit = match verification.outcome {
+        CheckResult::Passed => Exit::Success,
+        CheckResult::Failed => Exit::Unmet,
+        CheckResult::NotVerified => Exit::Verdict(Verdict::Unknown),
+    };
     let cluster = snapshot.cluster();
     let groups = || cluster.extensions().iter().map(|extension| extension.group);
 
@@ -57,21 +53,10 @@ pub async fn run(context: Context, options: Verify) -> Result<Exit> {
             options.group
         ));
         if options.output == Format::Text {
-            return Ok(exit_code(verification.outcome));
+            return Ok(exit);
         }
     }
-    context.show(
-        options.output,
-        || review::verification(&verification),
-        crate::report::json::verification(&verification),
-    )?;
-    Ok(exit_code(verification.outcome))
-}
-
-fn exit_code(outcome: CheckResult) -> Exit {
-    match outcome {
-        CheckResult::Passed => Exit::Success,
-        CheckResult::Failed => Exit::Unmet,
-        CheckResult::NotVerified => Exit::Verdict(Verdict::Unknown),
-    }
+    let document = review::verification(&verification);
+    context.show(options.output, &document, json::verification(&verification))?;
+    Ok(exit)
 }

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::{
     diagnose::Snapshot,
-    model::decoder::Detail,
     report::{
         episodes,
         json::{self, Spacing},
@@ -53,7 +52,7 @@ impl Reporter<'_> {
         let mut snapshot = session.complete(FIRST_REPORT).await;
         let mut has_told_of_the_recording = false;
         while self.report(snapshot)? {
-            let problem = session.with_recorder(|recorder| recorder.problem().map(str::to_owned));
+            let problem = session.with_recorder(|recorder| recorder.problem.clone());
             if let Some(Some(problem)) = problem
                 && !has_told_of_the_recording
             {
@@ -71,14 +70,13 @@ impl Reporter<'_> {
         let (start, end) = history.span().ok_or(recording::Error::Empty)?;
         let start = input::within(history, self.context.global.at)?.unwrap_or(start);
         let mut printed = Ok(true);
-        self.context
-            .playback(Detail::Lean)
-            .walk(history, start, end, |snapshot| {
-                if snapshot.diagnosis.settled || snapshot.at >= end {
-                    printed = self.report(Arc::new(snapshot));
-                }
-                matches!(printed, Ok(true))
-            })?;
+        let mut playback = self.context.playback();
+        playback.walk(history, start, end, |snapshot| {
+            if snapshot.diagnosis.settled || snapshot.at >= end {
+                printed = self.report(Arc::new(snapshot));
+            }
+            matches!(printed, Ok(true))
+        })?;
         printed.map(|_| Exit::Success)
     }
 
@@ -86,10 +84,8 @@ impl Reporter<'_> {
     fn report(&mut self, snapshot: Arc<Snapshot>) -> Result<bool> {
         let before = self.reported.as_deref();
         let text = if self.only_events {
-            let turns = episodes::turns(
-                before.map_or(&[], |before| &before.episodes),
-                &snapshot.episodes,
-            );
+            let known = before.map_or(&[][..], |before| &before.episodes);
+            let turns = episodes::turns(known, &snapshot.episodes);
             let line = |(turn, episode)| {
                 json::render(&json::event(&snapshot, turn, episode), Spacing::OneLine)
             };
@@ -97,10 +93,8 @@ impl Reporter<'_> {
         } else if before.is_some_and(|before| before.outline() == snapshot.outline()) {
             return Ok(true);
         } else if self.format == PlainFormat::Json {
-            json::render(
-                &json::diagnosis(&snapshot, &snapshot.cluster()),
-                Spacing::OneLine,
-            )
+            let cluster = snapshot.cluster();
+            json::render(&json::diagnosis(&snapshot, &cluster), Spacing::OneLine)
         } else {
             self.context.text(&watch::changes(before, &snapshot))
         };

@@ -1,11 +1,10 @@
 //! Diagnoses a capture, which answers the diagnosis's wants as a live cluster would.
 
-use crate::{diagnose::Cluster, model::wants::Wants};
 use std::sync::Arc;
 
 use crate::{
-    diagnose::{Settings, Snapshot},
-    model::{ClusterState, Observed, Time},
+    diagnose::{Cluster, Settings, Snapshot},
+    model::{ClusterState, Observation, Observed, Time, wants::Wants},
     source::archive::Capture,
 };
 
@@ -23,13 +22,7 @@ pub fn diagnose_capture(
         capture.mark_as_dated();
     }
     let at = at.or(capture.taken()).unwrap_or_else(chrono::Utc::now);
-    let diagnose = |capture: &Capture| {
-        let mut state = ClusterState::default();
-        for what in capture.observations() {
-            state.apply(Observed { at, what });
-        }
-        Snapshot::new(state, at, settings.clone())
-    };
+    let diagnose = |capture: &Capture| diagnose_at(at, capture.observations(), settings);
     let mut snapshot = diagnose(&capture);
     for _ in 0..MAX_ROUNDS {
         let mut wants = snapshot.diagnosis.wants.clone();
@@ -40,4 +33,13 @@ pub fn diagnose_capture(
         snapshot = diagnose(&capture);
     }
     snapshot
+}
+
+/// The diagnosis of what was all observed at one moment.
+pub fn diagnose_at(at: Time, observed: Vec<Observation>, settings: &Arc<Settings>) -> Snapshot {
+    let mut state = ClusterState::default();
+    for what in observed {
+        state.apply(Observed { at, what });
+    }
+    Snapshot::new(state, at, settings.clone())
 }

@@ -1,16 +1,16 @@
 //! A live run: folds observations, records them, and diagnoses a few times a second, on a thread of its own.
 
-use crate::{diagnose::reading::readiness, model::secrets};
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use chrono::{SubsecRound, Utc};
+use itertools::{Itertools, chain};
 use tokio::{
     sync::{mpsc, watch},
     task::JoinHandle,
-    time::{Instant, sleep_until, timeout_at},
+    time::{Instant, sleep_until, timeout},
 };
 
 use super::{
@@ -19,16 +19,17 @@ use super::{
     pace::{News, Pace},
 };
 use crate::{
-    diagnose::{Checklist, Cluster, Settings, Snapshot, Verdict},
+    diagnose::{Checklist, Cluster, Settings, Snapshot, Verdict, reading::readiness},
     model::{
         ClusterIdentity, ClusterState, Observation, Observed, Span, Time,
         machine::{Destination, MachineOrigin},
-        text,
+        secrets, text,
         wants::Wants,
     },
     source::{
+        Prompts,
         live::{Demand, Live, Probing},
-        node::Prompts,
+        lock,
         recording::History,
     },
 };
@@ -45,7 +46,7 @@ pub type AddWants = Box<dyn Fn(&Cluster<'_>, &mut Wants) + Send>;
 
 pub struct EngineSetup {
     /// `None` when machines are read alone.
-    pub cluster: Option<(Live, Probing)>,
+    pub cluster: Option<(Probing, Live)>,
     pub machines: Vec<MachineSource>,
     /// Whether the machines are read again and again.
     pub follow: bool,
@@ -90,9 +91,13 @@ impl Session {
             followed: followed.clone(),
             earliest: Time::MIN_UTC,
         };
+        let mut names = setup.machines.iter().filter_map(MachineSource::name);
         let identity = match &setup.cluster {
-            Some((live, probing)) => live.identity(probing),
-            None => identity_of(&setup.machines),
+            Some((probing, live)) => live.identity(probing),
+            None => ClusterIdentity {
+                name: names.join(", "),
+                ..ClusterIdentity::default()
+            },
         };
         engine.observe(Observation::Identity(identity));
         for machine in setup.machines {
@@ -105,7 +110,7 @@ impl Session {
         let first = engine.adopt(first);
         let (demands, demanded) = watch::channel(demand(&first));
         let (publisher, snapshots) = watch::channel(first);
-        if let Some((live, probing)) = setup.cluster {
+        if let Some((probing, live)) = setup.cluster {
             tokio::spawn(live.run(probing, sink.clone(), demanded));
         }
         // The engine outlives the main runtime by a moment at exit, and a timer of a stopped runtime panics.
@@ -129,9 +134,7 @@ impl Session {
     pub async fn complete(&mut self, limit: Duration) -> Arc<Snapshot> {
         let started = Instant::now();
         let is_done = |snapshot: &Arc<Snapshot>| snapshot.is_complete(started.elapsed());
-        if let Ok(Ok(complete)) =
-            timeout_at(started + limit, self.snapshots.wait_for(is_done)).await
-        {
+        if let Ok(Ok(complete)) = timeout(limit, self.snapshots.wait_for(is_done)).await {
             return complete.clone();
         }
         self.latest()
@@ -141,11 +144,7 @@ impl Session {
     pub async fn measured(&mut self, limit: Duration) -> Arc<Snapshot> {
         self.complete(limit).await;
         let is_done = |snapshot: &Arc<Snapshot>| readiness::metrics_are_in(&snapshot.cluster());
-        let _ = timeout_at(
-            Instant::now() + TIME_FOR_METRICS,
-            self.snapshots.wait_for(is_done),
-        )
-        .await;
+        let _ = timeout(TIME_FOR_METRICS, self.snapshots.wait_for(is_done)).await;
         self.complete(TIME_FOR_A_NEW_LIST).await
     }
 
@@ -180,30 +179,26 @@ impl Session {
         let latest = self.latest();
         let mut checklists = latest.diagnosis.checklists.iter();
         if checklists.any(|checklist| checklist.step_with(&text).is_some()) {
-            let sink = self.sink.clone();
-            tokio::spawn(async move { sink.send(Observation::Copied(text)).await });
+            self.send(Observation::Copied(text));
         }
     }
 
     pub fn add_note(&self, text: &str) {
-        let (sink, note) = (
-            self.sink.clone(),
-            Observation::Note(secrets::redact(text).into_owned()),
-        );
-        tokio::spawn(async move { sink.send(note).await });
+        self.send(Observation::Note(secrets::redact(text).into_owned()));
+    }
+
+    fn send(&self, observation: Observation) {
+        let sink = self.sink.clone();
+        tokio::spawn(async move { sink.send(observation).await });
     }
 
     pub fn history(&self) -> History {
-        self.with_recorder(|recorder| recorder.history().clone())
+        self.with_recorder(|recorder| recorder.history.clone())
             .unwrap_or_default()
     }
 
     pub fn with_recorder<T>(&self, use_it: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
-        self.recorder
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .as_mut()
-            .map(use_it)
+        lock(&self.recorder).as_mut().map(use_it)
     }
 }
 
@@ -214,24 +209,13 @@ impl Drop for Session {
     }
 }
 
-fn identity_of(machines: &[MachineSource]) -> ClusterIdentity {
-    let names: Vec<_> = machines.iter().filter_map(MachineSource::name).collect();
-    ClusterIdentity {
-        name: names.join(", "),
-        ..ClusterIdentity::default()
-    }
-}
-
 /// The verdict, the first root, and how many API servers are away.
 fn answer(snapshot: &Snapshot) -> (Verdict, Option<&'static str>, usize) {
     let diagnosis = &snapshot.diagnosis;
     let probes = snapshot.state.all_probes().values();
     let failing = probes.filter(|history| history.state().is_fault()).count();
-    (
-        diagnosis.verdict,
-        diagnosis.findings.first().map(|root| root.rule.id),
-        failing,
-    )
+    let root = diagnosis.findings.first().map(|root| root.rule.id);
+    (diagnosis.verdict, root, failing)
 }
 
 fn demand(snapshot: &Snapshot) -> Demand {
@@ -253,11 +237,7 @@ impl Engine {
         let mut flushed = started;
         let mut news = None;
         let mut held_since = None;
-        let mut pace = Pace {
-            elapsed: Duration::ZERO,
-            cost: Duration::ZERO,
-            has_a_verdict: false,
-        };
+        let mut pace = Pace::default();
         loop {
             pace.elapsed = started.elapsed();
             tokio::select! {
@@ -302,11 +282,7 @@ impl Engine {
     }
 
     fn with_recorder<T>(&self, use_it: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
-        self.recorder
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .as_mut()
-            .map(use_it)
+        lock(&self.recorder).as_mut().map(use_it)
     }
 
     /// When the answer changes, asks for the machines that the findings blame. During a fix, asks for all.
@@ -317,11 +293,7 @@ impl Engine {
             self.followed.read_soon(|_| true);
         } else if shown.diagnosis.settled && has_changed {
             self.followed.read_soon(|name| {
-                let findings = shown
-                    .diagnosis
-                    .findings
-                    .iter()
-                    .chain(&new.diagnosis.findings);
+                let findings = chain(&shown.diagnosis.findings, &new.diagnosis.findings);
                 let mut subjects = findings.flat_map(|finding| &finding.subjects);
                 subjects.any(|subject| text::mentions(subject, name))
             });
@@ -334,10 +306,8 @@ impl Engine {
     }
 
     fn observe(&mut self, what: Observation) {
-        let observed = Observed {
-            at: self.now(),
-            what,
-        };
+        let at = self.now();
+        let observed = Observed { at, what };
         self.with_recorder(|recorder| recorder.observe(&observed));
         self.state.apply(observed);
     }
@@ -355,10 +325,7 @@ impl Engine {
 
     /// Records a snapshot that is to be shown, and remembers its incidents and fixes.
     fn adopt(&mut self, snapshot: Snapshot) -> Arc<Snapshot> {
-        if let Some(problem) = self
-            .with_recorder(|recorder| recorder.diagnosed(&snapshot))
-            .flatten()
-        {
+        if let Some(Some(problem)) = self.with_recorder(|recorder| recorder.diagnosed(&snapshot)) {
             self.observe(Observation::Notice(problem));
         }
         for change in snapshot.to_remember() {

@@ -2,7 +2,7 @@
 
 use std::{
     io::Cursor,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -21,8 +21,8 @@ use crate::{
         sync_state::{SourceId, SourceProblem, SyncState},
     },
     source::{
-        archive,
-        node::{self, Error, Prompts},
+        Prompts, archive, lock,
+        node::{self, Error},
     },
 };
 
@@ -55,7 +55,7 @@ impl Followed {
     pub fn add(&self, machine: MachineSource, sink: mpsc::Sender<Observation>) {
         let (read_soon, changes) = watch::channel(());
         let name = machine.name().map(str::to_owned);
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = lock(&self.0);
         all.retain(|known| name.is_none() || known.name != name);
         all.push(Follower { name, read_soon });
         tokio::spawn(machine.follow(sink, changes));
@@ -63,11 +63,9 @@ impl Followed {
 
     /// If none of them is blamed, any may show the cause.
     pub fn read_soon(&self, is_blamed: impl Fn(&str) -> bool) {
-        let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let blames_none = !all
-            .iter()
-            .filter_map(|known| known.name.as_deref())
-            .any(&is_blamed);
+        let all = lock(&self.0);
+        let mut names = all.iter().filter_map(|known| known.name.as_deref());
+        let blames_none = !names.any(&is_blamed);
         for Follower { name, read_soon } in &*all {
             if blames_none || name.as_deref().is_none_or(&is_blamed) {
                 read_soon.send_replace(());
@@ -103,10 +101,8 @@ impl MachineSource {
     /// Why it could not be read, as a sentence that names it.
     pub fn problem(&self) -> Option<String> {
         let error = self.first.as_ref().err()?;
-        Some(format!(
-            "cannot read the machine {}: {error}",
-            self.origin.address()?
-        ))
+        let address = self.origin.address()?;
+        Some(format!("cannot read the machine {address}: {error}"))
     }
 
     pub(super) fn first_observation(&self) -> Observation {
@@ -131,19 +127,13 @@ impl MachineSource {
                 Err(_) => {}
             }
             let reading = read(&self.origin, Prompts::Never).await;
-            let longest = if reading.is_ok() {
-                INTERVAL
-            } else {
-                LONGEST_INTERVAL
-            };
-            if reading.is_err() || Instant::now() >= unsettled_until {
-                interval = longest.min(interval * 2);
+            if reading.is_err() {
+                interval = LONGEST_INTERVAL.min(interval * 2);
+            } else if Instant::now() >= unsettled_until {
+                interval = INTERVAL.min(interval * 2);
             }
-            if sink
-                .send(observation(&self.origin, &reading))
-                .await
-                .is_err()
-            {
+            let observation = observation(&self.origin, &reading);
+            if sink.send(observation).await.is_err() {
                 return;
             }
         }
@@ -168,9 +158,8 @@ async fn read(origin: &MachineOrigin, prompts: Prompts) -> Result<Arc<Machine>, 
     };
     let tar = node::run_script(destination, prompts).await?;
     let received = Utc::now();
-    let machine = tokio::task::spawn_blocking(|| unpack(tar))
-        .await
-        .map_err(std::io::Error::from)??;
+    let unpacked = tokio::task::spawn_blocking(|| unpack(tar)).await;
+    let machine = unpacked.map_err(std::io::Error::from)??;
     Ok(Arc::new(Machine {
         origin: origin.clone(),
         received: Some(received),
@@ -180,14 +169,10 @@ async fn read(origin: &MachineOrigin, prompts: Prompts) -> Result<Arc<Machine>, 
 
 fn unpack(tar: Vec<u8>) -> Result<Machine, Error> {
     let input = archive::ArchiveInput::Stream(Box::new(Cursor::new(tar)));
-    let machines = match archive::load(input, "machine.tar", &Decoder::default(), &|_| {}) {
-        Ok(capture) => capture.into_machines(),
-        Err(archive::Error::Empty) => Vec::new(),
+    let machine = match archive::load(input, "machine.tar", &Decoder::default(), &|_| {}) {
+        Ok(capture) => capture.first_machine(),
+        Err(archive::Error::Empty) => None,
         Err(error) => return Err(Error::Script(error.to_string())),
     };
-    machines
-        .into_iter()
-        .next()
-        .map(Arc::unwrap_or_clone)
-        .ok_or(Error::NoKubernetes)
+    machine.ok_or(Error::NoKubernetes)
 }

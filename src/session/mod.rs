@@ -8,7 +8,7 @@ mod playback;
 mod recorder;
 mod saved;
 
-pub use capture::diagnose_capture;
+pub use capture::{diagnose_at, diagnose_capture};
 pub use engine::{EngineSetup, Session};
 pub use machines::MachineSource;
 pub use playback::Playback;

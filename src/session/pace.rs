@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{ClusterState, Json, Kind, Object, Observation, view::Node};
+use crate::model::{ClusterState, Json, Kind, Object, Observation, probe::Probe, view::Node};
 
 /// Each round of wants waits for a diagnosis, so they come quickly at first.
 const WHILE_LOADING: Duration = Duration::from_millis(15);
@@ -24,24 +24,19 @@ pub enum News {
 impl News {
     /// `state` is from before the observation.
     pub fn of(observation: &Observation, state: &ClusterState) -> Self {
-        let was_ready = |target| {
-            state
-                .probes(target)
-                .is_some_and(|history| history.failing_since.is_none())
+        let stays_ready = |probe: &Probe| {
+            let before = state.probes(&probe.target);
+            before.is_some_and(|history| history.failing_since.is_none())
+                && !probe.outcome.state().is_fault()
         };
         match observation {
-            Observation::Probe(probe)
-                if was_ready(&probe.target) && !probe.outcome.state().is_fault() =>
-            {
-                Self::Routine
-            }
-            Observation::Seen(new)
-                if state.get(&new.id).is_some_and(|old| is_heartbeat(old, new)) =>
-            {
-                Self::Routine
-            }
+            Observation::Probe(probe) if stays_ready(probe) => Self::Routine,
+            Observation::Seen(new) => match state.get(&new.id) {
+                Some(old) if is_heartbeat(old, new) => Self::Routine,
+                _ => Self::Change,
+            },
             Observation::Listed { scope, .. } if state.is_fresh(scope) => Self::Change,
-            Observation::Seen(_) | Observation::Gone(_) | Observation::Metrics(_) => Self::Change,
+            Observation::Gone(_) | Observation::Metrics(_) => Self::Change,
             _ => Self::Urgent,
         }
     }
@@ -57,6 +52,7 @@ fn is_heartbeat(old: &Object, new: &Object) -> bool {
     }
 }
 
+#[derive(Default)]
 pub struct Pace {
     /// Since the start of the run.
     pub elapsed: Duration,

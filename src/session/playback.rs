@@ -1,10 +1,9 @@
 //! The diagnosis at any moment of a history.
 
-use crate::diagnose::Banner;
 use std::sync::Arc;
 
 use crate::{
-    diagnose::{Settings, Snapshot, Verdict},
+    diagnose::{Banner, Settings, Snapshot, Verdict},
     model::{
         ClusterState, Observation, Observed, Span, Time,
         decoder::Decoder,
@@ -19,13 +18,16 @@ const MAX_REBUILD_STEPS: i32 = 300;
 
 const MAX_WALK_STEPS: i32 = 20_000;
 
+/// What the episodes were from each moment on.
+type Rebuilt = Vec<(Time, Vec<Episode>)>;
+
 pub struct Playback {
     decoder: Decoder,
     settings: Arc<Settings>,
     /// Playing forwards goes on from here.
     cursor: Option<Cursor>,
-    /// For a recording that stores no episodes: what they were from each moment on.
-    rebuilt: Option<Vec<(Time, Vec<Episode>)>>,
+    /// For a recording that stores no episodes.
+    rebuilt: Option<Rebuilt>,
 }
 
 impl Playback {
@@ -42,23 +44,17 @@ impl Playback {
     pub fn at(&mut self, history: &History, at: Option<Time>) -> Result<Snapshot, Error> {
         let (start, end) = history.span().ok_or(Error::Empty)?;
         let at = at.unwrap_or(end).min(end).max(start);
-        if history.lacks_episodes() && start < end && self.rebuilt.is_none() {
+        if history.lacks_episodes && start < end && self.rebuilt.is_none() {
             self.rebuilt = Some(self.rebuild_episodes(history, end)?);
         }
         let mut state = self.state_at(history, at)?;
-        if let Some((_, episodes)) = self
-            .rebuilt
-            .iter()
-            .flatten()
-            .rfind(|(since, _)| *since <= at)
-        {
-            state.apply(Observed {
-                at,
-                what: Observation::Episodes(episodes.clone()),
-            });
+        let mut rebuilt = self.rebuilt.iter().flatten();
+        if let Some((_, episodes)) = rebuilt.rfind(|(since, _)| *since <= at) {
+            let what = Observation::Episodes(episodes.clone());
+            state.apply(Observed { at, what });
         }
-        if at == end && history.lost_bytes() > 0 {
-            mark_as_damaged(&mut state, history.lost_bytes(), at);
+        if at == end && history.lost_bytes > 0 {
+            mark_as_damaged(&mut state, history.lost_bytes, at);
         }
         Ok(self.diagnose(history, state, at))
     }
@@ -75,21 +71,11 @@ impl Playback {
         loop {
             let snapshot = self.at(history, Some(at))?;
             let is_quiet = snapshot.diagnosis.banner() == Banner::Healthy;
-            let step = if is_quiet {
-                Span::seconds(10)
-            } else {
-                Span::seconds(1)
-            };
-            let next_verdict = history
-                .verdicts()
-                .iter()
-                .map(|(since, _)| *since)
-                .find(|since| *since > at);
-            let next = snapshot
-                .at
-                .max(at)
-                .checked_add_signed(step.max((to - from) / MAX_WALK_STEPS))
-                .unwrap_or(to);
+            let step =
+                Span::seconds(if is_quiet { 10 } else { 1 }).max((to - from) / MAX_WALK_STEPS);
+            let next = snapshot.at.max(at).checked_add_signed(step).unwrap_or(to);
+            let mut changes = history.verdicts.iter().map(|(since, _)| *since);
+            let next_verdict = changes.find(|since| *since > at);
             if !take(snapshot) || at >= to {
                 return Ok(());
             }
@@ -100,22 +86,17 @@ impl Playback {
     /// Today's rules may want what the recording's release never read. Once that release had a verdict, it is excused.
     fn diagnose(&self, history: &History, state: ClusterState, at: Time) -> Snapshot {
         let snapshot = Snapshot::new(state, at, self.settings.clone());
-        let recorded = history.verdicts().iter().rfind(|(since, _)| *since <= at);
+        let recorded = history.verdicts.iter().rfind(|(since, _)| *since <= at);
         let had_a_verdict = recorded.is_some_and(|(_, code)| *code != Verdict::Unknown.exit_code());
         if !had_a_verdict || snapshot.diagnosis.verdict != Verdict::Unknown {
             return snapshot;
         }
         let wants = &snapshot.diagnosis.wants;
-        let scopes = wants
-            .scopes
-            .keys()
-            .filter(|scope| snapshot.state.source(scope).is_none());
+        let mut scopes = Vec::from_iter(wants.scopes.keys().cloned());
+        scopes.retain(|scope| snapshot.state.source(scope).is_none());
         let logs = wants.logs.keys().cloned().map(SourceId::Log);
-        let unread: Vec<_> = scopes
-            .cloned()
-            .map(SourceId::Objects)
-            .chain(logs.filter(|log| !snapshot.state.sources().contains_key(log)))
-            .collect();
+        let logs = logs.filter(|log| !snapshot.state.sources().contains_key(log));
+        let unread = Vec::from_iter(scopes.into_iter().map(SourceId::Objects).chain(logs));
         if !snapshot.state.identity().live || unread.is_empty() {
             return snapshot;
         }
@@ -132,19 +113,13 @@ impl Playback {
         Ok(self.cursor.insert(cursor).state.clone())
     }
 
-    fn rebuild_episodes(
-        &mut self,
-        history: &History,
-        end: Time,
-    ) -> Result<Vec<(Time, Vec<Episode>)>, Error> {
+    fn rebuild_episodes(&mut self, history: &History, end: Time) -> Result<Rebuilt, Error> {
         let mut changes = Vec::new();
         let mut episodes = Vec::new();
-        for at in moments_of_trouble(history.verdicts(), end) {
+        for at in moments_of_trouble(&history.verdicts, end) {
             let mut state = self.state_at(history, at)?;
-            state.apply(Observed {
-                at,
-                what: Observation::Episodes(episodes.clone()),
-            });
+            let what = Observation::Episodes(episodes.clone());
+            state.apply(Observed { at, what });
             let snapshot = self.diagnose(history, state, at);
             if snapshot.episodes != episodes {
                 episodes = snapshot.episodes;
@@ -158,16 +133,14 @@ impl Playback {
 /// Each change of verdict, and evenly spaced moments while it was not healthy.
 fn moments_of_trouble(verdicts: &[(Time, u8)], end: Time) -> Vec<Time> {
     let ends = verdicts.iter().skip(1).map(|(at, _)| *at).chain([end]);
-    let troubled: Vec<_> = verdicts
-        .iter()
-        .zip(ends)
-        .filter(|((_, code), _)| *code != Verdict::Healthy.exit_code())
-        .map(|((from, _), until)| (*from, until))
-        .collect();
-    let total: Span = troubled
-        .iter()
-        .map(|(from, until)| (*until - *from).abs())
-        .sum();
+    let mut troubled = Vec::new();
+    let mut total = Span::zero();
+    for (&(from, code), until) in verdicts.iter().zip(ends) {
+        if code != Verdict::Healthy.exit_code() {
+            troubled.push((from, until));
+            total += (until - from).abs();
+        }
+    }
     let step = (total / MAX_REBUILD_STEPS).max(Span::seconds(2));
     let mut moments = Vec::new();
     for (mut at, until) in troubled {
@@ -182,14 +155,12 @@ fn moments_of_trouble(verdicts: &[(Time, u8)], end: Time) -> Vec<Time> {
 
 /// What was lost may have been the outage, so the end of such a recording is never healthy.
 fn mark_as_damaged(state: &mut ClusterState, lost_bytes: u64, at: Time) {
-    let problem = SourceProblem::Other(format!(
-        "its last {lost_bytes} bytes are cut off or damaged"
-    ));
-    let notice = format!("The recording's last {lost_bytes} bytes are cut off or damaged.");
+    let loss = format!("last {lost_bytes} bytes are cut off or damaged");
+    let problem = SourceProblem::Other(format!("its {loss}"));
     let file = SourceId::File("the recording".to_owned());
     for what in [
         Observation::source(file, SyncState::Failed, Some(problem)),
-        Observation::Notice(notice),
+        Observation::Notice(format!("The recording's {loss}.")),
     ] {
         state.apply(Observed { at, what });
     }

@@ -1,9 +1,11 @@
 //! Keeps a live run's history in memory, and in a file if there is one.
 
-use super::saved::Saver;
-use std::io;
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
+use super::saved::Saver;
 use crate::{
     diagnose::Snapshot,
     model::{Observed, Span, Time},
@@ -19,17 +21,13 @@ pub struct Recorder {
     writer: Option<Writer>,
     file: Option<RecordingFile>,
     saver: Option<Saver>,
-    history: History,
-    last_flush: Option<Flush>,
-    last_observed: Option<Time>,
+    pub history: History,
+    /// With the outline of the diagnosis then.
+    last_flush: Option<(Time, String)>,
+    last_observed: Time,
     /// Why the file stopped. The run goes on without it.
-    problem: Option<String>,
+    pub problem: Option<String>,
     is_problem_told: bool,
-}
-
-struct Flush {
-    at: Time,
-    outline: String,
 }
 
 impl Recorder {
@@ -41,23 +39,13 @@ impl Recorder {
     }
 
     /// Also saves the history into `folder`, from the first incident on.
-    pub fn saving_to(self, folder: PathBuf) -> Self {
-        Self {
-            saver: Some(Saver::new(folder)),
-            ..self
-        }
+    pub fn saving_to(mut self, folder: PathBuf) -> Self {
+        self.saver = Some(Saver::new(folder));
+        self
     }
 
     pub fn saved_to(&self) -> Option<&Path> {
         self.saver.as_ref()?.path.as_deref()
-    }
-
-    pub fn history(&self) -> &History {
-        &self.history
-    }
-
-    pub fn problem(&self) -> Option<&str> {
-        self.problem.as_deref()
     }
 
     pub fn is_writing_a_file(&self) -> bool {
@@ -65,7 +53,7 @@ impl Recorder {
     }
 
     pub fn observe(&mut self, observed: &Observed) {
-        self.last_observed = Some(observed.at);
+        self.last_observed = observed.at;
         if let Some(writer) = &mut self.writer
             && let Err(error) = writer.append(observed)
         {
@@ -75,13 +63,11 @@ impl Recorder {
 
     /// Returns a new problem, once.
     pub fn diagnosed(&mut self, snapshot: &Snapshot) -> Option<String> {
-        let is_full = self
-            .writer
-            .as_ref()
-            .is_none_or(|writer| writer.is_full(snapshot.at));
+        let writer = self.writer.as_ref();
+        let is_full = writer.is_none_or(|writer| writer.is_full(snapshot.at));
         // A report that was printed must be in the file, so a change is written at once.
-        let is_due = self.last_flush.as_ref().is_none_or(|last| {
-            snapshot.at - last.at >= FLUSH_INTERVAL || last.outline != snapshot.outline()
+        let is_due = self.last_flush.as_ref().is_none_or(|(at, outline)| {
+            snapshot.at - *at >= FLUSH_INTERVAL || *outline != snapshot.outline()
         });
         if is_due || is_full {
             self.flush(snapshot);
@@ -97,16 +83,11 @@ impl Recorder {
     }
 
     pub fn flush(&mut self, snapshot: &Snapshot) {
-        self.last_flush = Some(Flush {
-            at: snapshot.at,
-            outline: snapshot.outline(),
-        });
+        self.last_flush = Some((snapshot.at, snapshot.outline()));
         let Some(writer) = &mut self.writer else {
             return;
         };
-        let at = self
-            .last_observed
-            .map_or(snapshot.at, |last| last.max(snapshot.at));
+        let at = snapshot.at.max(self.last_observed);
         let frame = writer.frame(at, snapshot.diagnosis.verdict.exit_code());
         if let Err(error) = frame.and_then(|frame| self.store(&frame, snapshot)) {
             self.stop_the_file(&error);
@@ -120,9 +101,8 @@ impl Recorder {
     }
 
     fn start_segment(&mut self, snapshot: &Snapshot) -> io::Result<()> {
-        let writer = self
-            .writer
-            .insert(Writer::new(&snapshot.state, snapshot.at)?);
+        let writer = Writer::new(&snapshot.state, snapshot.at)?;
+        let writer = self.writer.insert(writer);
         let frame = writer.frame(snapshot.at, snapshot.diagnosis.verdict.exit_code())?;
         self.store(&frame, snapshot)
     }
@@ -132,19 +112,13 @@ impl Recorder {
         if let Some(saver) = self.saver.as_mut().filter(|_| self.problem.is_none()) {
             saver.keep(frame, &self.history, snapshot)?;
         }
-        match &mut self.file {
-            Some(file) => file.append(frame),
-            None => Ok(()),
-        }
+        self.file.as_mut().map_or(Ok(()), |file| file.append(frame))
     }
 
     /// After a torn frame, nothing further in the file could be read, so it is left as it is.
     fn stop_the_file(&mut self, error: &io::Error) {
         self.file = None;
-        if self.problem.is_none() {
-            self.problem = Some(format!(
-                "Recording stopped: {error}. What was written before can be opened."
-            ));
-        }
+        let problem = format!("Recording stopped: {error}. What was written before can be opened.");
+        self.problem.get_or_insert(problem);
     }
 }

@@ -46,13 +46,7 @@ impl Saver {
     ) -> io::Result<()> {
         let mut ends = snapshot.episodes.iter().map(|episode| episode.ended);
         let is_wanted = ends.any(|ended| ended.is_none_or(|ended| snapshot.at - ended < AFTERMATH));
-        let size = self
-            .path
-            .as_ref()
-            .filter(|_| frame.is_key)
-            .and_then(|path| path.metadata().ok())
-            .map(|file| file.len());
-        if !is_wanted || size > Some(FILE_BYTES) {
+        if !is_wanted || (frame.is_key && self.path.as_deref().map(size) > Some(FILE_BYTES)) {
             self.file = None;
         }
         match &mut self.file {
@@ -68,11 +62,8 @@ impl Saver {
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
         folder.recursive(true).create(&self.folder)?;
         make_room(&self.folder, CAP_BYTES - FILE_BYTES);
-        let name = format!(
-            "saved-{}-{}.kvr",
-            snapshot.at.format("%Y%m%dT%H%M%SZ"),
-            std::process::id()
-        );
+        let stamp = snapshot.at.format("%Y%m%dT%H%M%SZ");
+        let name = format!("saved-{stamp}-{}.kvr", std::process::id());
         let path = self.folder.join(name);
         self.file = Some(history.save(&path)?);
         self.path = Some(path);
@@ -86,10 +77,8 @@ pub fn saved_in(folder: &Path) -> Vec<PathBuf> {
         LazyLock::new(|| text::pattern(r"(?-u)^saved-\d{8}T\d{6}Z-\d+\.kvr$"));
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.filter(|entry| NAME.is_match(&entry.file_name().to_string_lossy()));
-    let mut paths: Vec<_> = named
-        .map(|entry| entry.path())
-        .filter(|path| recording::is_recording(path))
-        .collect();
+    let mut paths: Vec<_> = named.map(|entry| entry.path()).collect();
+    paths.retain(|path| recording::is_recording(path));
     paths.sort_by(|a, b| b.cmp(a));
     paths
 }
@@ -98,11 +87,15 @@ pub fn saved_in(folder: &Path) -> Vec<PathBuf> {
 fn make_room(folder: &Path, bytes: u64) {
     let mut total = 0;
     for path in saved_in(folder) {
-        total += path.metadata().map_or(0, |file| file.len());
+        total += size(&path);
         if total > bytes && recording::check_free(&path, true).is_ok() {
             let _ = fs::remove_file(path);
         }
     }
+}
+
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |file| file.len())
 }
 
 #[cfg(test)]

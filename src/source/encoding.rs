@@ -18,15 +18,18 @@ pub fn decode(bytes: &[u8]) -> String {
     likely_encoding(bytes).decode(bytes).0.into_owned()
 }
 
+/// Text from a web page or a chat has no-break spaces.
+pub fn with_plain_spaces(text: &str) -> String {
+    text.replace('\u{a0}', " ")
+}
+
 /// Gives valid UTF-8 as the bytes arrive.
 pub fn decoding(mut bytes: impl Read) -> io::Result<impl BufRead> {
     let mut start = Vec::new();
     bytes.by_ref().take(4).read_to_end(&mut start)?;
     let mut builder = DecodeReaderBytesBuilder::new();
-    builder
-        .encoding(Some(likely_encoding(&start)))
-        .bom_override(true)
-        .strip_bom(true);
+    builder.encoding(Some(likely_encoding(&start)));
+    builder.bom_override(true).strip_bom(true);
     Ok(BufReader::new(
         builder.build(io::Cursor::new(start).chain(bytes)),
     ))

@@ -1,4 +1,4 @@
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout_at};
 
 use super::*;
 use crate::{model::Kind, testing::*};

@@ -7,22 +7,24 @@ use crate::model::{Json, Kind, Object, ObjectId, Span, Time, machine::Machine, v
 
 /// Kubelets renew their Leases every ten seconds, so a clock that is this far ahead of all others is wrong.
 const AHEAD: Span = Span::seconds(20);
+/// Objects of these kinds are written all the time.
+const LIVELY: [Kind; 5] = [
+    Kind::Node,
+    Kind::Lease,
+    Kind::Pod,
+    Kind::ClusterOperator,
+    Kind::ClusterVersion,
+];
 
 #[derive(Clone, Default)]
 pub struct Times {
     pub now: Option<Time>,
     /// A Lease may have been collected at the very start, so it is judged as of then.
     pub leases: Option<Time>,
-    pub fast_clock: Option<FastClock>,
+    /// Whose clock was passed over, and how far it is ahead: a node, or the object if its writer is not known.
+    pub fast_clock: Option<(ObjectId, Span)>,
     /// Nothing in it is written all the time, so it may have been taken at any time since `now`.
     pub is_undated: bool,
-}
-
-#[derive(Clone)]
-pub struct FastClock {
-    /// The node, or the object if its writer is not known.
-    pub owner: ObjectId,
-    pub ahead: Span,
 }
 
 /// The newest time that each clock has written.
@@ -37,17 +39,14 @@ impl Clocks {
         }
     }
 
-    /// The newest time, and the clock that was passed over, if `can_outvote` it.
-    fn newest(&self, can_outvote: impl Fn(&ObjectId) -> bool) -> (Option<Time>, Option<FastClock>) {
+    /// The newest time, and the clock that was passed over, if enough `voters` are left to outvote it.
+    fn newest(&self, voters: &[&ObjectId]) -> (Option<Time>, Option<(ObjectId, Span)>) {
+        let can_outvote = |fast| voters.iter().filter(|voter| **voter != fast).count() >= 2;
         let mut clocks: Vec<_> = self.0.iter().collect();
         clocks.sort_by_key(|(_, time)| **time);
         match clocks[..] {
             [.., (_, second), (owner, first)] if *first - *second > AHEAD && can_outvote(owner) => {
-                let fast = FastClock {
-                    owner: owner.clone(),
-                    ahead: *first - *second,
-                };
-                (Some(*second), Some(fast))
+                (Some(*second), Some((owner.clone(), *first - *second)))
             }
             _ => (clocks.last().map(|(_, time)| **time), None),
         }
@@ -59,8 +58,7 @@ pub fn times(contents: &Contents) -> Times {
         return Times {
             now: contents.timestamps.iter().max().copied(),
             leases: contents.timestamps.iter().min().copied(),
-            fast_clock: None,
-            is_undated: false,
+            ..Times::default()
         };
     }
     let mut leases = Clocks::default();
@@ -68,15 +66,12 @@ pub fn times(contents: &Contents) -> Times {
         leases.note(writer(contents, lease), lease.time("spec.renewTime"));
     }
     // Nodes that are down say nothing of the time, and the one that is left is then right.
-    let is_ready_node = |owner: &ObjectId| {
-        let found = contents.objects.get(owner);
-        found.is_some_and(|(node, _)| node.condition_if_true("Ready").is_some())
-            && owner.kind == Kind::Node
-    };
-    let can_outvote = |fast: &ObjectId| {
-        let others = leases.0.keys().filter(|owner| *owner != fast);
-        others.filter(|owner| is_ready_node(owner)).count() >= 2
-    };
+    let mut voters = Vec::new();
+    for node in contents.all(&Kind::Node) {
+        if node.condition_if_true("Ready").is_some() && leases.0.contains_key(&node.id) {
+            voters.push(&node.id);
+        }
+    }
 
     let mut all = leases.clone();
     for (object, _) in contents.objects.values() {
@@ -86,56 +81,35 @@ pub fn times(contents: &Contents) -> Times {
         all.note(writer(contents, event), Event::last_seen(event));
     }
     for log in contents.logs.values() {
-        let pod = log.id.pod_id();
-        let owner = match contents.objects.get(&pod) {
-            Some((pod, _)) => writer(contents, pod),
-            None => pod,
-        };
+        let pod = contents.objects.get(&log.id.pod_id());
+        let owner = pod.map_or_else(|| log.id.pod_id(), |(pod, _)| writer(contents, pod));
         all.note(owner, contents::last_line_time(log));
     }
-    let (leases_as_of, fast_clock) = leases.newest(can_outvote);
-    let of_machines = contents.machines.iter().filter_map(|machine| {
-        machine
-            .taken
-            .or_else(|| newest_line(machine).max(newest_issue(machine)))
-    });
-    let lively = [
-        Kind::Node,
-        Kind::Lease,
-        Kind::Pod,
-        Kind::ClusterOperator,
-        Kind::ClusterVersion,
-    ];
-    let now = all.newest(can_outvote).0.max(of_machines.max());
-    let is_dated = lively
+
+    let (leases, fast_clock) = leases.newest(&voters);
+    let machines = || contents.machines.iter();
+    let now = machines().filter_map(|machine| time_of(machine)).max();
+    let now = now.max(all.newest(&voters).0);
+    let is_dated = LIVELY
         .iter()
         .any(|kind| contents.all(kind).next().is_some())
         || !contents.events.is_empty()
-        || contents
-            .machines
-            .iter()
-            .any(|machine| machine.taken.is_some());
+        || machines().any(|machine| machine.taken.is_some());
     Times {
         now,
         is_undated: now.is_none() || !is_dated,
-        leases: leases_as_of,
+        leases,
         fast_clock,
     }
 }
 
-fn newest_line(machine: &Machine) -> Option<Time> {
-    machine
-        .logs
-        .iter()
-        .flat_map(|log| &log.digest.runs)
-        .filter_map(|run| run.last)
-        .max()
-}
-
-/// A copy that has lost its date is at least as new as its newest certificate. Today's date would make all expire.
-fn newest_issue(machine: &Machine) -> Option<Time> {
+/// A copy that has lost its date is as new as its newest line or certificate. Today's date would make all expire.
+fn time_of(machine: &Machine) -> Option<Time> {
+    let runs = machine.logs.iter().flat_map(|log| &log.digest.runs);
     let certificates = machine.certificates.values().flatten();
-    certificates.map(|file| file.certificate.not_before).max()
+    let issued = certificates.map(|file| file.certificate.not_before);
+    let newest = runs.filter_map(|run| run.last).chain(issued).max();
+    machine.taken.or(newest)
 }
 
 /// The node whose clock dates an object, or failing that the object itself.
@@ -160,16 +134,12 @@ fn writer(contents: &Contents, object: &Object) -> ObjectId {
 
 /// The newest time at which anything was seen to happen. Never an expiry date, which lies ahead.
 fn newest_in(object: &Object) -> Option<Time> {
-    let of_conditions = object
-        .items("status.conditions")
-        .iter()
-        .flat_map(|condition| {
-            ["lastHeartbeatTime", "lastTransitionTime", "lastUpdateTime"]
-                .map(|field| condition.time(field))
-        });
     let since = object.assessment.as_ref().and_then(|health| health.since);
-    of_conditions
-        .chain([object.created(), since])
-        .flatten()
-        .max()
+    let mut newest = object.created().max(since);
+    for condition in object.items("status.conditions") {
+        for field in ["lastHeartbeatTime", "lastTransitionTime", "lastUpdateTime"] {
+            newest = newest.max(condition.time(field));
+        }
+    }
+    newest
 }

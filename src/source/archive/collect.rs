@@ -1,6 +1,6 @@
 //! The work of the parsing threads: each piece is skipped, deferred, or parsed into the contents.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use memchr::memmem;
 use serde_json::Value;
@@ -11,14 +11,19 @@ use super::{
     extras,
     header::Header,
     layout, parse,
-    piece::{LogTail, ObjectType, Payload, Piece},
+    piece::{ObjectType, Payload, Piece},
     problem::Problem,
     split::Text,
     spool::Compressed,
 };
 use crate::{
-    model::{Json, Kind, ObjectId, Scope, decoder::Decoder, log::PodLogReader, view::Operand},
-    source::encoding,
+    model::{
+        Json, Kind, ObjectId, Scope,
+        decoder::Decoder,
+        log::{LogId, PodLogReader},
+        view::Operand,
+    },
+    source::{lock, tail::Tail},
 };
 
 /// A pod whose text has one of these is the platform's, whatever its namespace.
@@ -33,8 +38,8 @@ const CONTROL_PLANE_LOG_LINES: usize = 200;
 const OTHER_LOG_LINES: usize = 20;
 
 pub struct Collector {
-    decoder: Decoder,
-    contents: Mutex<Contents>,
+    pub decoder: Decoder,
+    pub contents: Mutex<Contents>,
 }
 
 enum Plan {
@@ -44,15 +49,8 @@ enum Plan {
 }
 
 impl Collector {
-    pub fn new(decoder: Decoder) -> Self {
-        Self {
-            decoder,
-            contents: Mutex::default(),
-        }
-    }
-
     pub fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.contents)
     }
 
     pub fn parse_or_defer(&self, pieces: Vec<Piece>, deferred: &Mutex<Deferred>) {
@@ -69,10 +67,7 @@ impl Collector {
             }
         }
         let Some(first) = later.first() else { return };
-        let stored = Compressed::new(&later).and_then(|batch| {
-            let mut deferred = deferred.lock().unwrap_or_else(PoisonError::into_inner);
-            deferred.add(&batch, &scopes)
-        });
+        let stored = Compressed::new(&later).and_then(|batch| lock(deferred).add(&batch, &scopes));
         if let Err(error) = stored {
             self.contents().report(&first.file, error.into(), None);
         }
@@ -81,22 +76,21 @@ impl Collector {
     fn plan(&self, piece: &Piece) -> Plan {
         let (text, implied) = match &piece.content {
             Payload::Object { text, implied } => (text, implied.as_deref()),
-            Payload::Log(log) => {
-                return deferred::scope_of(&Kind::Pod, &log.id.namespace)
-                    .map_or(Plan::Parse, Plan::Defer);
+            Payload::Log(id, _) => {
+                let scope = deferred::scope_of(&Kind::Pod, &id.namespace);
+                return scope.map_or(Plan::Parse, Plan::Defer);
             }
         };
         let header = Header::of(text);
         let Some(kind) = stated_kind(&header, implied) else {
             return Plan::Parse;
         };
-        let is_list = kind.name().ends_with("List");
-        if kind.is_unread() && !is_list {
+        if kind.is_unread() && !kind.name().ends_with("List") {
             self.contents().has_objects = true;
             return Plan::Skip;
         }
-        let namespace = header.metadata.namespace;
-        if let Some(namespace) = namespace
+        let metadata = header.metadata;
+        if let Some(namespace) = metadata.namespace
             && let Some(scope) = deferred::scope_of(&kind, namespace)
         {
             let has_mark = |mark: &&str| memmem::find(&text.bytes, mark.as_bytes()).is_some();
@@ -109,10 +103,8 @@ impl Collector {
             return Plan::Defer(scope);
         }
         // must-gather holds each pod twice, and troubleshoot.sh each custom resource.
-        if let (Some(name), Some(version)) =
-            (header.metadata.name, header.metadata.resource_version)
-        {
-            let id = ObjectId::new(kind, namespace.unwrap_or_default(), name);
+        if let (Some(name), Some(version)) = (metadata.name, metadata.resource_version) {
+            let id = ObjectId::new(kind, metadata.namespace.unwrap_or_default(), name);
             if self.contents().has_copy(&id, version, &piece.file) {
                 return Plan::Skip;
             }
@@ -123,7 +115,7 @@ impl Collector {
     pub fn parse(&self, piece: &Piece) {
         let (text, implied) = match &piece.content {
             Payload::Object { text, implied } => (text, implied.as_deref()),
-            Payload::Log(log) => return self.digest(log),
+            Payload::Log(id, tail) => return self.digest(id, tail),
         };
         match parse::value(text) {
             Ok(json) => self.admit(json, implied, &piece.file, text),
@@ -173,20 +165,17 @@ impl Collector {
         }
     }
 
-    fn digest(&self, log: &LogTail) {
-        let kept_lines = if Operand::is_control_plane_namespace(&log.id.namespace) {
+    fn digest(&self, id: &LogId, tail: &Tail) {
+        let kept_lines = if Operand::is_control_plane_namespace(&id.namespace) {
             CONTROL_PLANE_LOG_LINES
         } else {
             OTHER_LOG_LINES
         };
-        let mut reader = PodLogReader::new(log.id.clone(), kept_lines);
-        let text = encoding::decode(&log.bytes);
-        for line in text.lines().skip(log.is_shortened.into()) {
-            if !line.is_empty() {
-                reader.read_line(line);
-            }
+        let mut reader = PodLogReader::new(id.clone(), kept_lines);
+        for line in tail.whole_lines().lines().filter(|line| !line.is_empty()) {
+            reader.read_line(line);
         }
-        self.contents().add_log(reader.finish(), log.is_shortened);
+        self.contents().add_log(reader.finish(), tail.is_shortened);
     }
 }
 

@@ -1,9 +1,8 @@
 //! What the files held.
 
-use crate::model::metrics::MetricsSample;
-use std::path::Path;
 use std::{
-    collections::{BTreeMap, BTreeSet, btree_map::Entry},
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -16,6 +15,7 @@ use crate::model::{
     keep_newest_events,
     log::{LogId, PodLog},
     machine::Machine,
+    metrics::MetricsSample,
     parse_time,
     view::{Event, Workload, settings::related_namespaces},
     vitals::Reading,
@@ -87,6 +87,14 @@ impl Provenance {
     fn capture(&self) -> &str {
         layout::capture_root(&self.file).unwrap_or(&self.file)
     }
+
+    /// A tool may also list objects outside its usual folders.
+    fn is_of_one_capture_with(&self, other: &Self) -> bool {
+        let lies_in = |one: &Self, other: &Self| Path::new(&*one.file).starts_with(other.capture());
+        let is_loose = |own: &Self| own.capture() == &*own.file;
+        (lies_in(self, other) || lies_in(other, self))
+            && (self.capture() == other.capture() || is_loose(self) || is_loose(other))
+    }
 }
 
 impl Contents {
@@ -99,37 +107,23 @@ impl Contents {
             }
             return;
         }
-        let mut known = match self.objects.entry(object.id.clone()) {
-            Entry::Occupied(known) => known,
-            Entry::Vacant(place) => {
-                place.insert((object, origin));
+        if let Some((old, old_origin)) = self.objects.get(&object.id) {
+            if let (Some(old_id), Some(new_id)) = (cluster_id(old), cluster_id(&object))
+                && old_id != new_id
+            {
+                let mut files = [old_origin.file.clone(), origin.file.clone()];
+                files.sort();
+                self.two_clusters = Some(files);
+            }
+            if old_origin.version != origin.version && !origin.is_of_one_capture_with(old_origin) {
+                let captures = [old_origin.capture(), origin.capture()];
+                self.merged_captures.extend(captures.map(str::to_owned));
+            }
+            if origin.rank() < old_origin.rank() {
                 return;
             }
-        };
-        let (old, old_origin) = known.get();
-        if let (Some(old_id), Some(new_id)) = (cluster_id(old), cluster_id(&object))
-            && old_id != new_id
-        {
-            let mut files = [old_origin.file.clone(), origin.file.clone()];
-            files.sort();
-            self.two_clusters = Some(files);
         }
-        // A tool may also list objects outside its usual folders.
-        let lies_in = |one: &Provenance, other: &Provenance| {
-            Path::new(&*one.file).starts_with(other.capture())
-        };
-        let is_one_capture = (lies_in(old_origin, &origin) || lies_in(&origin, old_origin))
-            && (old_origin.capture() == origin.capture()
-                || [old_origin, &origin]
-                    .iter()
-                    .any(|own| own.capture() == &*own.file));
-        if old_origin.version != origin.version && !is_one_capture {
-            self.merged_captures
-                .extend([old_origin.capture(), origin.capture()].map(str::to_owned));
-        }
-        if origin.rank() >= old_origin.rank() {
-            known.insert((object, origin));
-        }
+        self.objects.insert(object.id.clone(), (object, origin));
     }
 
     /// Whether the capture that `file` is part of has already given this version of an object.
@@ -175,16 +169,11 @@ impl Contents {
 
     /// A machine has manifests and other YAML all over its disk, which are not the cluster's objects.
     pub fn add_machines(&mut self, mut files: node::Files) {
-        let is_a_tools = self
-            .objects
-            .values()
-            .any(|(_, origin)| layout::capture_root(&origin.file).is_some());
-        let is_a_node = |name: &str| self.objects.contains_key(&ObjectId::node(name));
-        let has_nodes = self.all(&Kind::Node).next().is_some();
-        if !is_a_tools {
-            for path in
-                files.adopt_saved_logs(|machine| !has_nodes || machine.is_some_and(is_a_node))
-            {
+        let mut origins = self.objects.values().map(|(_, origin)| &origin.file);
+        if origins.all(|file| layout::capture_root(file).is_none()) {
+            let is_a_node = |name: &str| self.objects.contains_key(&ObjectId::node(name));
+            let has_nodes = self.all(&Kind::Node).next().is_some();
+            for path in files.adopt_saved_logs(|name| !has_nodes || name.is_some_and(is_a_node)) {
                 self.report(&path.into(), Problem::OfNoNode, None);
             }
         }
@@ -192,11 +181,8 @@ impl Contents {
             .retain(|_, (_, origin)| origin.is_from_a_server || !files.holds(&origin.file));
         self.problems
             .retain(|path, _| !files.holds(path) || node::portion(path).is_some());
-        if self
-            .problems
-            .values()
-            .any(|problem| problem.first.is_damage() && problem.first.line().is_none())
-        {
+        let mut problems = self.problems.values().map(|problem| &problem.first);
+        if problems.any(|problem| problem.is_damage() && problem.line().is_none()) {
             files.mark_as_partial();
         }
         let machines = files.into_machines(self.timestamps.iter().max().copied());
@@ -228,6 +214,7 @@ impl Contents {
 
     /// The namespaces that the cluster's own objects mark as part of the platform, besides the system's.
     pub fn platform_namespaces(&self) -> BTreeSet<String> {
+        const CONVERTER_NAMESPACE: &str = "spec.conversion.webhook.clientConfig.service.namespace";
         let mut namespaces = BTreeSet::new();
         for (object, _) in self.objects.values() {
             match object.id.kind {
@@ -239,9 +226,7 @@ impl Contents {
                     namespaces.insert(object.namespace());
                 }
                 Kind::ApiService => namespaces.extend([object.text("spec.service.namespace")]),
-                Kind::Crd => namespaces.extend([
-                    object.text("spec.conversion.webhook.clientConfig.service.namespace")
-                ]),
+                Kind::Crd => namespaces.extend([object.text(CONVERTER_NAMESPACE)]),
                 Kind::ValidatingWebhooks | Kind::MutatingWebhooks => {
                     for webhook in object.items("webhooks") {
                         namespaces.insert(webhook.text("clientConfig.service.namespace"));
@@ -259,15 +244,14 @@ impl Contents {
 
 /// What an object says of its cluster's identity, if it is one that lives as long as the cluster does.
 fn cluster_id(object: &Object) -> Option<&str> {
-    let path = match (&object.id.kind, object.namespace(), object.name()) {
-        (Kind::ClusterVersion, _, _) => "spec.clusterID",
+    let id = match (&object.id.kind, object.namespace(), object.name()) {
+        (Kind::ClusterVersion, _, _) => object.text("spec.clusterID"),
         (Kind::Namespace, _, "kube-system") | (Kind::Service, "default", "kubernetes") => {
-            "metadata.uid"
+            object.text("metadata.uid")
         }
         _ => return None,
     };
     // A redacted id says nothing.
-    let id = object.text(path);
     let is_an_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     is_an_id.then_some(id)
 }

@@ -5,14 +5,15 @@ use std::{
     sync::Arc,
 };
 
+use itertools::Itertools;
+
 use super::{
-    clock::Times,
+    Capture,
     contents::{Contents, FileProblem},
-    deferred::Deferred,
     extras,
 };
 use crate::model::{
-    Kind, MAX_EVENTS, Object, Observation, Scope,
+    ClusterIdentity, Json, Kind, MAX_EVENTS, Object, Observation, Scope,
     sync_state::{SourceId, SourceProblem, SyncState},
     text,
 };
@@ -36,81 +37,63 @@ const CLUSTER_WIDE_KINDS: [Kind; 4] = [
 /// Insights keeps only some objects of these kinds.
 const SAMPLED_BY_INSIGHTS: [Kind; 4] = [Kind::Pod, Kind::Csr, Kind::Event, Kind::DisruptionBudget];
 
-pub struct Coverage<'a> {
-    pub contents: &'a Contents,
-    pub deferred: &'a Deferred,
-    pub times: &'a Times,
-}
+type Scopes = BTreeMap<Scope, Vec<Arc<Object>>>;
 
-impl Coverage<'_> {
+impl Capture {
+    /// All that has been read so far.
     pub fn observations(&self) -> Vec<Observation> {
-        let contents = self.contents;
-        let mut observations = self.lists();
+        let contents = &*self.collector.contents();
+        let infrastructure = contents.all(&Kind::Infrastructure).next();
+        let server = infrastructure.map_or("", |found| found.text("status.apiServerURL"));
+        let mut observations = vec![Observation::Identity(ClusterIdentity {
+            name: self.name.to_string(),
+            server: server.to_owned(),
+            is_undated: self.times.is_undated,
+            ..ClusterIdentity::default()
+        })];
+        observations.extend(self.lists(contents));
         observations.extend(contents.logs.values().cloned().map(Observation::Log));
         observations.extend(contents.alerts.clone().map(Observation::Alerts));
-        observations.push(Observation::EtcdMembers(extras::etcd_members(
-            &contents.etcd_info,
-        )));
+        let (members, mut vitals) = extras::etcd_members(&contents.etcd_info);
+        observations.push(Observation::EtcdMembers(members));
         observations.extend(contents.machines.iter().cloned().map(Observation::Machine));
-        observations.extend(
-            contents
-                .metrics
-                .iter()
-                .cloned()
-                .map(Box::new)
-                .map(Observation::Metrics),
-        );
-        let mut vitals = extras::etcd_vitals(&contents.etcd_info);
+        let samples = contents.metrics.iter().cloned().map(Box::new);
+        observations.extend(samples.map(Observation::Metrics));
         vitals.extend(contents.vitals.iter().cloned());
         if !vitals.is_empty() {
             observations.push(Observation::Vitals(vitals));
         }
-        for (path, problem) in self.damaged().take(MAX_NAMED_FILES) {
-            observations.push(Observation::source(
-                SourceId::File(path.to_string()),
-                SyncState::NotCaptured,
-                Some(SourceProblem::Other(problem.first.to_string())),
-            ));
+        for (path, problem) in damaged(contents).take(MAX_NAMED_FILES) {
+            let file = SourceId::File(path.to_string());
+            observations.push(not_captured(file, Some(&problem.first.to_string())));
         }
-        observations.extend(self.notices().into_iter().map(Observation::Notice));
+        observations.extend(self.notices(contents).into_iter().map(Observation::Notice));
         observations
     }
 
-    fn damaged(&self) -> impl Iterator<Item = (&Arc<str>, &FileProblem)> {
-        let problems = self.contents.problems.iter();
-        problems.filter(|(_, problem)| problem.first.is_damage())
-    }
-
-    fn lists(&self) -> Vec<Observation> {
-        let lost_kinds: BTreeSet<_> = self
-            .damaged()
-            .flat_map(|(_, problem)| problem.lost_kinds.iter().map(Option::as_ref))
-            .collect();
+    fn lists(&self, contents: &Contents) -> Vec<Observation> {
+        let lost_kinds = damaged(contents).flat_map(|(_, problem)| &problem.lost_kinds);
+        let lost_kinds: BTreeSet<_> = lost_kinds.map(Option::as_ref).collect();
         let may_have_lost =
             |kind: &Kind| lost_kinds.contains(&None) || lost_kinds.contains(&Some(kind));
-        let scopes = self.scopes(may_have_lost);
+        let scopes = self.scopes(contents, may_have_lost);
+
         let mut observations = Vec::new();
         for kind in EXPECTED_KINDS {
-            let mut held = scopes.keys().chain(self.deferred.waiting());
-            if !held.any(|scope| scope.kind == kind) && !self.contents.listed_kinds.contains(&kind)
-            {
-                let id = SourceId::Objects(Scope::all(kind));
-                observations.push(Observation::source(id, SyncState::NotCaptured, None));
+            let mut held = scopes.keys().chain(self.deferred.waiting.keys());
+            if !held.any(|scope| scope.kind == kind) && !contents.listed_kinds.contains(&kind) {
+                observations.push(not_captured(SourceId::Objects(Scope::all(kind)), None));
             }
         }
         for (scope, objects) in scopes {
-            let mark = |state, why: &str| {
-                let problem = SourceProblem::Other(why.to_owned());
-                Observation::source(SourceId::Objects(scope.clone()), state, Some(problem))
-            };
-            if self.deferred.is_waiting(&scope) {
+            if self.deferred.waiting.contains_key(&scope) {
                 observations.extend(objects.into_iter().map(Observation::Seen));
-            } else if self.contents.is_insights && SAMPLED_BY_INSIGHTS.contains(&scope.kind) {
+            } else if contents.is_insights && SAMPLED_BY_INSIGHTS.contains(&scope.kind) {
                 observations.extend(objects.into_iter().map(Observation::Seen));
-                observations.push(mark(SyncState::NotCaptured, "Insights keeps only some"));
+                let id = SourceId::Objects(scope);
+                observations.push(not_captured(id, Some("Insights keeps only some")));
             } else {
                 observations.push(Observation::Listed {
-                    scope: scope.clone(),
                     objects,
                     as_of: match scope.kind {
                         Kind::Lease => self.times.leases,
@@ -119,6 +102,7 @@ impl Coverage<'_> {
                     // What is there still counts, but nothing may be concluded from what is not.
                     problem: may_have_lost(&scope.kind)
                         .then(|| SourceProblem::Other("the capture is damaged".to_owned())),
+                    scope,
                 });
             }
         }
@@ -126,10 +110,9 @@ impl Coverage<'_> {
     }
 
     /// A kind is covered in each namespace of which the capture holds anything, if it holds that kind at all.
-    fn scopes(&self, may_have_lost: impl Fn(&Kind) -> bool) -> BTreeMap<Scope, Vec<Arc<Object>>> {
-        let contents = self.contents;
+    fn scopes(&self, contents: &Contents, may_have_lost: impl Fn(&Kind) -> bool) -> Scopes {
         let objects = || contents.objects.values().map(|(object, _)| object);
-        let mut scopes = BTreeMap::<Scope, Vec<_>>::new();
+        let mut scopes = Scopes::new();
         let mut namespaces = BTreeSet::new();
         let mut namespaced_kinds = BTreeSet::new();
         for object in objects().chain(&contents.events) {
@@ -144,28 +127,24 @@ impl Coverage<'_> {
             };
             scopes.entry(scope).or_default().push(object.clone());
         }
-        for kind in namespaced_kinds {
-            for namespace in &namespaces {
-                if !may_have_lost(kind) {
-                    let scope = Scope::within(kind.clone(), namespace);
-                    scopes.entry(scope).or_default();
-                }
-            }
+        namespaced_kinds.retain(|kind| !may_have_lost(kind));
+        for (kind, namespace) in namespaced_kinds.into_iter().cartesian_product(&namespaces) {
+            let scope = Scope::within(kind.clone(), namespace);
+            scopes.entry(scope).or_default();
         }
         for kind in CLUSTER_WIDE_KINDS {
             if contents.listed_kinds.contains(&kind) {
                 scopes.entry(Scope::all(kind)).or_default();
             }
         }
-        for scope in self.deferred.answered() {
+        for scope in &self.deferred.answered {
             let selected = objects().filter(|object| scope.contains(object));
             scopes.insert(scope.clone(), selected.cloned().collect());
         }
         scopes
     }
 
-    fn notices(&self) -> Vec<String> {
-        let contents = self.contents;
+    fn notices(&self, contents: &Contents) -> Vec<String> {
         let mut notices = Vec::new();
         let mut problems: Vec<_> = contents.problems.iter().collect();
         problems.sort_by_key(|(_, problem)| !problem.first.is_damage());
@@ -187,10 +166,9 @@ impl Coverage<'_> {
                 "The {log} ends in a line too long to read, which was dropped."
             ));
         }
-        if contents.dropped_events > 0 {
+        if let dropped @ 1.. = contents.dropped_events {
             notices.push(format!(
-                "Only the newest {MAX_EVENTS} events are kept; {} were dropped.",
-                contents.dropped_events
+                "Only the newest {MAX_EVENTS} events are kept; {dropped} were dropped."
             ));
         }
         if !contents.merged_captures.is_empty() {
@@ -199,13 +177,22 @@ impl Coverage<'_> {
                 text::some_of(&contents.merged_captures, 3)
             ));
         }
-        if let Some(fast) = &self.times.fast_clock {
+        if let Some((owner, ahead)) = &self.times.fast_clock {
             notices.push(format!(
-                "The clock of {} is {} ahead of the others, so it was not taken for the time of the capture.",
-                fast.owner,
-                text::span(fast.ahead)
+                "The clock of {owner} is {} ahead of the others, so it was not taken for the time of the capture.",
+                text::span(*ahead)
             ));
         }
         notices
     }
+}
+
+fn damaged(contents: &Contents) -> impl Iterator<Item = (&Arc<str>, &FileProblem)> {
+    let problems = contents.problems.iter();
+    problems.filter(|(_, problem)| problem.first.is_damage())
+}
+
+fn not_captured(id: SourceId, why: Option<&str>) -> Observation {
+    let problem = why.map(|why| SourceProblem::Other(why.to_owned()));
+    Observation::source(id, SyncState::NotCaptured, problem)
 }

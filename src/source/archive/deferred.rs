@@ -3,8 +3,10 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
+    iter::repeat_n,
 };
 
+use itertools::Itertools;
 use memchr::memmem;
 
 use super::{
@@ -33,9 +35,9 @@ pub struct Deferred {
     /// Each stored batch, with the scope of each run of its pieces and the run's length.
     batches: Vec<(Slot, Vec<(Scope, usize)>)>,
     /// The scopes that still wait, with the number of their pieces.
-    waiting: BTreeMap<Scope, usize>,
+    pub waiting: BTreeMap<Scope, usize>,
     /// The filtered scopes that have been read, though others of their kind and namespace still wait.
-    answered: BTreeSet<Scope>,
+    pub answered: BTreeSet<Scope>,
 }
 
 /// What must be read to answer some wants.
@@ -48,38 +50,20 @@ pub struct Unanswered {
 impl Deferred {
     /// `scopes` has an entry for each piece of the batch.
     pub fn add(&mut self, batch: &Compressed, scopes: &[Scope]) -> io::Result<()> {
-        let runs: Vec<_> = scopes
-            .chunk_by(Scope::eq)
-            .map(|run| (run[0].clone(), run.len()))
-            .collect();
-        for (scope, count) in &runs {
+        let mut runs = Vec::new();
+        for (count, scope) in scopes.iter().dedup_with_count() {
             *self.waiting.entry(scope.clone()).or_default() += count;
+            runs.push((scope.clone(), count));
         }
         self.batches.push((self.spool.store(batch)?, runs));
         Ok(())
-    }
-
-    pub fn count(&self) -> usize {
-        self.waiting.values().sum()
-    }
-
-    pub fn waiting(&self) -> impl Iterator<Item = &Scope> {
-        self.waiting.keys()
-    }
-
-    pub fn is_waiting(&self, scope: &Scope) -> bool {
-        self.waiting.contains_key(scope)
-    }
-
-    pub fn answered(&self) -> impl Iterator<Item = &Scope> {
-        self.answered.iter()
     }
 
     /// Counts `wanted` as read from now on. `None` if nothing of it still waits.
     pub fn request(&mut self, wanted: impl IntoIterator<Item = Scope>) -> Option<Unanswered> {
         let mut request = Unanswered::default();
         for scope in wanted {
-            let mut overlapping = self.waiting().filter(|waiting| overlap(&scope, waiting));
+            let mut overlapping = self.waiting.keys().filter(|own| overlap(&scope, own));
             if scope.filter.is_none() {
                 request.whole.extend(overlapping.cloned());
             } else if overlapping.next().is_some() && !self.answered.contains(&scope) {
@@ -95,18 +79,13 @@ impl Deferred {
 
     pub fn read(&mut self, request: &Unanswered, send: &mut dyn FnMut(Piece)) -> io::Result<()> {
         for (slot, runs) in &self.batches {
-            let may_hold_any = runs.iter().any(|(scope, _)| {
-                request.whole.contains(scope) || request.filters_of(scope).next().is_some()
-            });
-            if !may_hold_any {
+            let may_hold_any = |(scope, _): &(Scope, usize)| request.covers(scope, |_| true);
+            if !runs.iter().any(may_hold_any) {
                 continue;
             }
-            let scopes = runs
-                .iter()
-                .flat_map(|(scope, count)| std::iter::repeat_n(scope, *count));
-            for (piece, scope) in self.spool.load(*slot)?.into_iter().zip(scopes) {
-                let may_match = |filter| may_match(&piece, filter);
-                if request.whole.contains(scope) || request.filters_of(scope).any(may_match) {
+            let scopes = runs.iter().flat_map(|(scope, n)| repeat_n(scope, *n));
+            for (piece, scope) in self.spool.load(slot)?.into_iter().zip(scopes) {
+                if request.covers(scope, |filter| may_match(&piece, filter)) {
                     send(piece);
                 }
             }
@@ -116,20 +95,16 @@ impl Deferred {
 }
 
 impl Unanswered {
-    fn filters_of<'a>(&'a self, waiting: &'a Scope) -> impl Iterator<Item = &'a Filter> {
-        self.filtered
-            .iter()
-            .filter(|wanted| overlap(wanted, waiting))
-            .filter_map(|wanted| wanted.filter.as_ref())
+    fn covers(&self, waiting: &Scope, may_match: impl Fn(&Filter) -> bool) -> bool {
+        let wanted = self.filtered.iter().filter(|own| overlap(own, waiting));
+        let mut filters = wanted.filter_map(|own| own.filter.as_ref());
+        self.whole.contains(waiting) || filters.any(may_match)
     }
 }
 
 fn overlap(wanted: &Scope, waiting: &Scope) -> bool {
-    let everywhere = Scope::all(waiting.kind.clone());
-    wanted
-        .enclosing()
-        .find(|scope| scope.filter.is_none())
-        .is_some_and(|unfiltered| unfiltered == *waiting || unfiltered == everywhere)
+    let unfiltered = wanted.enclosing().find(|scope| scope.filter.is_none());
+    unfiltered.is_some_and(|scope| scope == *waiting || scope == Scope::all(waiting.kind.clone()))
 }
 
 /// An object that a filter selects has the filter's value somewhere in its text.
@@ -138,7 +113,7 @@ fn may_match(piece: &Piece, filter: &Filter) -> bool {
         return true;
     };
     match &piece.content {
-        Payload::Log(log) => log.id.pod == *value,
+        Payload::Log(id, _) => id.pod == *value,
         Payload::Object { text, .. } => {
             text.anchors.contains(value) || memmem::find(&text.bytes, value.as_bytes()).is_some()
         }

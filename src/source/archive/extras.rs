@@ -5,6 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::piece::ObjectType;
@@ -15,22 +16,11 @@ use crate::model::{
     vitals::{self, Reading},
 };
 
-/// The times in a `timestamp` file: RFC 3339, or as Go prints them (`2026-01-02 03:04:05.678 +0000 UTC m=+0.1`).
-pub fn timestamps(text: &str) -> impl Iterator<Item = Time> {
-    text.lines().filter_map(|line| {
-        let go = line
-            .split_whitespace()
-            .take(3)
-            .collect::<Vec<_>>()
-            .join(" ");
-        parse_time(line.trim()).or_else(|| {
-            Some(
-                chrono::DateTime::parse_from_str(&go, "%Y-%m-%d %H:%M:%S%.f %z")
-                    .ok()?
-                    .to_utc(),
-            )
-        })
-    })
+/// A line of a `timestamp` file: RFC 3339, or as Go prints them (`2026-01-02 03:04:05.678 +0000 UTC m=+0.1`).
+pub fn timestamp(line: &str) -> Option<Time> {
+    let go = line.split_whitespace().take(3).join(" ");
+    let go = chrono::DateTime::parse_from_str(&go, "%Y-%m-%d %H:%M:%S%.f %z");
+    parse_time(line.trim()).or(go.ok().map(|time| time.to_utc()))
 }
 
 /// Puts an object from Insights into its usual shape, and gives an object the type that its list or path implies.
@@ -79,55 +69,35 @@ fn insights_event(event: &Value) -> Value {
 }
 
 /// Joins etcdctl's outputs, which are keyed by file name.
-pub fn etcd_members(files: &BTreeMap<String, Value>) -> Vec<EtcdMember> {
-    let describe = |member: &Value| {
-        let health = entry_of(member, list(files, "endpoint_health", ""), "endpoint");
-        let alarms = list(files, "alarm_list", "alarms")
-            .iter()
-            .filter(|alarm| alarm["memberID"] == member["ID"]);
-        EtcdMember {
-            name: member.text("name").to_owned(),
-            error: health
-                .filter(|health| !health.flag("health"))
-                .map(|health| format!("unhealthy: {}", health.text("error"))),
-            db_bytes: status_of(member, files)
-                .and_then(|status| status.at("Status.dbSize").as_u64()),
-            alarms: alarms.map(|alarm| alarm_name(alarm).to_owned()).collect(),
-        }
-    };
-    started_members(files).map(describe).collect()
-}
-
-pub fn etcd_vitals(files: &BTreeMap<String, Value>) -> Vec<Reading> {
+pub fn etcd_members(files: &BTreeMap<String, Value>) -> (Vec<EtcdMember>, Vec<Reading>) {
+    let list = |file: &str, path| files.get(file).map_or(&[][..], |json| json.items(path));
+    let mut members = Vec::new();
     let mut readings = Vec::new();
-    for member in started_members(files) {
-        if let Some(status) = status_of(member, files) {
-            readings.extend(vitals::of_etcd_member(member.text("name"), status));
+    for member in list("member_list", "members") {
+        let name = member.text("name");
+        // A member has no name until it has started.
+        if name.is_empty() {
+            continue;
+        }
+        let entry_in = |file, key| {
+            let is_its_own = |entry: &&Value| member.texts("clientURLs").contains(&entry.text(key));
+            list(file, "").iter().find(is_its_own)
+        };
+        let status = entry_in("endpoint_status", "Endpoint");
+        let failure = entry_in("endpoint_health", "endpoint").filter(|entry| !entry.flag("health"));
+        let alarms = list("alarm_list", "alarms").iter();
+        let alarms = alarms.filter(|alarm| alarm["memberID"] == member["ID"]);
+        members.push(EtcdMember {
+            name: name.to_owned(),
+            error: failure.map(|entry| format!("unhealthy: {}", entry.text("error"))),
+            db_bytes: status.and_then(|status| status.at("Status.dbSize").as_u64()),
+            alarms: alarms.map(|alarm| alarm_name(alarm).to_owned()).collect(),
+        });
+        if let Some(status) = status {
+            readings.extend(vitals::of_etcd_member(name, status));
         }
     }
-    readings
-}
-
-/// A member has no name until it has started.
-fn started_members(files: &BTreeMap<String, Value>) -> impl Iterator<Item = &Value> {
-    list(files, "member_list", "members")
-        .iter()
-        .filter(|member| !member.text("name").is_empty())
-}
-
-fn list<'a>(files: &'a BTreeMap<String, Value>, file: &str, path: &str) -> &'a [Value] {
-    files.get(file).map_or(&[], |json| json.items(path))
-}
-
-fn status_of<'a>(member: &Value, files: &'a BTreeMap<String, Value>) -> Option<&'a Value> {
-    entry_of(member, list(files, "endpoint_status", ""), "Endpoint")
-}
-
-fn entry_of<'a>(member: &Value, entries: &'a [Value], endpoint_key: &str) -> Option<&'a Value> {
-    entries.iter().find(|entry| {
-        let endpoint = entry.text(endpoint_key);
-        member.texts("clientURLs").any(|url| url == endpoint)
-    })
+    (members, readings)
 }
 
 /// etcdctl prints an alarm's number or its name, by version.

@@ -1,6 +1,5 @@
 //! Reads one file by its role, on the reading thread.
 
-use crate::model::metrics::MetricsSample;
 use std::{
     io::{self, Read},
     path::Path,
@@ -16,17 +15,22 @@ use super::{
     collect::Collector,
     extras,
     layout::{self, FileType},
+    meter::Meter,
     objects::ObjectFile,
     parse,
-    piece::{LogTail, Payload, Piece},
-    problem::Problem,
+    piece::{Payload, Piece},
+    problem::{Outcome, Problem},
     split::{self, MaxSizes, Syntax, Text},
 };
 use crate::{
-    model::{Kind, alert::Alert, text, view::Operand, vitals::SavedMetrics},
+    model::{
+        Kind, alert::Alert, log::LogId, metrics::MetricsSample, text, view::Operand,
+        vitals::SavedMetrics,
+    },
     source::{
         encoding,
         node::{self, Portion},
+        tail::Tail,
     },
 };
 
@@ -35,6 +39,10 @@ const HEAD_BYTES: u64 = 16 << 10;
 /// How much of the end of a log is read.
 const CONTROL_PLANE_LOG_BYTES: u64 = 512 << 10;
 const OTHER_LOG_BYTES: u64 = 64 << 10;
+const MAX_SIZES: MaxSizes = MaxSizes {
+    object_bytes: MAX_OBJECT_BYTES,
+    log_bytes: CONTROL_PLANE_LOG_BYTES as usize,
+};
 
 /// A file's bytes, the first of which can be looked at beforehand.
 pub struct Peeked<'a> {
@@ -77,12 +85,8 @@ impl<'a> Peeked<'a> {
 
     /// must-gather leaves such a file empty, or with an error in it, when the command behind it fails.
     fn whole_json(self) -> Result<Value, Problem> {
-        let text = Text {
-            syntax: Syntax::Json,
-            line: 1,
-            anchors: String::new(),
-            bytes: self.whole_text()?.into_bytes(),
-        };
+        let mut text = Text::new(Syntax::Json, 1);
+        text.bytes = self.whole_text()?.into_bytes();
         match text.bytes.trim_ascii_start() {
             [b'{' | b'[', ..] => parse::value(&text),
             _ => Ok(Value::Null),
@@ -106,6 +110,7 @@ pub struct FileReader<'a> {
     pub collector: &'a Collector,
     pub machines: &'a mut node::Files,
     pub send: &'a mut dyn FnMut(Piece),
+    pub meter: &'a Meter<'a>,
 }
 
 impl FileReader<'_> {
@@ -113,36 +118,24 @@ impl FileReader<'_> {
     pub fn tail_bytes(role: &FileType) -> Option<u64> {
         match role {
             FileType::Machine(Portion::Tail(bytes)) => Some(*bytes),
-            FileType::Log(log) => Some(log_bytes(&log.namespace)),
+            FileType::Log(log) => Some(log_bytes(log)),
             _ => None,
         }
     }
 
-    pub fn read(
-        &mut self,
-        path: &Arc<str>,
-        role: FileType,
-        stream: Peeked<'_>,
-    ) -> Result<(), Problem> {
-        match role {
+    pub fn read(&mut self, path: &Arc<str>, role: &FileType, stream: Peeked<'_>) -> Outcome {
+        match role.clone() {
             FileType::Objects(implied) => self.objects(path, implied, stream)?,
             FileType::Unknown => self.unknown(path, stream)?,
             FileType::Log(id) => {
-                let (bytes, is_shortened) = tail(stream, log_bytes(&id.namespace))?;
-                (self.send)(Piece {
-                    file: path.clone(),
-                    content: Payload::Log(LogTail {
-                        id,
-                        is_shortened,
-                        bytes,
-                    }),
-                });
+                let tail = Tail::read(stream, log_bytes(&id))?;
+                (self.send)(Piece::new(path, Payload::Log(id, tail)));
             }
             FileType::Machine(portion) => self.machine_file(path, portion, stream)?,
             FileType::Timestamp => {
                 let text = encoding::decode(stream.head());
-                let mut contents = self.collector.contents();
-                contents.timestamps.extend(extras::timestamps(&text));
+                let times = text.lines().filter_map(extras::timestamp);
+                self.collector.contents().timestamps.extend(times);
             }
             FileType::Alerts => {
                 let alerts = Alert::firing_in(&stream.whole_json()?);
@@ -178,14 +171,14 @@ impl FileReader<'_> {
         match portion {
             Portion::Name => {}
             Portion::Head(limit) => drop(stream.take(limit).read_to_end(&mut bytes)?),
-            Portion::Tail(limit) => bytes = tail(stream, limit)?.0,
+            Portion::Tail(limit) => bytes = Tail::read(stream, limit)?.bytes,
         }
         self.machines.add(path, size, bytes);
         Ok(())
     }
 
     /// A page that was saved from an API server's or etcd's /metrics. Its file's name stands for the server.
-    fn metrics(&mut self, path: &str, stream: Peeked<'_>) -> Result<(), Problem> {
+    fn metrics(&mut self, path: &str, stream: Peeked<'_>) -> Outcome {
         let (mut metrics, mut sample) = (SavedMetrics::default(), MetricsSample::default());
         for line in stream.whole_text()?.lines() {
             metrics.read_line(line);
@@ -202,24 +195,13 @@ impl FileReader<'_> {
         Ok(())
     }
 
-    /// A collecting tool keeps its logs in places of its own.
-    fn is_a_saved_log(&self, path: &str, head: &str) -> bool {
-        layout::capture_root(path).is_none() && self.machines.takes_as_a_log(path, head)
+    /// Whether it was taken as a log that someone saved. A collecting tool keeps its logs in places of its own.
+    fn take_as_a_log(&mut self, path: &str, head: &str, whole: impl Read) -> io::Result<bool> {
+        Ok(layout::capture_root(path).is_none()
+            && self.machines.add_saved_log(path, head, whole)?)
     }
 
-    fn saved_log(&mut self, path: &str, head: &str, stream: Peeked<'_>) -> Result<(), Problem> {
-        let (bytes, is_shortened) = tail(encoding::decoding(stream)?, node::JOURNAL_BYTES)?;
-        let end = encoding::decode(&bytes);
-        let whole_lines = end
-            .split_once('\n')
-            .filter(|_| is_shortened)
-            .map_or(&*end, |(_, rest)| rest);
-        self.machines
-            .add_saved_log(path, head, whole_lines.to_owned());
-        Ok(())
-    }
-
-    fn unknown(&mut self, path: &Arc<str>, stream: Peeked<'_>) -> Result<(), Problem> {
+    fn unknown(&mut self, path: &Arc<str>, stream: Peeked<'_>) -> Outcome {
         let head = encoding::decode(stream.head());
         if starts_as_objects(&head) {
             return self.objects(path, None, stream);
@@ -227,41 +209,31 @@ impl FileReader<'_> {
         if head.starts_with("# HELP ") && text::contains_any(&head, &["apiserver_", "etcd_"]) {
             return self.metrics(path, stream);
         }
-        if self.is_a_saved_log(path, &head) {
-            return self.saved_log(path, &head, stream);
-        }
         // Bundles hold many tables beside their objects, so one is mentioned only if there is nothing else.
-        if let Some(problem) = kubectl_text(&head) {
+        if !self.take_as_a_log(path, &head, stream)?
+            && let Some(problem) = kubectl_text(&head)
+        {
             let first = &mut self.collector.contents().first_table;
             first.get_or_insert((path.clone(), problem));
         }
         Ok(())
     }
 
-    fn objects(
-        &mut self,
-        path: &Arc<str>,
-        implied: Option<Kind>,
-        stream: Peeked<'_>,
-    ) -> Result<(), Problem> {
+    fn objects(&mut self, path: &Arc<str>, kind: Option<Kind>, mut stream: Peeked<'_>) -> Outcome {
         let head = encoding::decode(stream.head());
-        if implied.is_none() && !starts_as_objects(&head) && self.is_a_saved_log(path, &head) {
-            return self.saved_log(path, &head, stream);
+        let may_be_a_log = kind.is_none() && !starts_as_objects(&head);
+        if may_be_a_log && self.take_as_a_log(path, &head, &mut stream)? {
+            return Ok(());
         }
-        let limits = MaxSizes {
-            object_bytes: MAX_OBJECT_BYTES,
-            log_bytes: CONTROL_PLANE_LOG_BYTES as usize,
-        };
-        let mut file = ObjectFile::new(path, implied, self.collector, self.send);
-        split::split(encoding::decoding(stream)?, limits, &mut |part| {
-            file.take(part)
-        })?;
-        if file.has_objects() {
+        let mut file = ObjectFile::new(path, kind, self.collector, self.send);
+        let text = encoding::decoding(stream)?;
+        split::split(text, MAX_SIZES, &mut |part| file.take(part))?;
+        if file.has_objects {
             return Ok(());
         }
         match kubectl_text(&head) {
             Some(problem) => Err(problem),
-            None if file.has_documents() => Ok(()),
+            None if file.has_documents => Ok(()),
             None if !head.trim().is_empty() => Err(Problem::PlainText),
             // The collecting tools leave an empty file where there is nothing to list.
             None if layout::capture_root(path).is_some() => Ok(()),
@@ -270,20 +242,8 @@ impl FileReader<'_> {
     }
 }
 
-/// The last `bytes`, and whether any came before them.
-fn tail(mut stream: impl Read, bytes: u64) -> io::Result<(Vec<u8>, bool)> {
-    let mut tail = Vec::new();
-    let mut is_shortened = false;
-    while stream.by_ref().take(2 * bytes).read_to_end(&mut tail)? > 0 {
-        let surplus = tail.len().saturating_sub(bytes as usize);
-        tail.drain(..surplus);
-        is_shortened |= surplus > 0;
-    }
-    Ok((tail, is_shortened))
-}
-
-fn log_bytes(namespace: &str) -> u64 {
-    if Operand::is_control_plane_namespace(namespace) {
+fn log_bytes(log: &LogId) -> u64 {
+    if Operand::is_control_plane_namespace(&log.namespace) {
         CONTROL_PLANE_LOG_BYTES
     } else {
         OTHER_LOG_BYTES
@@ -299,14 +259,10 @@ fn starts_as_objects(head: &str) -> bool {
 
 /// Recognises what kubectl prints without `-o yaml`.
 fn kubectl_text(head: &str) -> Option<Problem> {
-    head.lines().take(5).find_map(|line| {
-        let mut words = line.split_whitespace();
-        match words.next()? {
-            "NAME" | "NAMESPACE" | "LAST" if !line.contains(char::is_lowercase) => {
-                Some(Problem::Table)
-            }
-            "Name:" if head.contains("\nLabels:") => Some(Problem::Description),
-            _ => None,
-        }
+    let mut first_lines = head.lines().take(5);
+    first_lines.find_map(|line| match line.split_whitespace().next()? {
+        "NAME" | "NAMESPACE" | "LAST" if !line.contains(char::is_lowercase) => Some(Problem::Table),
+        "Name:" if head.contains("\nLabels:") => Some(Problem::Description),
+        _ => None,
     })
 }

@@ -59,12 +59,11 @@ impl<'a> Header<'a> {
                     _ => {}
                 }
             } else if is_in_metadata && line.indent == *metadata_indent.get_or_insert(line.indent) {
+                let metadata = &mut header.metadata;
                 match line.key() {
-                    Some((b"namespace", value)) => header.metadata.namespace = word(value),
-                    Some((b"name", value)) => header.metadata.name = word(value),
-                    Some((b"resourceVersion", value)) => {
-                        header.metadata.resource_version = word(value);
-                    }
+                    Some((b"namespace", value)) => metadata.namespace = word(value),
+                    Some((b"name", value)) => metadata.name = word(value),
+                    Some((b"resourceVersion", value)) => metadata.resource_version = word(value),
                     _ => {}
                 }
             }

@@ -23,7 +23,6 @@ const AGGREGATED_GROUPS: &[&str] = &[
     "user",
     "authorization",
 ];
-const COMPRESSION_SUFFIXES: &[&str] = &[".gz", ".xz", ".zst", ".bz2"];
 /// The folders with which the layout of a collecting tool starts.
 const LAYOUT_FOLDERS: &[&str] = &[
     "namespaces",
@@ -64,14 +63,10 @@ pub fn role(path: &str) -> FileType {
             FileType::Machine(portion)
         };
     }
-    let path = COMPRESSION_SUFFIXES
-        .iter()
-        .find_map(|suffix| path.strip_suffix(suffix))
-        .unwrap_or(path);
-    let parts: Vec<_> = path
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect();
+    let parts = node::parts(match path.rsplit_once('.') {
+        Some((name, "gz" | "xz" | "zst" | "bz2")) => name,
+        _ => path,
+    });
     let Some((file, folders)) = parts.split_last() else {
         return FileType::Unknown;
     };
@@ -84,6 +79,7 @@ pub fn role(path: &str) -> FileType {
     if let Some(log) = log(folders, file) {
         return FileType::Log(log);
     }
+    let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
     match (folders, *file) {
         (_, "timestamp") => FileType::Timestamp,
         ([.., "monitoring" | "config"], "alerts.json")
@@ -93,20 +89,12 @@ pub fn role(path: &str) -> FileType {
         ([.., "config", "configmaps", _, _], _) => FileType::Unknown,
         ([.., "monitoring", "prometheus" | "alertmanager"], _)
         | ([.., "monitoring", "prometheus" | "alertmanager", _], _) => FileType::Irrelevant,
-        _ => match file.rsplit_once('.') {
-            Some((stem, "json")) if folders.ends_with(&["etcd_info"]) => {
-                FileType::EtcdInfo(stem.to_owned())
-            }
-            Some((stem, extension)) if is_of_objects(extension) => objects(folders, stem),
-            _ => FileType::Unknown,
-        },
+        ([.., "etcd_info"], _) if extension == "json" => FileType::EtcdInfo(stem.to_owned()),
+        _ if matches!(&*extension.to_ascii_lowercase(), "yaml" | "yml" | "json") => {
+            objects(folders, stem)
+        }
+        _ => FileType::Unknown,
     }
-}
-
-fn is_of_objects(extension: &str) -> bool {
-    ["yaml", "yml", "json"]
-        .iter()
-        .any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// The folder that a collecting tool wrote `path` into, or `None` for a file that someone saved by hand.
@@ -122,10 +110,8 @@ pub fn capture_root(path: &str) -> Option<&str> {
 }
 
 fn log(folders: &[&str], file: &str) -> Option<LogId> {
-    let (name, is_rotated) = match file.strip_suffix(".log.1") {
-        Some(name) => (name, true),
-        None => (file.strip_suffix(".log")?, false),
-    };
+    let is_rotated = file.ends_with(".log.1");
+    let name = file.strip_suffix(if is_rotated { ".log.1" } else { ".log" })?;
     let (namespace, pod, container, previous) = match *folders {
         // Insights, when an alert makes it gather a log.
         [
@@ -182,62 +168,47 @@ fn log(folders: &[&str], file: &str) -> Option<LogId> {
 }
 
 fn objects(folders: &[&str], stem: &str) -> FileType {
-    match *folders {
+    FileType::Objects(match *folders {
         // troubleshoot.sh lists what it failed to collect in these.
-        [.., "cluster-resources"] if stem.ends_with("-errors") => FileType::Irrelevant,
-        [.., "cluster-resources"] => FileType::Objects(bundle_kind(stem)),
-        [.., "cluster-resources", plural] => FileType::Objects(bundle_kind(plural)),
-        [.., "yamls", "cluster", _] | [.., "yamls", "namespaced", _, _] => {
-            FileType::Objects(bundle_kind(stem))
-        }
+        [.., "cluster-resources"] if stem.ends_with("-errors") => return FileType::Irrelevant,
+        [.., "cluster-resources"] => bundle_kind(stem),
+        [.., "cluster-resources", plural] => bundle_kind(plural),
+        [.., "yamls", "cluster", _] | [.., "yamls", "namespaced", _, _] => bundle_kind(stem),
         // talosctl support.
-        [.., "kubernetesResources" | "cluster"] if stem == "nodes" => {
-            FileType::Objects(Some(Kind::Node))
-        }
-        [.., "kubernetesResources" | "cluster"] if stem == "systemPods" => {
-            FileType::Objects(Some(Kind::Pod))
-        }
-        [.., "namespaces", _, "pods", _] => FileType::Objects(Some(Kind::Pod)),
-        [.., "cluster-scoped-resources", group] => must_gather_list(group, stem, None),
-        [.., "cluster-scoped-resources", group, plural] => must_gather_list(group, plural, None),
-        [.., "namespaces", namespace, group] => must_gather_list(group, stem, Some(namespace)),
+        [.., "kubernetesResources" | "cluster"] if stem == "nodes" => Some(Kind::Node),
+        [.., "kubernetesResources" | "cluster"] if stem == "systemPods" => Some(Kind::Pod),
+        [.., "namespaces", _, "pods", _] => Some(Kind::Pod),
+        [.., "cluster-scoped-resources", group] => return must_gather("", group, stem),
+        [.., "cluster-scoped-resources", group, plural] => return must_gather("", group, plural),
+        [.., "namespaces", namespace, group] => return must_gather(namespace, group, stem),
         [.., "namespaces", namespace, group, plural] => {
-            must_gather_list(group, plural, Some(namespace))
+            return must_gather(namespace, group, plural);
         }
-        _ => FileType::Objects(insights_kind(folders, stem)),
-    }
+        _ => insights_kind(folders, stem),
+    })
 }
 
-fn must_gather_list(group: &str, plural: &str, namespace: Option<&str>) -> FileType {
-    let is_core = group == "core";
-    let known = Kind::KNOWN.iter().find(|kind| {
-        kind.api().is_some_and(|api| {
-            api.plural == plural && (api.group == group || (is_core && api.group.is_empty()))
-        })
-    });
-    let is_aggregated = group
-        .strip_suffix(".openshift.io")
-        .is_some_and(|name| AGGREGATED_GROUPS.contains(&name));
-    match known {
-        Some(Kind::Secret) if !namespace.is_some_and(holds_cluster_configuration) => {
-            FileType::Irrelevant
-        }
-        Some(kind) => FileType::Objects(Some(kind.clone())),
+fn must_gather(namespace: &str, group: &str, plural: &str) -> FileType {
+    let api_group = if group == "core" { "" } else { group };
+    let of_openshift = group.strip_suffix(".openshift.io");
+    let is_aggregated = of_openshift.is_some_and(|name| AGGREGATED_GROUPS.contains(&name));
+    match kinds_called(plural).find(|kind| kind.group() == api_group) {
+        Some(Kind::Secret) if !holds_cluster_configuration(namespace) => FileType::Irrelevant,
         None if is_aggregated || matches!(group, "core" | "apps" | "batch" | "autoscaling") => {
             FileType::Irrelevant
         }
-        None => FileType::Objects(None),
+        known => FileType::Objects(known),
     }
+}
+
+fn kinds_called(plural: &str) -> impl Iterator<Item = Kind> {
+    let is_it = move |kind: &&Kind| kind.api().is_some_and(|api| api.plural == plural);
+    Kind::KNOWN.iter().filter(is_it).cloned()
 }
 
 /// The older support bundles of troubleshoot.sh and Rancher name the kind only in the path.
 fn bundle_kind(name: &str) -> Option<Kind> {
-    let plural = name.replace('-', "");
-    Kind::KNOWN
-        .iter()
-        .filter(|kind| Kind::is_built_in_group(kind.group()))
-        .find(|kind| kind.api().is_some_and(|api| api.plural == plural))
-        .cloned()
+    kinds_called(&name.replace('-', "")).find(|kind| Kind::is_built_in_group(kind.group()))
 }
 
 fn insights_kind(folders: &[&str], stem: &str) -> Option<Kind> {

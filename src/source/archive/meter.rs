@@ -16,18 +16,11 @@ pub struct ReadProgress {
 }
 
 pub struct Meter<'a> {
-    progress: Cell<ReadProgress>,
-    report: &'a dyn Fn(ReadProgress),
+    pub progress: Cell<ReadProgress>,
+    pub report: &'a dyn Fn(ReadProgress),
 }
 
-impl<'a> Meter<'a> {
-    pub fn new(report: &'a dyn Fn(ReadProgress)) -> Self {
-        Self {
-            progress: Cell::default(),
-            report,
-        }
-    }
-
+impl Meter<'_> {
     pub fn add(&self, files: usize, bytes: usize) {
         let mut progress = self.progress.get();
         progress.files += files;
@@ -42,14 +35,8 @@ impl<'a> Meter<'a> {
 }
 
 pub struct Metered<'a, R> {
-    reader: R,
-    meter: &'a Meter<'a>,
-}
-
-impl<'a, R> Metered<'a, R> {
-    pub fn new(reader: R, meter: &'a Meter<'a>) -> Self {
-        Self { reader, meter }
-    }
+    pub reader: R,
+    pub meter: &'a Meter<'a>,
 }
 
 impl<R: Read> Read for Metered<'_, R> {

@@ -23,27 +23,22 @@ mod spool;
 mod unpack;
 mod workers;
 
-use crate::model::MAX_VALUES;
 use std::{
-    fs::File,
     io::Read,
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
-use crate::model::{
-    ClusterIdentity, Json, Kind, Observation, Scope, Time, decoder::Decoder, machine::Machine,
-    wants::Wants,
-};
-use crate::source::node;
+use crate::model::{Kind, Scope, Time, decoder::Decoder, machine::Machine, wants::Wants};
+use crate::source::{lock, node};
 use collect::Collector;
-use coverage::Coverage;
 use deferred::Deferred;
 use files::FileReader;
 use meter::Meter;
-pub use meter::ReadProgress;
+use piece::Piece;
 use problem::Problem;
-use unpack::Unpacker;
+
+pub use meter::ReadProgress;
 
 /// Far more than etcd stores in one value.
 const MAX_OBJECT_BYTES: usize = 64 << 20;
@@ -89,31 +84,26 @@ pub fn load(
     decoder: &Decoder,
     progress: &dyn Fn(ReadProgress),
 ) -> Result<Capture, Error> {
-    let collector = Collector::new(decoder.clone());
+    let collector = Collector {
+        decoder: decoder.clone(),
+        contents: Mutex::default(),
+    };
     let deferred = Mutex::default();
-    let meter = Meter::new(progress);
+    let meter = Meter {
+        progress: Default::default(),
+        report: progress,
+    };
     let mut machines = node::Files::default();
-    workers::run(
-        |send| {
-            let mut unpacker = Unpacker {
-                files: FileReader {
-                    collector: &collector,
-                    machines: &mut machines,
-                    send,
-                },
-                meter: &meter,
-            };
-            match input {
-                ArchiveInput::Path(folder) if folder.is_dir() => {
-                    unpacker.input_folder(folder, name)
-                }
-                ArchiveInput::Path(file) => unpacker.input_file(File::open(file)?, name),
-                ArchiveInput::Stream(mut stream) => unpacker.input_stream(&mut stream, name),
-            }
-            Ok(())
-        },
-        |pieces| collector.parse_or_defer(pieces, &deferred),
-    )?;
+    let read = |send: &mut dyn FnMut(Piece)| {
+        let mut reader = FileReader {
+            collector: &collector,
+            machines: &mut machines,
+            send,
+            meter: &meter,
+        };
+        reader.input(input, name)
+    };
+    workers::run(read, |pieces| collector.parse_or_defer(pieces, &deferred))?;
     if meter.is_over_the_limit() {
         return Err(Error::TooLarge);
     }
@@ -121,9 +111,7 @@ pub fn load(
     let mut capture = Capture {
         name: name.into(),
         collector,
-        deferred: deferred
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner),
+        deferred: std::mem::take(&mut *lock(&deferred)),
         times: clock::Times::default(),
     };
     capture.check()?;
@@ -144,39 +132,15 @@ impl Capture {
         self.times.is_undated = false;
     }
 
-    pub fn into_machines(self) -> Vec<Arc<Machine>> {
-        std::mem::take(&mut self.collector.contents().machines)
-    }
-
-    /// All that has been read so far.
-    pub fn observations(&self) -> Vec<Observation> {
-        let contents = self.collector.contents();
-        let infrastructure = contents.all(&Kind::Infrastructure).next();
-        let identity = ClusterIdentity {
-            name: self.name.to_string(),
-            server: infrastructure
-                .map(|found| found.text("status.apiServerURL").to_owned())
-                .unwrap_or_default(),
-            is_undated: self.times.is_undated,
-            ..ClusterIdentity::default()
-        };
-        let coverage = Coverage {
-            contents: &contents,
-            deferred: &self.deferred,
-            times: &self.times,
-        };
-        let mut observations = vec![Observation::Identity(identity)];
-        observations.extend(coverage.observations());
-        observations
+    pub fn first_machine(&self) -> Option<Machine> {
+        Some(Machine::clone(self.collector.contents().machines.first()?))
     }
 
     /// Reads what `wants` asks for of all that was deferred. Returns whether there was any such thing.
     pub fn answer(&mut self, wants: &Wants) -> bool {
-        let pods_with_logs = wants
-            .logs
-            .keys()
-            .map(|log| Scope::within(Kind::Pod, &log.namespace).named(&log.pod));
-        self.read_deferred(wants.scopes.keys().cloned().chain(pods_with_logs))
+        let logs = wants.logs.keys();
+        let pods = logs.map(|log| Scope::within(Kind::Pod, &log.namespace).named(&log.pod));
+        self.read_deferred(wants.scopes.keys().cloned().chain(pods))
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -199,14 +163,13 @@ impl Capture {
     }
 
     fn read_the_platform(&mut self) {
-        let scopes: Vec<_> = if self.deferred.count() <= FEW_DEFERRED {
-            self.deferred.waiting().cloned().collect()
+        let waiting = &self.deferred.waiting;
+        let scopes: Vec<_> = if waiting.values().sum::<usize>() <= FEW_DEFERRED {
+            waiting.keys().cloned().collect()
         } else {
             let namespaces = self.collector.contents().platform_namespaces();
-            namespaces
-                .iter()
-                .map(|namespace| Scope::within(Kind::Pod, namespace))
-                .collect()
+            let pods_in = |namespace: String| Scope::within(Kind::Pod, &namespace);
+            namespaces.into_iter().map(pods_in).collect()
         };
         self.read_deferred(scopes);
     }
@@ -215,15 +178,9 @@ impl Capture {
         let Some(request) = self.deferred.request(scopes) else {
             return false;
         };
-        let read = workers::run(
-            |send| self.deferred.read(&request, send),
-            |pieces| {
-                for piece in &pieces {
-                    self.collector.parse(piece);
-                }
-            },
-        );
-        if let Err(error) = read {
+        let parse =
+            |pieces: Vec<Piece>| pieces.iter().for_each(|piece| self.collector.parse(piece));
+        if let Err(error) = workers::run(|send| self.deferred.read(&request, send), parse) {
             let mut contents = self.collector.contents();
             contents.report(&self.name, error.into(), None);
         }

@@ -8,9 +8,9 @@ use super::{
     collect::Collector,
     header::Header,
     parse,
-    piece::{LogTail, ObjectType, Payload, Piece},
-    problem::Problem,
-    split::{Fragment, Text},
+    piece::{ObjectType, Payload, Piece},
+    problem::Outcome,
+    split::{DumpedLog, Fragment, Text},
     spool::{Compressed, Slot, Spool},
     workers::Batch,
 };
@@ -22,8 +22,10 @@ pub struct ObjectFile<'a> {
     collector: &'a Collector,
     send: &'a mut dyn FnMut(Piece),
     list: List,
-    has_documents: bool,
-    has_objects: bool,
+    /// Whether it held any YAML or JSON at all.
+    pub has_documents: bool,
+    /// Whether any of that may be a Kubernetes object.
+    pub has_objects: bool,
 }
 
 enum List {
@@ -60,48 +62,35 @@ impl<'a> ObjectFile<'a> {
         }
     }
 
-    /// Whether it held any YAML or JSON at all.
-    pub fn has_documents(&self) -> bool {
-        self.has_documents
-    }
-
-    /// Whether any of that may be a Kubernetes object.
-    pub fn has_objects(&self) -> bool {
-        self.has_objects
-    }
-
     pub fn take(&mut self, part: Fragment) {
         self.has_documents = true;
-        let taken = match part {
+        if let Err(problem) = self.pass_on(part) {
+            let kind = self.path_type.as_deref().map(ObjectType::to_kind);
+            self.collector.contents().report(self.path, problem, kind);
+        }
+    }
+
+    fn pass_on(&mut self, part: Fragment) -> Outcome {
+        match part {
             Fragment::Document(text) => {
                 if let Some(piece) = self.piece(text, self.path_type.clone()) {
                     (self.send)(piece);
                 }
-                Ok(())
             }
             Fragment::ListStart(fields) => {
-                self.list = match self.items_type(&fields) {
-                    Some(items_type) => List::Flowing(Some(items_type)),
-                    None => List::Unnamed,
-                };
-                Ok(())
+                let items_type = self.items_type(&fields);
+                self.list = items_type.map_or(List::Unnamed, |own| List::Flowing(Some(own)));
             }
-            Fragment::Item(text) => self.item(text).map_err(Problem::from),
-            Fragment::ListEnd(fields) => self.end_list(&fields).map_err(Problem::from),
-            Fragment::Log {
-                title,
-                tail,
-                is_shortened,
-            } => {
-                self.log(&title, tail, is_shortened);
-                Ok(())
+            Fragment::Item(text) => self.item(text)?,
+            Fragment::ListEnd(fields) => self.end_list(&fields)?,
+            Fragment::Log(DumpedLog { title, tail }) => {
+                if let Some(id) = dumped_log_id(&title) {
+                    (self.send)(Piece::new(self.path, Payload::Log(id, tail)));
+                }
             }
-            Fragment::Lost(problem) => Err(problem),
-        };
-        if let Err(problem) = taken {
-            let kind = self.path_type.as_deref().map(ObjectType::to_kind);
-            self.collector.contents().report(self.path, problem, kind);
+            Fragment::Lost(problem) => return Err(problem),
         }
+        Ok(())
     }
 
     /// `None` for other YAML or JSON, which is never parsed, and so cannot be damaged.
@@ -111,10 +100,7 @@ impl<'a> ObjectFile<'a> {
             return None;
         }
         self.has_objects = true;
-        Some(Piece {
-            file: self.path.clone(),
-            content: Payload::Object { text, implied },
-        })
+        Some(Piece::new(self.path, Payload::Object { text, implied }))
     }
 
     fn items_type(&self, list_fields: &Text) -> Option<Arc<ObjectType>> {
@@ -163,24 +149,10 @@ impl<'a> ObjectFile<'a> {
             }
         };
         for slot in held.slots {
-            release(held.spool.load(slot)?);
+            release(held.spool.load(&slot)?);
         }
         release(held.latest.take());
         Ok(())
-    }
-
-    fn log(&mut self, title: &str, bytes: Vec<u8>, is_shortened: bool) {
-        let Some(id) = dumped_log_id(title) else {
-            return;
-        };
-        (self.send)(Piece {
-            file: self.path.clone(),
-            content: Payload::Log(LogTail {
-                id,
-                is_shortened,
-                bytes,
-            }),
-        });
     }
 }
 

@@ -1,15 +1,17 @@
 //! Hands the text of one object to a library's parser, within limits that keep it from exhausting memory.
 
-use crate::model::has_too_many_values;
 use serde_json::Value;
 use serde_saphyr::{ExternalMessageSource, budget::BudgetBreach, granit_parser::ErrorKind};
 
 use super::{
-    MAX_DEPTH, MAX_VALUES,
+    MAX_DEPTH,
     problem::Problem,
     split::{self, Syntax, Text},
 };
-use crate::model::{secrets, text};
+use crate::{
+    model::{MAX_VALUES, has_too_many_values, secrets},
+    source::quote,
+};
 
 /// What troubleshoot.sh puts in place of a value. YAML would read it as an alias.
 const HIDDEN: &str = "***HIDDEN***";
@@ -90,6 +92,6 @@ fn syntax(first_line: usize, line_within: usize, error: &impl ToString) -> Probl
     let message = message.split(" at line").next().unwrap_or_default();
     Problem::Syntax {
         line: first_line + line_within.saturating_sub(1),
-        message: text::brief(&secrets::redact(message), 120),
+        message: quote(message, 120),
     }
 }

@@ -8,7 +8,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::split::Text;
-use crate::model::{Kind, log::LogId};
+use crate::{
+    model::{Kind, log::LogId},
+    source::tail::Tail,
+};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Piece {
@@ -23,16 +26,7 @@ pub enum Payload {
         /// What its list or its path says that it is, in case it does not say so itself.
         implied: Option<Arc<ObjectType>>,
     },
-    Log(LogTail),
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct LogTail {
-    pub id: LogId,
-    /// Its start was cut away, most likely within a line.
-    pub is_shortened: bool,
-    #[serde(skip)]
-    pub bytes: Vec<u8>,
+    Log(LogId, Tail),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,22 +37,16 @@ pub struct ObjectType {
 
 impl ObjectType {
     pub fn of(kind: &Kind) -> Option<Self> {
-        let api = kind.api()?;
-        Some(Self {
-            api_version: api.api_version.clone(),
-            kind: kind.name().to_owned(),
-        })
+        let api_version = kind.api()?.api_version.clone();
+        let kind = kind.name().to_owned();
+        Some(Self { api_version, kind })
     }
 
     /// The type of the items of a list such as `PodList`. A plain `List` names none.
     pub fn of_items(list: &serde_json::Value) -> Option<Self> {
-        match list["kind"].as_str()?.strip_suffix("List")? {
-            "" => None,
-            kind => Some(Self {
-                api_version: list["apiVersion"].as_str()?.to_owned(),
-                kind: kind.to_owned(),
-            }),
-        }
+        let kind = list["kind"].as_str()?.strip_suffix("List")?.to_owned();
+        let api_version = list["apiVersion"].as_str()?.to_owned();
+        (!kind.is_empty()).then_some(Self { api_version, kind })
     }
 
     pub fn to_kind(&self) -> Kind {
@@ -67,10 +55,15 @@ impl ObjectType {
 }
 
 impl Piece {
+    pub fn new(file: &Arc<str>, content: Payload) -> Self {
+        let file = file.clone();
+        Self { file, content }
+    }
+
     pub fn bytes(&self) -> &[u8] {
         match &self.content {
             Payload::Object { text, .. } => &text.bytes,
-            Payload::Log(log) => &log.bytes,
+            Payload::Log(_, tail) => &tail.bytes,
         }
     }
 
@@ -82,19 +75,16 @@ impl Piece {
         writer.write_all(self.bytes())
     }
 
-    /// `None` at the end.
-    pub fn read_from(reader: &mut impl BufRead) -> io::Result<Option<Self>> {
+    pub fn read_from(reader: &mut impl BufRead) -> io::Result<Self> {
         let mut line = Vec::new();
-        if reader.read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
-        }
+        reader.read_until(b'\n', &mut line)?;
         let (mut piece, length): (Self, usize) = serde_json::from_slice(&line)?;
         let bytes = match &mut piece.content {
             Payload::Object { text, .. } => &mut text.bytes,
-            Payload::Log(log) => &mut log.bytes,
+            Payload::Log(_, tail) => &mut tail.bytes,
         };
         bytes.resize(length, 0);
         reader.read_exact(bytes)?;
-        Ok(Some(piece))
+        Ok(piece)
     }
 }

@@ -1,9 +1,12 @@
 //! Why a part of a capture was not read.
 
-use super::{MAX_DEPTH, MAX_NESTED_ARCHIVES, MAX_OBJECT_BYTES, MAX_VALUES};
+use super::{MAX_DEPTH, MAX_NESTED_ARCHIVES, MAX_OBJECT_BYTES};
+use crate::model::MAX_VALUES;
 
 /// The command that saves what a diagnosis needs.
 const DUMP: &str = "`kubectl cluster-info dump --all-namespaces > dump.json`";
+
+pub type Outcome = Result<(), Problem>;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Problem {

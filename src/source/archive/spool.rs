@@ -1,6 +1,9 @@
 //! Keeps pieces for later, compressed: in memory while they are few, then in a temporary file that has no name.
 
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::{
+    io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
+};
 
 use tempfile::SpooledTempFile;
 
@@ -16,11 +19,7 @@ pub struct Spool(SpooledTempFile);
 pub struct Compressed(Vec<u8>);
 
 /// Where a batch of pieces is stored.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    offset: u64,
-    length: usize,
-}
+pub type Slot = Range<u64>;
 
 impl Compressed {
     pub fn new(pieces: &[Piece]) -> io::Result<Self> {
@@ -41,25 +40,19 @@ impl Default for Spool {
 
 impl Spool {
     pub fn store(&mut self, batch: &Compressed) -> io::Result<Slot> {
-        let offset = self.0.seek(SeekFrom::End(0))?;
+        let start = self.0.seek(SeekFrom::End(0))?;
         self.0.write_all(&batch.0).map_err(|error| {
-            io::Error::other(format!(
-                "cannot write to {}: {error}; set TMPDIR to a folder with room",
-                std::env::temp_dir().display()
-            ))
+            let folder = std::env::temp_dir().display().to_string();
+            let advice = "set TMPDIR to a folder with room";
+            io::Error::other(format!("cannot write to {folder}: {error}; {advice}"))
         })?;
-        Ok(Slot {
-            offset,
-            length: batch.0.len(),
-        })
+        Ok(start..start + batch.0.len() as u64)
     }
 
-    pub fn load(&mut self, slot: Slot) -> io::Result<Vec<Piece>> {
-        let mut compressed = vec![0; slot.length];
-        self.0.seek(SeekFrom::Start(slot.offset))?;
-        self.0.read_exact(&mut compressed)?;
-        let bytes = zstd::decode_all(compressed.as_slice())?;
+    pub fn load(&mut self, slot: &Slot) -> io::Result<Vec<Piece>> {
+        self.0.seek(SeekFrom::Start(slot.start))?;
+        let bytes = zstd::decode_all((&mut self.0).take(slot.end - slot.start))?;
         let mut unread = bytes.as_slice();
-        std::iter::from_fn(|| Piece::read_from(&mut unread).transpose()).collect()
+        std::iter::from_fn(|| (!unread.is_empty()).then(|| Piece::read_from(&mut unread))).collect()
     }
 }

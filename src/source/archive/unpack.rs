@@ -1,19 +1,20 @@
 //! Finds the files in folders and archives, nested or not. Nothing is unpacked to disk, and no link is followed.
 
-use std::io::BufRead;
 use std::{
     fs::File,
-    io::{self, BufReader, Read, Seek},
+    io::{self, BufRead, BufReader, Read, Seek},
     path::Path,
     sync::Arc,
 };
 
+use lzma_rust2::XzReader;
+
 use super::{
-    MAX_NESTED_ARCHIVES,
+    ArchiveInput, MAX_NESTED_ARCHIVES,
     files::{FileReader, Peeked},
     layout::{self, FileType},
-    meter::{Meter, Metered},
-    problem::Problem,
+    meter::Metered,
+    problem::{Outcome, Problem},
 };
 use crate::source::node::Portion;
 
@@ -22,12 +23,6 @@ const BUFFER_BYTES: usize = 128 << 10;
 const ZIP_MEMORY_BYTES: usize = 16 << 20;
 /// xz's largest preset needs 65 MiB.
 const XZ_MEMORY_KIB: u32 = 256 << 10;
-const GZIP: &[u8] = b"\x1f\x8b";
-
-pub struct Unpacker<'a> {
-    pub files: FileReader<'a>,
-    pub meter: &'a Meter<'a>,
-}
 
 /// A file, and how many archives and compressions lie around it.
 #[derive(Clone)]
@@ -51,7 +46,7 @@ enum Format {
 impl Format {
     fn of(head: &[u8]) -> Option<Self> {
         Some(match head {
-            _ if head.starts_with(GZIP) => Self::Gzip,
+            [0x1f, 0x8b, ..] => Self::Gzip,
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Xz,
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Self::Zstd,
             [b'P', b'K', 3, 4, ..] => Self::Zip,
@@ -78,39 +73,41 @@ impl Located {
         }
     }
 
-    fn decompressed(&self) -> Self {
-        Self {
-            depth: self.depth + 1,
-            ..self.clone()
-        }
-    }
-
     /// An inner archive's name stays in the path, so that a message can tell two captures apart.
     fn member(&self, name: &[u8]) -> Self {
         let name = String::from_utf8_lossy(name).replace('\\', "/");
-        let name = name.trim_start_matches("./");
-        let path: Arc<str> = if self.is_input {
-            name.into()
-        } else {
-            format!("{}/{name}", self.path).into()
-        };
+        let mut path = name.trim_start_matches("./").to_owned();
+        if !self.is_input {
+            path = format!("{}/{path}", self.path);
+        }
         Self {
             role: layout::role(&path),
-            path,
+            path: path.into(),
             depth: self.depth + 1,
             is_input: false,
         }
     }
 }
 
-impl Unpacker<'_> {
-    pub fn input_folder(&mut self, root: &Path, name: &str) {
+impl FileReader<'_> {
+    pub fn input(&mut self, input: ArchiveInput<'_>, name: &str) -> io::Result<()> {
+        let place = Located::input(name);
+        let read = match input {
+            ArchiveInput::Path(root) if root.is_dir() => {
+                self.folder(root, place);
+                return Ok(());
+            }
+            ArchiveInput::Path(file) => self.file(File::open(file)?, &place),
+            ArchiveInput::Stream(stream) => self.metered(stream, None, &place),
+        };
+        self.conclude(&place, read);
+        Ok(())
+    }
+
+    fn folder(&mut self, root: &Path, mut folder: Located) {
         let real_root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         // The folder's own name is kept in the paths: it may be `namespaces` or `config`.
-        let folder = Located {
-            is_input: false,
-            ..Located::input(name)
-        };
+        folder.is_input = false;
         let place_of = |path: &Path| {
             let relative = path.strip_prefix(root).unwrap_or(path);
             Located {
@@ -123,52 +120,37 @@ impl Unpacker<'_> {
                 Ok(entry) => entry,
                 Err(error) => {
                     let place = place_of(error.path().unwrap_or(root));
-                    self.files
-                        .report(&place.path, io::Error::from(error).into());
+                    self.report(&place.path, io::Error::from(error).into());
                     continue;
                 }
             };
             let place = place_of(entry.path());
             if entry.file_type().is_file() && place.role != FileType::Irrelevant {
-                let read = File::open(entry.path())
-                    .map_err(Problem::from)
-                    .and_then(|file| self.file(file, &place));
+                let file = File::open(entry.path()).map_err(Problem::from);
+                let read = file.and_then(|file| self.file(file, &place));
                 self.conclude(&place, read);
             } else if entry.depth() > 0 && entry.path_is_symlink() {
                 let target = entry.path().read_link().unwrap_or_default();
                 let real_target = entry.path().canonicalize();
                 let is_inside = real_target.is_ok_and(|target| target.starts_with(&real_root));
                 let leads_out = !is_inside && (entry.path().is_dir() || is_of_objects(&place));
-                self.files
-                    .link(&place.path, &target.to_string_lossy(), leads_out);
+                self.link(&place.path, &target.to_string_lossy(), leads_out);
             }
         }
     }
 
-    pub fn input_file(&mut self, file: File, name: &str) {
-        let place = Located::input(name);
-        let read = self.file(file, &place);
-        self.conclude(&place, read);
-    }
-
-    pub fn input_stream(&mut self, stream: &mut dyn Read, name: &str) {
-        let place = Located::input(name);
-        let read = self.stream(&mut Metered::new(stream, self.meter), None, &place);
-        self.conclude(&place, read);
-    }
-
-    fn conclude(&mut self, place: &Located, read: Result<(), Problem>) {
+    fn conclude(&mut self, place: &Located, read: Outcome) {
         self.meter.add(1, 0);
         if let Err(problem) = read {
-            self.files.report(&place.path, problem);
+            self.report(&place.path, problem);
         }
     }
 
     /// A file on disk can be sought in, which spares reading most of a log, and copying a zip.
-    fn file(&mut self, mut file: File, place: &Located) -> Result<(), Problem> {
+    fn file(&mut self, mut file: File, place: &Located) -> Outcome {
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return self.stream(&mut Metered::new(file, self.meter), None, place);
+            return self.metered(file, None, place);
         }
         let size = Some(metadata.len());
         if place.role == FileType::Machine(Portion::Name) {
@@ -177,63 +159,56 @@ impl Unpacker<'_> {
         let mut magic = Vec::new();
         file.by_ref().take(8).read_to_end(&mut magic)?;
         file.rewind()?;
-        match (Format::of(&magic), FileReader::tail_bytes(&place.role)) {
+        match (Format::of(&magic), Self::tail_bytes(&place.role)) {
             (Some(Format::Zip), _) => self.zip(file, place),
             (Some(_), _) => self.stream(&mut file, size, place),
             (None, Some(bytes)) => {
                 // One byte more shows that the tail is not the whole file.
-                file.seek(io::SeekFrom::Start(
-                    metadata.len().saturating_sub(bytes + 1),
-                ))?;
-                let stream = Peeked::new(&mut file, size)?;
-                self.files.read(&place.path, place.role.clone(), stream)
+                let start = metadata.len().saturating_sub(bytes + 1);
+                file.seek(io::SeekFrom::Start(start))?;
+                self.read(&place.path, &place.role, Peeked::new(&mut file, size)?)
             }
-            (None, None) => self.stream(&mut Metered::new(file, self.meter), size, place),
+            (None, None) => self.metered(file, size, place),
         }
     }
 
-    fn stream(
-        &mut self,
-        reader: &mut dyn Read,
-        size: Option<u64>,
-        place: &Located,
-    ) -> Result<(), Problem> {
+    fn stream(&mut self, reader: &mut dyn Read, size: Option<u64>, place: &Located) -> Outcome {
         if place.role == FileType::Machine(Portion::Name) {
             let size = size.unwrap_or_default();
-            self.files.machines.add(&place.path, size, Vec::new());
+            self.machines.add(&place.path, size, Vec::new());
             return Ok(());
         }
         let stream = Peeked::new(reader, size)?;
         let Some(format) = Format::of(stream.head()) else {
-            return self.files.read(&place.path, place.role.clone(), stream);
+            return self.read(&place.path, &place.role, stream);
         };
         if place.depth >= MAX_NESTED_ARCHIVES {
             return Err(Problem::NestedTooDeep);
         }
         let mut packed = BufReader::with_capacity(BUFFER_BYTES, stream);
-        match format {
-            Format::Gzip => self.decompress(flate2::bufread::MultiGzDecoder::new(packed), place),
-            Format::Xz => self.decompress(
-                lzma_rust2::XzReader::new_mem_limit(packed, true, XZ_MEMORY_KIB),
-                place,
-            ),
-            Format::Zstd => self.decompress(zstd::Decoder::with_buffer(packed)?, place),
-            Format::Tar => self.tar(&mut packed, place),
+        let decoder: Box<dyn Read> = match format {
+            Format::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Format::Xz => Box::new(XzReader::new_mem_limit(packed, true, XZ_MEMORY_KIB)),
+            Format::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
+            Format::Tar => return self.tar(&mut packed, place),
             Format::Zip => {
                 let mut copy = tempfile::SpooledTempFile::new(ZIP_MEMORY_BYTES);
                 io::copy(&mut packed, &mut copy)?;
-                self.zip(copy, place)
+                return self.zip(copy, place);
             }
-            Format::Unsupported(tool) => Err(Problem::Unsupported(tool)),
-        }
+            Format::Unsupported(tool) => return Err(Problem::Unsupported(tool)),
+        };
+        let mut inner = place.clone();
+        inner.depth += 1;
+        self.metered(decoder, None, &inner)
     }
 
-    fn decompress(&mut self, decoder: impl Read, place: &Located) -> Result<(), Problem> {
-        let mut metered = Metered::new(decoder, self.meter);
-        self.stream(&mut metered, None, &place.decompressed())
+    fn metered(&mut self, reader: impl Read, size: Option<u64>, place: &Located) -> Outcome {
+        let meter = self.meter;
+        self.stream(&mut Metered { reader, meter }, size, place)
     }
 
-    fn tar(&mut self, reader: &mut dyn Read, place: &Located) -> Result<(), Problem> {
+    fn tar(&mut self, reader: &mut dyn Read, place: &Located) -> Outcome {
         let mut archive = tar::Archive::new(EndWatcher {
             reader,
             has_ended: false,
@@ -252,11 +227,7 @@ impl Unpacker<'_> {
         }
     }
 
-    fn tar_entries(
-        &mut self,
-        archive: &mut tar::Archive<impl Read>,
-        place: &Located,
-    ) -> Result<(), Problem> {
+    fn tar_entries(&mut self, archive: &mut tar::Archive<impl Read>, place: &Located) -> Outcome {
         for entry in archive.entries()? {
             let mut entry = entry?;
             let member = place.member(&entry.path_bytes());
@@ -269,45 +240,34 @@ impl Unpacker<'_> {
             } else if entry_type.is_symlink() {
                 let target = entry.link_name_bytes().unwrap_or_default();
                 let target = String::from_utf8_lossy(&target);
-                self.files
-                    .link(&member.path, &target, is_of_objects(&member));
+                self.link(&member.path, &target, is_of_objects(&member));
             }
         }
         Ok(())
     }
 
-    fn zip(&mut self, reader: impl Read + Seek, place: &Located) -> Result<(), Problem> {
+    fn zip(&mut self, reader: impl Read + Seek, place: &Located) -> Outcome {
         let mut reader = BufReader::new(reader);
         let Ok(mut archive) = zip::ZipArchive::new(&mut reader) else {
             reader.rewind()?;
-            while self
-                .zip_member(&mut reader, place)
-                .is_ok_and(|has_more| has_more)
-            {}
+            while let Ok(true) = self.zip_member(&mut reader, place) {}
             return Err(Problem::ZipCutOff);
         };
+        let unreadable = |error: zip::result::ZipError| Problem::Unreadable(error.to_string());
         for index in 0..archive.len() {
-            let (member, is_file) = match archive.by_index_raw(index) {
-                Ok(entry) => (place.member(entry.name_raw()), entry.is_file()),
-                Err(error) => return Err(Problem::Unreadable(error.to_string())),
-            };
-            if !is_file || member.role == FileType::Irrelevant {
-                continue;
+            let listed = archive.by_index_raw(index).map_err(unreadable)?;
+            let member = place.member(listed.name_raw());
+            let size = Some(listed.size());
+            if listed.is_file() && member.role != FileType::Irrelevant {
+                drop(listed);
+                let entry = archive.by_index(index).map_err(unreadable);
+                let read = entry.and_then(|entry| self.metered(entry, size, &member));
+                self.conclude(&member, read);
             }
-            let read = match archive.by_index(index) {
-                Ok(entry) => {
-                    let size = entry.size();
-                    self.stream(&mut Metered::new(entry, self.meter), Some(size), &member)
-                }
-                Err(error) => Err(Problem::Unreadable(error.to_string())),
-            };
-            self.conclude(&member, read);
         }
         Ok(())
     }
-}
 
-impl Unpacker<'_> {
     /// Reads the next member of a zip that has no index. Go's tools state no size beforehand, which the zip
     /// crate needs.
     fn zip_member(&mut self, zip: &mut impl BufRead, place: &Located) -> io::Result<bool> {
@@ -330,14 +290,14 @@ impl Unpacker<'_> {
         let mut name = vec![0; usize::from(field(22)) + usize::from(field(24))];
         zip.read_exact(&mut name)?;
         let member = place.member(&name[..usize::from(field(22))]);
-        let content: Box<dyn Read> = match field(4) {
-            STORED => Box::new(Exactly(
-                zip.take(u64::from(field(14)) | u64::from(field(16)) << 16),
-            )),
+        let size = u64::from(field(14)) | u64::from(field(16)) << 16;
+        let reader: Box<dyn Read> = match field(4) {
+            STORED => Box::new(Exactly(zip.take(size))),
             DEFLATED => Box::new(flate2::bufread::DeflateDecoder::new(zip)),
             _ => return Ok(false),
         };
-        let mut content = Metered::new(content, self.meter);
+        let meter = self.meter;
+        let mut content = Metered { reader, meter };
         if member.role != FileType::Irrelevant && !member.path.ends_with('/') {
             let read = self.stream(&mut content, None, &member);
             self.conclude(&member, read);

@@ -3,7 +3,7 @@
 //! The rules are kubectl's, and `tests/connect` compares the two. Nothing here writes a file or contacts an identity
 //! provider, so the user's own kubectl is left as it was.
 
-use std::fs;
+use std::{fs, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{HeaderMap, HeaderName, HeaderValue, Uri, header::AUTHORIZATION};
@@ -12,14 +12,19 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{
-    dial::Peer,
+    client::Connection,
+    dial::{Peer, Trail},
     kubeconfig::{AccessError, KubeContext},
     plugin,
-    proxy::{self, Proxies},
+    proxy::{Proxies, basic, is_loopback, secret_header, with_scheme},
     tls::{ClientCertificate, TlsTrust},
 };
 use crate::{
-    model::{Time, text},
+    model::{
+        Time,
+        probe::{Failure, ProbeTarget},
+        text,
+    },
     source::Prompts,
 };
 
@@ -41,57 +46,50 @@ impl Access {
         prompts: Prompts,
     ) -> Result<Self, AccessError> {
         let KubeContext { cluster, user, .. } = context;
-        let invalid = |cause| AccessError::Invalid {
-            context: context.name.clone(),
-            cause,
-        };
+        let invalid = |cause| AccessError::Invalid(context.name.clone(), cause);
         check_user(user).map_err(invalid)?;
-        let mut peer = peer(cluster).map_err(invalid)?;
-        let mut headers = impersonation(user, impersonate).map_err(invalid)?;
-        let is_local = proxy::is_loopback(peer.authority.host()) && cluster.proxy_url.is_none();
-        if peer.trust.is_none() && !is_local {
+        let mut access = Self {
+            peer: peer(cluster).map_err(invalid)?,
+            headers: impersonation(user, impersonate).map_err(invalid)?,
+            renew_at: None,
+            uses_oidc: false,
+        };
+        let is_local = is_loopback(access.peer.authority.host()) && cluster.proxy_url.is_none();
+        if access.peer.trust.is_none() && !is_local {
             // Credentials never cross a network in the clear.
-            return Ok(Self {
-                peer,
-                headers,
-                renew_at: None,
-                uses_oidc: false,
-            });
+            return Ok(access);
         }
 
         let mut authorization = authorization(user).map_err(AccessError::Credentials)?;
         let mut certificate = client_certificate(user).map_err(invalid)?;
-        let mut renew_at = None;
-        if let Some(exec) = &user.exec
-            && authorization.is_none()
-            && certificate.is_none()
-        {
-            let issued = plugin::run(exec, cluster, prompts)
-                .await
-                .map_err(AccessError::Credentials)?;
-            authorization = issued.token.map(|token| bearer(&token));
+        if let (Some(exec), None, None) = (&user.exec, &authorization, &certificate) {
+            let issued = plugin::run(exec, cluster, prompts).await;
+            let issued = issued.map_err(AccessError::Credentials)?;
+            authorization = issued.token.map(|token| bearer(token.expose_secret()));
             certificate = issued.certificate;
-            renew_at = issued.renew_at;
+            access.renew_at = issued.renew_at;
         }
-
         if let Some(authorization) = authorization {
-            let Ok(mut value) = HeaderValue::from_str(authorization.expose_secret()) else {
-                return Err(AccessError::Credentials(
-                    "the token holds a line break or a control character".to_owned(),
-                ));
-            };
-            value.set_sensitive(true);
-            headers.insert(AUTHORIZATION, value);
+            let problem = "the token holds a line break or a control character".to_owned();
+            let value = secret_header(&authorization).ok_or(AccessError::Credentials(problem))?;
+            access.headers.insert(AUTHORIZATION, value);
         }
-        if let Some(trust) = &mut peer.trust {
+        if let Some(trust) = &mut access.peer.trust {
             trust.client_certificate = certificate;
         }
-        Ok(Self {
-            peer,
-            headers,
-            renew_at,
-            uses_oidc: user.auth_provider.is_some(),
-        })
+        access.uses_oidc = user.auth_provider.is_some();
+        Ok(access)
+    }
+
+    /// A new connection, which carries our credentials only if `identifies` is set.
+    pub async fn connect(
+        &self,
+        target: &ProbeTarget,
+        identifies: bool,
+        trail: &mut Trail,
+    ) -> Result<Arc<Connection>, Failure> {
+        let identity = identifies.then(|| self.headers.clone());
+        Connection::open(&self.peer, target.address(), identity, trail).await
     }
 
     pub fn has_same_credentials(&self, other: &Self) -> bool {
@@ -114,23 +112,15 @@ impl Access {
         }
     }
 
-    fn client_certificate(&self) -> Option<&ClientCertificate> {
+    pub fn client_certificate(&self) -> Option<&ClientCertificate> {
         self.peer.trust.as_ref()?.client_certificate.as_ref()
     }
 }
 
 /// The cluster's server. Without a scheme it is plain HTTP, as for `kubectl proxy`.
 pub fn server_url(cluster: &Cluster) -> Result<Uri, String> {
-    let server = cluster
-        .server
-        .as_deref()
-        .ok_or("its cluster has no server")?;
-    let url = if server.contains("://") {
-        server.parse()
-    } else {
-        format!("http://{server}").parse::<Uri>()
-    };
-    match url {
+    let server = cluster.server.as_deref();
+    match with_scheme(server.ok_or("its cluster has no server")?).parse::<Uri>() {
         Ok(url) if matches!(url.scheme_str(), Some("http" | "https")) => Ok(url),
         _ => Err("its server is no URL of the form https://HOST:PORT".to_owned()),
     }
@@ -138,11 +128,8 @@ pub fn server_url(cluster: &Cluster) -> Result<Uri, String> {
 
 fn peer(cluster: &Cluster) -> Result<Peer, String> {
     let url = server_url(cluster)?;
-    let trust = if url.scheme_str() == Some("https") {
-        Some(trust(cluster)?)
-    } else {
-        None
-    };
+    let uses_tls = url.scheme_str() == Some("https");
+    let trust = uses_tls.then(|| trust(cluster)).transpose()?;
     Peer::new(&url, trust, Proxies::new(cluster.proxy_url.as_deref())?)
 }
 
@@ -157,9 +144,7 @@ fn trust(cluster: &Cluster) -> Result<TlsTrust, String> {
         (None, false) => TlsTrust::system(Vec::new())?,
         (None, true) => TlsTrust::anyone(),
         (Some(_), true) => {
-            return Err(
-                "it has both a certificate authority and insecure-skip-tls-verify".to_owned(),
-            );
+            return Err("it has both a certificate authority and insecure-skip-tls-verify".into());
         }
     };
     trust.server_name.clone_from(&cluster.tls_server_name);
@@ -181,7 +166,7 @@ fn check_user(user: &AuthInfo) -> Result<(), String> {
 fn authorization(user: &AuthInfo) -> Result<Option<SecretString>, String> {
     if let Some(path) = &user.token_file {
         match fs::read_to_string(path) {
-            Ok(token) if !token.trim().is_empty() => return Ok(Some(bearer(&token.trim().into()))),
+            Ok(token) if !token.trim().is_empty() => return Ok(Some(bearer(token.trim()))),
             // The token in the kubeconfig stands in for its file.
             _ if user.token.is_some() => {}
             Ok(_) => return Err(format!("the token file {path} is empty")),
@@ -189,25 +174,17 @@ fn authorization(user: &AuthInfo) -> Result<Option<SecretString>, String> {
         }
     }
     if let Some(token) = &user.token {
-        return Ok(Some(bearer(token)));
+        return Ok(Some(bearer(token.expose_secret())));
     }
     if let Some(name) = &user.username {
-        let password = user
-            .password
-            .as_ref()
-            .map_or("", ExposeSecret::expose_secret);
-        return Ok(Some(
-            format!("Basic {}", STANDARD.encode(format!("{name}:{password}"))).into(),
-        ));
+        let password = user.password.as_ref().map(ExposeSecret::expose_secret);
+        return Ok(Some(basic(name, password.unwrap_or_default())));
     }
-    match &user.auth_provider {
-        Some(provider) => Ok(Some(bearer(&id_token(provider)?))),
-        None => Ok(None),
-    }
+    user.auth_provider.as_ref().map(id_token).transpose()
 }
 
-fn bearer(token: &SecretString) -> SecretString {
-    format!("Bearer {}", token.expose_secret()).into()
+fn bearer(token: &str) -> SecretString {
+    format!("Bearer {token}").into()
 }
 
 /// The refresh token is never used. Many issuers accept it only once, and we do not write the kubeconfig, so using it
@@ -219,13 +196,9 @@ fn id_token(provider: &AuthProviderConfig) -> Result<SecretString, String> {
             provider.name
         ));
     }
-    match provider.config.get("id-token") {
-        Some(token) if !token.is_empty() => Ok(token.as_str().into()),
-        _ => Err(
-            "the kubeconfig has no OIDC id-token yet; run any kubectl command to get one"
-                .to_owned(),
-        ),
-    }
+    let token = provider.config.get("id-token").filter(|id| !id.is_empty());
+    let lack = "the kubeconfig has no OIDC id-token yet; run any kubectl command to get one";
+    Ok(bearer(token.ok_or(lack)?))
 }
 
 fn client_certificate(user: &AuthInfo) -> Result<Option<ClientCertificate>, String> {
@@ -237,10 +210,8 @@ fn client_certificate(user: &AuthInfo) -> Result<Option<ClientCertificate>, Stri
     let Some(certificate) = certificate else {
         return Ok(None);
     };
-    let key_data = user
-        .client_key_data
-        .as_ref()
-        .map(ExposeSecret::expose_secret);
+    let key_data = user.client_key_data.as_ref();
+    let key_data = key_data.map(ExposeSecret::expose_secret);
     let key = data_or_file("client-key", key_data, user.client_key.as_deref())?;
     let key = key.ok_or("its user has a client certificate, but no client-key")?;
     ClientCertificate::from_pem(&certificate, &key).map(Some)
@@ -267,43 +238,31 @@ fn data_or_file(
 }
 
 fn impersonation(user: &AuthInfo, flag: Option<&str>) -> Result<HeaderMap, String> {
-    let mut details = Vec::new();
+    let mut headers = HeaderMap::new();
+    let mut add = |detail: &str, value: &str| {
+        let name = HeaderName::try_from(format!("impersonate-{detail}")).ok();
+        let header = name.zip(HeaderValue::from_str(value).ok());
+        let (name, value) = header.ok_or(format!("{value:?} cannot be impersonated"))?;
+        Ok::<_, String>(headers.append(name, value))
+    };
+    let name = flag.or(user.impersonate.as_deref());
+    if let Some(name) = name {
+        add("user", name)?;
+    }
     if let Some(uid) = &user.impersonate_uid {
-        details.push(("impersonate-uid".to_owned(), uid));
+        add("uid", uid)?;
     }
     for group in user.impersonate_groups.iter().flatten() {
-        details.push(("impersonate-group".to_owned(), group));
+        add("group", group)?;
     }
     for (key, values) in user.impersonate_user_extra.iter().flatten() {
-        let name = format!(
-            "impersonate-extra-{}",
-            utf8_percent_encode(key, NON_ALPHANUMERIC)
-        );
-        details.extend(values.iter().map(|value| (name.clone(), value)));
-    }
-
-    let mut headers = HeaderMap::new();
-    let mut add = |name: &str, value: &str| match (
-        HeaderName::try_from(name),
-        HeaderValue::from_str(value),
-    ) {
-        (Ok(name), Ok(value)) => {
-            headers.append(name, value);
-            Ok(())
-        }
-        _ => Err(format!("{value:?} cannot be impersonated")),
-    };
-    match flag.or(user.impersonate.as_deref()) {
-        Some(name) => add("impersonate-user", name)?,
-        None if details.is_empty() => {}
-        None => {
-            return Err(
-                "its user impersonates a group, a UID or extra fields, but no user".to_owned(),
-            );
+        let detail = format!("extra-{}", utf8_percent_encode(key, NON_ALPHANUMERIC));
+        for value in values {
+            add(&detail, value)?;
         }
     }
-    for (name, value) in details {
-        add(&name, value)?;
+    if name.is_none() && !headers.is_empty() {
+        return Err("its user impersonates a group, a UID or extra fields, but no user".into());
     }
     Ok(headers)
 }

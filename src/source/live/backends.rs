@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::{task::JoinSet, time::Instant};
 
-use super::{Demand, ServerStates, Shared, metrics, prober, remembered::Remembered, send_if_new};
+use super::{Demand, ServerStates, Shared, prober, remembered::Remembered, send_if_new};
 use crate::model::{
     Address, ClusterState, Observation,
     probe::{Backend, MAX_BACKENDS, ProbeHistory, ProbeTarget, ServerState},
@@ -24,11 +24,10 @@ pub struct Backends {
 impl Backends {
     /// Starts to probe those that are configured, or remembered from an earlier run.
     pub async fn start(shared: Arc<Shared>) -> Self {
-        let server = shared.credentials.current().peer.url();
+        let server = shared.access().peer.url();
         let remembered = Remembered::load(shared.options.state_folder.as_deref(), &server);
-        shared
-            .emit(Observation::KnownAddresses(remembered.addresses.clone()))
-            .await;
+        let known = Observation::KnownAddresses(remembered.addresses.clone());
+        shared.emit(known).await;
         let mut backends = Self {
             shared,
             remembered,
@@ -44,10 +43,9 @@ impl Backends {
         self.learn(demand).await;
         let backends = self.to_probe();
         if backends != self.probed {
-            self.shared
-                .emit(Observation::Backends(backends.clone()))
-                .await;
-            self.probe(backends);
+            self.probed.clone_from(&backends);
+            self.shared.emit(Observation::Backends(backends)).await;
+            self.start_probers();
         }
         send_if_new(&self.shared.servers, self.states(&demand.state));
     }
@@ -69,9 +67,8 @@ impl Backends {
             && probe.resolved != learned.addresses
         {
             learned.addresses.clone_from(&probe.resolved);
-            self.shared
-                .emit(Observation::KnownAddresses(probe.resolved.clone()))
-                .await;
+            let known = Observation::KnownAddresses(probe.resolved.clone());
+            self.shared.emit(known).await;
         }
         if learned == self.remembered {
             return;
@@ -87,14 +84,7 @@ impl Backends {
 
     fn to_probe(&self) -> Vec<Backend> {
         let probing = &self.shared.probing;
-        if !probing.direct
-            || !self
-                .shared
-                .credentials
-                .current()
-                .peer
-                .allows_direct_probes()
-        {
+        if !probing.direct || !self.shared.access().peer.allows_direct_probes() {
             return Vec::new();
         }
         let mut nodes = BTreeMap::new();
@@ -107,34 +97,18 @@ impl Backends {
         for backend in &self.remembered.backends {
             nodes.insert(backend.address.clone(), backend.node.clone());
         }
-        nodes
-            .into_iter()
-            .take(MAX_BACKENDS)
-            .map(|(address, node)| Backend { address, node })
-            .collect()
+        let backend = |(address, node)| Backend { address, node };
+        nodes.into_iter().take(MAX_BACKENDS).map(backend).collect()
     }
 
-    fn probe(&mut self, backends: Vec<Backend>) {
-        self.tasks
-            .retain(|address, _| backends.iter().any(|backend| backend.address == *address));
-        for Backend { address, .. } in &backends {
-            if self.tasks.contains_key(address) {
-                continue;
-            }
-            let mut tasks = JoinSet::new();
-            tasks.spawn(prober::run(
-                self.shared.clone(),
-                ProbeTarget::Backend(address.clone()),
-            ));
-            if self.shared.options.measure {
-                tasks.spawn(metrics::sample_backend(
-                    self.shared.clone(),
-                    address.clone(),
-                ));
-            }
+    fn start_probers(&mut self) {
+        let mut running = std::mem::take(&mut self.tasks);
+        for Backend { address, .. } in &self.probed {
+            let tasks = running.remove(address).unwrap_or_else(|| {
+                prober::start(&self.shared, ProbeTarget::Backend(address.clone()))
+            });
             self.tasks.insert(address.clone(), tasks);
         }
-        self.probed = backends;
     }
 
     fn states(&self, state: &ClusterState) -> ServerStates {

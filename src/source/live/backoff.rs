@@ -18,12 +18,9 @@ impl Backoff {
     }
 
     pub fn next(&mut self) -> Duration {
-        let delay = self
-            .first
-            .saturating_mul(1 << self.failures.min(16))
-            .min(self.longest);
+        let delay = self.first.saturating_mul(1 << self.failures.min(16));
         self.failures += 1;
-        jitter(delay)
+        jitter(delay.min(self.longest))
     }
 
     pub fn reset(&mut self) {

@@ -10,24 +10,26 @@ use hyper::{
     client::conn::{http1, http2},
 };
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use kube::core::{Status, response::StatusDetails};
+use kube::core::Status;
+use serde_json::json;
 use tokio::{
     sync::{Mutex, watch},
     time::{Instant, timeout_at},
 };
 
 use super::{
-    dial::{Dialled, Peer, Trail, timed_out},
+    dial::{Dialled, Peer, Trail, other, timed_out, within},
     gzip::Gunzip,
     proxy::Proxy,
     request::Read,
 };
-use crate::model::{
-    Observation,
-    probe::{Failure, FailureKind, Layer},
-    secrets,
-    sync_state::{SourceId, SourceProblem, SyncState},
-    text,
+use crate::{
+    model::{
+        Observation,
+        probe::{Failure, FailureKind, Layer},
+        sync_state::{SourceId, SourceProblem, SyncState},
+    },
+    source::quote,
 };
 
 const PING_INTERVAL: Duration = Duration::from_secs(2);
@@ -67,11 +69,9 @@ impl Error {
 
     /// The state that a failed single read leaves its source in.
     pub fn observation(&self, id: SourceId, right: &str) -> Observation {
+        let lack = SourceProblem::MissingRight(right.to_owned());
         let (state, problem) = match self.code() {
-            Some(403) => (
-                SyncState::Forbidden,
-                Some(SourceProblem::MissingRight(right.to_owned())),
-            ),
+            Some(403) => (SyncState::Forbidden, Some(lack)),
             Some(404) => (SyncState::NotServed, None),
             _ => (SyncState::Stale, Some(self.problem())),
         };
@@ -85,7 +85,7 @@ impl Error {
             Self::Transport(failure) => SourceProblem::Connection(failure.clone()),
             Self::Status(status) => SourceProblem::Status {
                 code: status.code,
-                message: text::brief(&secrets::redact(&status.message), 300),
+                message: quote(&status.message, 300),
             },
             Self::Malformed(why) | Self::Endless(why) => SourceProblem::Other(why.clone()),
             Self::NoLink(problem) => problem.clone(),
@@ -113,6 +113,13 @@ enum Transport {
     Single(Mutex<Option<Dialled>>),
 }
 
+/// A connection is equal only to itself.
+impl PartialEq for Connection {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 impl Connection {
     pub async fn open(
         peer: &Peer,
@@ -122,11 +129,8 @@ impl Connection {
     ) -> Result<Arc<Self>, Failure> {
         let identifies = identity.is_some();
         if identifies && address.is_some() && !peer.verifies() {
-            return Err(Failure::new(
-                Layer::Tls,
-                FailureKind::Other,
-                "credentials are not sent to an address that cannot be verified",
-            ));
+            let why = "credentials are not sent to an address that cannot be verified";
+            return Err(other(Layer::Tls, why));
         }
         let dialled = peer.dial(address, identifies, trail).await?;
         let is_far = trail.round_trip.is_none_or(|round_trip| round_trip >= FAR);
@@ -160,14 +164,10 @@ impl Connection {
     pub async fn ask(&self, read: &Read, limit: Duration) -> Result<Response, Failure> {
         let deadline = Instant::now() + limit;
         // Boxed, or each of hundreds of watches would keep room for a TLS handshake.
-        let response = timeout_at(deadline, Box::pin(self.send(read)))
-            .await
-            .map_err(|_| timed_out(Layer::Http, limit))??;
+        let response = within(limit, Layer::Http, Box::pin(self.send(read))).await?;
         let (head, body) = response.into_parts();
-        let is_gzip = head
-            .headers
-            .get(header::CONTENT_ENCODING)
-            .is_some_and(|encoding| encoding == "gzip");
+        let encoding = head.headers.get(header::CONTENT_ENCODING);
+        let is_gzip = encoding.is_some_and(|encoding| encoding == "gzip");
         let gunzip = is_gzip.then(|| Box::new(Gunzip::new()));
         Ok(Response {
             status: head.status,
@@ -190,15 +190,10 @@ impl Connection {
         let mut status: Status = serde_json::from_slice(&body).unwrap_or_default();
         status.code = response.status.as_u16();
         if let Some(seconds) = response.retry_after() {
-            let details = status.details.get_or_insert_with(|| StatusDetails {
-                name: String::new(),
-                group: String::new(),
-                kind: String::new(),
-                uid: String::new(),
-                causes: Vec::new(),
-                retry_after_seconds: 0,
-            });
-            details.retry_after_seconds = seconds;
+            match &mut status.details {
+                Some(details) => details.retry_after_seconds = seconds,
+                none => *none = serde_json::from_value(json!({"retryAfterSeconds": seconds})).ok(),
+            }
         }
         Err(Error::Status(status.boxed()))
     }
@@ -211,58 +206,45 @@ impl Connection {
         } else {
             self.peer.base_path.clone()
         };
-        let mut request = read
-            .request(&base)
-            .map_err(|refused| Failure::new(Layer::Http, FailureKind::Other, refused))?
-            .map(|()| Empty::new());
-        request.headers_mut().insert(header::USER_AGENT, USER_AGENT);
-        if let Some(headers) = &self.identity {
-            request.headers_mut().extend(headers.clone());
-        }
+        let request = read.request(&base).map_err(|why| other(Layer::Http, why))?;
+        let mut request = request.map(|()| Empty::new());
+        let headers = request.headers_mut();
+        headers.insert(header::USER_AGENT, USER_AGENT);
+        headers.extend(self.identity.clone().unwrap_or_default());
         if let Some(authorization) = proxy.and_then(Proxy::authorization) {
-            request
-                .headers_mut()
-                .insert(header::PROXY_AUTHORIZATION, authorization);
+            headers.insert(header::PROXY_AUTHORIZATION, authorization);
         }
-        match &self.transport {
-            Transport::Multiplexed { sender, .. } => {
-                sender.clone().send_request(request).await.map_err(broken)
-            }
+        let response = match &self.transport {
+            Transport::Multiplexed { sender, .. } => sender.clone().send_request(request).await,
             Transport::Single(spare) => {
                 let spare = spare.lock().await.take();
-                let identifies = self.identity.is_some();
+                let (address, identifies) = (self.address.as_deref(), self.identity.is_some());
+                let trail = &mut Trail::default();
                 let dialled = match spare {
                     Some(dialled) => dialled,
-                    None => {
-                        self.peer
-                            .dial(self.address.as_deref(), identifies, &mut Trail::default())
-                            .await?
-                    }
+                    None => self.peer.dial(address, identifies, trail).await?,
                 };
-                let (mut sender, connection) = http1::handshake(TokioIo::new(dialled.stream))
-                    .await
-                    .map_err(broken)?;
+                let handshake = http1::handshake(TokioIo::new(dialled.stream));
+                let (mut sender, connection) = handshake.await.map_err(broken)?;
                 tokio::spawn(connection);
                 if let Ok(host) = HeaderValue::from_str(self.peer.authority.as_str()) {
-                    request.headers_mut().insert(header::HOST, host);
+                    headers.insert(header::HOST, host);
                 }
-                sender.send_request(request).await.map_err(broken)
+                sender.send_request(request).await
             }
-        }
+        };
+        response.map_err(broken)
     }
 }
 
 async fn multiplex(dialled: Dialled, window: u32) -> Result<Transport, Failure> {
-    let mut builder = http2::Builder::new(TokioExecutor::new());
-    builder
+    let (sender, connection) = http2::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .keep_alive_interval(PING_INTERVAL)
         .keep_alive_timeout(PING_TIMEOUT)
-        .keep_alive_while_idle(true);
-    builder
+        .keep_alive_while_idle(true)
         .initial_stream_window_size(window / 2)
-        .initial_connection_window_size(window);
-    let (sender, connection) = builder
+        .initial_connection_window_size(window)
         .handshake(TokioIo::new(dialled.stream))
         .await
         .map_err(broken)?;
@@ -276,19 +258,14 @@ async fn multiplex(dialled: Dialled, window: u32) -> Result<Transport, Failure> 
 
 fn broken(error: hyper::Error) -> Failure {
     // hyper's own words are only "http2 error".
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    });
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-    Failure::new(
-        Layer::Http,
-        if error.is_timeout() {
-            FailureKind::TimedOut
-        } else {
-            FailureKind::Closed
-        },
-        cause,
-    )
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(inner) = cause.source() {
+        cause = inner;
+    }
+    if error.is_timeout() {
+        return Failure::new(Layer::Http, FailureKind::TimedOut, cause);
+    }
+    Failure::new(Layer::Http, FailureKind::Closed, cause)
 }
 
 pub struct Response {
@@ -302,12 +279,8 @@ pub struct Response {
 
 impl Response {
     fn retry_after(&self) -> Option<u32> {
-        self.headers
-            .get(header::RETRY_AFTER)?
-            .to_str()
-            .ok()?
-            .parse()
-            .ok()
+        let seconds = self.headers.get(header::RETRY_AFTER)?;
+        seconds.to_str().ok()?.parse().ok()
     }
 
     /// Gives the body longer than the headers had, and frees those.
@@ -321,28 +294,19 @@ impl Response {
     }
 
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, Failure> {
-        let garbled = |error: std::io::Error| Failure::new(Layer::Http, FailureKind::Other, error);
-        while let Some(gunzip) = &mut self.gunzip {
-            if let Some(piece) = gunzip.piece().map_err(garbled)? {
+        let garbled = |error| other(Layer::Http, error);
+        loop {
+            if let Some(gunzip) = &mut self.gunzip
+                && let Some(piece) = gunzip.piece().map_err(garbled)?
+            {
                 return Ok(Some(piece));
             }
-            match self.frame().await? {
-                Some(compressed) => {
-                    if let Some(gunzip) = &mut self.gunzip {
-                        gunzip.push(compressed);
-                    }
-                }
-                None => {
-                    return self
-                        .gunzip
-                        .take()
-                        .map(|gunzip| gunzip.finish())
-                        .transpose()
-                        .map_err(garbled);
-                }
+            match (self.frame().await?, self.gunzip.take()) {
+                (plain, None) => return Ok(plain),
+                (Some(compressed), Some(gunzip)) => self.gunzip.insert(gunzip).push(compressed),
+                (None, Some(gunzip)) => return gunzip.finish().map(Some).map_err(garbled),
             }
         }
-        self.frame().await
     }
 
     async fn frame(&mut self) -> Result<Option<Bytes>, Failure> {

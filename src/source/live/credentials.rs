@@ -37,12 +37,8 @@ impl Credentials {
     /// Reads the kubeconfig, and runs its credential plugin, which may prompt on the terminal.
     pub async fn load(options: &Options) -> Result<Self, AccessError> {
         let login = Login::read(options)?;
-        let access = Access::new(
-            &login.context,
-            options.impersonate.as_deref(),
-            Prompts::Allowed,
-        )
-        .await?;
+        let impersonate = options.impersonate.as_deref();
+        let access = Access::new(&login.context, impersonate, Prompts::Allowed).await?;
         Ok(Self {
             access: watch::Sender::new(Arc::new(access)),
             rejected: Notify::new(),
@@ -82,9 +78,8 @@ pub async fn keep_current(shared: Arc<Shared>) {
     let mut next_try = Instant::now();
     let mut last_rejection: Option<Instant> = None;
     loop {
-        let was_rejected = timeout(CHECK_INTERVAL, credentials.rejected.notified())
-            .await
-            .is_ok();
+        let rejection = credentials.rejected.notified();
+        let was_rejected = timeout(CHECK_INTERVAL, rejection).await.is_ok();
         let old = credentials.current();
         let has_expired = is_due(&old);
         let has_changed = login.follow_files(shared.options.context.as_deref());
@@ -95,9 +90,7 @@ pub async fn keep_current(shared: Arc<Shared>) {
 
         let impersonate = shared.options.impersonate.as_deref();
         let renewed = Access::new(&login.context, impersonate, Prompts::Never).await;
-        let is_new = renewed
-            .as_ref()
-            .is_ok_and(|new| !new.has_same_credentials(&old));
+        let is_new = matches!(&renewed, Ok(new) if !new.has_same_credentials(&old));
         // A 401 for credentials that have expired or been replaced says nothing of the new ones.
         let is_explained = is_new && (has_expired || has_changed);
         let was_rejected_lately = last_rejection.is_some_and(|time| time.elapsed() < QUIET_TIME);
@@ -157,11 +150,8 @@ impl Login {
 
     /// Reads the kubeconfig again if any of the files has changed, and says whether one has.
     fn follow_files(&mut self, wanted: Option<&str>) -> bool {
-        if self
-            .modified
-            .iter()
-            .all(|(path, time)| modified(path) == *time)
-        {
+        let is_unchanged = |(path, time): &(PathBuf, _)| modified(path) == *time;
+        if self.modified.iter().all(is_unchanged) {
             return false;
         }
         self.modified = with_times(self.kubeconfig.paths.iter().cloned());
@@ -193,7 +183,7 @@ mod tests {
     use tokio::{sync::mpsc, time::sleep};
 
     use super::*;
-    use crate::source::live::Probing;
+    use crate::source::live::{Live, Probing};
 
     fn log_in(path: &Path, token: &str, day: u64) {
         let kubeconfig = serde_json::json!({
@@ -231,13 +221,7 @@ mod tests {
             prometheus_gets_credentials: false,
         };
         let (sink, observations) = mpsc::channel(8);
-        let shared = Arc::new(Shared {
-            credentials: Credentials::load(&options).await.unwrap(),
-            options,
-            probing,
-            servers: watch::Sender::default(),
-            sink,
-        });
+        let shared = Shared::new(Live::open(options).await.unwrap(), probing, sink);
         let changes = shared.credentials.changes();
         tokio::spawn(keep_current(shared.clone()));
 

@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::select_ok;
+use futures_util::{TryFutureExt, future::select_ok};
 use http::{Uri, uri::Authority};
+use itertools::Itertools;
 use rustls::pki_types::ServerName;
 use tokio::{
     net::{TcpStream, lookup_host},
@@ -60,25 +61,17 @@ pub struct Dialled {
 }
 
 impl Peer {
-    pub fn has_client_certificate(&self) -> bool {
-        self.trust
-            .as_ref()
-            .is_some_and(|trust| trust.client_certificate.is_some())
-    }
-
     pub fn new(url: &Uri, trust: Option<TlsTrust>, proxies: Proxies) -> Result<Self, String> {
-        let Some(authority) = url.authority() else {
-            return Err("its server is no URL of the form https://HOST:PORT".to_owned());
-        };
+        let authority = url.authority().cloned();
+        let authority = authority.ok_or("its server is no URL of the form https://HOST:PORT")?;
         // The URL is shown in reports and kept in recordings.
         if authority.as_str().contains('@') {
-            return Err(
-                "its server's URL holds a login, which belongs in the kubeconfig's user".to_owned(),
-            );
+            let why = "its server's URL holds a login, which belongs in the kubeconfig's user";
+            return Err(why.to_owned());
         }
         let base_path = url.path().trim_end_matches('/').to_owned();
         Ok(Self {
-            authority: authority.clone(),
+            authority,
             base_path,
             trust,
             proxies,
@@ -86,11 +79,7 @@ impl Peer {
     }
 
     pub fn url(&self) -> String {
-        let scheme = if self.trust.is_some() {
-            "https"
-        } else {
-            "http"
-        };
+        let scheme = self.trust.as_ref().map_or("http", |_| "https");
         format!("{scheme}://{}{}", self.authority, self.base_path)
     }
 
@@ -120,11 +109,8 @@ impl Peer {
 
     /// The HTTP proxy that takes this peer's requests as they are. Only plain HTTP goes that way; TLS is tunnelled.
     pub fn forwarding_proxy(&self) -> Option<&Proxy> {
-        if self.trust.is_some() {
-            return None;
-        }
-        self.proxy_for(&self.authority)
-            .filter(|proxy| proxy.protocol != Protocol::Socks5)
+        let proxy = self.proxy_for(&self.authority)?;
+        (self.trust.is_none() && proxy.protocol != Protocol::Socks5).then_some(proxy)
     }
 
     /// Dials `address`, or else the peer's own. Either way, it must hold a certificate for the peer's name.
@@ -136,15 +122,13 @@ impl Peer {
         trail: &mut Trail,
     ) -> Result<Dialled, Failure> {
         let target = match address {
-            Some(address) => address
-                .parse()
-                .map_err(|error| Failure::new(Layer::Dns, FailureKind::Other, error))?,
+            Some(address) => address.parse().map_err(|error| other(Layer::Dns, error))?,
             None => self.authority.clone(),
         };
         let address = format!("{}:{}", target.host(), self.port_of(&target));
         let stream = match self.proxy_for(&target) {
             Some(proxy) => self.through(proxy, &address).await?,
-            None => Box::new(connect(&address, trail).await?),
+            None => connect(&address, trail).await?,
         };
         let Some(trust) = &self.trust else {
             return Ok(Dialled {
@@ -152,17 +136,13 @@ impl Peer {
                 speaks_http2: false,
             });
         };
-        let handshake = Handshake {
-            identify,
-            offer_http2: true,
-        };
+        let handshake = Handshake::Server { identify };
         secure(stream, trust, self.authority.host(), handshake, trail).await
     }
 
     fn port_of(&self, target: &Authority) -> u16 {
-        target
-            .port_u16()
-            .unwrap_or(if self.trust.is_some() { 443 } else { 80 })
+        let usual = if self.trust.is_some() { 443 } else { 80 };
+        target.port_u16().unwrap_or(usual)
     }
 
     fn proxy_for(&self, target: &Authority) -> Option<&Proxy> {
@@ -173,78 +153,58 @@ impl Peer {
     /// Whatever goes wrong here is a failure of the proxy, even its certificate, and says nothing of the server.
     async fn through(&self, proxy: &Proxy, target: &str) -> Result<Box<dyn Stream>, Failure> {
         let address = format!("{}:{}", proxy.host, proxy.port);
-        let failed = |detail: String| {
-            Failure::new(
-                Layer::Proxy,
-                FailureKind::Other,
-                format!("{address}: {detail}"),
-            )
-        };
+        let failed = |detail: String| other(Layer::Proxy, format!("{address}: {detail}"));
         let open = async {
-            let mut trail = Trail::default();
-            let tcp = connect(&address, &mut trail)
-                .await
-                .map_err(|failure| failed(failure.detail))?;
-            let mut stream: Box<dyn Stream> = Box::new(tcp);
+            let trail = &mut Trail::default();
+            let tcp = connect(&address, trail).await;
+            let mut stream = tcp.map_err(|failure| failed(failure.detail))?;
             if proxy.protocol == Protocol::Https {
                 // kubectl uses the cluster's TLS settings for the proxy too.
                 let trust = match &self.trust {
                     Some(trust) => trust.clone(),
                     None => TlsTrust::system(Vec::new()).map_err(failed)?,
                 };
-                let handshake = Handshake {
-                    identify: true,
-                    offer_http2: false,
-                };
-                let secured = secure(stream, &trust, &proxy.host, handshake, &mut trail).await;
+                let secured = secure(stream, &trust, &proxy.host, Handshake::Proxy, trail).await;
                 stream = secured.map_err(|failure| failed(failure.detail))?.stream;
             }
             if self.forwarding_proxy().is_some() {
                 return Ok(stream);
             }
-            tunnel::open(stream, proxy, target)
-                .await
-                .map_err(|error| failed(error.to_string()))
+            let tunnel = tunnel::open(stream, proxy, target).await;
+            tunnel.map_err(|error| failed(error.to_string()))
         };
         within(SLOW_LAYER_TIMEOUT, Layer::Proxy, open).await
     }
 }
 
-async fn connect(address: &str, trail: &mut Trail) -> Result<TcpStream, Failure> {
+async fn connect(address: &str, trail: &mut Trail) -> Result<Box<dyn Stream>, Failure> {
     let addresses = within(SLOW_LAYER_TIMEOUT, Layer::Dns, resolve(address)).await?;
-    trail.resolved = addresses
-        .iter()
-        .map(|address| address.ip().to_string())
-        .collect();
-    trail.resolved.sort();
+    let resolved = addresses.iter().map(|address| address.ip().to_string());
+    trail.resolved = resolved.sorted().collect();
 
+    let failed = |error| io_failure(Layer::Tcp, &error);
     let attempts = (0..).zip(addresses).map(|(turn, address)| {
         Box::pin(async move {
             if turn > 0 {
                 sleep(HEAD_START * turn).await;
             }
-            TcpStream::connect(address)
-                .await
-                .map_err(|error| io_failure(Layer::Tcp, &error))
+            TcpStream::connect(address).await.map_err(failed)
         })
     });
     let started = Instant::now();
     let (stream, _) = within(LAYER_TIMEOUT, Layer::Tcp, select_ok(attempts)).await?;
     trail.round_trip = Some(started.elapsed());
-    stream
-        .set_nodelay(true)
-        .map_err(|error| io_failure(Layer::Tcp, &error))?;
-    Ok(stream)
+    stream.set_nodelay(true).map_err(failed)?;
+    Ok(Box::new(stream))
 }
 
 /// At least one address.
 async fn resolve(address: &str) -> Result<Vec<SocketAddr>, Failure> {
-    let found = lookup_host(address)
-        .await
-        .map_err(|error| Failure::new(Layer::Dns, FailureKind::Other, error))?;
+    let found = lookup_host(address).await;
+    let found = found.map_err(|error| other(Layer::Dns, error))?;
     let addresses: Vec<SocketAddr> = found.take(MAX_ADDRESSES).collect();
     if addresses.is_empty() {
-        return Err(Failure::new(Layer::Dns, FailureKind::Other, "no address"));
+        return Err(other(Layer::Dns, "no address"));
     }
     Ok(addresses)
 }
@@ -256,46 +216,35 @@ async fn secure(
     handshake: Handshake,
     trail: &mut Trail,
 ) -> Result<Dialled, Failure> {
-    let name = trust
-        .server_name
-        .as_deref()
-        .unwrap_or(host)
-        .trim_matches(['[', ']']);
-    let name = ServerName::try_from(name.to_owned())
-        .map_err(|error| Failure::new(Layer::Tls, FailureKind::Other, error))?;
-    let (config, verifier) = trust
-        .client_config(handshake)
-        .map_err(|error| Failure::new(Layer::Tls, FailureKind::Other, error))?;
-    let connecting = async {
-        TlsConnector::from(config)
-            .connect(name, stream)
-            .await
-            .map_err(|error| io_failure(Layer::Tls, &error))
-    };
+    let name = trust.server_name.as_deref().unwrap_or(host);
+    let name = ServerName::try_from(name.trim_matches(['[', ']']).to_owned());
+    let name = name.map_err(|error| other(Layer::Tls, error))?;
+    let config = trust.client_config(handshake);
+    let (config, verifier) = config.map_err(|error| other(Layer::Tls, error))?;
+
+    let connecting = TlsConnector::from(config).connect(name, stream);
+    let connecting = connecting.map_err(|error| io_failure(Layer::Tls, &error));
     let outcome = within(LAYER_TIMEOUT, Layer::Tls, connecting).await;
-    if let Some(presented) = verifier.presented() {
-        trail.certificate.clone_from(&presented.certificate);
-        if let Some(failure) = &presented.failure {
-            return Err(failure.clone());
+    if let Some((certificate, failure)) = verifier.presented.get().cloned() {
+        trail.certificate = certificate;
+        if let Some(failure) = failure {
+            return Err(failure);
         }
     }
     let stream = outcome?;
-    let (_, session) = stream.get_ref();
-    let speaks_http2 = session.alpn_protocol() == Some(b"h2");
     Ok(Dialled {
+        speaks_http2: stream.get_ref().1.alpn_protocol() == Some(b"h2"),
         stream: Box::new(stream),
-        speaks_http2,
     })
 }
 
-async fn within<T>(
+pub async fn within<T>(
     limit: Duration,
     layer: Layer,
     work: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
-    timeout(limit, work)
-        .await
-        .map_err(|_| timed_out(layer, limit))?
+    let outcome = timeout(limit, work).await;
+    outcome.map_err(|_| timed_out(layer, limit))?
 }
 
 pub fn timed_out(layer: Layer, limit: Duration) -> Failure {
@@ -303,19 +252,22 @@ pub fn timed_out(layer: Layer, limit: Duration) -> Failure {
     Failure::new(layer, FailureKind::TimedOut, detail)
 }
 
+pub fn other(layer: Layer, detail: impl std::fmt::Display) -> Failure {
+    Failure::new(layer, FailureKind::Other, detail)
+}
+
 fn io_failure(layer: Layer, error: &io::Error) -> Failure {
-    match error.kind() {
-        ErrorKind::ConnectionRefused => {
-            Failure::new(layer, FailureKind::Refused, "connection refused")
-        }
+    let (kind, detail) = match error.kind() {
+        ErrorKind::ConnectionRefused => (FailureKind::Refused, "connection refused"),
         ErrorKind::HostUnreachable | ErrorKind::NetworkUnreachable => {
-            Failure::new(layer, FailureKind::NoRoute, "no route to host")
+            (FailureKind::NoRoute, "no route to host")
         }
-        ErrorKind::TimedOut => Failure::new(layer, FailureKind::TimedOut, "timed out"),
+        ErrorKind::TimedOut => (FailureKind::TimedOut, "timed out"),
         ErrorKind::ConnectionReset
         | ErrorKind::ConnectionAborted
         | ErrorKind::UnexpectedEof
-        | ErrorKind::BrokenPipe => Failure::new(layer, FailureKind::Closed, "connection closed"),
-        _ => Failure::new(layer, FailureKind::Other, error),
-    }
+        | ErrorKind::BrokenPipe => (FailureKind::Closed, "connection closed"),
+        _ => return other(layer, error),
+    };
+    Failure::new(layer, kind, detail)
 }

@@ -2,13 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{sync::watch, task::JoinSet, time::sleep};
+use tokio::{sync::watch, time::sleep};
 
 use super::{
-    Demand, Shared, backends::Backends, client::Error, credentials, link::Link, logs::Logs,
-    metrics, prober, prometheus, request::Read, watchers::Watchers,
+    Demand, Shared, backends::Backends, credentials, logs::Logs, prober, prometheus, request::Read,
+    watchers::Watchers,
 };
-use crate::model::{Json, Observation, probe::ProbeTarget, wants::Priority};
+use crate::model::{Observation, probe::ProbeTarget, wants::Priority};
 
 const VERSION_INTERVAL: Duration = Duration::from_mins(15);
 const VERSION_RETRY: Duration = Duration::from_mins(1);
@@ -16,16 +16,10 @@ const VERSION_RETRY: Duration = Duration::from_mins(1);
 pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     let mut backends = Backends::start(shared.clone()).await;
     let mut watchers = Watchers::start(shared.clone());
-    let link = watchers.first_link();
-    let mut logs = Logs::new(shared.clone(), link.clone());
-
-    let mut tasks = JoinSet::new();
-    tasks.spawn(prober::run(shared.clone(), ProbeTarget::Endpoint));
+    let mut logs = Logs::default();
+    let mut tasks = prober::start(&shared, ProbeTarget::Endpoint);
     tasks.spawn(credentials::keep_current(shared.clone()));
-    tasks.spawn(follow_version(shared.clone(), link.clone()));
-    if shared.options.measure {
-        tasks.spawn(metrics::sample_endpoint(shared.clone(), link.clone()));
-    }
+    tasks.spawn(follow_version(shared.clone()));
 
     let mut admitted = Priority::Masters;
     let mut reads_prometheus = false;
@@ -38,11 +32,11 @@ pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
         watchers.update(&demand, admitted).await;
         backends.update(&demand).await;
         if admitted >= Priority::Platform {
-            logs.update(&demand).await;
+            logs.update(&shared, &demand).await;
             if !reads_prometheus && (demand.wants.monitoring || shared.probing.prometheus.is_some())
             {
                 reads_prometheus = true;
-                tasks.spawn(prometheus::run(shared.clone(), link.clone()));
+                tasks.spawn(prometheus::run(shared.clone()));
             }
         }
         // While we wait, an old state would only hold memory.
@@ -53,25 +47,20 @@ pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     }
 }
 
-async fn follow_version(shared: Arc<Shared>, link: Arc<Link>) {
+async fn follow_version(shared: Arc<Shared>) {
     loop {
-        match read_version(&shared, &link).await {
-            Ok(version) => {
+        match read_version(&shared).await {
+            Some(version) => {
                 shared.emit(Observation::ServerVersion(version)).await;
                 sleep(VERSION_INTERVAL).await;
             }
-            Err(_) => sleep(VERSION_RETRY).await,
+            None => sleep(VERSION_RETRY).await,
         }
     }
 }
 
-async fn read_version(shared: &Shared, link: &Link) -> Result<String, Error> {
-    let connection = link.connection().await?;
-    let mut response = connection
-        .get(&Read::path("/version"), shared.options.request_timeout)
-        .await?;
-    match response.json().await?.at("gitVersion").as_str() {
-        Some(version) => Ok(version.to_owned()),
-        None => Err(Error::malformed("the answer names no version")),
-    }
+async fn read_version(shared: &Shared) -> Option<String> {
+    let mut response = shared.get(&Read::path("/version")).await.ok()?;
+    let answer = response.json().await.ok()?;
+    answer["gitVersion"].as_str().map(str::to_owned)
 }

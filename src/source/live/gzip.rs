@@ -33,11 +33,7 @@ impl Gunzip {
                 .write_all(&self.waiting.split_to(STEP_BYTES.min(self.waiting.len())))?;
         }
         let piece = std::mem::take(self.decoder.get_mut());
-        if piece.is_empty() {
-            Ok(None)
-        } else {
-            Ok(Some(piece.into()))
-        }
+        Ok((!piece.is_empty()).then(|| piece.into()))
     }
 
     /// The last piece. Fails if the stream was cut off.

@@ -39,9 +39,8 @@ pub async fn ask(connection: &Connection, question: Question) -> Result<HealthAn
         Question::Readyz => "/readyz",
         Question::Livez => "/livez",
     };
-    let mut response = connection
-        .ask(&Read::path(path).with("verbose", ""), TIMEOUT)
-        .await?;
+    let read = Read::path(path).with("verbose", "");
+    let mut response = connection.ask(&read, TIMEOUT).await?;
     let skew_seconds = skew_seconds(&response.headers);
     let body = response.text().await?;
     Ok(HealthAnswer {

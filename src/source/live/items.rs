@@ -61,12 +61,8 @@ impl ListSplitter {
 
     /// White space aside.
     fn envelope_ends_with(&self, ending: &[u8]) -> bool {
-        let backwards = self
-            .envelope
-            .iter()
-            .rev()
-            .filter(|byte| !byte.is_ascii_whitespace());
-        backwards.take(ending.len()).eq(ending.iter().rev())
+        let written = self.envelope.iter().filter(|c| !c.is_ascii_whitespace());
+        written.rev().take(ending.len()).eq(ending.iter().rev())
     }
 
     fn keep(&mut self, bytes: &[u8]) {
@@ -79,9 +75,8 @@ impl ListSplitter {
 
     /// The list without its items. `None` if it was cut off, or was no JSON object.
     pub fn finish(self) -> Option<serde_json::Value> {
-        serde_json::from_slice(&self.envelope)
-            .ok()
-            .filter(serde_json::Value::is_object)
+        let envelope = serde_json::from_slice(&self.envelope).ok();
+        envelope.filter(serde_json::Value::is_object)
     }
 }
 
@@ -93,10 +88,8 @@ pub struct JsonLines {
 
 impl JsonLines {
     pub fn new(longest: usize) -> Self {
-        Self {
-            partial: Vec::new(),
-            longest,
-        }
+        let partial = Vec::new();
+        Self { partial, longest }
     }
 
     pub fn push(&mut self, mut chunk: &[u8], mut take: impl FnMut(&[u8])) {

@@ -18,16 +18,16 @@ pub struct KubeContext {
 pub enum AccessError {
     #[error("no kubeconfig at {0}; log in, pass --kubeconfig, or try `kubevitals demo`")]
     Missing(String),
-    #[error("cannot read the kubeconfig {path}: {cause}")]
-    Unreadable { path: String, cause: String },
+    #[error("cannot read the kubeconfig {0}: {1}")]
+    Unreadable(PathBuf, String),
     #[error("the kubeconfig has no contexts; log in first")]
     Empty,
     #[error("the kubeconfig has no context {wanted:?}; pass --context with one of: {known}")]
     UnknownContext { wanted: String, known: String },
     #[error("the kubeconfig has no current context; pass --context with one of: {known}")]
     NoContext { known: String },
-    #[error("the kubeconfig's context {context:?} cannot be used: {cause}")]
-    Invalid { context: String, cause: String },
+    #[error("the kubeconfig's context {0:?} cannot be used: {1}")]
+    Invalid(String, String),
     #[error("cannot get credentials: {0}")]
     Credentials(String),
 }
@@ -41,34 +41,22 @@ pub struct ConfigFiles {
 
 impl ConfigFiles {
     pub fn find(explicit: Option<PathBuf>) -> Self {
-        if let Some(path) = explicit {
-            return Self {
-                paths: vec![path],
-                is_explicit: true,
-            };
+        let is_explicit = explicit.is_some();
+        let mut paths = Vec::from_iter(explicit);
+        if paths.is_empty() {
+            let listed = env::var_os("KUBECONFIG").unwrap_or_default();
+            paths.extend(env::split_paths(&listed).filter(|path| !path.as_os_str().is_empty()));
         }
-        let listed = env::var_os("KUBECONFIG").unwrap_or_default();
-        let mut paths: Vec<PathBuf> = env::split_paths(&listed)
-            .filter(|path| !path.as_os_str().is_empty())
-            .collect();
-        if paths.is_empty()
-            && let Some(home) = env::home_dir()
-        {
-            paths.push(home.join(".kube").join("config"));
+        if paths.is_empty() {
+            paths.extend(env::home_dir().map(|home| home.join(".kube").join("config")));
         }
-        Self {
-            paths,
-            is_explicit: false,
-        }
+        Self { paths, is_explicit }
     }
 
     /// The context named `wanted`, or else the current one, or else the service account of the pod that we run in.
     pub fn context(&self, wanted: Option<&str>) -> Result<KubeContext, AccessError> {
         let kubeconfig = self.merge()?;
-        let current = kubeconfig
-            .as_ref()
-            .and_then(|kubeconfig| kubeconfig.current_context.as_deref());
-        let name = wanted.or(current);
+        let name = wanted.or_else(|| kubeconfig.as_ref()?.current_context.as_deref());
         let is_misnamed = self.is_explicit && kubeconfig.is_none();
         if name.is_none()
             && !is_misnamed
@@ -89,10 +77,7 @@ impl ConfigFiles {
     fn merge(&self) -> Result<Option<Kubeconfig>, AccessError> {
         let mut merged: Option<Kubeconfig> = None;
         for path in self.paths.iter().filter(|path| path.exists()) {
-            let unreadable = |cause| AccessError::Unreadable {
-                path: path.display().to_string(),
-                cause,
-            };
+            let unreadable = |cause| AccessError::Unreadable(path.clone(), cause);
             for next in kubeconfig_file::read(path).map_err(unreadable)? {
                 let both = merged.unwrap_or_default().merge(next);
                 merged = Some(both.map_err(|error| unreadable(error.to_string()))?);
@@ -109,44 +94,30 @@ impl KubeContext {
             return Err(AccessError::Empty);
         }
         let known = text::some_of(kubeconfig.contexts.iter().map(|entry| &entry.name), 12);
-        let Some(name) = name else {
+        let Some(name) = name.map(str::to_owned) else {
             return Err(AccessError::NoContext { known });
         };
         let Some(entry) = kubeconfig.contexts.iter().find(|entry| entry.name == name) else {
-            return Err(AccessError::UnknownContext {
-                wanted: name.to_owned(),
-                known,
-            });
+            let wanted = name;
+            return Err(AccessError::UnknownContext { wanted, known });
         };
         let Some(names) = &entry.context else {
-            return Err(AccessError::Invalid {
-                context: name.to_owned(),
-                cause: "it names no cluster".to_owned(),
-            });
+            return Err(AccessError::Invalid(name, "it names no cluster".to_owned()));
         };
-        let cluster = kubeconfig
-            .clusters
-            .iter()
-            .find(|entry| entry.name == names.cluster);
+        let mut clusters = kubeconfig.clusters.iter();
+        let cluster = clusters.find(|entry| entry.name == names.cluster);
         let Some(cluster) = cluster.and_then(|entry| entry.cluster.clone()) else {
             let cause = format!("its cluster {:?} is not defined", names.cluster);
-            return Err(AccessError::Invalid {
-                context: name.to_owned(),
-                cause,
-            });
+            return Err(AccessError::Invalid(name, cause));
         };
+        let mut users = kubeconfig.auth_infos.iter();
+        let user = users.find(|entry| Some(&entry.name) == names.user.as_ref());
         // A user that is not defined is anonymous.
-        let user = kubeconfig
-            .auth_infos
-            .iter()
-            .find(|entry| Some(&entry.name) == names.user.as_ref());
-        let user = user
-            .and_then(|entry| entry.auth_info.clone())
-            .unwrap_or_default();
+        let user = user.and_then(|entry| entry.auth_info.clone());
         Ok(Self {
-            name: name.to_owned(),
+            name,
             cluster,
-            user,
+            user: user.unwrap_or_default(),
         })
     }
 

@@ -18,17 +18,13 @@ use crate::source::encoding;
 pub fn read(path: &Path) -> Result<Vec<Kubeconfig>, String> {
     let bytes = fs::read(path).map_err(|error| error.to_string())?;
     let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins };
-    let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(&encoding::decode(&bytes), options).map_err(
-            |error| match error.location() {
-                Some(place) => format!(
-                    "it is not a valid kubeconfig at line {}, column {}",
-                    place.line(),
-                    place.column()
-                ),
-                None => "it is not a valid kubeconfig".to_owned(),
-            },
-        )?;
+    let parsed = serde_saphyr::from_multiple_with_options(&encoding::decode(&bytes), options);
+    let documents: Vec<Value> = parsed.map_err(|error| {
+        let place = error
+            .location()
+            .map(|at| format!(" at line {}, column {}", at.line(), at.column()));
+        format!("it is not a valid kubeconfig{}", place.unwrap_or_default())
+    })?;
 
     let mut kubeconfigs = Vec::new();
     for mut document in documents {
@@ -68,12 +64,7 @@ fn remove_contexts_without_cluster(document: &mut Value) {
         return;
     };
     for entry in entries.iter_mut().filter_map(Value::as_object_mut) {
-        if entry
-            .get("context")
-            .is_some_and(|context| context.get("cluster").is_none())
-        {
-            entry.remove("context");
-        }
+        entry.retain(|key, field| key != "context" || field.get("cluster").is_some());
     }
 }
 
@@ -84,27 +75,18 @@ fn resolve_paths(kubeconfig: &mut Kubeconfig, folder: &Path) {
             *path = folder.join(&path).display().to_string();
         }
     };
-    for cluster in kubeconfig
-        .clusters
-        .iter_mut()
-        .filter_map(|entry| entry.cluster.as_mut())
-    {
+    let clusters = kubeconfig.clusters.iter_mut();
+    for cluster in clusters.filter_map(|entry| entry.cluster.as_mut()) {
         resolve(&mut cluster.certificate_authority);
     }
-    for user in kubeconfig
-        .auth_infos
-        .iter_mut()
-        .filter_map(|entry| entry.auth_info.as_mut())
-    {
+    let users = kubeconfig.auth_infos.iter_mut();
+    for user in users.filter_map(|entry| entry.auth_info.as_mut()) {
         resolve(&mut user.client_certificate);
         resolve(&mut user.client_key);
         resolve(&mut user.token_file);
         // A bare name is looked for on the PATH.
         if let Some(exec) = &mut user.exec
-            && exec
-                .command
-                .as_ref()
-                .is_some_and(|command| command.contains(MAIN_SEPARATOR))
+            && matches!(&exec.command, Some(command) if command.contains(MAIN_SEPARATOR))
         {
             resolve(&mut exec.command);
         }

@@ -29,12 +29,8 @@ pub fn allow(program: &str) -> Result<(), String> {
     let is_off = named.as_ref().is_some_and(|path| path == "off")
         || env::var("KUBECTL_KUBERC").is_ok_and(|gate| gate.eq_ignore_ascii_case("false"));
     let usual = env::home_dir().map(|home| home.join(".kube").join("kuberc"));
-    let Some(path) = named
-        .clone()
-        .map(PathBuf::from)
-        .or(usual)
-        .filter(|_| !is_off)
-    else {
+    let path = named.clone().map(PathBuf::from).or(usual);
+    let Some(path) = path.filter(|_| !is_off) else {
         return Ok(());
     };
     let verdict = match fs::read(&path) {
@@ -51,22 +47,16 @@ fn judge(kuberc: &str, program: &str) -> Result<(), String> {
         .map_err(|error| format!("is not valid: {error}"))?;
     for preference in documents {
         let policy = preference.credential_plugin_policy.unwrap_or_default();
-        match (policy.as_str(), preference.credential_plugin_allowlist) {
-            ("" | "AllowAll", None) => {}
-            ("DenyAll", _) => return Err("has the credentialPluginPolicy DenyAll".to_owned()),
-            ("Allowlist", list) => {
-                let is_it = |allowed: &Allowed| is_same_program(&allowed.command, program);
-                if !list.iter().flatten().any(is_it) {
-                    return Err("does not have it in its credentialPluginAllowlist".to_owned());
-                }
-            }
-            ("" | "AllowAll", Some(_)) => {
-                return Err(
-                    "has a credentialPluginAllowlist, but not the policy Allowlist".to_owned(),
-                );
-            }
-            (other, _) => return Err(format!("has the unknown credentialPluginPolicy {other:?}")),
-        }
+        let is_it = |allowed: &Allowed| is_same_program(&allowed.command, program);
+        let why = match (policy.as_str(), preference.credential_plugin_allowlist) {
+            ("" | "AllowAll", None) => continue,
+            ("Allowlist", Some(list)) if list.iter().any(is_it) => continue,
+            ("Allowlist", _) => "does not have it in its credentialPluginAllowlist",
+            ("DenyAll", _) => "has the credentialPluginPolicy DenyAll",
+            ("" | "AllowAll", _) => "has a credentialPluginAllowlist, but not the policy Allowlist",
+            (other, _) => &format!("has the unknown credentialPluginPolicy {other:?}"),
+        };
+        return Err(why.to_owned());
     }
     Ok(())
 }
@@ -78,7 +68,8 @@ fn is_same_program(allowed: &str, program: &str) -> bool {
         || resolve(allowed).is_some_and(|path| Some(path) == resolve(program))
 }
 
-#[cfg(all(test, unix))]
+#[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -10,13 +10,15 @@ use tokio::{
 use super::send_if_new;
 use crate::model::wants::{Priority, Want};
 
-/// How many lists may be under way at once.
+/// How many lists and logs may be under way at once.
 const PLATFORM_LISTS: usize = 16;
 const BULK_LISTS: usize = 8;
+const LOGS: usize = 4;
 
 pub struct Limits {
     platform: Semaphore,
     bulk: Semaphore,
+    pub logs: Semaphore,
     /// Until when the server has asked us to slow down.
     throttled_until: watch::Sender<Instant>,
     may_watch: watch::Sender<bool>,
@@ -28,6 +30,7 @@ impl Limits {
         Self {
             platform: Semaphore::new(PLATFORM_LISTS),
             bulk: Semaphore::new(BULK_LISTS),
+            logs: Semaphore::new(LOGS),
             throttled_until: watch::Sender::new(Instant::now()),
             may_watch: watch::Sender::new(false),
             doubts: watch::Sender::new(()),

@@ -6,6 +6,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
+use strum::{EnumDiscriminants, EnumIs, IntoDiscriminant};
 use tokio::{
     sync::{Notify, watch},
     time::{Instant, sleep, timeout, timeout_at},
@@ -15,7 +16,6 @@ use super::{
     ServerStates, Shared,
     backoff::{Backoff, jitter},
     client::{Connection, Error},
-    dial::Trail,
     health,
 };
 use crate::model::{
@@ -33,42 +33,27 @@ const MAX_DIRECT_TRIES: usize = 3;
 /// A server that has been starting for this long is stuck, and worth reading for the cause.
 const STARTUP_TIME: Duration = Duration::from_mins(2);
 
-#[derive(Clone)]
+/// What a health check says of a connection. The best comes first.
+#[derive(Clone, PartialEq, EnumIs, EnumDiscriminants, Default)]
+#[strum_discriminants(derive(PartialOrd, Ord))]
 pub enum LinkState {
-    Connecting,
     Up(Arc<Connection>),
+    /// Its data is current, but another server is better: it is shutting down, say.
+    Unready(Arc<Connection>),
     /// Connected to a server that may answer from a cache of any age.
     Doubtful(Arc<Connection>, SourceProblem),
     Down(SourceProblem),
+    #[default]
+    Connecting,
 }
 
-impl PartialEq for LinkState {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Connecting, Self::Connecting) => true,
-            (Self::Up(a), Self::Up(b)) => Arc::ptr_eq(a, b),
-            (Self::Doubtful(a, why_a), Self::Doubtful(b, why_b)) => {
-                Arc::ptr_eq(a, b) && why_a == why_b
-            }
-            (Self::Down(a), Self::Down(b)) => a == b,
-            _ => false,
-        }
-    }
-}
-
+#[derive(Default)]
 pub struct Link {
     state: watch::Sender<LinkState>,
     check_now: Notify,
 }
 
 impl Link {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self {
-            state: watch::Sender::new(LinkState::Connecting),
-            check_now: Notify::new(),
-        })
-    }
-
     pub fn states(&self) -> watch::Receiver<LinkState> {
         self.state.subscribe()
     }
@@ -84,7 +69,9 @@ impl Link {
         loop {
             let state = states.borrow_and_update().clone();
             match state {
-                LinkState::Up(connection) => return Ok(connection),
+                LinkState::Up(connection) | LinkState::Unready(connection) => {
+                    return Ok(connection);
+                }
                 LinkState::Doubtful(_, problem) | LinkState::Down(problem) => {
                     return Err(Error::NoLink(problem));
                 }
@@ -94,56 +81,27 @@ impl Link {
         }
     }
 
-    /// Watches start over whenever the state is sent, so the same state is not sent twice.
-    fn publish(&self, state: LinkState) {
+    /// Watches start over whenever the state is sent, so the same state is not sent twice. To them, unready is up.
+    fn publish(&self, state: &LinkState) {
+        let state = match state.clone() {
+            LinkState::Unready(connection) => LinkState::Up(connection),
+            other => other,
+        };
         super::send_if_new(&self.state, state);
     }
 }
 
-/// What a health check says of a connection.
-enum Fitness {
-    Ready(Arc<Connection>),
-    /// Its data is current, but another server is better: it is shutting down, say.
-    Unready(Arc<Connection>),
-    Doubtful(Arc<Connection>, SourceProblem),
-    Unusable(SourceProblem),
-}
-
-impl Fitness {
-    /// The best sorts first.
-    fn rank(&self) -> u8 {
-        match self {
-            Self::Ready(_) => 0,
-            Self::Unready(_) => 1,
-            Self::Doubtful(..) => 2,
-            Self::Unusable(_) => 3,
-        }
-    }
-
+impl LinkState {
     fn connection(&self) -> Option<&Arc<Connection>> {
         match self {
-            Self::Ready(connection) | Self::Unready(connection) | Self::Doubtful(connection, _) => {
-                Some(connection)
-            }
-            Self::Unusable(_) => None,
+            Self::Up(open) | Self::Unready(open) | Self::Doubtful(open, _) => Some(open),
+            Self::Down(_) | Self::Connecting => None,
         }
     }
 
     /// The API server that is used in place of the endpoint.
     fn direct_address(&self) -> Option<Address> {
         self.connection()?.address.as_deref().map(Address::from)
-    }
-
-    fn state(&self) -> LinkState {
-        match self {
-            Self::Ready(connection) | Self::Unready(connection) => {
-                LinkState::Up(connection.clone())
-            }
-            Self::Doubtful(connection, problem) => {
-                LinkState::Doubtful(connection.clone(), problem.clone())
-            }
-            Self::Unusable(problem) => LinkState::Down(problem.clone()),
-        }
     }
 
     async fn closed(&self) {
@@ -154,8 +112,8 @@ impl Fitness {
     }
 }
 
-/// Keeps `link` connected. `is_first` marks the control plane's link, which speaks for all of them on screen.
-pub async fn maintain(shared: Arc<Shared>, link: Arc<Link>, is_first: bool) {
+/// Keeps `link` connected. The control plane's link speaks for all of them on screen.
+pub async fn maintain(shared: Arc<Shared>, link: Arc<Link>) {
     let mut servers = shared.servers.subscribe();
     let mut logins = shared.credentials.changes();
     let mut backoff = Backoff::new(Duration::from_millis(300), CHECK_INTERVAL);
@@ -167,15 +125,14 @@ pub async fn maintain(shared: Arc<Shared>, link: Arc<Link>, is_first: bool) {
     let mut health = finder.search().await;
     loop {
         finder.note(&health);
-        if is_first && announced != health.direct_address() {
+        if Arc::ptr_eq(&link, &shared.link) && announced != health.direct_address() {
             announced = health.direct_address();
-            shared
-                .emit(Observation::FailedOver(announced.clone()))
-                .await;
+            let moved = Observation::FailedOver(announced.clone());
+            shared.emit(moved).await;
         }
-        link.publish(health.state());
+        link.publish(&health);
 
-        let pause = if matches!(health, Fitness::Ready(_)) {
+        let pause = if health.is_up() {
             backoff.reset();
             jitter(CHECK_INTERVAL)
         } else {
@@ -197,18 +154,18 @@ pub async fn maintain(shared: Arc<Shared>, link: Arc<Link>, is_first: bool) {
         if let Some(connection) = health.connection() {
             health = finder.check(connection.clone()).await;
             match &health {
-                Fitness::Doubtful(..) => link.publish(health.state()),
-                Fitness::Unusable(_) => link.publish(LinkState::Connecting),
-                Fitness::Ready(_) | Fitness::Unready(_) => {}
+                LinkState::Doubtful(..) => link.publish(&health),
+                LinkState::Down(_) => link.publish(&LinkState::Connecting),
+                _ => {}
             }
         }
         let endpoint_is_back = health.direct_address().is_some()
             && servers.borrow().endpoint == Some(ServerState::Ready);
         let has_new_login = logins.has_changed().unwrap_or(false);
-        if !matches!(health, Fitness::Ready(_)) || endpoint_is_back || has_new_login {
+        if !health.is_up() || endpoint_is_back || has_new_login {
             logins.mark_unchanged();
             let found = finder.search().await;
-            if matches!(found, Fitness::Ready(_)) || matches!(health, Fitness::Unusable(_)) {
+            if found.is_up() || health.is_down() {
                 health = found;
             }
         }
@@ -223,40 +180,42 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn note(&mut self, health: &Fitness) {
+    fn note(&mut self, health: &LinkState) {
         match health {
-            Fitness::Unusable(SourceProblem::ServerStarting) => {
+            LinkState::Down(SourceProblem::ServerStarting) => {
                 self.starting_since.get_or_insert_with(Instant::now);
             }
-            Fitness::Ready(_) => self.starting_since = None,
+            LinkState::Up(_) => self.starting_since = None,
             _ => {}
         }
     }
 
-    async fn check(&self, connection: Arc<Connection>) -> Fitness {
+    async fn check(&self, connection: Arc<Connection>) -> LinkState {
         let outcome = match ask_health(&connection).await {
             Ok(outcome) => outcome,
-            Err(failure) => return Fitness::Unusable(SourceProblem::Connection(failure)),
+            Err(failure) => return LinkState::Down(SourceProblem::Connection(failure)),
         };
         if outcome == Outcome::Status(401) {
             self.shared.credentials.note_rejected();
-            return Fitness::Unusable(SourceProblem::CredentialsRejected);
+            return LinkState::Down(SourceProblem::CredentialsRejected);
         }
         self.shared.set_credentials_problem(None).await;
         if self.is_too_early(&outcome, &connection) {
-            return Fitness::Unusable(SourceProblem::ServerStarting);
+            return LinkState::Down(SourceProblem::ServerStarting);
         }
         match outcome {
             Outcome::Answered(checks) if checks.etcd_fails() => {
-                Fitness::Doubtful(connection, SourceProblem::EtcdUnreachable)
+                LinkState::Doubtful(connection, SourceProblem::EtcdUnreachable)
             }
-            Outcome::Answered(checks) if !checks.failed.is_empty() => Fitness::Unready(connection),
-            Outcome::Status(code @ 500..) => Fitness::Unusable(SourceProblem::Status {
+            Outcome::Answered(checks) if !checks.failed.is_empty() => {
+                LinkState::Unready(connection)
+            }
+            Outcome::Status(code @ 500..) => LinkState::Down(SourceProblem::Status {
                 code,
                 message: "/readyz gives no health report".to_owned(),
             }),
             // A proxy or narrow rights may keep /readyz from us; that says nothing against the server.
-            _ => Fitness::Ready(connection),
+            _ => LinkState::Up(connection),
         }
     }
 
@@ -272,15 +231,13 @@ impl Finder<'_> {
             Outcome::Status(403) => is_direct,
             _ => false,
         };
-        is_starting
-            && self
-                .starting_since
-                .is_none_or(|since| since.elapsed() < STARTUP_TIME)
+        let waited = self.starting_since.map(|since| since.elapsed());
+        is_starting && waited.is_none_or(|waited| waited < STARTUP_TIME)
     }
 
     /// Tries the ways in side by side, each a little after the last, and takes the first that is ready.
-    async fn search(&self) -> Fitness {
-        let may_go_direct = self.shared.credentials.current().peer.verifies();
+    async fn search(&self) -> LinkState {
+        let may_go_direct = self.shared.access().peer.verifies();
         let targets = targets(&self.shared.servers.borrow(), may_go_direct);
         let deadline = Instant::now() + SEARCH_TIME;
         let mut tries = FuturesUnordered::new();
@@ -294,30 +251,27 @@ impl Finder<'_> {
         }
         let mut lesser = Vec::new();
         while let Ok(Some((turn, health))) = timeout(health::TIMEOUT, tries.next()).await {
-            if matches!(health, Fitness::Ready(_)) {
+            if health.is_up() {
                 return health;
             }
             lesser.push((turn, health));
         }
-        match lesser
-            .into_iter()
-            .min_by_key(|(turn, health)| (health.rank(), *turn))
-        {
+        lesser.sort_by_key(|(turn, health)| (health.discriminant(), *turn));
+        match lesser.into_iter().next() {
             Some((_, best)) => best,
-            None => Fitness::Unusable(SourceProblem::SlowHealthCheck),
+            None => LinkState::Down(SourceProblem::SlowHealthCheck),
         }
     }
 
-    async fn try_target(&self, target: ProbeTarget, deadline: Instant) -> Fitness {
-        let trail = &mut Trail::default();
-        let connection = match self.shared.connect(target.address(), true, trail).await {
+    async fn try_target(&self, target: ProbeTarget, deadline: Instant) -> LinkState {
+        let connection = match self.shared.connect(&target).await {
             Ok(connection) => connection,
-            Err(failure) => return Fitness::Unusable(SourceProblem::Connection(failure)),
+            Err(failure) => return LinkState::Down(SourceProblem::Connection(failure)),
         };
         let deadline = deadline.max(Instant::now() + STAGGER * 2);
         match timeout_at(deadline, self.check(connection.clone())).await {
             Ok(health) => health,
-            Err(_) => Fitness::Doubtful(connection, SourceProblem::SlowHealthCheck),
+            Err(_) => LinkState::Doubtful(connection, SourceProblem::SlowHealthCheck),
         }
     }
 }
@@ -338,16 +292,13 @@ fn targets(servers: &ServerStates, may_go_direct: bool) -> Vec<ProbeTarget> {
         targets.push(ProbeTarget::Endpoint);
     }
     if may_go_direct {
-        let mut backends: Vec<_> = servers
-            .backends
-            .iter()
-            .filter(|(_, state)| {
-                matches!(
-                    state,
-                    ServerState::Ready | ServerState::Unknown | ServerState::Unready
-                )
-            })
-            .collect();
+        let usable = [
+            ServerState::Ready,
+            ServerState::Unknown,
+            ServerState::Unready,
+        ];
+        let mut backends = Vec::from_iter(&servers.backends);
+        backends.retain(|(_, state)| usable.contains(state));
         fastrand::shuffle(&mut backends);
         backends.sort_by_key(|(_, state)| **state != ServerState::Ready);
         for (address, _) in backends.into_iter().take(MAX_DIRECT_TRIES) {

@@ -7,11 +7,11 @@ use serde::Deserialize;
 
 use super::{
     Shared,
-    client::{Connection, Error},
+    client::{Connection, Error, Response},
     items::ListSplitter,
     request::{Collection, Read},
 };
-use crate::model::{Kind, MAX_EVENTS, Object, Observation, keep_newest_events};
+use crate::model::{Kind, MAX_EVENTS, Object, Observation, decoder::Decoder, keep_newest_events};
 
 const PAGE_SIZE: usize = 500;
 const MAX_PAGES: usize = 200;
@@ -35,13 +35,6 @@ pub struct List {
     pub resource_version: Option<String>,
     /// How many of its items could not be decoded.
     pub undecodable: usize,
-}
-
-struct Reader<'a> {
-    shared: &'a Shared,
-    connection: &'a Connection,
-    collection: &'a Collection,
-    list: List,
     namespaces: HashSet<Arc<str>>,
     bytes: usize,
 }
@@ -52,77 +45,66 @@ pub async fn read(
     collection: &Collection,
     freshness: &Freshness,
 ) -> Result<List, Error> {
-    let mut reader = Reader {
-        shared,
-        connection,
-        collection,
-        list: List::default(),
-        namespaces: HashSet::new(),
-        bytes: 0,
+    let scope = &collection.scope;
+    let whole = Read::list(collection).gzip_if(connection.is_far);
+    let paged = whole.clone().with("limit", PAGE_SIZE);
+    let mut read = match freshness {
+        Freshness::AnyCache => whole.with("resourceVersion", 0).with("limit", PAGE_SIZE),
+        // With a limit, older servers would go to etcd for this.
+        Freshness::NotOlderThan(version) if scope.kind.is_cached() => whole
+            .with("resourceVersion", version)
+            .with("resourceVersionMatch", "NotOlderThan"),
+        _ => paged.clone(),
     };
-    reader.list.resource_version = reader.read_pages(freshness).await?;
-    Ok(reader.list)
-}
-
-impl Reader<'_> {
-    /// Returns the list's resource version.
-    async fn read_pages(&mut self, freshness: &Freshness) -> Result<Option<String>, Error> {
-        let kind = &self.collection.scope.kind;
-        let whole = Read::list(self.collection).gzip_if(self.connection.is_far);
-        let paged = whole.clone().with("limit", PAGE_SIZE);
-        let mut read = match freshness {
-            Freshness::AnyCache => whole.with("resourceVersion", 0).with("limit", PAGE_SIZE),
-            // With a limit, older servers would go to etcd for this.
-            Freshness::NotOlderThan(version) if kind.is_cached() => whole
-                .with("resourceVersion", version)
-                .with("resourceVersionMatch", "NotOlderThan"),
-            _ => paged.clone(),
-        };
-        let mut tokens = HashSet::new();
-        for page in 1..=MAX_PAGES {
-            let metadata = self.read_page(&read).await?;
-            let mut next = non_empty(metadata.continue_);
-            if *kind == Kind::Event {
-                let gives_up = page == MAX_EVENT_PAGES && next.take().is_some();
-                self.cap_events(gives_up).await;
-            }
-            let Some(token) = next else {
-                return Ok(non_empty(metadata.resource_version));
-            };
-            read = paged.clone().with("continue", &token);
-            if !tokens.insert(token) {
-                return Err(Error::Endless(
-                    "the server repeats a page of the list".to_owned(),
-                ));
+    let mut list = List::default();
+    let mut tokens = HashSet::new();
+    for page in 1..=MAX_PAGES {
+        let response = connection.get(&read, shared.options.request_timeout);
+        let metadata = list
+            .read_page(response.await?, collection, &shared.options.decoder)
+            .await?;
+        let mut next = non_empty(metadata.continue_);
+        if scope.kind == Kind::Event {
+            let gives_up = page == MAX_EVENT_PAGES && next.take().is_some();
+            let dropped = keep_newest_events(&mut list.objects, MAX_EVENTS);
+            list.bytes -= dropped.iter().map(|event| event.size()).sum::<usize>();
+            if gives_up || !dropped.is_empty() {
+                let notice = format!("There are too many {scope}; only {MAX_EVENTS} are kept.");
+                shared.emit(Observation::Notice(notice)).await;
             }
         }
-        Err(Error::Endless(format!(
-            "the list has not ended after {MAX_PAGES} pages"
-        )))
+        let Some(token) = next else {
+            list.resource_version = non_empty(metadata.resource_version);
+            return Ok(list);
+        };
+        read = paged.clone().with("continue", &token);
+        if !tokens.insert(token) {
+            let why = "the server repeats a page of the list";
+            return Err(Error::Endless(why.to_owned()));
+        }
     }
+    let why = format!("the list has not ended after {MAX_PAGES} pages");
+    Err(Error::Endless(why))
+}
 
-    async fn read_page(&mut self, read: &Read) -> Result<ListMeta, Error> {
-        let options = &self.shared.options;
-        let kind = &self.collection.scope.kind;
-        let api_version: Arc<str> = self.collection.api.api_version.as_str().into();
-        let mut response = self.connection.get(read, options.request_timeout).await?;
+impl List {
+    async fn read_page(
+        &mut self,
+        mut response: Response,
+        collection: &Collection,
+        decoder: &Decoder,
+    ) -> Result<ListMeta, Error> {
+        let api_version: Arc<str> = collection.api.api_version.as_str().into();
+        let decode = |item: &[u8]| decoder.parse(&collection.scope.kind, &api_version, item);
         let mut splitter = ListSplitter::default();
         while let Some(chunk) = response.chunk().await? {
-            splitter.push(&chunk, |item| {
-                match options.decoder.parse(kind, &api_version, item) {
-                    Some(mut object) => {
-                        share_namespace(&mut object, &mut self.namespaces);
-                        self.bytes += object.size();
-                        self.list.objects.push(Arc::new(object));
-                    }
-                    None => self.list.undecodable += 1,
-                }
+            splitter.push(&chunk, |item| match decode(item) {
+                Some(object) => self.add(object),
+                None => self.undecodable += 1,
             });
             if self.bytes > MAX_BYTES {
-                return Err(Error::Endless(format!(
-                    "the list takes more than {} MiB",
-                    MAX_BYTES >> 20
-                )));
+                let why = format!("the list takes more than {} MiB", MAX_BYTES >> 20);
+                return Err(Error::Endless(why));
             }
         }
         match splitter.finish() {
@@ -134,22 +116,14 @@ impl Reader<'_> {
         }
     }
 
-    async fn cap_events(&mut self, gives_up: bool) {
-        let dropped = keep_newest_events(&mut self.list.objects, MAX_EVENTS);
-        self.bytes -= dropped.iter().map(|event| event.size()).sum::<usize>();
-        if gives_up || !dropped.is_empty() {
-            let scope = &self.collection.scope;
-            let notice = format!("There are too many {scope}; only {MAX_EVENTS} are kept.");
-            self.shared.emit(Observation::Notice(notice)).await;
+    fn add(&mut self, mut object: Object) {
+        // Thousands of objects then hold one copy of their namespace's name.
+        match self.namespaces.get(&object.id.namespace) {
+            Some(namespace) => object.id.namespace = namespace.clone(),
+            None => _ = self.namespaces.insert(object.id.namespace.clone()),
         }
-    }
-}
-
-/// Thousands of objects then hold one copy of their namespace's name.
-fn share_namespace(object: &mut Object, known: &mut HashSet<Arc<str>>) {
-    match known.get(&object.id.namespace) {
-        Some(namespace) => object.id.namespace = namespace.clone(),
-        None => _ = known.insert(object.id.namespace.clone()),
+        self.bytes += object.size();
+        self.objects.push(Arc::new(object));
     }
 }
 

@@ -8,17 +8,15 @@ use tokio::time::sleep;
 use super::{
     ServerStates, Shared,
     backoff::jitter,
-    client::{Connection, Error},
-    dial::Trail,
-    link::Link,
+    client::Error,
     request::{QUEUE_DUMP, Read},
 };
 use crate::model::{
-    Address, Observation,
+    Observation,
     metrics::MetricsSample,
-    probe::ServerState,
+    probe::{ProbeTarget, ServerState},
     sync_state::SourceId,
-    wants::{LOOK_AGAIN, METRICS_INTERVAL},
+    wants::METRICS_INTERVAL,
 };
 
 /// The first seconds belong to the verdict.
@@ -27,99 +25,57 @@ const FIRST_DELAY: Duration = Duration::from_secs(3);
 const SECOND_DELAY: Duration = Duration::from_secs(8);
 const MAX_LINE_BYTES: usize = 4096;
 
-enum Server {
-    Backend(Address),
-    BehindEndpoint(Arc<Link>),
-}
-
-pub async fn sample_backend(shared: Arc<Shared>, address: Address) {
-    run(&shared, Server::Backend(address)).await;
-}
-
-/// Does nothing while any server can be sampled directly.
-pub async fn sample_endpoint(shared: Arc<Shared>, link: Arc<Link>) {
-    run(&shared, Server::BehindEndpoint(link)).await;
-}
-
-async fn run(shared: &Shared, server: Server) {
+/// For the endpoint, it does nothing while any server can be sampled directly.
+pub async fn run(shared: Arc<Shared>, target: ProbeTarget) {
     let mut states = shared.servers.subscribe();
-    let verifies = shared.credentials.current().peer.verifies();
+    let verifies = shared.access().peer.verifies();
+    let is_allowed = |states: &ServerStates| may_be_sampled(&target, states, verifies);
     let mut rejected_before = None;
     if shared.options.follow {
         sleep(jitter(FIRST_DELAY)).await;
     }
-    while states
-        .wait_for(|states| server.may_be_sampled(states, verifies))
-        .await
-        .is_ok()
-    {
-        let pause = match sample(shared, &server, rejected_before).await {
+    while states.wait_for(is_allowed).await.is_ok() {
+        let pause = match sample(&shared, &target, rejected_before).await {
             Ok(sample) => {
-                let is_first = rejected_before.replace(sample.rejected).is_none();
+                let before = rejected_before.replace(sample.rejected);
                 shared.emit(Observation::Metrics(Box::new(sample))).await;
-                if is_first {
-                    SECOND_DELAY
-                } else {
-                    METRICS_INTERVAL
-                }
+                before.map_or(SECOND_DELAY, |_| METRICS_INTERVAL)
             }
             Err(error) => {
                 shared
-                    .emit(error.observation(SourceId::Metrics, "get /metrics"))
-                    .await;
-                match error.code() {
-                    Some(403 | 404) => LOOK_AGAIN,
-                    _ => METRICS_INTERVAL,
-                }
+                    .fail(SourceId::Metrics, &error, "get /metrics", METRICS_INTERVAL)
+                    .await
             }
         };
         sleep(jitter(pause)).await;
     }
 }
 
-impl Server {
-    /// Only a ready server is asked: without etcd, it takes twenty seconds to answer. Credentials go directly only to
-    /// a server that is verified.
-    fn may_be_sampled(&self, states: &ServerStates, verifies: bool) -> bool {
-        let is_ready = |state: &ServerState| *state == ServerState::Ready;
-        match self {
-            Self::Backend(address) => {
-                verifies && states.backends.get(address).is_some_and(is_ready)
-            }
-            Self::BehindEndpoint(_) => {
-                let has_direct_way = verifies && states.backends.values().any(is_ready);
-                !has_direct_way && states.endpoint == Some(ServerState::Ready)
-            }
-        }
-    }
-
-    fn name(&self) -> &str {
-        match self {
-            Self::Backend(address) => address,
-            Self::BehindEndpoint(_) => MetricsSample::ENDPOINT,
-        }
-    }
-
-    async fn connect(&self, shared: &Shared) -> Result<Arc<Connection>, Error> {
-        match self {
-            Self::BehindEndpoint(link) => link.connection().await,
-            Self::Backend(address) => {
-                let trail = &mut Trail::default();
-                Ok(shared.connect(Some(address), true, trail).await?)
-            }
+/// Only a ready server is asked: without etcd, it takes twenty seconds to answer. Credentials go directly only to a
+/// server that is verified.
+fn may_be_sampled(target: &ProbeTarget, states: &ServerStates, verifies: bool) -> bool {
+    let is_direct_way = |state: &ServerState| verifies && *state == ServerState::Ready;
+    match target {
+        ProbeTarget::Backend(address) => states.backends.get(address).is_some_and(is_direct_way),
+        ProbeTarget::Endpoint => {
+            !states.backends.values().any(is_direct_way)
+                && states.endpoint == Some(ServerState::Ready)
         }
     }
 }
 
 async fn sample(
     shared: &Shared,
-    server: &Server,
+    target: &ProbeTarget,
     rejected_before: Option<f64>,
 ) -> Result<MetricsSample, Error> {
     let limit = shared.options.request_timeout;
-    let connection = server.connect(shared).await?;
+    let (connection, name) = match target.address() {
+        Some(address) => (shared.connect(target).await?, address),
+        None => (shared.link.connection().await?, MetricsSample::ENDPOINT),
+    };
     let mut sample = MetricsSample {
-        backend: server.name().to_owned(),
+        backend: name.to_owned(),
         ..MetricsSample::default()
     };
     // With many CRDs it is megabytes, and compresses thirtyfold.

@@ -32,18 +32,33 @@ mod tunnel;
 mod watcher;
 mod watchers;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
-pub use kubeconfig::AccessError;
 use tokio::sync::{mpsc, watch};
 
-use self::{client::Connection, credentials::Credentials, dial::Trail};
-use crate::model::{
-    Address, ClusterIdentity, ClusterState, Observation,
-    decoder::Decoder,
-    probe::{Failure, ServerState},
-    wants::Wants,
+use self::{
+    access::Access,
+    client::{Connection, Error, Response},
+    credentials::Credentials,
+    dial::Trail,
+    limits::Limits,
+    link::Link,
+    request::Read,
 };
+use crate::model::{
+    Address, ClusterIdentity, ClusterState, Kind, Observation,
+    decoder::Decoder,
+    probe::{Failure, ProbeTarget, ServerState},
+    sync_state::{SourceId, SyncState},
+    wants::{LOOK_AGAIN, Wants},
+};
+
+pub use kubeconfig::AccessError;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -97,25 +112,61 @@ struct Shared {
     probing: Probing,
     credentials: Credentials,
     servers: watch::Sender<ServerStates>,
+    /// The control plane's link, which single reads use too.
+    link: Arc<Link>,
+    limits: Limits,
+    /// The kinds known by name whose CRD is established.
+    defined_kinds: watch::Sender<BTreeSet<Kind>>,
     sink: mpsc::Sender<Observation>,
 }
 
 impl Shared {
+    fn new(live: Live, probing: Probing, sink: mpsc::Sender<Observation>) -> Arc<Self> {
+        Arc::new(Self {
+            options: live.options,
+            probing,
+            credentials: live.credentials,
+            servers: watch::Sender::default(),
+            link: Arc::default(),
+            limits: Limits::new(),
+            defined_kinds: watch::Sender::default(),
+            sink,
+        })
+    }
+
+    fn access(&self) -> Arc<Access> {
+        self.credentials.current()
+    }
+
     async fn emit(&self, observation: Observation) {
         // The receiver goes only when the whole run ends.
         let _ = self.sink.send(observation).await;
     }
 
-    /// A new connection to `address`, or else to the endpoint. It carries our credentials only if `identifies` is set.
-    async fn connect(
-        &self,
-        address: Option<&str>,
-        identifies: bool,
-        trail: &mut Trail,
-    ) -> Result<Arc<Connection>, Failure> {
-        let access = self.credentials.current();
-        let identity = identifies.then(|| access.headers.clone());
-        Connection::open(&access.peer, address, identity, trail).await
+    async fn mark(&self, id: SourceId, state: SyncState) {
+        self.emit(Observation::source(id, state, None)).await;
+    }
+
+    /// Reports a failed read that needs `right`, and says when to try again: after `usual`, unless it was refused.
+    async fn fail(&self, id: SourceId, error: &Error, right: &str, usual: Duration) -> Duration {
+        self.emit(error.observation(id, right)).await;
+        match error.code() {
+            Some(403 | 404) => LOOK_AGAIN,
+            _ => usual,
+        }
+    }
+
+    /// A single read, over the control plane's link.
+    async fn get(&self, read: &Read) -> Result<Response, Error> {
+        let connection = self.link.connection().await?;
+        connection.get(read, self.options.request_timeout).await
+    }
+
+    /// A new connection, which carries our credentials.
+    async fn connect(&self, target: &ProbeTarget) -> Result<Arc<Connection>, Failure> {
+        self.access()
+            .connect(target, true, &mut Trail::default())
+            .await
     }
 }
 
@@ -131,10 +182,9 @@ fn send_if_new<T: PartialEq>(sender: &watch::Sender<T>, value: T) {
 impl Live {
     /// May prompt on the terminal, so it comes before the dashboard takes the screen.
     pub async fn open(options: Options) -> Result<Self, AccessError> {
-        let credentials = Credentials::load(&options).await?;
         Ok(Self {
+            credentials: Credentials::load(&options).await?,
             options,
-            credentials,
         })
     }
 
@@ -146,17 +196,14 @@ impl Live {
     pub fn identity(&self, probing: &Probing) -> ClusterIdentity {
         let access = self.credentials.current();
         let trust = access.peer.trust.as_ref();
+        let kubeconfig = self.options.kubeconfig.as_ref();
         ClusterIdentity {
             name: self.credentials.context.clone(),
             server: access.peer.url(),
             tls_server_name: trust.and_then(|trust| trust.server_name.clone()),
             context: self.options.context.clone(),
             impersonate: self.options.impersonate.clone(),
-            kubeconfig: self
-                .options
-                .kubeconfig
-                .as_ref()
-                .map(|path| path.display().to_string()),
+            kubeconfig: kubeconfig.map(|path| path.display().to_string()),
             live: true,
             is_undated: false,
             probes_directly: probing.direct && access.peer.allows_direct_probes(),
@@ -170,13 +217,6 @@ impl Live {
         sink: mpsc::Sender<Observation>,
         demands: watch::Receiver<Demand>,
     ) {
-        let shared = Shared {
-            options: self.options,
-            probing,
-            credentials: self.credentials,
-            servers: watch::Sender::default(),
-            sink,
-        };
-        driver::run(Arc::new(shared), demands).await;
+        driver::run(Shared::new(self, probing, sink), demands).await;
     }
 }

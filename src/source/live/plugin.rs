@@ -4,7 +4,7 @@
 
 use std::{
     io::{self, ErrorKind, IsTerminal},
-    process::{Output, Stdio},
+    process::Stdio,
     time::Duration,
 };
 
@@ -13,12 +13,15 @@ use kube::config::{Cluster, ExecAuthCluster, ExecConfig, ExecInteractiveMode};
 use secrecy::SecretString;
 use serde::Deserialize;
 use serde_json::json;
-use tokio::{process::Command, time::timeout};
+use tokio::{
+    process::{Child, Command},
+    time::timeout,
+};
 
 use super::{kuberc, tls::ClientCertificate};
 use crate::{
-    model::{Time, secrets, text},
-    source::Prompts,
+    model::{Time, text},
+    source::{Prompts, quote},
 };
 
 const V1: &str = "client.authentication.k8s.io/v1";
@@ -55,43 +58,31 @@ pub async fn run(exec: &ExecConfig, cluster: &Cluster, prompts: Prompts) -> Resu
     let Some(program) = &exec.command else {
         return Err("the kubeconfig's credential plugin has no command".to_owned());
     };
-    let issue = async {
-        kuberc::allow(program)?;
-        let api_version = match exec.api_version.as_deref() {
-            Some(version @ (V1 | V1_BETA_1)) => version,
-            _ => {
-                return Err(format!(
-                    "needs the apiVersion {V1} or v1beta1 in the kubeconfig"
-                ));
-            }
-        };
-        let command = command(program, api_version, exec, cluster, prompts)?;
-        let output = wait_for(command, exec, prompts).await?;
-        parse(&output.stdout, api_version, Utc::now())
-    };
     // Only the program is named, because its arguments may hold a secret.
-    issue
-        .await
-        .map_err(|problem| format!("the credential plugin {program} {problem}"))
+    let issued = issue(program, exec, cluster, prompts).await;
+    issued.map_err(|problem| format!("the credential plugin {program} {problem}"))
 }
 
-fn command(
+async fn issue(
     program: &str,
-    api_version: &str,
     exec: &ExecConfig,
     cluster: &Cluster,
     prompts: Prompts,
-) -> Result<Command, String> {
+) -> Result<Issued, String> {
+    kuberc::allow(program)?;
+    let Some(api_version @ (V1 | V1_BETA_1)) = exec.api_version.as_deref() else {
+        return Err(format!(
+            "needs the apiVersion {V1} or v1beta1 in the kubeconfig"
+        ));
+    };
     let has_terminal = prompts == Prompts::Allowed && io::stdin().is_terminal();
     let is_interactive = match exec.interactive_mode {
         None if api_version == V1 => {
             return Err("needs an interactiveMode in the kubeconfig".to_owned());
         }
         Some(ExecInteractiveMode::Always) if !has_terminal => {
-            return Err(
-                "needs a terminal (interactiveMode: Always); start kubevitals again in one"
-                    .to_owned(),
-            );
+            let why = "needs a terminal (interactiveMode: Always); start kubevitals again in one";
+            return Err(why.to_owned());
         }
         Some(ExecInteractiveMode::Never) => false,
         _ => has_terminal,
@@ -112,35 +103,26 @@ fn command(
         }
     }
     command.env("KUBERNETES_EXEC_INFO", info.to_string());
-    command.stdin(if is_interactive {
-        Stdio::inherit()
-    } else {
-        Stdio::null()
-    });
-    command.stdout(Stdio::piped());
+    if !is_interactive {
+        command.stdin(Stdio::null());
+    }
     // Even a plugin that reads nothing may show an address at which to log in.
-    command.stderr(match prompts {
-        Prompts::Allowed => Stdio::inherit(),
-        Prompts::Never => Stdio::piped(),
-    });
-    command.kill_on_drop(true);
-    Ok(command)
+    if prompts == Prompts::Never {
+        command.stderr(Stdio::piped());
+    }
+    let child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn();
+    let child = child.map_err(|error| match (error.kind(), &exec.install_hint) {
+        (ErrorKind::NotFound, Some(hint)) => {
+            format!("is not installed. {}", text::brief(hint, 400))
+        }
+        (ErrorKind::NotFound, None) => "is not installed".to_owned(),
+        _ => format!("cannot be run: {error}"),
+    })?;
+    parse(&wait_for(child, prompts).await?, api_version, Utc::now())
 }
 
-async fn wait_for(
-    mut command: Command,
-    exec: &ExecConfig,
-    prompts: Prompts,
-) -> Result<Output, String> {
-    let child = command
-        .spawn()
-        .map_err(|error| match (error.kind(), &exec.install_hint) {
-            (ErrorKind::NotFound, Some(hint)) => {
-                format!("is not installed. {}", text::brief(hint, 400))
-            }
-            (ErrorKind::NotFound, None) => "is not installed".to_owned(),
-            _ => format!("cannot be run: {error}"),
-        })?;
+/// Returns what it printed.
+async fn wait_for(child: Child, prompts: Prompts) -> Result<Vec<u8>, String> {
     let is_attended =
         prompts == Prompts::Allowed && (io::stdin().is_terminal() || io::stderr().is_terminal());
     let limit = if is_attended {
@@ -154,13 +136,10 @@ async fn wait_for(
         Err(_) => return Err(format!("did not finish in {} s", limit.as_secs())),
     };
     if output.status.success() {
-        return Ok(output);
+        return Ok(output.stdout);
     }
     // Standard output is never quoted, because it may hold a token.
-    let said = text::brief(
-        &secrets::redact(&String::from_utf8_lossy(&output.stderr)),
-        200,
-    );
+    let said = quote(&String::from_utf8_lossy(&output.stderr), 200);
     let separator = if said.is_empty() { "" } else { ": " };
     Err(format!("failed ({}){separator}{said}", output.status))
 }
@@ -177,10 +156,8 @@ fn parse(output: &[u8], api_version: &str, now: Time) -> Result<Issued, String> 
     let status = credential.status;
     let filled = |field: Option<String>| field.filter(|value| !value.is_empty());
     let token = filled(status.token).map(SecretString::from);
-    let certificate = match (
-        filled(status.client_certificate_data),
-        filled(status.client_key_data),
-    ) {
+    let key = filled(status.client_key_data);
+    let certificate = match (filled(status.client_certificate_data), key) {
         (Some(certificate), Some(key)) => {
             let parsed = ClientCertificate::from_pem(certificate.as_bytes(), key.as_bytes());
             Some(parsed.map_err(|problem| format!("printed a certificate, but {problem}"))?)
@@ -188,13 +165,10 @@ fn parse(output: &[u8], api_version: &str, now: Time) -> Result<Issued, String> 
         (None, None) if token.is_some() => None,
         _ => return Err("printed neither a token nor a certificate with its key".to_owned()),
     };
-    let renew_at = status
-        .expiration_timestamp
-        .map(|expiry| renewal_time(expiry, now));
     Ok(Issued {
         token,
         certificate,
-        renew_at,
+        renew_at: status.expiration_timestamp.map(|at| renewal_time(at, now)),
     })
 }
 

@@ -1,24 +1,30 @@
 //! Asks /readyz and /livez of the endpoint or of one API server, each time on a fresh connection.
 
 use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError,
+    Arc, Mutex,
     atomic::{AtomicBool, Ordering},
 };
 
 use chrono::Utc;
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use tokio::time::{Instant, MissedTickBehavior};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, MissedTickBehavior},
+};
 
 use super::{
     Shared,
     dial::Trail,
     health::{self, HealthAnswer},
+    metrics,
     request::Read,
 };
-use crate::model::{
-    Address, Observation,
-    probe::{Checks, Failure, FailureKind, Layer, Outcome, Probe, ProbeTarget, Question},
-    secrets, text,
+use crate::{
+    model::{
+        Address, Observation,
+        probe::{Checks, Failure, FailureKind, Layer, Outcome, Probe, ProbeTarget, Question},
+    },
+    source::{lock, quote},
 };
 
 /// /livez, and a failing check's reason, are asked for once in this many probes.
@@ -40,7 +46,17 @@ struct Reason {
     text: Option<String>,
 }
 
-pub async fn run(shared: Arc<Shared>, target: ProbeTarget) {
+/// Probes `target` and samples its /metrics, until the tasks are dropped.
+pub fn start(shared: &Arc<Shared>, target: ProbeTarget) -> JoinSet<()> {
+    let mut tasks = JoinSet::new();
+    tasks.spawn(run(shared.clone(), target.clone()));
+    if shared.options.measure {
+        tasks.spawn(metrics::run(shared.clone(), target));
+    }
+    tasks
+}
+
+async fn run(shared: Arc<Shared>, target: ProbeTarget) {
     let mut ticks = tokio::time::interval(shared.probing.interval);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let prober = Prober {
@@ -90,26 +106,18 @@ impl Prober {
         let started = Utc::now();
         let stopwatch = Instant::now();
         let mut trail = Trail::default();
-        let answer = self.ask_either_way(question, &mut trail).await;
-        let HealthAnswer {
-            mut outcome,
-            skew_seconds,
-        } = answer.unwrap_or_else(|failure| HealthAnswer {
-            outcome: Outcome::Failed(failure),
-            skew_seconds: None,
-        });
-        let millis = stopwatch
-            .elapsed()
-            .as_millis()
-            .try_into()
-            .unwrap_or(u32::MAX);
+        let (mut outcome, skew_seconds) = match self.ask_either_way(question, &mut trail).await {
+            Ok(answer) => (answer.outcome, answer.skew_seconds),
+            Err(failure) => (Outcome::Failed(failure), None),
+        };
+        let millis = u32::try_from(stopwatch.elapsed().as_millis()).unwrap_or(u32::MAX);
 
         let reason_path = outcome.checks().and_then(path_to_reason);
         if let Outcome::Answered(checks) = &mut outcome {
             if checks.etcd_fails() {
                 checks.etcd_listens = self.etcd_listens().await;
             }
-            if let Some(known) = &*self.known_reason()
+            if let Some(known) = &*lock(&self.reason)
                 && reason_path.as_ref() == Some(&known.path)
             {
                 checks.reason.clone_from(&known.text);
@@ -136,7 +144,7 @@ impl Prober {
     }
 
     fn may_identify(&self) -> bool {
-        self.target == ProbeTarget::Endpoint || self.shared.credentials.current().peer.verifies()
+        self.target == ProbeTarget::Endpoint || self.shared.access().peer.verifies()
     }
 
     /// Anonymous first, because an expired token turns a 200 into a 401.
@@ -147,12 +155,7 @@ impl Prober {
     ) -> Result<HealthAnswer, Failure> {
         let identifies = self.needs_credentials.load(Ordering::Relaxed);
         let answer = self.ask(question, identifies, trail).await;
-        let has_a_certificate = self
-            .shared
-            .credentials
-            .current()
-            .peer
-            .has_client_certificate();
+        let has_a_certificate = self.shared.access().client_certificate().is_some();
         if is_refused(&answer) && self.may_identify() && (answer.is_ok() || has_a_certificate) {
             let other = self.ask(question, !identifies, trail).await;
             // A 401 tells more than a failed handshake.
@@ -172,10 +175,8 @@ impl Prober {
     ) -> Result<HealthAnswer, Failure> {
         let mut answer = self.ask_once(question, identifies, trail).await?;
         if question == Question::Readyz && answer.lacks_etcd() {
-            let livez = self
-                .ask_once(Question::Livez, identifies, &mut Trail::default())
-                .await?;
-            answer.take_etcd_from(livez);
+            let trail = &mut Trail::default();
+            answer.take_etcd_from(self.ask_once(Question::Livez, identifies, trail).await?);
         }
         Ok(answer)
     }
@@ -188,11 +189,11 @@ impl Prober {
         identifies: bool,
         trail: &mut Trail,
     ) -> Result<HealthAnswer, Failure> {
-        let address = self.target.address();
-        let connection = self.shared.connect(address, identifies, trail).await?;
+        let access = self.shared.access();
+        let connection = access.connect(&self.target, identifies, trail).await?;
         match health::ask(&connection, question).await {
             Err(failure) if failure.fault == FailureKind::Closed => {
-                let connection = self.shared.connect(address, identifies, trail).await?;
+                let connection = access.connect(&self.target, identifies, trail).await?;
                 health::ask(&connection, question).await
             }
             answer => answer,
@@ -206,54 +207,35 @@ impl Prober {
             return None;
         };
         let etcd = Address::new(server.host(), ETCD_PORT);
-        self.shared.credentials.current().peer.listens(&etcd).await
-    }
-
-    fn known_reason(&self) -> MutexGuard<'_, Option<Reason>> {
-        self.reason.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shared.access().peer.listens(&etcd).await
     }
 
     async fn learn_reason(&self, path: String) {
-        match &mut *self.known_reason() {
-            Some(known) if known.path == path => {
-                if known.asked.elapsed() < self.shared.probing.interval * SELDOM {
-                    return;
-                }
-                known.asked = Instant::now();
-            }
-            other => {
-                *other = Some(Reason {
-                    path: path.clone(),
-                    asked: Instant::now(),
-                    text: None,
-                })
-            }
+        let reason = |text| Reason {
+            path: path.clone(),
+            asked: Instant::now(),
+            text,
+        };
+        let interval = self.shared.probing.interval * SELDOM;
+        match &mut *lock(&self.reason) {
+            Some(known) if known.path == path && known.asked.elapsed() < interval => return,
+            Some(known) if known.path == path => known.asked = Instant::now(),
+            other => *other = Some(reason(None)),
         }
         if let Some(text) = self.read_reason(&path).await {
-            *self.known_reason() = Some(Reason {
-                path,
-                asked: Instant::now(),
-                text: Some(text),
-            });
+            *lock(&self.reason) = Some(reason(Some(text)));
         }
     }
 
     async fn read_reason(&self, path: &str) -> Option<String> {
-        let trail = &mut Trail::default();
-        let opened = self
-            .shared
-            .connect(self.target.address(), true, trail)
-            .await;
-        let connection = opened.ok()?;
-        let mut response = connection
-            .ask(&Read::path(path), health::TIMEOUT)
-            .await
-            .ok()?;
+        let connection = self.shared.connect(&self.target).await.ok()?;
+        let read = Read::path(path);
+        let mut response = connection.ask(&read, health::TIMEOUT).await.ok()?;
         if response.status != http::StatusCode::INTERNAL_SERVER_ERROR {
             return None;
         }
         let body = response.text().await.ok()?;
         let reason = body.trim_start_matches("internal server error: ");
-        Some(text::brief(&secrets::redact(reason), 160))
+        Some(quote(reason, 160))
     }
 }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use chrono::Utc;
 use http::{HeaderMap, Uri, header::AUTHORIZATION};
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::pki_types::CertificateDer;
 use serde_json::Value;
 use tokio::{sync::OnceCell, time::sleep};
 
@@ -13,36 +13,34 @@ use super::{
     backoff::jitter,
     client::{Connection, Error},
     dial::{Peer, Trail},
-    link::Link,
     proxy::Proxies,
     request::{INGRESS_CA, Read, THANOS_ROUTE},
-    tls::TlsTrust,
+    tls::{TlsTrust, certificates_in},
 };
 use crate::model::{
     Json, Observation, Time,
     alert::Alert,
     sync_state::{SourceId, SyncState},
     vitals::{self, Reading},
-    wants::{ALERTS_INTERVAL, LOOK_AGAIN, VITALS_INTERVAL},
+    wants::{ALERTS_INTERVAL, VITALS_INTERVAL},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const STEP_SECONDS: i64 = VITALS_INTERVAL.as_secs() as i64;
 const RETRY_INTERVAL: Duration = Duration::from_mins(1);
 
+const TO_READ_ALERTS: &str = "read alerts (cluster-monitoring-view)";
+const TO_QUERY: &str = "query Prometheus (cluster-monitoring-view)";
+
 struct Prometheus {
     shared: Arc<Shared>,
-    link: Arc<Link>,
     /// Once found, it is kept, and so works while the API is down.
     peer: OnceCell<Peer>,
 }
 
-pub async fn run(shared: Arc<Shared>, link: Arc<Link>) {
-    let prometheus = Prometheus {
-        shared,
-        link,
-        peer: OnceCell::new(),
-    };
+pub async fn run(shared: Arc<Shared>) {
+    let peer = OnceCell::new();
+    let prometheus = Prometheus { shared, peer };
     if prometheus.shared.options.follow {
         tokio::join!(prometheus.follow_alerts(), prometheus.follow_vitals());
     } else {
@@ -52,21 +50,14 @@ pub async fn run(shared: Arc<Shared>, link: Arc<Link>) {
 
 impl Prometheus {
     async fn follow_alerts(&self) {
-        self.mark(SourceId::Alerts, SyncState::Loading).await;
+        self.shared.mark(SourceId::Alerts, SyncState::Loading).await;
         loop {
             let pause = match self.read_alerts().await {
                 Ok(alerts) => {
                     self.shared.emit(Observation::Alerts(alerts)).await;
                     ALERTS_INTERVAL
                 }
-                Err(error) => {
-                    self.fail(
-                        SourceId::Alerts,
-                        &error,
-                        "read alerts (cluster-monitoring-view)",
-                    )
-                    .await
-                }
+                Err(error) => self.fail(SourceId::Alerts, &error, TO_READ_ALERTS).await,
             };
             sleep(jitter(pause)).await;
         }
@@ -74,44 +65,27 @@ impl Prometheus {
 
     /// The first query fills the charts, and each later one adds what has come since.
     async fn follow_vitals(&self) {
-        self.mark(SourceId::Prometheus, SyncState::Loading).await;
+        let shared = &self.shared;
+        shared.mark(SourceId::Prometheus, SyncState::Loading).await;
         let mut read_until = Time::MIN_UTC;
         loop {
             let now = Utc::now();
-            let pause = match self
-                .read_vitals(read_until.max(now - vitals::HISTORY), now)
-                .await
-            {
+            let from = read_until.max(now - vitals::HISTORY);
+            let pause = match self.read_vitals(from, now).await {
                 Ok(readings) => {
                     read_until = now;
-                    self.shared.emit(Observation::Vitals(readings)).await;
-                    self.mark(SourceId::Prometheus, SyncState::Fresh).await;
+                    shared.emit(Observation::Vitals(readings)).await;
+                    shared.mark(SourceId::Prometheus, SyncState::Fresh).await;
                     VITALS_INTERVAL
                 }
-                Err(error) => {
-                    self.fail(
-                        SourceId::Prometheus,
-                        &error,
-                        "query Prometheus (cluster-monitoring-view)",
-                    )
-                    .await
-                }
+                Err(error) => self.fail(SourceId::Prometheus, &error, TO_QUERY).await,
             };
             sleep(jitter(pause)).await;
         }
     }
 
-    async fn mark(&self, id: SourceId, state: SyncState) {
-        self.shared.emit(Observation::source(id, state, None)).await;
-    }
-
-    /// Reports the failure, and says when to try again.
     async fn fail(&self, id: SourceId, error: &Error, right: &str) -> Duration {
-        self.shared.emit(error.observation(id, right)).await;
-        match error.code() {
-            Some(403 | 404) => LOOK_AGAIN,
-            _ => RETRY_INTERVAL,
-        }
+        self.shared.fail(id, error, right, RETRY_INTERVAL).await
     }
 
     async fn read_alerts(&self) -> Result<Vec<Alert>, Error> {
@@ -145,63 +119,44 @@ impl Prometheus {
     fn authentication(&self, peer: &Peer) -> Option<HeaderMap> {
         let probing = &self.shared.probing;
         let is_trusted = probing.prometheus.is_none() || probing.prometheus_gets_credentials;
-        if is_trusted
-            && peer.verifies()
-            && let Some(token) = self.shared.credentials.current().headers.get(AUTHORIZATION)
-        {
-            return Some(HeaderMap::from_iter([(AUTHORIZATION, token.clone())]));
-        }
-        None
+        let token = self.shared.access().headers.get(AUTHORIZATION)?.clone();
+        (is_trusted && peer.verifies()).then(|| HeaderMap::from_iter([(AUTHORIZATION, token)]))
     }
 
     async fn find(&self) -> Result<Peer, Error> {
-        match &self.shared.probing.prometheus {
-            Some(url) => self.peer_at(
+        let (url, mut roots, proxies) = match self.shared.probing.prometheus.clone() {
+            Some(url) => (
                 url,
                 Vec::new(),
                 Proxies::new(None).map_err(Error::malformed)?,
             ),
-            None => self.find_thanos().await,
-        }
-    }
-
-    async fn find_thanos(&self) -> Result<Peer, Error> {
-        let connection = self.link.connection().await?;
-        let route = connection
-            .get(&Read::path(THANOS_ROUTE), TIMEOUT)
-            .await?
-            .json()
-            .await?;
-        let url = format!("https://{}", route.text("spec.host"))
-            .parse()
-            .map_err(Error::malformed)?;
-        let mut roots = Vec::new();
-        // The route may have a public certificate, so it is worth trying without the ingress CA.
-        if let Ok(mut response) = connection.get(&Read::path(INGRESS_CA), TIMEOUT).await {
-            let config_map = response.json().await?;
-            let bundle = config_map["data"]["ca-bundle.crt"].text("");
-            roots.extend(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
-        }
-        self.peer_at(
-            &url,
-            roots,
-            self.shared.credentials.current().peer.proxies.clone(),
-        )
-    }
-
-    fn peer_at(
-        &self,
-        url: &Uri,
-        mut roots: Vec<CertificateDer<'static>>,
-        proxies: Proxies,
-    ) -> Result<Peer, Error> {
-        if let Some(cluster) = &self.shared.credentials.current().peer.trust {
+            None => {
+                let (url, roots) = self.find_thanos().await?;
+                (url, roots, self.shared.access().peer.proxies.clone())
+            }
+        };
+        if let Some(cluster) = &self.shared.access().peer.trust {
             roots.extend(cluster.roots.iter().cloned());
         }
         let trust = match url.scheme_str() {
             Some("http") => None,
             _ => Some(TlsTrust::system(roots).map_err(Error::malformed)?),
         };
-        Peer::new(url, trust, proxies).map_err(Error::malformed)
+        Peer::new(&url, trust, proxies).map_err(Error::malformed)
+    }
+
+    /// Its route, and the ingress CA.
+    async fn find_thanos(&self) -> Result<(Uri, Vec<CertificateDer<'static>>), Error> {
+        let connection = self.shared.link.connection().await?;
+        let mut response = connection.get(&Read::path(THANOS_ROUTE), TIMEOUT).await?;
+        let url = format!("https://{}", response.json().await?.text("spec.host"));
+        let url = url.parse().map_err(Error::malformed)?;
+        // The route may have a public certificate, so it is worth trying without the ingress CA.
+        let config_map = match connection.get(&Read::path(INGRESS_CA), TIMEOUT).await {
+            Ok(mut response) => response.json().await?,
+            Err(_) => Value::Null,
+        };
+        let bundle = config_map["data"]["ca-bundle.crt"].text("");
+        Ok((url, certificates_in(bundle.as_bytes())))
     }
 }

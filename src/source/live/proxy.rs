@@ -6,6 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{HeaderValue, Uri, uri::Authority};
 use ipnet::IpNet;
 use percent_encoding::percent_decode_str;
+use secrecy::{ExposeSecret, SecretString};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Protocol {
@@ -35,8 +36,7 @@ pub struct Proxies {
 /// One entry of `NO_PROXY`. Without a port, it is for every port.
 enum Exemption {
     All,
-    Network(IpNet),
-    Address(IpAddr, Option<u16>),
+    Network(IpNet, Option<u16>),
     /// `example.com`: that name, and all below it.
     Domain(String, Option<u16>),
     /// `.example.com` or `*.example.com`: only the names below it.
@@ -49,13 +49,11 @@ impl Proxies {
         let Some(url) = stated else {
             return Ok(Self::from_variables(|name| env::var(name).ok()));
         };
-        match Proxy::parse(url) {
-            Some(proxy) => Ok(Self {
-                stated: Some(Arc::new(proxy)),
-                ..Self::default()
-            }),
-            None => Err("its proxy-url is no http, https or socks5 URL".to_owned()),
-        }
+        let proxy = Proxy::parse(url).ok_or("its proxy-url is no http, https or socks5 URL")?;
+        Ok(Self {
+            stated: Some(Arc::new(proxy)),
+            ..Self::default()
+        })
     }
 
     fn from_variables(lookup: impl Fn(&str) -> Option<String>) -> Self {
@@ -63,25 +61,13 @@ impl Proxies {
             let values = [lookup(name), lookup(&name.to_lowercase())];
             values.into_iter().flatten().find(|value| !value.is_empty())
         };
-        let proxy = |name: &str| {
-            let value = variable(name)?;
-            let url = if value.contains("://") {
-                value
-            } else {
-                format!("http://{value}")
-            };
-            Proxy::parse(&url).map(Arc::new)
-        };
+        let proxy = |name: &str| Proxy::parse(&with_scheme(&variable(name)?)).map(Arc::new);
         let no_proxy = variable("NO_PROXY").unwrap_or_default().to_lowercase();
         Self {
             stated: None,
             for_https: proxy("HTTPS_PROXY"),
             for_http: proxy("HTTP_PROXY"),
-            no_proxy: no_proxy
-                .split(',')
-                .map(str::trim)
-                .filter_map(Exemption::parse)
-                .collect(),
+            no_proxy: no_proxy.split(',').filter_map(Exemption::parse).collect(),
         }
     }
 
@@ -90,18 +76,12 @@ impl Proxies {
             return Some(proxy);
         }
         let host = host.to_lowercase();
-        if is_loopback(&host)
-            || self
-                .no_proxy
-                .iter()
-                .any(|exemption| exemption.covers(&host, port))
-        {
-            return None;
-        }
-        if uses_tls {
-            self.for_https.as_deref()
-        } else {
-            self.for_http.as_deref()
+        let is_exempt =
+            is_loopback(&host) || self.no_proxy.iter().any(|own| own.covers(&host, port));
+        match uses_tls {
+            _ if is_exempt => None,
+            true => self.for_https.as_deref(),
+            false => self.for_http.as_deref(),
         }
     }
 }
@@ -135,33 +115,25 @@ impl Proxy {
     /// The value of the Proxy-Authorization header.
     pub fn authorization(&self) -> Option<HeaderValue> {
         let (name, password) = self.login.as_ref()?;
-        let mut value = HeaderValue::from_str(&format!(
-            "Basic {}",
-            STANDARD.encode(format!("{name}:{password}"))
-        ))
-        .ok()?;
-        value.set_sensitive(true);
-        Some(value)
+        secret_header(&basic(name, password))
     }
 }
 
 impl Exemption {
     /// `None` for an entry that is empty or makes no sense, which is passed over.
     fn parse(entry: &str) -> Option<Self> {
+        let entry = entry.trim();
         if entry == "*" {
             return Some(Self::All);
         }
-        if let Ok(network) = entry.parse() {
-            return Some(Self::Network(network));
-        }
-        if let Ok(address) = entry.parse() {
-            return Some(Self::Address(address, None));
+        if let Ok(network) = entry.parse().or(entry.parse::<IpAddr>().map(IpNet::from)) {
+            return Some(Self::Network(network, None));
         }
         let authority: Authority = entry.parse().ok()?;
         let host = authority.host();
         let port = authority.port_u16();
         if let Some(address) = ip_address(host) {
-            return Some(Self::Address(address, port));
+            return Some(Self::Network(address.into(), port));
         }
         match host.strip_prefix("*.").or(host.strip_prefix('.')) {
             Some(domain) => Some(Self::Subdomains(domain.to_owned(), port)),
@@ -175,12 +147,29 @@ impl Exemption {
         let is_below = |domain: &str| address.is_none() && host.ends_with(&format!(".{domain}"));
         match self {
             Self::All => true,
-            Self::Network(network) => address.is_some_and(|address| network.contains(&address)),
-            Self::Address(exempt, only) => address == Some(*exempt) && is_port(only),
+            Self::Network(network, only) => {
+                address.is_some_and(|ip| network.contains(&ip)) && is_port(only)
+            }
             Self::Domain(domain, only) => (host == domain || is_below(domain)) && is_port(only),
             Self::Subdomains(domain, only) => is_below(domain) && is_port(only),
         }
     }
+}
+
+/// A URL without a scheme is of plain HTTP.
+pub fn with_scheme(url: &str) -> String {
+    let scheme = if url.contains("://") { "" } else { "http://" };
+    format!("{scheme}{url}")
+}
+
+pub fn basic(name: &str, password: &str) -> SecretString {
+    format!("Basic {}", STANDARD.encode(format!("{name}:{password}"))).into()
+}
+
+pub fn secret_header(secret: &SecretString) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(secret.expose_secret()).ok()?;
+    value.set_sensitive(true);
+    Some(value)
 }
 
 pub fn is_loopback(host: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use http::{
-    Method, Request,
+    Request,
     header::{ACCEPT, ACCEPT_ENCODING},
 };
 use kube::core::ApiResource;
@@ -60,29 +60,18 @@ impl Read {
     }
 
     pub fn group(api: &ApiResource) -> Self {
-        Self::path(format!(
-            "/{}/{}",
-            if api.group.is_empty() { "api" } else { "apis" },
-            api.api_version
-        ))
+        let root = if api.group.is_empty() { "api" } else { "apis" };
+        Self::path(format!("/{root}/{}", api.api_version))
     }
 
     pub fn list(collection: &Collection) -> Self {
-        let Collection {
-            scope,
-            api,
-            metadata_only,
-        } = collection;
-        let namespace = match &scope.namespace {
-            Some(namespace) => format!("/namespaces/{namespace}"),
-            None => String::new(),
-        };
-        let mut read = Self::path(format!(
-            "{}{namespace}/{}",
-            Self::group(api).path,
-            api.plural
-        ));
-        read.accept = if *metadata_only {
+        let Collection { scope, api, .. } = collection;
+        let mut read = Self::group(api);
+        if let Some(namespace) = &scope.namespace {
+            read.path += &format!("/namespaces/{namespace}");
+        }
+        read.path += &format!("/{}", api.plural);
+        read.accept = if collection.metadata_only {
             METADATA_LIST
         } else {
             "application/json"
@@ -109,21 +98,17 @@ impl Read {
     }
 
     pub fn log(log: &LogId, lines: usize) -> Self {
-        let read = Self::path(format!(
-            "/api/v1/namespaces/{}/pods/{}/log",
-            log.namespace, log.pod
-        ));
-        read.with("container", &log.container)
+        let LogId { namespace, pod, .. } = log;
+        Self::path(format!("/api/v1/namespaces/{namespace}/pods/{pod}/log"))
+            .with("container", &log.container)
             .with("previous", log.previous)
             .with("timestamps", true)
             .with("tailLines", lines)
     }
 
-    pub fn into_text(self) -> Self {
-        Self {
-            accept: "text/plain",
-            ..self
-        }
+    pub fn into_text(mut self) -> Self {
+        self.accept = "text/plain";
+        self
     }
 
     pub fn gzip_if(self, takes_gzip: bool) -> Self {
@@ -138,18 +123,11 @@ impl Read {
     /// The request for it, under `base`, if the guard lets it pass.
     pub fn request(&self, base: &str) -> Result<Request<()>, Refused> {
         guard(&self.path, self.accept, &self.query)?;
-        let query = form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(&self.query)
-            .finish();
-        let uri = format!(
-            "{base}{}{}{query}",
-            self.path,
-            if query.is_empty() { "" } else { "?" }
-        );
-        let mut request = Request::builder()
-            .method(Method::GET)
-            .uri(uri)
-            .header(ACCEPT, self.accept);
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        let query = query.extend_pairs(&self.query).finish();
+        let separator = if query.is_empty() { "" } else { "?" };
+        let uri = format!("{base}{}{separator}{query}", self.path);
+        let mut request = Request::get(uri).header(ACCEPT, self.accept);
         if self.takes_gzip {
             request = request.header(ACCEPT_ENCODING, "gzip");
         }
@@ -174,10 +152,8 @@ fn guard(path: &str, accept: &str, query: &[(&str, String)]) -> Result<(), Refus
     let holds_secrets = (path.starts_with("/api/v1/") && path.ends_with("/secrets"))
         || path.ends_with("/machineconfigs");
     let is_for_metadata = [METADATA_LIST, METADATA_WATCH].contains(&accept);
-    let is_every_pod = path == "/api/v1/pods"
-        && !query
-            .iter()
-            .any(|(_, value)| value.starts_with("spec.nodeName="));
+    let names_a_node = |(_, value): &(_, String)| value.starts_with("spec.nodeName=");
+    let is_every_pod = path == "/api/v1/pods" && !query.iter().any(names_a_node);
     if is_known && (!holds_secrets || is_for_metadata) && !is_every_pod {
         Ok(())
     } else {
@@ -187,6 +163,8 @@ fn guard(path: &str, accept: &str, query: &[(&str, String)]) -> Result<(), Refus
 
 #[cfg(test)]
 mod tests {
+    use http::Method;
+
     use super::*;
     use crate::model::Kind;
 

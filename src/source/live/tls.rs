@@ -52,12 +52,14 @@ pub struct TlsTrust {
     pub server_name: Option<String>,
 }
 
-/// What differs from one connection to the next.
-#[derive(Clone, Copy)]
-pub struct Handshake {
-    /// Whether to show the client certificate.
-    pub identify: bool,
-    pub offer_http2: bool,
+/// Whom a handshake is with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Handshake {
+    /// It is offered HTTP/2, and shown the client certificate only if `identify` is set.
+    Server {
+        identify: bool,
+    },
+    Proxy,
 }
 
 impl TlsTrust {
@@ -72,7 +74,7 @@ impl TlsTrust {
 
     /// The certificates of this PEM bundle, and no others.
     pub fn authority(pem: &[u8]) -> Result<Self, String> {
-        let roots: Arc<[_]> = CertificateDer::pem_slice_iter(pem).flatten().collect();
+        let roots: Arc<[_]> = certificates_in(pem).into();
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(roots.iter().cloned());
         let verifier =
@@ -118,18 +120,22 @@ impl TlsTrust {
             .dangerous()
             .with_custom_certificate_verifier(verifier.clone());
         let mut config = match &self.client_certificate {
-            Some(certificate) if handshake.identify => builder.with_client_cert_resolver(Arc::new(
-                SingleCertAndKey::from(certificate.key.clone()),
-            )),
+            Some(own) if handshake != (Handshake::Server { identify: false }) => {
+                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own.key.clone())))
+            }
             _ => builder.with_no_client_auth(),
         };
         // A resumed session shows no certificate.
         config.resumption = Resumption::disabled();
-        if handshake.offer_http2 {
+        if handshake != Handshake::Proxy {
             config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         }
         Ok((Arc::new(config), verifier))
     }
+}
+
+pub fn certificates_in(pem: &[u8]) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem).flatten().collect()
 }
 
 /// Our certificate, with its chain and key.
@@ -142,9 +148,7 @@ pub struct ClientCertificate {
 impl ClientCertificate {
     /// rustls' own loader takes only X.509 v3. kubectl takes v1 too, which MicroK8s and older OpenSSL issue.
     pub fn from_pem(certificates: &[u8], key: &[u8]) -> Result<Self, String> {
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(certificates)
-            .flatten()
-            .collect();
+        let chain = certificates_in(certificates);
         let Some(Ok((_, leaf))) = chain.first().map(|leaf| X509Certificate::from_der(leaf)) else {
             return Err("its client certificate is no PEM certificate".to_owned());
         };
@@ -153,10 +157,7 @@ impl ClientCertificate {
         let key = PROVIDER.key_provider.load_private_key(key).map_err(|_| {
             "its client key is none of RSA with 2048 to 4096 bits, ECDSA P-256 or P-384, and Ed25519"
         })?;
-        if key
-            .public_key()
-            .is_some_and(|public| *public != *leaf.public_key().raw)
-        {
+        if matches!(key.public_key(), Some(public) if *public != *leaf.public_key().raw) {
             return Err("its client key does not belong to its client certificate".to_owned());
         }
         let not_after =
@@ -179,22 +180,11 @@ impl PartialEq for ClientCertificate {
 pub struct RecordingVerifier {
     inner: Option<Arc<dyn ServerCertVerifier>>,
     roots: Arc<[CertificateDer<'static>]>,
-    presented: OnceLock<Presented>,
-}
-
-/// The server's certificate, and what is wrong with it.
-#[derive(Debug)]
-pub struct Presented {
-    pub certificate: Option<Certificate>,
-    pub failure: Option<Failure>,
+    /// The server's certificate and what is wrong with it, if the handshake got that far.
+    pub presented: OnceLock<(Option<Certificate>, Option<Failure>)>,
 }
 
 impl RecordingVerifier {
-    /// `None` if the handshake did not get as far as a certificate.
-    pub fn presented(&self) -> Option<&Presented> {
-        self.presented.get()
-    }
-
     /// What is wrong with a certificate that rustls has refused. `None` if kubectl would take it all the same.
     fn explain(
         &self,
@@ -204,14 +194,10 @@ impl RecordingVerifier {
         error: &Error,
     ) -> Option<Failure> {
         let failure = |kind, detail: &str| Some(Failure::new(Layer::Tls, kind, detail));
-        let (Ok(parsed), Some(certificate)) = (
-            ParsedCertificate::try_from(leaf),
-            Certificate::from_der(leaf),
-        ) else {
-            return failure(
-                FailureKind::Untrusted,
-                "the certificate is no valid X.509 v3 certificate",
-            );
+        let untrusted = |detail: &str| failure(FailureKind::Untrusted, detail);
+        let parsed = ParsedCertificate::try_from(leaf).ok();
+        let Some((parsed, certificate)) = parsed.zip(Certificate::from_der(leaf)) else {
+            return untrusted("the certificate is no valid X.509 v3 certificate");
         };
         // The name comes first: another service's certificate is untrusted too, but its name says more.
         if verify_server_name(&parsed, name).is_err() {
@@ -219,33 +205,20 @@ impl RecordingVerifier {
         }
         let validity = certificate.not_before.timestamp()..=certificate.not_after.timestamp();
         if !validity.contains(&now.as_secs().cast_signed()) {
-            return failure(
-                FailureKind::Expired,
-                "the certificate has expired or is not yet valid",
-            );
+            let detail = "the certificate has expired or is not yet valid";
+            return failure(FailureKind::Expired, detail);
         }
         // Go accepts a server's own certificate as its CA, and some kubeconfigs rely on that.
         if self.roots.contains(leaf) {
             return None;
         }
-        match error {
+        let issuer = certificate.issuer;
+        untrusted(&match error {
             Error::InvalidCertificate(
                 CertificateError::UnknownIssuer | CertificateError::BadSignature,
-            ) => failure(
-                FailureKind::Untrusted,
-                &format!(
-                    "the certificate's issuer \"{}\" is not trusted",
-                    certificate.issuer
-                ),
-            ),
-            other => failure(
-                FailureKind::Untrusted,
-                &format!(
-                    "the certificate from \"{}\" is not trusted: {other}",
-                    certificate.issuer
-                ),
-            ),
-        }
+            ) => format!("the certificate's issuer \"{issuer}\" is not trusted"),
+            other => format!("the certificate from \"{issuer}\" is not trusted: {other}"),
+        })
     }
 }
 
@@ -258,20 +231,16 @@ impl ServerCertVerifier for RecordingVerifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let mut presented = Presented {
-            certificate: Certificate::from_der(leaf),
-            failure: None,
-        };
-        let mut verdict = Ok(ServerCertVerified::assertion());
+        let certificate = Certificate::from_der(leaf);
         if let Some(inner) = &self.inner
             && let Err(error) = inner.verify_server_cert(leaf, intermediates, name, ocsp, now)
             && let Some(failure) = self.explain(leaf, name, now, &error)
         {
-            presented.failure = Some(failure);
-            verdict = Err(error);
+            self.presented.get_or_init(|| (certificate, Some(failure)));
+            return Err(error);
         }
-        self.presented.get_or_init(|| presented);
-        verdict
+        self.presented.get_or_init(|| (certificate, None));
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

@@ -39,9 +39,8 @@ async fn http_connect(stream: Box<dyn Stream>, proxy: &Proxy, target: &str) -> O
         .handshake(TokioIo::new(stream))
         .await?;
     tokio::spawn(connection.with_upgrades());
-    let response = sender
-        .send_request(request.body(Empty::<Bytes>::new())?)
-        .await?;
+    let request = request.body(Empty::<Bytes>::new())?;
+    let response = sender.send_request(request).await?;
     if !response.status().is_success() {
         return Err(format!("it answers {}", response.status()).into());
     }

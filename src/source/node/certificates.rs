@@ -3,10 +3,12 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use x509_parser::{pem::Pem, prelude::*};
 
-use crate::model::{
-    certificate::Certificate,
-    machine::{FileCertificate, Kubeconfig},
-    secrets, text,
+use crate::{
+    model::{
+        certificate::Certificate,
+        machine::{FileCertificate, Kubeconfig},
+    },
+    source::quote,
 };
 
 const MAX_CERTIFICATES: usize = 20;
@@ -30,14 +32,12 @@ fn from_der(der: &[u8]) -> Option<FileCertificate> {
         key_id: None,
         authority_key_id: None,
     };
+    let hex = |id: &KeyIdentifier<'_>| format!("{id:x}");
     for extension in parsed.extensions() {
         match extension.parsed_extension() {
-            ParsedExtension::SubjectKeyIdentifier(id) => found.key_id = Some(format!("{id:x}")),
+            ParsedExtension::SubjectKeyIdentifier(id) => found.key_id = Some(hex(id)),
             ParsedExtension::AuthorityKeyIdentifier(authority) => {
-                found.authority_key_id = authority
-                    .key_identifier
-                    .as_ref()
-                    .map(|id| format!("{id:x}"));
+                found.authority_key_id = authority.key_identifier.as_ref().map(hex);
             }
             _ => {}
         }
@@ -53,15 +53,12 @@ pub(super) fn kubeconfig(path: &str, text: &str) -> (Kubeconfig, Vec<FileCertifi
         Some(value.trim_matches([' ', '"', '\'', ',']))
     };
     let embedded = |name| {
-        from_pem(
-            &field(name)
-                .and_then(|data| STANDARD.decode(data).ok())
-                .unwrap_or_default(),
-        )
+        let pem = STANDARD.decode(field(name).unwrap_or_default());
+        from_pem(&pem.unwrap_or_default())
     };
     let kubeconfig = Kubeconfig {
         path: path.to_owned(),
-        server: field("server").map(|server| text::brief(&secrets::redact(server), 300)),
+        server: field("server").map(|server| quote(server, 300)),
         authorities: embedded("certificate-authority-data"),
         client_file: field("client-certificate").map(str::to_owned),
     };

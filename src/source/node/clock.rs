@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use chrono::{Datelike, NaiveDateTime};
+use itertools::Itertools;
 
 use super::{envelope::program_line, layout::FileRole, tree::Tree};
 use crate::model::{Span, Time, parse_time, text};
@@ -17,14 +18,8 @@ pub(super) struct Clock {
 
 impl Clock {
     pub fn read(tree: &Tree, timestamp: Option<Time>) -> Self {
-        let local = tree
-            .output("date")
-            .and_then(date)
-            .or_else(|| timedatectl(tree, "Local time: "));
-        let universal = tree
-            .output("date_--utc")
-            .and_then(date)
-            .or_else(|| timedatectl(tree, "Universal time: "));
+        let local = time_in(tree, "date", "Local time: ");
+        let universal = time_in(tree, "date_--utc", "Universal time: ");
         let now = universal.map(|time| time.and_utc()).or(timestamp);
         // The two commands ran some seconds apart, and zones differ by quarters of an hour.
         let quarters = local.zip(now).map_or(0, |(local, now)| {
@@ -37,17 +32,10 @@ impl Clock {
         };
         let newest_line = |is_chosen: fn(FileRole) -> bool| {
             let logs = tree.all().filter(|(_, role, _)| is_chosen(*role));
-            logs.filter_map(|(.., text)| {
-                text.lines()
-                    .rev()
-                    .take(100)
-                    .find_map(|line| clock.dated(line).0)
-            })
-            .max()
+            logs.filter_map(|(.., text)| clock.end_of(text)).max()
         };
-        let now = clock
-            .now
-            .or_else(|| newest_line(|role| matches!(role, FileRole::ContainerLog(_))));
+        let of_containers = || newest_line(|role| matches!(role, FileRole::ContainerLog(_)));
+        let now = clock.now.or_else(of_containers);
         let reference = now.or_else(|| newest_line(|role| matches!(role, FileRole::PlainLog(_))));
         (clock.now, clock.reference) = (now, reference.or_else(|| Some(chrono::Utc::now())));
         clock
@@ -66,6 +54,12 @@ impl Clock {
     pub fn dated<'a>(&self, line: &'a str) -> (Option<Time>, Cow<'a, str>) {
         let (stamp, line) = program_line(line);
         (stamp.or_else(|| self.own_time(&line)), line)
+    }
+
+    /// The time of the last dated line of one program's log.
+    pub fn end_of(&self, log: &str) -> Option<Time> {
+        let mut last_lines = log.lines().rev().take(100);
+        last_lines.find_map(|line| self.dated(line).0)
     }
 
     /// As zap, logrus, klog or an old etcd writes it.
@@ -94,10 +88,8 @@ impl Clock {
         let now = self.reference?;
         let local_year = (now + self.offset).year();
         [local_year, local_year - 1].into_iter().find_map(|year| {
-            let time = NaiveDateTime::parse_from_str(&format!("{year} {stamp}"), format)
-                .ok()?
-                .and_utc()
-                - self.offset;
+            let local = NaiveDateTime::parse_from_str(&format!("{year} {stamp}"), format).ok()?;
+            let time = local.and_utc() - self.offset;
             (time < now + Span::days(1)).then_some(time)
         })
     }
@@ -109,11 +101,8 @@ fn date(output: &str) -> Option<NaiveDateTime> {
         word.starts_with(['+', '-'])
             || (word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase()))
     };
-    let words: Vec<_> = output
-        .split_whitespace()
-        .skip(1)
-        .filter(|word| !is_a_zone(word))
-        .collect();
+    let words = output.split_whitespace().skip(1);
+    let date = words.filter(|word| !is_a_zone(word)).join(" ");
     let formats = [
         "%b %d %T %Y",
         "%b %d %r %Y",
@@ -121,17 +110,18 @@ fn date(output: &str) -> Option<NaiveDateTime> {
         "%d %b %Y %T",
         "%d %b %Y %r",
     ];
-    let time = formats
-        .into_iter()
-        .find_map(|format| NaiveDateTime::parse_from_str(&words.join(" "), format).ok());
+    let parse = |format| NaiveDateTime::parse_from_str(&date, format).ok();
+    let time = formats.into_iter().find_map(parse);
     time.filter(|time| (1970..10_000).contains(&time.year()))
 }
 
-/// `Universal time: Tue 2026-03-10 10:50:08 UTC`
-fn timedatectl(tree: &Tree, label: &str) -> Option<NaiveDateTime> {
-    let line = text::between(tree.output("timedatectl")?, label, "\n")?;
-    let (time, _) = NaiveDateTime::parse_and_remainder(line, "%a %Y-%m-%d %H:%M:%S").ok()?;
-    Some(time)
+/// What `command` says, or else timedatectl: `Universal time: Tue 2026-03-10 10:50:08 UTC`.
+fn time_in(tree: &Tree, command: &'static str, label: &str) -> Option<NaiveDateTime> {
+    tree.output(command).and_then(date).or_else(|| {
+        let line = text::between(tree.output("timedatectl")?, label, "\n")?;
+        let (time, _) = NaiveDateTime::parse_and_remainder(line, "%a %Y-%m-%d %H:%M:%S").ok()?;
+        Some(time)
+    })
 }
 
 #[cfg(test)]

@@ -15,35 +15,28 @@ const MAX_ROWS: usize = 200;
 
 pub(super) fn system(tree: &Tree, now: Option<Time>) -> System {
     let file = |path| tree.text(path).unwrap_or_default();
+    let mut sockets = tree.outputs("ss_").chain(tree.outputs("netstat_"));
+    let swaps = rows(file("/proc/swaps")).skip(1).take(MAX_ROWS);
+    let arguments = file("/proc/cmdline").split_whitespace();
+    let of_cgroups = arguments.filter(|argument| argument.contains("cgroup"));
     System {
-        booted: now
-            .zip(uptime(tree))
-            .and_then(|(now, uptime)| now.checked_sub_signed(uptime)),
+        booted: before(now, uptime(tree)),
         addresses: addresses(tree.output("ip_-o_addr").unwrap_or_default()),
         hosts: hosts(file("/etc/hosts")),
-        listeners: tree
-            .outputs("ss_")
-            .chain(tree.outputs("netstat_"))
-            .find_map(|(_, output)| listeners(output)),
+        listeners: sockets.find_map(|(_, output)| listeners(output)),
         units: units(tree),
-        containers: tree
-            .output("crictl_ps_-a")
-            .and_then(|output| containers(output, now)),
+        containers: containers(tree.output("crictl_ps_-a").unwrap_or_default(), now),
         filesystems: filesystems(tree),
         fstab: fstab(tree),
-        swaps: rows(file("/proc/swaps"))
-            .skip(1)
-            .map(|row| row[0].to_owned())
-            .take(MAX_ROWS)
-            .collect(),
-        kernel_arguments: file("/proc/cmdline")
-            .split_whitespace()
-            .filter(|argument| argument.contains("cgroup"))
-            .map(str::to_owned)
-            .collect(),
+        swaps: swaps.map(|row| row[0].to_owned()).collect(),
+        kernel_arguments: of_cgroups.map(str::to_owned).collect(),
         disabled_cgroups: disabled_cgroups(tree),
-        readyz: tree.text("/kubevitals/readyz").and_then(readyz),
+        readyz: readyz(file("/kubevitals/readyz")),
     }
+}
+
+fn before(now: Option<Time>, age: Option<Span>) -> Option<Time> {
+    now?.checked_sub_signed(age?)
 }
 
 /// The words of each line that has any and is no comment.
@@ -58,19 +51,13 @@ fn uptime(tree: &Tree) -> Option<Span> {
     static UPTIME: LazyLock<Regex> = LazyLock::new(|| {
         text::pattern(r"up +(?:([0-9]{1,5}) days?, +)?(?:([0-9]{1,2}):)?([0-9]{1,2})(?: min|,)")
     });
-    if let Some(seconds) = tree
-        .text("/proc/uptime")
-        .and_then(|text| text.split('.').next()?.parse().ok())
-    {
+    let exact = tree.text("/proc/uptime").unwrap_or_default();
+    if let Ok(seconds) = exact.split('.').next()?.parse() {
         return Span::try_seconds(seconds);
     }
     let fields = UPTIME.captures(tree.output("uptime")?)?;
-    let number = |index| {
-        fields
-            .get(index)
-            .and_then(|field| field.as_str().parse().ok())
-            .unwrap_or(0)
-    };
+    let field = |index| fields.get(index).map_or("", |field| field.as_str());
+    let number = |index| field(index).parse().unwrap_or(0);
     // `uptime` rounds down to the minute.
     Some(Span::days(number(1)) + Span::hours(number(2)) + Span::minutes(number(3) + 1))
 }
@@ -100,19 +87,12 @@ fn hosts(file: &str) -> BTreeMap<String, IpAddr> {
 fn listeners(output: &str) -> Option<Vec<Listener>> {
     let listener = |row: Vec<&str>| {
         let (host, port) = row.iter().find_map(|word| word.rsplit_once(':'))?;
-        let address = host
-            .split('%')
-            .next()?
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .ok();
+        let host = host.split('%').next()?.trim_matches(['[', ']']);
+        let address = host.parse::<IpAddr>().ok();
         // `users:(("etcd",pid=1180,fd=7))` from ss, and `1180/etcd` from netstat.
-        let process = row.iter().find_map(|word| {
-            let of_netstat = word
-                .split_once('/')
-                .filter(|(pid, _)| pid.parse::<u32>().is_ok());
-            text::between(word, "((\"", "\"")
-                .or(of_netstat.map(|(_, name)| name.trim_end_matches(':')))
+        let process = row.iter().find_map(|word| match word.split_once('/') {
+            Some((pid, name)) if pid.parse::<u32>().is_ok() => Some(name.trim_end_matches(':')),
+            _ => text::between(word, "((\"", "\""),
         });
         Some(Listener {
             address: address.filter(|address| !address.is_unspecified()),
@@ -130,43 +110,25 @@ fn listeners(output: &str) -> Option<Vec<Listener>> {
 fn units(tree: &Tree) -> BTreeMap<String, Unit> {
     let mut units = BTreeMap::<String, Unit>::new();
     let short = |name: &str| name.trim_end_matches(".service").to_owned();
-    for (_, output) in tree.outputs("systemctl_list-units") {
+    let mut has_whole_list = false;
+    for (command, output) in tree.outputs("systemctl_list-units") {
+        has_whole_list |= !command.contains("--failed");
         for row in rows(output) {
             // A failed unit has a mark before its name.
-            let row = if row[0].contains('.') {
-                &row[..]
-            } else {
-                &row[1..]
-            };
-            let [
-                name,
-                "loaded" | "masked" | "error" | "bad-setting",
-                active,
-                sub,
-                ..,
-            ] = *row
-            else {
-                continue;
-            };
-            if Program::named(name).is_some()
-                || (matches!(active, "failed" | "activating") && units.len() < MAX_ROWS)
+            let start = usize::from(!row[0].contains('.'));
+            if let [name, load, active, sub, ..] = row[start..]
+                && matches!(load, "loaded" | "masked" | "error" | "bad-setting")
+                && (Program::named(name).is_some()
+                    || (matches!(active, "failed" | "activating") && units.len() < MAX_ROWS))
             {
-                let unit = Unit {
-                    active: Some(active.to_owned()),
-                    sub: Some(sub.to_owned()),
-                    file_state: None,
-                };
-                units.insert(short(name), unit);
+                let unit = units.entry(short(name)).or_default();
+                unit.active = Some(active.to_owned());
+                unit.sub = Some(sub.to_owned());
             }
         }
     }
-    let has_whole_list = tree
-        .outputs("systemctl_list-units")
-        .any(|(name, _)| !name.contains("--failed"));
-    for row in tree
-        .outputs("systemctl_list-unit-files")
-        .flat_map(|(_, output)| rows(output))
-    {
+    let unit_files = tree.outputs("systemctl_list-unit-files");
+    for row in unit_files.flat_map(|(_, output)| rows(output)) {
         if let [name, state, ..] = row[..]
             && name.ends_with(".service")
             && Program::named(name).is_some()
@@ -183,9 +145,8 @@ fn units(tree: &Tree) -> BTreeMap<String, Unit> {
         let Some(state) = text::between(output, "Active: ", "\n") else {
             continue;
         };
-        let unit = units
-            .entry(short(command.trim_start_matches("systemctl_status_")))
-            .or_default();
+        let name = command.trim_start_matches("systemctl_status_");
+        let unit = units.entry(short(name)).or_default();
         if unit.sub.is_none() {
             unit.active = state.split(' ').next().map(str::to_owned);
             unit.sub = text::between(state, "(", ")").map(str::to_owned);
@@ -213,15 +174,11 @@ fn containers(output: &str, now: Option<Time>) -> Option<Vec<RuntimeContainer>> 
             program: Program::named(name).filter(|_| is_static && is_of_control_plane)?,
             is_running: state == "Running",
             attempt: attempt.parse().ok()?,
-            created: now
-                .zip(age)
-                .and_then(|(now, age)| now.checked_sub_signed(age)),
+            created: before(now, age),
         })
     };
-    output
-        .lines()
-        .any(|line| line.starts_with("CONTAINER"))
-        .then(|| rows(output).filter_map(container).take(MAX_ROWS).collect())
+    let has_answered = output.lines().any(|line| line.starts_with("CONTAINER"));
+    has_answered.then(|| rows(output).filter_map(container).take(MAX_ROWS).collect())
 }
 
 /// `3 minutes`, or `a minute` from `About a minute ago`.
@@ -241,35 +198,28 @@ fn age(number: &str, unit: &str) -> Option<Span> {
 
 fn filesystems(tree: &Tree) -> Vec<Filesystem> {
     // Each container has mounts of its own.
-    let is_of_a_container = |mount: &str| {
-        text::contains_any(mount, &["/pods/", "/overlay", "/io.containerd.", "/snap/"])
-    };
+    const OF_CONTAINERS: [&str; 4] = ["/pods/", "/overlay", "/io.containerd.", "/snap/"];
     let mut filesystems = BTreeMap::<&str, Filesystem>::new();
     for (_, output) in tree.outputs("df_") {
         let counts_inodes = output.contains("IUse");
         for row in rows(output) {
-            let [.., free, percent, mount] = row[..] else {
-                continue;
-            };
-            let Ok(percent) = percent.trim_end_matches('%').parse() else {
-                continue;
-            };
-            if !mount.starts_with('/') || is_of_a_container(mount) || filesystems.len() >= MAX_ROWS
+            if let [.., free, percent, mount] = row[..]
+                && let Ok(percent) = percent.trim_end_matches('%').parse()
+                && mount.starts_with('/')
+                && !text::contains_any(mount, &OF_CONTAINERS)
+                && filesystems.len() < MAX_ROWS
             {
-                continue;
-            }
-            let filesystem = filesystems.entry(mount).or_default();
-            mount.clone_into(&mut filesystem.mount);
-            row[0].clone_into(&mut filesystem.device);
-            if counts_inodes {
-                filesystem.inodes_used_percent = Some(percent);
-                filesystem.free_inodes = free.parse().ok();
-            } else {
-                filesystem.used_percent = Some(percent);
-                filesystem.free_bytes = free
-                    .parse::<u64>()
-                    .ok()
-                    .map(|blocks| blocks.saturating_mul(1024));
+                let free = free.parse::<u64>().ok();
+                let filesystem = filesystems.entry(mount).or_default();
+                mount.clone_into(&mut filesystem.mount);
+                row[0].clone_into(&mut filesystem.device);
+                if counts_inodes {
+                    filesystem.inodes_used_percent = Some(percent);
+                    filesystem.free_inodes = free;
+                } else {
+                    filesystem.used_percent = Some(percent);
+                    filesystem.free_bytes = free.map(|blocks| blocks.saturating_mul(1024));
+                }
             }
         }
     }
@@ -277,12 +227,14 @@ fn filesystems(tree: &Tree) -> Vec<Filesystem> {
         if let [_, mount, _, options, ..] = row[..]
             && let Some(filesystem) = filesystems.get_mut(mount)
         {
-            filesystem.is_read_only = options
-                .split(',')
-                .any(|option| matches!(option, "ro" | "emergency_ro"));
+            filesystem.is_read_only = has(options, "ro") || has(options, "emergency_ro");
         }
     }
     filesystems.into_values().collect()
+}
+
+fn has(options: &str, option: &str) -> bool {
+    options.split(',').any(|own| own == option)
 }
 
 /// `df` leaves out bind mounts and network filesystems, so without /proc/mounts it speaks only for disks.
@@ -309,43 +261,29 @@ fn fstab(tree: &Tree) -> Vec<FstabEntry> {
             device: secrets::redact(device).into_owned(),
             mount: mount.to_owned(),
             is_swap: kind == "swap",
-            is_automatic: !options.split(',').any(|option| option == "noauto"),
+            is_automatic: !has(options, "noauto"),
             is_mounted: is_mounted(tree, mount, matches!(kind, "ext4" | "xfs" | "btrfs")),
         })
     };
-    (1..)
-        .zip(file.lines())
-        .filter_map(entry)
-        .take(MAX_ROWS)
-        .collect()
+    let lines = (1..).zip(file.lines());
+    lines.filter_map(entry).take(MAX_ROWS).collect()
 }
 
 /// Of the controllers that the kubelet needs.
 fn disabled_cgroups(tree: &Tree) -> Vec<String> {
-    let version_2 = tree
-        .text("/sys/fs/cgroup/cgroup.controllers")
-        .filter(|text| !text.trim().is_empty());
-    let version_1 = tree.text("/proc/cgroups").unwrap_or_default();
-    let is_disabled = |name: &&str| match version_2 {
-        Some(enabled) => !enabled
-            .split_whitespace()
-            .any(|controller| controller == *name),
-        None => rows(version_1).any(|row| row[0] == *name && row.get(3) == Some(&"0")),
-    };
-    ["memory", "cpuset", "cpu", "pids"]
-        .into_iter()
-        .filter(is_disabled)
-        .map(str::to_owned)
-        .collect()
+    let file = |path| tree.text(path).unwrap_or_default();
+    let version_2 = rows(file("/sys/fs/cgroup/cgroup.controllers")).next();
+    let mut needed = Vec::from(["memory", "cpuset", "cpu", "pids"].map(str::to_owned));
+    needed.retain(|name| match &version_2 {
+        Some(enabled) => !enabled.contains(&name.as_str()),
+        None => rows(file("/proc/cgroups")).any(|row| row[0] == name && row.get(3) == Some(&"0")),
+    });
+    needed
 }
 
 fn readyz(output: &str) -> Option<Readyz> {
-    let status: u16 = output
-        .lines()
-        .next_back()?
-        .strip_prefix("status ")?
-        .parse()
-        .ok()?;
+    let last_line = output.lines().next_back()?;
+    let status: u16 = last_line.strip_prefix("status ")?.parse().ok()?;
     let failed = output
         .lines()
         .filter_map(|line| text::between(line, "[-]", " "));

@@ -1,25 +1,28 @@
 //! Gathers the files of any number of machines, and makes a `Machine` of each.
 
-use super::{envelope::journal_line, saved_log};
-use crate::model::machine::Log;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::{
+    collections::BTreeMap,
+    io::{self, Read},
+};
+
+use itertools::Itertools;
 
 use super::{
     certificates,
     clock::Clock,
     commands,
+    envelope::journal_line,
     layout::{self, FileRole},
-    logs, manifests, settings,
+    logs, manifests, saved_log, settings,
     tree::{File, Tree},
 };
 use crate::{
     model::{
         Time,
-        machine::{FileInfo, Machine, Program, file_name, is_within},
-        secrets, text,
+        machine::{FileInfo, Layout, Machine, Program, file_name, is_within},
+        text,
     },
-    source::encoding,
+    source::{encoding, quote, tail::Tail},
 };
 
 const MAX_GAPS: usize = 20;
@@ -39,52 +42,43 @@ impl Files {
         let Some((root, path, mut role)) = layout::locate(path) else {
             return;
         };
-        let mut text = encoding::decode(&bytes);
-        let is_log = matches!(
-            role,
-            FileRole::ContainerLog(_) | FileRole::PlainLog(_) | FileRole::Journal
-        );
-        if is_log && (bytes.len() as u64) < size {
-            // A tail starts within a line.
-            text.drain(..text.find('\n').map_or(text.len(), |end| end + 1));
-        }
-        // A bundle's file of one program may well be its journal.
-        if matches!(role, FileRole::PlainLog(_))
-            && matches!(
-                saved_log::recognise(&path, &text),
-                Some((FileRole::Journal, _))
-            )
-        {
-            role = FileRole::Journal;
-        }
         let tree = self.trees.entry(root).or_default();
-        if !is_log && role != FileRole::Other && (bytes.len() as u64) < size {
+        let read = Tail {
+            is_shortened: (bytes.len() as u64) < size,
+            bytes,
+        };
+        let text = match role {
+            FileRole::ContainerLog(_) | FileRole::PlainLog(_) | FileRole::Journal => {
+                read.whole_lines()
+            }
             // It is too large to be read whole.
-            tree.is_partial = true;
-            role = FileRole::Other;
-            text.clear();
+            _ if read.is_shortened && role != FileRole::Other => {
+                tree.is_partial = true;
+                role = FileRole::Other;
+                String::new()
+            }
+            _ => encoding::decode(&read.bytes),
+        };
+        // A bundle's file of one program may well be its journal.
+        if matches!(role, FileRole::PlainLog(_)) && saved_log::journal_host(&text).is_some() {
+            role = FileRole::Journal;
         }
         tree.files.insert(path, File { role, size, text });
     }
 
-    /// Whether a file that starts like this is a log that `add_saved_log` would take.
-    pub fn takes_as_a_log(&self, path: &str, start: &str) -> bool {
-        self.saved_logs.len() < MAX_SAVED_LOGS && saved_log::recognise(path, start).is_some()
-    }
-
-    /// `start` is that of the file, and `end` all that is read of it.
-    pub fn add_saved_log(&mut self, path: &str, start: &str, end: String) {
-        if let Some((role, machine)) = saved_log::recognise(path, start) {
-            self.saved_logs.push((
-                path.to_owned(),
-                machine,
-                File {
-                    role,
-                    size: end.len() as u64,
-                    text: end,
-                },
-            ));
+    /// Reads the file if its `start` shows it to be a log, and says whether it did.
+    pub fn add_saved_log(&mut self, path: &str, start: &str, whole: impl Read) -> io::Result<bool> {
+        if self.saved_logs.len() < MAX_SAVED_LOGS
+            && let Some((role, machine)) =
+                saved_log::recognise(path, &encoding::with_plain_spaces(start))
+        {
+            let text = Tail::read(encoding::decoding(whole)?, layout::JOURNAL_BYTES)?.whole_lines();
+            let size = text.len() as u64;
+            let file = File { role, size, text };
+            self.saved_logs.push((path.to_owned(), machine, file));
+            return Ok(true);
         }
+        Ok(false)
     }
 
     /// Makes machines of the saved logs whose machine passes `is_wanted`. Returns the paths of the others.
@@ -93,21 +87,14 @@ impl Files {
         if self.trees.values().any(Tree::is_a_machine) {
             return Vec::new();
         }
-        let named: BTreeSet<_> = self
-            .saved_logs
-            .iter()
-            .filter_map(|(_, machine, _)| machine.clone())
-            .collect();
-        let only = named.first().filter(|_| named.len() == 1);
+        let saved_logs = std::mem::take(&mut self.saved_logs);
+        let named = saved_logs.iter().filter_map(|(_, name, _)| name.clone());
+        let only = named.unique().exactly_one().ok();
         let mut left_out = Vec::new();
-        for (path, machine, file) in std::mem::take(&mut self.saved_logs) {
-            let machine = machine.as_ref().or(only).map(String::as_str);
+        for (path, machine, file) in saved_logs {
+            let machine = machine.as_deref().or(only.as_deref());
             if is_wanted(machine) {
-                let root = format!(
-                    "{}{}",
-                    layout::ONLY_LOGS,
-                    machine.unwrap_or(Machine::UNNAMED)
-                );
+                let root = layout::ONLY_LOGS.to_owned() + machine.unwrap_or(Machine::UNNAMED);
                 self.trees.entry(root).or_default().files.insert(path, file);
             } else {
                 left_out.push(path);
@@ -118,11 +105,8 @@ impl Files {
 
     pub fn add_link(&mut self, path: &str, target: &str) {
         if let Some((root, path, _)) = layout::locate(path) {
-            self.trees
-                .entry(root)
-                .or_default()
-                .links
-                .insert(path, target.to_owned());
+            let tree = self.trees.entry(root).or_default();
+            tree.links.insert(path, target.to_owned());
         }
     }
 
@@ -135,34 +119,24 @@ impl Files {
 
     /// Whether a file of the archive is part of a machine, whether or not it was of use.
     pub fn holds(&self, path: &str) -> bool {
-        const SYSTEM_FOLDERS: [&str; 10] = [
-            "etc",
-            "var",
-            "usr",
-            "lib",
-            "run",
-            "opt",
-            "proc",
-            "sys",
-            "sos_commands",
-            "sos_reports",
-        ];
         let parts = layout::parts(path);
         self.trees.iter().any(|(root, tree)| {
             let rest = parts.strip_prefix(layout::parts(root).as_slice());
-            rest.and_then(<[_]>::first)
-                .is_some_and(|top| SYSTEM_FOLDERS.contains(top))
+            let top = rest.and_then(<[_]>::first).copied().unwrap_or_default();
+            let is_of_the_system = matches!(
+                top,
+                "etc" | "var" | "usr" | "lib" | "run" | "opt" | "proc" | "sys"
+            );
+            (is_of_the_system || matches!(top, "sos_commands" | "sos_reports"))
                 && tree.is_a_machine()
         })
     }
 
     /// `timestamp` is the time of the capture, for a machine whose files do not give it.
     pub fn into_machines(self, timestamp: Option<Time>) -> Vec<Machine> {
-        let machines = self
-            .trees
-            .into_iter()
-            .map(|(root, tree)| tree.into_machine(&root, timestamp));
-        machines.flatten().collect()
+        let trees = self.trees.into_iter();
+        let machines = trees.filter_map(|(root, tree)| tree.into_machine(&root, timestamp));
+        machines.collect()
     }
 }
 
@@ -179,12 +153,8 @@ impl Tree {
     /// A link reads as its target, where the archive holds that. Nothing outside the archive is opened.
     fn resolve_links(&mut self) {
         for (path, target) in std::mem::take(&mut self.links) {
-            let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-            let mut parts = if target.starts_with('/') {
-                Vec::new()
-            } else {
-                layout::parts(folder)
-            };
+            let mut parts = layout::parts(if target.starts_with('/') { "" } else { &path });
+            parts.pop();
             for part in layout::parts(&target) {
                 match part {
                     ".." => drop(parts.pop()),
@@ -201,22 +171,14 @@ impl Tree {
         self.resolve_links();
         let clock = Clock::read(&self, timestamp);
         let system = commands::system(&self, clock.now);
-        let in_use = system
-            .units
-            .iter()
-            .filter(|(_, unit)| unit.is_active() || unit.is_starting() || unit.has_failed());
-        let units: Vec<_> = in_use.map(|(name, _)| name.as_str()).collect();
-        let by_its_files = layout::distribution(self.paths(), &units);
-        let layout = by_its_files.unwrap_or_else(|| {
-            let lines = self
-                .journals()
-                .flat_map(|(_, text)| text.lines().take(2000))
-                .filter_map(journal_line);
-            layout::distribution_of_logs(
-                self.paths(),
-                &Vec::from_iter(lines.map(|line| line.writer.into_owned())),
-            )
-        });
+        let mut in_use = Vec::new();
+        for (name, unit) in &system.units {
+            if unit.is_active() || unit.is_starting() || unit.has_failed() {
+                in_use.push(name.as_str());
+            }
+        }
+        let by_its_files = layout::distribution(self.paths(), &in_use);
+        let layout = by_its_files.unwrap_or_else(|| self.distribution_by_logs());
         let mut machine = Machine {
             name: self
                 .host_name()
@@ -229,38 +191,30 @@ impl Tree {
             ..Machine::default()
         };
         // Any Linux has a kernel's log, and many have a runtime's.
-        let is_of_kubernetes = |log: &Log| {
-            !matches!(
-                log.program,
-                Program::Kernel | Program::Runtime | Program::Balancer
-            )
-        };
-        if machine.has_only_logs
-            && !machine.logs.iter().any(is_of_kubernetes)
-            && !root.starts_with(layout::ONLY_LOGS)
-        {
+        let common = [Program::Kernel, Program::Runtime, Program::Balancer];
+        let is_any_linux = machine.logs.iter().all(|log| common.contains(&log.program));
+        if machine.has_only_logs && is_any_linux && !root.starts_with(layout::ONLY_LOGS) {
             return None;
         }
         self.read_configuration(&mut machine);
         self.read_listing(&mut machine);
-        let mut gaps: Vec<_> = self
-            .text("/kubevitals/missing")
-            .unwrap_or_default()
-            .lines()
-            .collect();
-        gaps.dedup();
-        let is_of_a_file =
-            |gap: &&str| text::contains_any(gap, &[": skipped, ", ": cannot be read"]);
-        machine.is_partial =
-            self.is_partial || machine.has_only_logs || gaps.iter().any(is_of_a_file);
-        machine.gaps = gaps
-            .into_iter()
-            .take(MAX_GAPS)
-            .map(str::to_owned)
-            .chain(logs::gaps(&self, &clock))
-            .map(|gap| text::brief(&secrets::redact(&gap), 200))
-            .collect();
+        let missing = self.text("/kubevitals/missing").unwrap_or_default();
+        let lacks_a_file = text::contains_any(missing, &[": skipped, ", ": cannot be read"]);
+        machine.is_partial = self.is_partial || machine.has_only_logs || lacks_a_file;
+        let gaps = missing.lines().dedup().take(MAX_GAPS).map(str::to_owned);
+        let gaps = gaps.chain(logs::gaps(&self, &clock));
+        machine.gaps = gaps.map(|gap| quote(&gap, 200)).collect();
         Some(machine)
+    }
+
+    fn distribution_by_logs(&self) -> Layout {
+        let lines = self.journals().flat_map(|(_, log)| log.lines().take(2000));
+        let of_writers =
+            lines.filter_map(|line| layout::distribution_of_writer(&journal_line(line)?.writer));
+        let of_paths = self
+            .paths()
+            .filter_map(|path| Some(layout::in_a_bundle(path)?.2));
+        of_writers.chain(of_paths).next().unwrap_or_default()
     }
 
     fn host_name(&self) -> Option<String> {
@@ -269,14 +223,14 @@ impl Tree {
             self.output("hostname"),
             self.text("/etc/hostname"),
         ];
+        let mut stated = stated.into_iter().flatten().flat_map(str::split_whitespace);
         let mut logged = self
             .journals()
             .flat_map(|(_, text)| text.lines().rev().take(100));
-        let name = stated
-            .into_iter()
-            .flatten()
-            .find_map(|text| Some(text.split_whitespace().next()?.into()))
-            .or_else(|| Some(logged.find_map(journal_line)?.host))?;
+        let name = match stated.next() {
+            Some(name) => name.into(),
+            None => logged.find_map(journal_line)?.host,
+        };
         // As the kubelet does to name its node.
         Some(text::brief(&name.to_lowercase(), 253))
     }
@@ -290,14 +244,12 @@ impl Tree {
                     machine.settings.extend(flags);
                 }
                 FileRole::Certificates => {
-                    machine
-                        .certificates
-                        .insert(path.to_owned(), certificates::from_pem(text.as_bytes()));
+                    let found = certificates::from_pem(text.as_bytes());
+                    machine.certificates.insert(path.to_owned(), found);
                 }
                 FileRole::Kubeconfig if text.contains("KubeletConfiguration") => {
-                    machine
-                        .settings
-                        .extend(settings::read(Program::Kubelet, path, text));
+                    let found = settings::read(Program::Kubelet, path, text);
+                    machine.settings.extend(found);
                 }
                 FileRole::Kubeconfig => {
                     let (kubeconfig, client) = certificates::kubeconfig(path, text);
@@ -317,20 +269,15 @@ impl Tree {
     /// The files that the archive holds, and then the script's own list, which has their true sizes.
     fn read_listing(&self, machine: &mut Machine) {
         for (path, file) in &self.files {
-            let is_named = machine
-                .settings
-                .iter()
-                .any(|setting| setting.value == *path);
+            let is_named = machine.settings.iter().any(|own| own.value == *path);
             let is_beside_manifests =
                 is_within(path, "/etc/kubernetes") && path.matches('/').count() <= 5;
             if is_named || is_beside_manifests || file.role == FileRole::Manifest {
-                machine.files.insert(
-                    path.clone(),
-                    FileInfo {
-                        size: file.size,
-                        modified: None,
-                    },
-                );
+                let info = FileInfo {
+                    size: file.size,
+                    modified: None,
+                };
+                machine.files.insert(path.clone(), info);
             }
         }
         for line in self.text("/kubevitals/files").unwrap_or_default().lines() {
@@ -339,13 +286,9 @@ impl Tree {
             } else if let [size, modified, path] = line.splitn(3, ' ').collect::<Vec<_>>()[..]
                 && let Ok(size) = size.parse()
             {
-                let modified = modified
-                    .parse()
-                    .ok()
-                    .and_then(|seconds| Time::from_timestamp(seconds, 0));
-                machine
-                    .files
-                    .insert(path.to_owned(), FileInfo { size, modified });
+                let modified = modified.parse().ok().and_then(Time::from_timestamp_secs);
+                let info = FileInfo { size, modified };
+                machine.files.insert(path.to_owned(), info);
             }
         }
     }

@@ -1,10 +1,13 @@
 //! What a machine's file is, from its path alone.
 
-use crate::model::machine::{Layout, Program, file_name, is_within};
+use crate::model::{
+    machine::{Layout, Program, file_name, is_within},
+    text,
+};
 
 const FILE_BYTES: u64 = 1 << 20;
 const LOG_BYTES: u64 = 256 << 10;
-pub const JOURNAL_BYTES: u64 = 2 << 20;
+pub(super) const JOURNAL_BYTES: u64 = 2 << 20;
 
 /// Folders of which every file is a machine's. Any other file is a machine's only if `role` knows it.
 const FOLDERS: [&str; 8] = [
@@ -16,19 +19,6 @@ const FOLDERS: [&str; 8] = [
     "/var/lib/k0s",
     "/var/log/pods",
     "/sos_commands",
-];
-
-/// The folders in which a tool keeps the logs of a machine, beneath one that is named after the machine.
-/// A `*` is any end.
-const BUNDLES: [(&[&str], Layout); 5] = [
-    // talosctl support
-    (&["service-logs"], Layout::Kubeadm),
-    (&["kubernetes-logs", "kube-system"], Layout::Kubeadm),
-    // openshift-install gather
-    (&["journals"], Layout::OpenShift),
-    (&["containers"], Layout::OpenShift),
-    // kind export logs. The journals beside this folder name their machine themselves.
-    (&["pods", "kube-system_*", "*"], Layout::Kubeadm),
 ];
 
 /// Stands for the folder of a machine of which there are only logs, wherever those lie.
@@ -72,46 +62,38 @@ pub fn portion(path: &str) -> Option<Portion> {
 
 /// Splits an archive's path into the folder that stands for the machine's `/`, and the path on the machine.
 pub(super) fn locate(path: &str) -> Option<(String, String, FileRole)> {
-    let of_a_bundle = || {
+    on_a_machine(path).or_else(|| {
         let (machine, program, _) = in_a_bundle(path)?;
-        Some((
-            format!("{ONLY_LOGS}{machine}"),
-            path.to_owned(),
-            FileRole::PlainLog(program),
-        ))
-    };
-    on_a_machine(path).or_else(of_a_bundle)
+        let root = format!("{ONLY_LOGS}{machine}");
+        Some((root, path.to_owned(), FileRole::PlainLog(program)))
+    })
 }
 
-/// The machine and the program whose log it is.
-fn in_a_bundle(path: &str) -> Option<(&str, Program, Layout)> {
+/// The machine and the program whose log it is, where a tool keeps such logs in a folder for each machine.
+pub(super) fn in_a_bundle(path: &str) -> Option<(&str, Program, Layout)> {
     let parts = parts(path.strip_suffix(".log")?);
     let (stem, folders) = parts.split_last()?;
-    let fits = |(folder, pattern): (&&str, &&str)| {
-        pattern
-            .strip_suffix('*')
-            .map_or(folder == pattern, |start| folder.starts_with(start))
+    let (machine, layout) = match *folders {
+        // talosctl support
+        [.., machine, "service-logs"] | [.., machine, "kubernetes-logs", "kube-system"] => {
+            (machine, Layout::Kubeadm)
+        }
+        // openshift-install gather
+        [.., machine, "journals" | "containers"] => (machine, Layout::OpenShift),
+        // kind export logs. The journals beside this folder name their machine themselves.
+        [.., machine, "pods", pod, _] if pod.starts_with("kube-system_") => {
+            (machine, Layout::Kubeadm)
+        }
+        _ => return None,
     };
-    let (machine, layout) = BUNDLES.into_iter().find_map(|(pattern, layout)| {
-        let (machine, below) = folders
-            .get(folders.len().checked_sub(pattern.len() + 1)?..)?
-            .split_first()?;
-        below
-            .iter()
-            .zip(pattern)
-            .all(fits)
-            .then_some((*machine, layout))
-    })?;
     // A container's name may be followed by its id, or by how it ended.
     let name = match stem.rsplit_once('-') {
         Some((name, end)) if end == "exited" || end.len() == 64 => name,
         _ => stem,
     };
-    let program = Program::named(name).or_else(|| {
-        name.parse::<u32>()
-            .ok()
-            .and(Program::named(folders.last()?))
-    })?;
+    // A file with a number for a name is one run of the container that its folder names.
+    let is_a_run = name.parse::<u32>().is_ok();
+    let program = Program::named(if is_a_run { folders.last()? } else { name })?;
     Some((machine, program, layout))
 }
 
@@ -130,7 +112,7 @@ fn on_a_machine(path: &str) -> Option<(String, String, FileRole)> {
     })
 }
 
-pub(super) fn parts(path: &str) -> Vec<&str> {
+pub fn parts(path: &str) -> Vec<&str> {
     path.split(['/', '\\'])
         .filter(|part| !matches!(*part, "" | "."))
         .collect()
@@ -240,10 +222,7 @@ fn is_useful_journal(file: &str) -> bool {
 
 /// The unit in `journalctl_--no-pager_--unit_kubelet`.
 pub(super) fn journal_unit(path: &str) -> Option<&str> {
-    let (_, rest) = file_name(path).split_once("--unit_")?;
-    rest.split('_')
-        .next()
-        .map(|unit| unit.trim_end_matches(".service"))
+    Some(text::between(file_name(path), "--unit_", "_")?.trim_end_matches(".service"))
 }
 
 fn is_useful_command(file: &str) -> bool {
@@ -287,44 +266,28 @@ pub(super) fn distribution<'a>(
         ),
         (Layout::Kubeadm, &["/etc/kubernetes", "/var/lib/kubelet"]),
     ];
-    let has_folder = |folders: &[&str]| {
-        paths
-            .clone()
-            .any(|path| folders.iter().any(|folder| is_within(path, folder)))
-    };
-    let has_unit = |layout: Layout| {
+    let has = |folder: &&str| paths.clone().any(|path| is_within(path, folder));
+    let is_running = |layout: &Layout| {
         layout
             .supervisor()
             .is_some_and(|unit| units.contains(&unit))
     };
     // An earlier installation leaves its folders behind, so a running service and kubeadm's manifests come first.
-    if let Some((layout, _)) = MARKS.iter().find(|(layout, _)| has_unit(*layout)) {
-        return Some(*layout);
-    }
-    if has_folder(&["/etc/kubernetes/manifests/kube-apiserver.yaml"]) {
-        return Some(Layout::Kubeadm);
-    }
-    MARKS
-        .iter()
-        .find(|(_, folders)| has_folder(folders))
-        .map(|(layout, _)| *layout)
+    let running = MARKS.map(|(layout, _)| layout).into_iter().find(is_running);
+    let kubeadm = has(&"/etc/kubernetes/manifests/kube-apiserver.yaml").then_some(Layout::Kubeadm);
+    let marked = MARKS.iter().find(|(_, folders)| folders.iter().any(has));
+    running.or(kubeadm).or(marked.map(|(layout, _)| *layout))
 }
 
-/// The same for a machine of which there are only logs. `writers` are those of its journals.
-pub(super) fn distribution_of_logs<'a>(
-    mut paths: impl Iterator<Item = &'a str>,
-    writers: &[String],
-) -> Layout {
-    let of_a_writer = writers.iter().find_map(|writer| match writer.as_str() {
+/// The same, from a program that writes to a journal.
+pub(super) fn distribution_of_writer(writer: &str) -> Option<Layout> {
+    match writer {
         "k3s" => Some(Layout::K3s),
         "rke2" => Some(Layout::Rke2),
         "k0s" => Some(Layout::K0s),
         "kubenswrapper" | "hyperkube" => Some(Layout::OpenShift),
         _ => None,
-    });
-    of_a_writer
-        .or_else(|| paths.find_map(|path| Some(in_a_bundle(path)?.2)))
-        .unwrap_or_default()
+    }
 }
 
 #[cfg(test)]

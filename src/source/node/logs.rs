@@ -1,11 +1,13 @@
 //! Takes the lines of journals and log files out of their envelopes, and hands each to its program's digest.
 
-use super::envelope::{JournalLine, journal_line};
 use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use super::{
     clock::Clock,
-    layout::{self, FileRole},
+    envelope::{JournalLine, journal_line},
+    layout::{FileRole, journal_unit},
     tree::Tree,
 };
 use crate::model::{
@@ -25,14 +27,9 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
     let mut digests = log_files(tree, clock);
     let mut journals: Vec<_> = tree.journals().collect();
     // The same line may be in several journals. A unit's own reaches furthest back, and the whole journal least.
-    journals.sort_by_key(|(path, _)| {
-        (
-            layout::journal_unit(path).is_none(),
-            path.ends_with("--no-pager"),
-        )
-    });
+    journals.sort_by_key(|(path, _)| (journal_unit(path).is_none(), path.ends_with("--no-pager")));
     for (path, text) in journals {
-        for (program, digest) in journal(text, layout::journal_unit(path), clock, layout) {
+        for (program, digest) in journal(text, journal_unit(path), clock, layout) {
             digests.entry(program).or_insert(digest);
         }
     }
@@ -45,77 +42,64 @@ pub(super) fn read(tree: &Tree, clock: &Clock, layout: Layout) -> Vec<Log> {
 }
 
 /// What was lost of each journal that has lines, but not such as can be read or dated.
-pub(super) fn gaps(tree: &Tree, clock: &Clock) -> Vec<String> {
-    let gap = |(path, text): (&str, &str)| {
-        let mut lines = text
-            .lines()
-            .filter(|line| !line.is_empty() && !line.starts_with("-- "))
-            .take(500)
-            .peekable();
+pub(super) fn gaps(tree: &Tree, clock: &Clock) -> impl Iterator<Item = String> {
+    tree.journals().filter_map(|(path, text)| {
+        let name = file_name(path);
+        let is_logged = |line: &&str| !line.is_empty() && !line.starts_with("-- ");
+        let mut lines = text.lines().filter(is_logged).take(500).peekable();
         lines.peek()?;
-        match lines.find_map(journal_line) {
-            None => Some(format!(
-                "the lines of {}, which are in no form that is known",
-                file_name(path)
-            )),
-            Some(line) if clock.journal_time(&line.stamp).is_none() => Some(format!(
-                "the dates of {}, such as {:?}; its lines were read without them",
-                file_name(path),
-                line.stamp
-            )),
-            Some(_) => None,
-        }
-    };
-    tree.journals().filter_map(gap).collect()
+        let Some(JournalLine { stamp, .. }) = lines.find_map(journal_line) else {
+            return Some(format!(
+                "the lines of {name}, which are in no form that is known"
+            ));
+        };
+        let gap =
+            format!("the dates of {name}, such as {stamp:?}; its lines were read without them");
+        clock.journal_time(&stamp).is_none().then_some(gap)
+    })
 }
 
 fn log_files(tree: &Tree, clock: &Clock) -> Digests {
     let mut files = BTreeMap::<Program, Vec<_>>::new();
     for (path, role, text) in tree.all() {
-        let (FileRole::ContainerLog(program) | FileRole::PlainLog(program)) = role else {
-            continue;
-        };
-        let last = text
-            .lines()
-            .rev()
-            .take(100)
-            .find_map(|line| clock.dated(line).0);
-        // After the clock has jumped back, the runs before the jump would pass for the newest.
-        let is_ahead = last
-            .zip(clock.now)
-            .is_some_and(|(last, now)| last > now + Span::hours(1));
-        let attempt: Option<u32> = file_name(path).trim_end_matches(".log").parse().ok();
-        if !text.is_empty() {
-            files.entry(program).or_default().push((
-                (!is_ahead, last, attempt),
-                path,
-                text,
-                role == FileRole::PlainLog(program),
-            ));
+        if let FileRole::ContainerLog(program) | FileRole::PlainLog(program) = role
+            && !text.is_empty()
+        {
+            files.entry(program).or_default().push((path, role, text));
         }
     }
     let mut digests = Digests::new();
     for (program, mut runs) in files {
-        runs.sort();
-        let Some((_, newest, ..)) = runs.last() else {
-            continue;
-        };
+        runs.sort_by_cached_key(|(path, _, text)| recency(path, text, clock));
         let mut digest = Digester::default();
-        for (.., text, holds_several_runs) in &runs[runs.len().saturating_sub(MAX_FILES)..] {
+        for (_, role, text) in runs.iter().tail(MAX_FILES) {
+            let holds_several_runs = *role == FileRole::PlainLog(program);
             digest.start_run();
             let mut time = None;
             for line in text.lines() {
                 let (stated, line) = clock.dated(line);
                 time = stated.or(time);
-                if *holds_several_runs && Sign::Starting.is_in(&line) {
+                if holds_several_runs && Sign::Starting.is_in(&line) {
                     digest.start_run();
                 }
                 digest.read(time, &line);
             }
         }
-        digests.insert(program, (LogOrigin::File((*newest).to_owned()), digest));
+        if let Some((newest, ..)) = runs.pop() {
+            digests.insert(program, (LogOrigin::File(newest.to_owned()), digest));
+        }
     }
     digests
+}
+
+fn recency(path: &str, log: &str, clock: &Clock) -> impl Ord + use<> {
+    let last = clock.end_of(log);
+    // After the clock has jumped back, the runs before the jump would pass for the newest.
+    let is_ahead = clock
+        .now
+        .is_some_and(|now| last > Some(now + Span::hours(1)));
+    let attempt: Option<u32> = file_name(path).trim_end_matches(".log").parse().ok();
+    (!is_ahead, last, attempt)
 }
 
 fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) -> Digests {
@@ -123,10 +107,9 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
     let mut pids = BTreeMap::new();
     let mut time = None;
     for line in text.lines().filter_map(journal_line) {
-        let stated = clock
+        time = clock
             .journal_time(&line.stamp)
-            .or_else(|| clock.own_time(&line.text));
-        time = stated
+            .or_else(|| clock.own_time(&line.text))
             .or_else(|| clock.latest_on_that_day(&line.stamp))
             .or(time);
         let unit = match &*line.writer {
@@ -152,10 +135,10 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
             (Program::Kubelet, _) => LogOrigin::Journal("kubelet".to_owned()),
             _ => LogOrigin::Journal(unit.to_owned()),
         };
-        if let Some((child, said)) = child_of_k0s(&line.text) {
-            let (_, digest) = digests
-                .entry(child)
-                .or_insert_with(|| (origin, Digester::default()));
+        let child = child_of_k0s(&line.text);
+        let entry = digests.entry(child.as_ref().map_or(program, |(child, _)| *child));
+        let (_, digest) = entry.or_insert_with(|| (origin, Digester::default()));
+        if let Some((_, said)) = child {
             if said.starts_with("respawning in") {
                 digest.end_run(Ending::Failed, time, None);
                 digest.start_run();
@@ -164,21 +147,16 @@ fn journal(text: &str, own_unit: Option<&str>, clock: &Clock, layout: Layout) ->
             {
                 digest.read(time, &said);
             }
-            continue;
-        }
-        let (_, digest) = digests
-            .entry(program)
-            .or_insert_with(|| (origin, Digester::default()));
-        if line.writer == "systemd" {
+        } else if line.writer == "systemd" {
             read_systemd(digest, &line, time);
-            continue;
+        } else {
+            if Program::named(&line.writer).is_some()
+                && pids.insert(program, line.pid.clone()) != Some(line.pid)
+            {
+                digest.start_run();
+            }
+            digest.read(time, &line.text);
         }
-        if Program::named(&line.writer).is_some()
-            && pids.insert(program, line.pid.clone()) != Some(line.pid)
-        {
-            digest.start_run();
-        }
-        digest.read(time, &line.text);
     }
     digests
 }

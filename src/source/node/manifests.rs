@@ -3,79 +3,57 @@
 use serde_json::Value;
 
 use super::settings;
-use crate::model::{
-    Json,
-    machine::{HttpProbe, Manifest, Mount, Program, Setting, StaticPod, SyntaxError, file_name},
-    secrets, text,
+use crate::{
+    model::{
+        Json,
+        machine::{
+            HttpProbe, Manifest, Mount, Program, Setting, StaticPod, SyntaxError, file_name,
+        },
+    },
+    source::quote,
 };
 
 /// The manifest, and the flags of its main container.
 pub(super) fn read(path: &str, text: &str) -> (Manifest, Vec<Setting>) {
-    let by_name = Program::CONTROL_PLANE
-        .into_iter()
-        .find(|program| file_name(path).contains(program.name()));
-    let json = match parse(text) {
-        Ok(json) => json,
+    let mut flags = Vec::new();
+    let (program, pod) = match parse(text) {
+        Ok(json) => {
+            let containers = json.items("spec.containers");
+            let program_of = |container: &Value| Program::named(container.text("name"));
+            let known = containers.iter().find(|own| program_of(own).is_some());
+            let container = known.or(containers.first()).unwrap_or(&Value::Null);
+            let program = program_of(container);
+            for argument in container.texts("command").chain(container.texts("args")) {
+                if let Some((program, (name, value))) = program.zip(settings::flag(argument)) {
+                    let line = line_of(text, argument).or(line_of(text, name)).unwrap_or(1);
+                    flags.push(settings::setting(program, path, line, name, value));
+                }
+            }
+            (program, Ok(static_pod(&json, container, text)))
+        }
         Err(mut error) => {
             error.is_of_indentation = parse(&with_flags_aligned(text)).is_ok();
-            return (
-                Manifest {
-                    path: path.to_owned(),
-                    program: by_name,
-                    pod: Err(error),
-                },
-                Vec::new(),
-            );
+            let is_named = |program: &Program| file_name(path).contains(program.name());
+            let by_name = Program::CONTROL_PLANE.into_iter().find(is_named);
+            (by_name, Err(error))
         }
     };
-    let containers = json.items("spec.containers");
-    let known = containers
-        .iter()
-        .find_map(|container| Some((container, Program::named(container.text("name"))?)));
-    let container = known
-        .map(|(container, _)| container)
-        .or(containers.first())
-        .unwrap_or(&Value::Null);
-    let program = known.map(|(_, program)| program);
+    let path = path.to_owned();
+    (Manifest { path, program, pod }, flags)
+}
 
-    let mut flags = Vec::new();
-    if let Some(program) = program {
-        for argument in container.texts("command").chain(container.texts("args")) {
-            let Some((name, value)) = settings::flag(argument) else {
-                continue;
-            };
-            let line = line_of(text, argument)
-                .or_else(|| line_of(text, name))
-                .unwrap_or(1);
-            flags.push(settings::setting(program, path, line, name, value));
-        }
-    }
-    let pod = StaticPod {
-        name: json.text("metadata.name").to_owned(),
-        namespace: json.text("metadata.namespace").to_owned(),
+fn static_pod(pod: &Value, container: &Value, text: &str) -> StaticPod {
+    let mounts = container.items("volumeMounts").iter();
+    let probes = ["startupProbe", "livenessProbe"].map(|field| probe(field, container, text));
+    let memory_limit = container.at("resources.limits.memory").as_str();
+    StaticPod {
+        name: pod.text("metadata.name").to_owned(),
+        namespace: pod.text("metadata.namespace").to_owned(),
         image: container.text("image").to_owned(),
-        mounts: container
-            .items("volumeMounts")
-            .iter()
-            .map(|mount| self::mount(mount, &json))
-            .collect(),
-        probes: ["startupProbe", "livenessProbe"]
-            .into_iter()
-            .filter_map(|field| probe(field, container, text))
-            .collect(),
-        memory_limit: container
-            .at("resources.limits.memory")
-            .as_str()
-            .map(str::to_owned),
-    };
-    (
-        Manifest {
-            path: path.to_owned(),
-            program,
-            pod: Ok(pod),
-        },
-        flags,
-    )
+        mounts: mounts.map(|own| mount(own, pod)).collect(),
+        probes: probes.into_iter().flatten().collect(),
+        memory_limit: memory_limit.map(str::to_owned),
+    }
 }
 
 fn parse(text: &str) -> Result<Value, SyntaxError> {
@@ -84,54 +62,41 @@ fn parse(text: &str) -> Result<Value, SyntaxError> {
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
     };
-    let json: Value =
-        serde_saphyr::from_str_with_options(text, options).map_err(|error| SyntaxError {
-            line: error
-                .location()
-                .and_then(|location| u32::try_from(location.line()).ok())
-                .map(|line| tab_below(text, line).unwrap_or(line)),
-            message: text::brief(&secrets::redact(&error.to_string()), 200),
-            is_of_indentation: false,
-        })?;
-    if json.text("kind") != "Pod" || json.items("spec.containers").is_empty() {
-        let message = if text.trim().is_empty() {
-            "the file is empty"
-        } else {
-            "it is not a Pod with containers"
-        };
-        return Err(SyntaxError {
-            line: None,
-            message: message.to_owned(),
-            is_of_indentation: false,
-        });
-    }
-    Ok(json)
+    let is_a_pod =
+        |json: &Value| json["kind"] == "Pod" && !json.items("spec.containers").is_empty();
+    let (line, message) = match serde_saphyr::from_str_with_options(text, options) {
+        Ok(json) if is_a_pod(&json) => return Ok(json),
+        Ok(_) if text.trim().is_empty() => (None, "the file is empty".to_owned()),
+        Ok(_) => (None, "it is not a Pod with containers".to_owned()),
+        Err(error) => {
+            let line = error.location().and_then(|at| at.line().try_into().ok());
+            (line, quote(&error.to_string(), 200))
+        }
+    };
+    Err(SyntaxError {
+        line: line.map(|line| tab_below(text, line).unwrap_or(line)),
+        message,
+        is_of_indentation: false,
+    })
 }
 
 fn with_flags_aligned(text: &str) -> String {
-    let aligned =
-        text.lines().map(
-            |line| match line.trim_start().strip_prefix('-').map(str::trim_start) {
-                Some(flag) if flag.starts_with("--") && line != "---" => format!("    - {flag}\n"),
-                _ => format!("{line}\n"),
-            },
-        );
-    aligned.collect()
+    let align = |line: &str| match line.trim_start().strip_prefix('-').map(str::trim_start) {
+        Some(flag) if flag.starts_with("--") && line != "---" => format!("    - {flag}\n"),
+        _ => format!("{line}\n"),
+    };
+    text.lines().map(align).collect()
 }
 
 /// The parser blames the value that a tab follows, and not the tab's own line.
 fn tab_below(text: &str, line: u32) -> Option<u32> {
-    let next = text.lines().nth(line as usize)?;
-    next.trim_start_matches(' ')
-        .starts_with('\t')
-        .then_some(line + 1)
+    let next = text.lines().nth(line as usize)?.trim_start_matches(' ');
+    next.starts_with('\t').then_some(line + 1)
 }
 
 fn mount(mount: &Value, pod: &Value) -> Mount {
-    let volume = pod
-        .items("spec.volumes")
-        .iter()
-        .find(|volume| volume.text("name") == mount.text("name"));
+    let mut volumes = pod.items("spec.volumes").iter();
+    let volume = volumes.find(|volume| volume.text("name") == mount.text("name"));
     let host_path = volume.and_then(|volume| volume.at("hostPath.path").as_str());
     Mount {
         path: mount.text("mountPath").to_owned(),
@@ -144,10 +109,8 @@ fn mount(mount: &Value, pod: &Value) -> Mount {
 
 fn probe(field: &str, container: &Value, text: &str) -> Option<HttpProbe> {
     let request = container.at(field).get("httpGet")?;
-    let named = container
-        .items("ports")
-        .iter()
-        .find(|port| port.at("name") == request.at("port"));
+    let mut ports = container.items("ports").iter();
+    let named = ports.find(|port| port.at("name") == request.at("port"));
     let port = request.int("port").or_else(|| named?.int("containerPort"));
     Some(HttpProbe {
         field: field.to_owned(),
@@ -159,8 +122,5 @@ fn probe(field: &str, container: &Value, text: &str) -> Option<HttpProbe> {
 
 fn line_of(text: &str, needle: &str) -> Option<u32> {
     let is_it = |line: &str| line.contains(needle) && !line.trim_start().starts_with('#');
-    (1..)
-        .zip(text.lines())
-        .find(|(_, line)| is_it(line))
-        .map(|(number, _)| number)
+    u32::try_from(text.lines().position(is_it)? + 1).ok()
 }

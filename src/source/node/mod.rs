@@ -17,10 +17,8 @@ mod settings;
 mod tree;
 
 pub use files::Files;
-pub use layout::{JOURNAL_BYTES, Portion, portion};
+pub use layout::{Portion, parts, portion};
 pub use runner::{Error, run_script};
-
-pub use super::Prompts;
 
 /// What `--node` and `--this-node` run.
 pub const SCRIPT: &str = include_str!("../../../assets/node-script.sh");

@@ -7,8 +7,11 @@ use tokio::{
     process::Command,
 };
 
-use super::{Prompts, SCRIPT};
-use crate::model::{machine::Destination, secrets, text};
+use super::SCRIPT;
+use crate::{
+    model::{machine::Destination, text},
+    source::{Prompts, quote},
+};
 
 /// The script stops collecting after a minute. The rest is for logging in, and for a slow link.
 const TIME_LIMIT: Duration = Duration::from_mins(3);
@@ -81,11 +84,8 @@ pub async fn run_script(
         }
     };
     let exchange = async {
-        let ((), output, errors) = tokio::join!(
-            send,
-            read(stdout, MAX_TAR_BYTES),
-            read(stderr, MAX_ERROR_BYTES)
-        );
+        let (output, errors) = (read(stdout, MAX_TAR_BYTES), read(stderr, MAX_ERROR_BYTES));
+        let ((), output, errors) = tokio::join!(send, output, errors);
         io::Result::Ok((child.wait().await?, output?, errors?))
     };
     let (status, mut output, errors) = tokio::time::timeout(TIME_LIMIT, exchange)
@@ -97,10 +97,7 @@ pub async fn run_script(
     }
     let errors = String::from_utf8_lossy(&errors);
     let last_line = errors.lines().rfind(|line| !line.trim().is_empty());
-    let reason = last_line.map_or_else(
-        || status.to_string(),
-        |line| text::brief(&secrets::redact(line), 300),
-    );
+    let reason = last_line.map_or_else(|| status.to_string(), |line| quote(line, 300));
     match memchr::memmem::find(&output, MARK) {
         Some(start) if status.success() => Ok(output.split_off(start + MARK.len())),
         // ssh keeps the status 255 for its own failures.

@@ -4,7 +4,7 @@ use super::{envelope::journal_line, layout::FileRole};
 use crate::model::{
     log::Line,
     machine::{Program, file_name},
-    text,
+    text::{between, brief, contains_any},
 };
 
 /// What only that program's lines have: mostly the names of its source files.
@@ -75,11 +75,8 @@ const MARKS: [(Program, &[&str]); 7] = [
 /// What it is, and the machine that it names, if it is a log of the control plane's.
 pub(super) fn recognise(path: &str, text: &str) -> Option<(FileRole, Option<String>)> {
     let lines = || text.lines().take(2000);
-    let mut journal = lines().filter_map(journal_line);
-    if let Some(line) =
-        journal.find(|line| Program::named(&line.writer).is_some() || line.writer == "systemd")
-    {
-        return Some((FileRole::Journal, Some(line.host.to_lowercase())));
+    if let Some(host) = journal_host(text) {
+        return Some((FileRole::Journal, Some(host)));
     }
     let is_logged = |line: &str| {
         Line::parse(line).level.is_some()
@@ -89,36 +86,30 @@ pub(super) fn recognise(path: &str, text: &str) -> Option<(FileRole, Option<Stri
     if !lines().any(is_logged) {
         return None;
     }
-    let hits = MARKS.into_iter().map(|(program, marks)| {
-        (
-            lines()
-                .filter(|line| text::contains_any(line, marks))
-                .count(),
-            program,
-        )
-    });
-    let by_its_lines = hits
-        .filter(|(count, _)| *count > 0)
-        .max_by_key(|(count, _)| *count)
-        .map(|(_, program)| program);
+    let hits = |marks| lines().filter(|line| contains_any(line, marks)).count();
+    let counted = MARKS.map(|(program, marks)| (program, hits(marks)));
+    let likeliest = counted.into_iter().max_by_key(|(_, count)| *count);
+    let by_its_lines = likeliest.and_then(|(program, count)| (count > 0).then_some(program));
     let program = named_in(file_name(path)).or(by_its_lines)?;
-    // etcd says its member's name when it starts, and that is its node's.
-    let member = text
-        .lines()
-        .filter(|_| program == Program::Etcd)
-        .find_map(|line| {
-            text::between(line, "\"--name=", "\"").or_else(|| {
-                text::between(
-                    line.split_once("starting an etcd server")?.1,
-                    "\"name\":\"",
-                    "\"",
-                )
-            })
-        });
-    Some((
-        FileRole::PlainLog(program),
-        member.map(|name| text::brief(name, 253)),
-    ))
+    let mut of_etcd = text.lines().filter(|_| program == Program::Etcd);
+    Some((FileRole::PlainLog(program), of_etcd.find_map(member_name)))
+}
+
+/// The machine that it names, if it is a journal in which systemd or the control plane writes.
+pub(super) fn journal_host(text: &str) -> Option<String> {
+    let mut lines = text.lines().take(2000).filter_map(journal_line);
+    let line =
+        lines.find(|line| Program::named(&line.writer).is_some() || line.writer == "systemd")?;
+    Some(line.host.to_lowercase())
+}
+
+/// etcd says its member's name when it starts, and that is its node's.
+fn member_name(line: &str) -> Option<String> {
+    let (_, start) = line
+        .split_once("starting an etcd server")
+        .unwrap_or_default();
+    let name = between(line, "\"--name=", "\"").or(between(start, "\"name\":\"", "\""))?;
+    Some(brief(name, 253))
 }
 
 /// `kube-apiserver` in `kube-apiserver-master-0.log`, or in `kube-apiserver_previous.txt`.

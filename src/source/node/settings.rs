@@ -5,9 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::{
-    machine::{Program, Setting},
-    secrets, text,
+use crate::{
+    model::{
+        machine::{Program, Setting},
+        secrets, text,
+    },
+    source::quote,
 };
 
 const MAX_SETTINGS: usize = 500;
@@ -29,19 +32,18 @@ pub(super) fn read(program: Program, file: &str, text: &str) -> Vec<Setting> {
             .map(|word| word.find("=--").map_or(word, |at| &word[at + 1..]));
         let flags: Vec<_> = words.filter_map(flag).collect();
         let item = line.strip_prefix("- ").filter(|item| !item.contains(": "));
+        let mut add = |name, value| settings.push(setting(program, file, number, name, value));
         if !flags.is_empty() {
-            settings.extend(
-                flags
-                    .into_iter()
-                    .map(|(name, value)| setting(program, file, number, name, value)),
-            );
+            for (name, value) in flags {
+                add(name, value);
+            }
         } else if let (Some(item), Some(name)) = (item, list) {
-            settings.push(setting(program, file, number, name, item));
+            add(name, item);
         } else if let Some(fields) = KEY.captures(line) {
             let (_, [name, value]) = fields.extract();
             list = Some(name);
             if !value.is_empty() {
-                settings.push(setting(program, file, number, name, value));
+                add(name, value);
             }
         }
     }
@@ -57,18 +59,13 @@ pub(super) fn flag(argument: &str) -> Option<(&str, &str)> {
 }
 
 pub(super) fn setting(program: Program, file: &str, line: u32, name: &str, value: &str) -> Setting {
-    let value = value
-        .split(" #")
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(',')
-        .trim()
-        .trim_matches(QUOTES);
+    let value = value.split(" #").next().unwrap_or_default();
+    let value = value.trim_end_matches(',').trim().trim_matches(QUOTES);
     Setting {
         program,
         file: file.to_owned(),
         line,
-        name: text::brief(&secrets::redact(name), 100),
+        name: quote(name, 100),
         value: text::brief(&secrets::setting(name, value), 1000),
     }
 }

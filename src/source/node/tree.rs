@@ -27,24 +27,21 @@ impl Tree {
 
     /// The name and output of each command whose name starts with `prefix`.
     pub fn outputs<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let commands = self
-            .all()
-            .filter(|(path, role, _)| *role == FileRole::State && is_within(path, "/sos_commands"));
-        commands
-            .map(|(path, _, text)| (file_name(path), text))
-            .filter(move |(name, _)| name.starts_with(prefix))
+        self.all().filter_map(move |(path, role, text)| {
+            let name = file_name(path);
+            let is_an_output = role == FileRole::State && is_within(path, "/sos_commands");
+            (is_an_output && name.starts_with(prefix)).then_some((name, text))
+        })
     }
 
     pub fn output(&self, name: &'static str) -> Option<&str> {
-        self.outputs(name)
-            .find(|(found, _)| *found == name)
-            .map(|(_, text)| text)
+        let (_, text) = self.outputs(name).find(|(found, _)| *found == name)?;
+        Some(text)
     }
 
     pub fn journals(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.all()
-            .filter(|(_, role, _)| *role == FileRole::Journal)
-            .map(|(path, _, text)| (path, text))
+        let journals = self.all().filter(|(_, role, _)| *role == FileRole::Journal);
+        journals.map(|(path, _, text)| (path, text))
     }
 
     /// Each file's path, role and text.

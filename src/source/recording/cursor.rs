@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Error, frame::Frame};
@@ -42,14 +43,9 @@ impl Cursor {
         }
         let mut records = BufReader::new(zstd::Decoder::new(io::Cursor::new(stream))?);
         let mut keyframe: Keyframe = next_record(&mut records)?.ok_or(Error::Empty)?;
-        keyframe
-            .objects
-            .retain(|object| !is_retired(&object.id.kind));
-        let sources = std::mem::take(&mut keyframe.other_facts.sources);
-        keyframe.other_facts.sources = sources
-            .into_iter()
-            .filter(|(id, _)| !is_of_retired(id))
-            .collect();
+        keyframe.objects.retain(|own| !is_retired(&own.id.kind));
+        let sources = std::mem::take(&mut keyframe.other_facts.sources).into_iter();
+        keyframe.other_facts.sources = sources.filter(|(id, _)| !is_of_retired(id)).collect();
         readmit(&mut keyframe.objects, decoder);
         Ok(Self {
             at: keyframe.at,
@@ -152,22 +148,16 @@ fn upgrade_source(source: &mut Value) {
     }
 }
 
-fn next_record<T: serde::de::DeserializeOwned>(
-    records: &mut impl BufRead,
-) -> Result<Option<T>, Error> {
+fn next_record<T: DeserializeOwned>(records: &mut impl BufRead) -> Result<Option<T>, Error> {
     let mut line = Vec::new();
     match records.take(MAX_RECORD_BYTES).read_until(b'\n', &mut line) {
         // A segment's stream is flushed, never finished.
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
-        Err(error) => Err(Error::Damaged(error.to_string())),
-        Ok(0) => Ok(None),
-        Ok(_) => serde_json::from_slice(&line)
-            .and_then(|mut record| {
-                redact(&mut record);
-                upgrade(&mut record);
-                serde_json::from_value(record)
-            })
-            .map(Some)
-            .map_err(|error| Error::Damaged(error.to_string())),
-    }
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+        Ok(0) => return Ok(None),
+        read => read.map_err(Error::damaged)?,
+    };
+    let mut record = serde_json::from_slice(&line).map_err(Error::damaged)?;
+    redact(&mut record);
+    upgrade(&mut record);
+    T::deserialize(record).map(Some).map_err(Error::damaged)
 }

@@ -23,11 +23,8 @@ impl RecordingFile {
     /// Private to its owner. Fails if the file exists, unless `overwrite` is set.
     pub fn create(path: &Path, overwrite: bool) -> io::Result<Self> {
         check_free(path, overwrite)?;
-        let replaced = if overwrite && path.exists() {
-            Some(move_aside(path)?)
-        } else {
-            None
-        };
+        let replaces = overwrite && path.exists();
+        let replaced = replaces.then(|| move_aside(path)).transpose()?;
         let file = match create_private(path) {
             Ok(file) => file,
             Err(error) => {
@@ -44,9 +41,9 @@ impl RecordingFile {
             path: path.to_owned(),
             replaced,
         };
-        let replaces_none = recording.replaced.is_none();
+
         recording.append_bytes(&frame::header()).inspect_err(|_| {
-            if replaces_none {
+            if !replaces {
                 let _ = fs::remove_file(path);
             }
         })?;
@@ -66,10 +63,7 @@ impl RecordingFile {
             return Err(error);
         };
         let partial = self.path.with_added_extension("partial");
-        let has_a_frame = self
-            .file
-            .metadata()
-            .is_ok_and(|file| file.len() > frame::HEADER_BYTES);
+        let has_a_frame = self.file.metadata().map_or(0, |file| file.len()) > frame::HEADER_BYTES;
         let is_kept = has_a_frame && !partial.exists() && fs::rename(&self.path, &partial).is_ok();
         put_back(replaced, &self.path);
         let mut message = format!("{error}; the old {} is kept", self.path.display());
@@ -101,11 +95,8 @@ pub fn check_free(path: &Path, overwrite: bool) -> io::Result<()> {
 }
 
 pub fn write_snapshot(path: &Path, frame: &Frame, overwrite: bool) -> io::Result<()> {
-    write_whole(
-        path,
-        &[frame::header(), frame.to_bytes()].concat(),
-        overwrite,
-    )
+    let bytes = [frame::header(), frame.to_bytes()].concat();
+    write_whole(path, &bytes, overwrite)
 }
 
 /// The file is private to its owner, and appears whole or not at all.
@@ -126,10 +117,7 @@ pub fn write_whole(path: &Path, bytes: &[u8], overwrite: bool) -> io::Result<()>
 fn move_aside(path: &Path) -> io::Result<TempPath> {
     let mut prefix = OsString::from(path.file_name().unwrap_or_default());
     prefix.push(".old-");
-    let aside = tempfile::Builder::new()
-        .prefix(&prefix)
-        .tempfile_in(folder_of(path))?
-        .into_temp_path();
+    let aside = tempfile::NamedTempFile::with_prefix_in(prefix, folder_of(path))?.into_temp_path();
     fs::rename(path, &aside)?;
     Ok(aside)
 }
@@ -155,9 +143,6 @@ fn create_private(path: &Path) -> io::Result<File> {
 /// A pipe is never opened here, since reading from it would use it up.
 pub fn is_recording(path: &Path) -> bool {
     let mut start = [0; MAGIC.len()];
-    path.is_file()
-        && File::open(path)
-            .and_then(|mut file| file.read_exact(&mut start))
-            .is_ok()
-        && start == MAGIC
+    let read = |mut file: File| file.read_exact(&mut start);
+    path.is_file() && File::open(path).and_then(read).is_ok() && start == MAGIC
 }

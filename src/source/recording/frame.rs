@@ -35,9 +35,7 @@ pub fn read_header(reader: &mut impl Read) -> Result<u32, Error> {
         return Err(Error::Empty);
     }
     if magic != MAGIC {
-        return Err(Error::Damaged(
-            "it does not start as a recording does".to_owned(),
-        ));
+        return Err(Error::damaged("it does not start as a recording does"));
     }
     let version = u32::from_le_bytes(version);
     if version > VERSION {

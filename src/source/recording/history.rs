@@ -4,6 +4,7 @@ use std::{
     collections::VecDeque,
     fs::File,
     io::{self, BufReader, Read, Seek, SeekFrom},
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -19,57 +20,47 @@ const RING_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Default)]
 pub struct History {
-    lacks_episodes: bool,
-    segments: VecDeque<Segment>,
+    /// It was written before episodes were recorded.
+    pub lacks_episodes: bool,
     /// Each change of verdict, as its exit code.
-    verdicts: Vec<(Time, u8)>,
+    pub verdicts: Vec<(Time, u8)>,
+    /// How many bytes at the end of the file were no whole frame.
+    pub lost_bytes: u64,
+    /// Where the frames are left, so that memory does not grow with the length of a file.
+    file: Option<PathBuf>,
+    segments: VecDeque<Segment>,
     end: Option<Time>,
-    lost_bytes: u64,
 }
 
 #[derive(Clone)]
 struct Segment {
     start: Time,
-    frames: Frames,
-}
-
-#[derive(Clone)]
-enum Frames {
-    InMemory(Arc<Vec<u8>>),
-    /// Left in the file, so that memory does not grow with its length.
-    InFile {
-        path: Arc<PathBuf>,
-        offset: u64,
-        length: u64,
-    },
+    /// Its frames, unless there is a file.
+    in_memory: Arc<Vec<u8>>,
+    in_file: Range<u64>,
 }
 
 impl History {
     pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = BufReader::new(File::open(path)?);
-        let path = Arc::new(path.to_owned());
-        Self::scan(file, |offset| Frames::InFile {
-            path: path.clone(),
-            offset,
-            length: 0,
-        })
+        Self::scan(BufReader::new(File::open(path)?), Some(path.to_owned()))
     }
 
     pub fn read(reader: impl Read) -> Result<Self, Error> {
-        Self::scan(reader, |_| Frames::InMemory(Arc::default()))
+        Self::scan(reader, None)
     }
 
-    /// Reads up to the first frame that is not whole. `new_segment` is given each segment's offset.
-    fn scan(reader: impl Read, new_segment: impl Fn(u64) -> Frames) -> Result<Self, Error> {
+    /// Reads up to the first frame that is not whole.
+    fn scan(reader: impl Read, file: Option<PathBuf>) -> Result<Self, Error> {
         // `Take` counts the bytes that pass through it.
         let mut reader = reader.take(u64::MAX);
         let mut history = Self {
             lacks_episodes: frame::read_header(&mut reader)? < 2,
+            file,
             ..Self::default()
         };
         let mut offset = HEADER_BYTES;
         while let Some(frame) = Frame::read(&mut reader)? {
-            history.add(&frame, || new_segment(offset));
+            history.add(&frame, offset);
             offset += frame.size();
         }
         if history.segments.is_empty() {
@@ -82,7 +73,7 @@ impl History {
 
     /// Adds a frame of a live run, and forgets what no longer fits.
     pub fn push(&mut self, frame: &Frame) {
-        self.add(frame, || Frames::InMemory(Arc::default()));
+        self.add(frame, 0);
         while frame.is_key && self.segments.len() > 2 && self.bytes_in_memory() > RING_BYTES {
             self.segments.pop_front();
             let start = self.segments[0].start;
@@ -92,36 +83,29 @@ impl History {
         }
     }
 
-    fn add(&mut self, frame: &Frame, new_segment: impl FnOnce() -> Frames) {
+    fn add(&mut self, frame: &Frame, offset: u64) {
         if frame.is_key {
             self.segments.push_back(Segment {
                 start: frame.at,
-                frames: new_segment(),
+                in_memory: Arc::default(),
+                in_file: offset..offset,
             });
         }
         let Some(segment) = self.segments.back_mut() else {
             return;
         };
-        match &mut segment.frames {
-            Frames::InMemory(bytes) => Arc::make_mut(bytes).extend(frame.to_bytes()),
-            Frames::InFile { length, .. } => *length += frame.size(),
+        match self.file {
+            Some(_) => segment.in_file.end += frame.size(),
+            None => Arc::make_mut(&mut segment.in_memory).extend(frame.to_bytes()),
         }
-        if self
-            .verdicts
-            .last()
-            .is_none_or(|(_, last)| *last != frame.verdict)
-        {
+        if self.verdicts.last().map(|(_, last)| *last) != Some(frame.verdict) {
             self.verdicts.push((frame.at, frame.verdict));
         }
         self.end = self.end.max(Some(frame.at));
     }
 
     fn bytes_in_memory(&self) -> usize {
-        let sizes = self.segments.iter().map(|segment| match &segment.frames {
-            Frames::InMemory(bytes) => bytes.len(),
-            Frames::InFile { .. } => 0,
-        });
-        sizes.sum()
+        self.segments.iter().map(|own| own.in_memory.len()).sum()
     }
 
     /// The first and last moments that it holds.
@@ -129,30 +113,13 @@ impl History {
         Some((self.segments.front()?.start, self.end?))
     }
 
-    pub fn verdicts(&self) -> &[(Time, u8)] {
-        &self.verdicts
-    }
-
-    /// How many bytes at the end of the file were no whole frame.
-    pub fn lost_bytes(&self) -> u64 {
-        self.lost_bytes
-    }
-
-    /// Whether it was written before episodes were recorded.
-    pub fn lacks_episodes(&self) -> bool {
-        self.lacks_episodes
-    }
-
     /// Writes it to a new file, to which more can be appended. If that fails, no file is left.
     pub fn save(&self, path: &Path) -> io::Result<RecordingFile> {
         let mut file = RecordingFile::create(path, false)?;
-        let written = self
-            .segments
-            .iter()
-            .try_for_each(|segment| file.append_bytes(&segment.bytes()?));
-        written
-            .inspect_err(|_| drop(std::fs::remove_file(path)))
-            .map(|()| file)
+        let mut segments = self.segments.iter();
+        let written = segments.try_for_each(|segment| file.append_bytes(&self.frames(segment)?));
+        written.inspect_err(|_| drop(std::fs::remove_file(path)))?;
+        Ok(file)
     }
 
     /// The state at `at`. It goes on from `cursor` if it can, which is quicker.
@@ -162,35 +129,26 @@ impl History {
         cursor: Option<Cursor>,
         decoder: &Decoder,
     ) -> Result<Cursor, Error> {
-        let index = self
-            .segments
-            .partition_point(|segment| segment.start <= at)
-            .saturating_sub(1);
+        let begun = self.segments.partition_point(|segment| segment.start <= at);
+        let index = begun.saturating_sub(1);
         let (segment, end) = self.segments.get(index).zip(self.end).ok_or(Error::Empty)?;
         let mut cursor = match cursor {
             Some(cursor) if cursor.can_reach(segment.start, at) => cursor,
-            _ => Cursor::open(&segment.bytes()?, segment.start, end, decoder)?,
+            _ => Cursor::open(&self.frames(segment)?, segment.start, end, decoder)?,
         };
         cursor.advance(at, decoder)?;
         Ok(cursor)
     }
-}
 
-impl Segment {
-    fn bytes(&self) -> io::Result<Arc<Vec<u8>>> {
-        match &self.frames {
-            Frames::InMemory(bytes) => Ok(bytes.clone()),
-            Frames::InFile {
-                path,
-                offset,
-                length,
-            } => {
-                let mut file = File::open(path.as_ref())?;
-                file.seek(SeekFrom::Start(*offset))?;
-                let mut bytes = Vec::new();
-                file.take(*length).read_to_end(&mut bytes)?;
-                Ok(Arc::new(bytes))
-            }
-        }
+    fn frames(&self, segment: &Segment) -> io::Result<Arc<Vec<u8>>> {
+        let Some(path) = &self.file else {
+            return Ok(segment.in_memory.clone());
+        };
+        let Range { start, end } = segment.in_file;
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(start))?;
+        let mut bytes = Vec::new();
+        file.take(end - start).read_to_end(&mut bytes)?;
+        Ok(Arc::new(bytes))
     }
 }

@@ -28,5 +28,11 @@ pub enum Error {
     Damaged(String),
 }
 
+impl Error {
+    fn damaged(why: impl ToString) -> Self {
+        Self::Damaged(why.to_string())
+    }
+}
+
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use zstd::stream::raw::CParameter;
 
 use super::frame::Frame;
-use crate::model::{ClusterState, Observed, Span, Time};
+use crate::model::{ClusterState, Span, Time};
 
 /// A segment ends after this long, or after this much JSON, so that seeking never has far to replay.
 const SEGMENT_TIME: Span = Span::minutes(10);
@@ -50,16 +50,12 @@ impl Writer {
             keyframe_bytes: 0,
             is_key: true,
         };
-        writer.write(&state.keyframe(at))?;
+        writer.append(&state.keyframe(at))?;
         writer.keyframe_bytes = writer.stream.get_ref().bytes;
         Ok(writer)
     }
 
-    pub fn append(&mut self, observed: &Observed) -> io::Result<()> {
-        self.write(observed)
-    }
-
-    fn write(&mut self, record: &impl Serialize) -> io::Result<()> {
+    pub fn append(&mut self, record: &impl Serialize) -> io::Result<()> {
         serde_json::to_writer(&mut self.stream, record)?;
         self.stream.write_all(b"\n")
     }

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::source::{archive::problem::Problem, brackets::Scanner};
 
+#[derive(Default)]
 pub struct JsonReader {
     indent: usize,
     /// All that is not an item.
@@ -14,36 +15,28 @@ pub struct JsonReader {
     open: Vec<u8>,
     scanner: Scanner,
     list: List,
-    item: Option<Item>,
+    item: Option<Text>,
+    /// Of the line on which the item starts.
+    item_indent: usize,
     line_indent: usize,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum List {
+    #[default]
     NotSeen,
     /// This many brackets are open between its items.
-    Open {
-        depth: usize,
-    },
+    Open(usize),
     Closed,
 }
 
-struct Item {
-    text: Text,
-    /// Of the line on which it starts.
-    indent: usize,
-}
-
 impl JsonReader {
-    pub fn new(indent: usize, output: &Output<'_>) -> Self {
+    pub fn new(indent: usize, line: usize) -> Self {
         Self {
             indent,
-            text: output.new_text(Syntax::Json),
-            open: Vec::new(),
-            scanner: Scanner::default(),
-            list: List::NotSeen,
-            item: None,
+            text: Text::new(Syntax::Json, line),
             line_indent: indent,
+            ..Self::default()
         }
     }
 
@@ -95,9 +88,9 @@ impl JsonReader {
         let is_of_another = line.content.starts_with(LOG_START)
             || line.after_document_marker().is_some()
             || (is_misplaced && line.indent <= self.indent);
-        if let (List::Open { depth }, Some(item)) = (self.list, &self.item)
+        if let (List::Open(depth), Some(_)) = (self.list, &self.item)
             && is_misplaced
-            && line.indent == item.indent
+            && line.indent == self.item_indent
         {
             self.open.truncate(depth);
             self.end_item(output);
@@ -111,22 +104,18 @@ impl JsonReader {
     /// What stands between two items is dropped.
     fn store(&mut self, bytes: &[u8], output: &Output<'_>) {
         match (&mut self.item, self.list) {
-            (Some(item), _) => output.append(&mut item.text, bytes),
-            (None, List::Open { .. }) => {}
+            (Some(item), _) => output.append(item, bytes),
+            (None, List::Open(_)) => {}
             (None, _) => output.append(&mut self.text, bytes),
         }
     }
 
     fn open_bracket(&mut self, bracket: u8, output: &mut Output<'_>) {
         let starts_list = bracket == b'[' && self.list == List::NotSeen && self.expects_items();
-        if bracket == b'{' && self.item.is_none() && matches!(self.list, List::Open { .. }) {
-            self.list = List::Open {
-                depth: self.open.len(),
-            };
-            self.item = Some(Item {
-                text: output.new_text(Syntax::Json),
-                indent: self.line_indent,
-            });
+        if bracket == b'{' && self.item.is_none() && matches!(self.list, List::Open(_)) {
+            self.list = List::Open(self.open.len());
+            self.item = Some(Text::new(Syntax::Json, output.line));
+            self.item_indent = self.line_indent;
         }
         self.store(&[bracket], output);
         self.open.push(bracket);
@@ -135,9 +124,7 @@ impl JsonReader {
             let closing = if self.open.len() == 1 { "]" } else { "]}" };
             so_far.bytes.extend_from_slice(closing.as_bytes());
             output.send(Fragment::ListStart(so_far));
-            self.list = List::Open {
-                depth: self.open.len(),
-            };
+            self.list = List::Open(self.open.len());
         }
     }
 
@@ -155,7 +142,7 @@ impl JsonReader {
     }
 
     fn close_bracket(&mut self, bracket: u8, output: &mut Output<'_>) {
-        let List::Open { depth } = self.list else {
+        let List::Open(depth) = self.list else {
             self.store(&[bracket], output);
             self.open.pop();
             return;
@@ -177,15 +164,15 @@ impl JsonReader {
 
     fn end_item(&mut self, output: &mut Output<'_>) {
         if let Some(item) = self.item.take() {
-            output.send(Fragment::Item(item.text));
+            output.send(Fragment::Item(item));
         }
     }
 
     fn end(&mut self, output: &mut Output<'_>) {
-        let text = std::mem::replace(&mut self.text, output.new_text(Syntax::Json));
+        let text = std::mem::take(&mut self.text);
         output.send(match self.list {
             List::NotSeen => Fragment::Document(text),
-            List::Open { .. } | List::Closed => Fragment::ListEnd(text),
+            List::Open(_) | List::Closed => Fragment::ListEnd(text),
         });
     }
 

@@ -8,14 +8,10 @@ pub struct TextLine<'a> {
 
 impl<'a> TextLine<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        let indent = bytes
-            .iter()
-            .position(|byte| !matches!(byte, b' ' | b'\t'))
-            .unwrap_or(bytes.len());
-        Self {
-            indent,
-            content: &bytes[indent..],
-        }
+        let is_space = |byte: &&u8| matches!(byte, b' ' | b'\t');
+        let indent = bytes.iter().take_while(is_space).count();
+        let content = &bytes[indent..];
+        Self { indent, content }
     }
 
     /// Empty, or a comment.

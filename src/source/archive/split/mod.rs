@@ -13,6 +13,8 @@ use std::io::{self, Read};
 use memchr::memmem;
 
 use super::problem::Problem;
+use crate::source::tail::Tail;
+
 pub use line::{TextLine, unquoted};
 
 const LOG_START: &[u8] = b"==== START logs for container ";
@@ -22,14 +24,15 @@ const CHUNK_BYTES: u64 = 64 << 10;
 /// A document is given up after it has gone on for this many times the size of the largest object.
 const ENDLESS: usize = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Syntax {
+    #[default]
     Json,
     Yaml,
 }
 
 /// The text of one document or list item.
-#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Text {
     pub syntax: Syntax,
     /// Where it starts in its file, counted from 1.
@@ -40,6 +43,16 @@ pub struct Text {
     pub bytes: Vec<u8>,
 }
 
+impl Text {
+    pub fn new(syntax: Syntax, line: usize) -> Self {
+        Self {
+            syntax,
+            line,
+            ..Self::default()
+        }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Fragment {
     Document(Text),
@@ -48,12 +61,7 @@ pub enum Fragment {
     Item(Text),
     /// With all of the list's fields but its items.
     ListEnd(Text),
-    /// From `cluster-info dump`. The title is `CONTAINER of pod NAMESPACE/NAME`.
-    Log {
-        title: String,
-        tail: Vec<u8>,
-        is_shortened: bool,
-    },
+    Log(DumpedLog),
     Lost(Problem),
 }
 
@@ -177,13 +185,10 @@ impl Splitter<'_> {
             State::Yaml(document) => document.read(bytes, starts_line, &mut self.output),
             State::Log(log) => log.read(bytes, &mut self.output),
         };
-        match after_its_end {
-            Some(rest) => {
-                self.state = State::Between;
-                rest
-            }
-            None => &[],
+        if after_its_end.is_some() {
+            self.state = State::Between;
         }
+        after_its_end.unwrap_or_default()
     }
 
     fn open<'b>(&mut self, bytes: &'b [u8]) -> &'b [u8] {
@@ -199,9 +204,9 @@ impl Splitter<'_> {
             return &[];
         }
         self.state = if line.opens_json() {
-            State::Json(json::JsonReader::new(line.indent, &self.output))
+            State::Json(json::JsonReader::new(line.indent, self.output.line))
         } else if line.is_dash() || line.key().is_some() {
-            State::Yaml(yaml::YamlReader::new(&line, &self.output))
+            State::Yaml(yaml::YamlReader::new(&line, self.output.line))
         } else {
             State::Prose
         };
@@ -229,16 +234,6 @@ struct Output<'a> {
 }
 
 impl Output<'_> {
-    /// A text that starts on the current line.
-    fn new_text(&self, syntax: Syntax) -> Text {
-        Text {
-            syntax,
-            line: self.line,
-            anchors: String::new(),
-            bytes: Vec::new(),
-        }
-    }
-
     /// A text stops growing once it is too large.
     fn append(&self, text: &mut Text, bytes: &[u8]) {
         if text.bytes.len() <= self.limits.object_bytes {
@@ -263,11 +258,12 @@ impl Output<'_> {
     }
 }
 
-/// A log that `cluster-info dump` prints between its lists. Only its end is kept.
-struct DumpedLog {
-    title: String,
-    tail: Vec<u8>,
-    is_shortened: bool,
+/// A log that `cluster-info dump` prints between its lists.
+#[derive(Debug, Default, PartialEq)]
+pub struct DumpedLog {
+    /// `CONTAINER of pod NAMESPACE/NAME`.
+    pub title: String,
+    pub tail: Tail,
 }
 
 impl DumpedLog {
@@ -275,8 +271,7 @@ impl DumpedLog {
         let title = String::from_utf8_lossy(title);
         Self {
             title: title.trim_end().trim_end_matches(" ====").to_owned(),
-            tail: Vec::new(),
-            is_shortened: false,
+            tail: Tail::default(),
         }
     }
 
@@ -284,31 +279,21 @@ impl DumpedLog {
         output.bytes_since_part = 0;
         // A log need not end with a newline, so the mark may be anywhere in a line.
         let mark = memchr::memchr_iter(b'=', bytes).find(|at| bytes[*at..].starts_with(LOG_END));
-        if let Some(mark) = mark {
-            self.tail.extend_from_slice(&bytes[..mark]);
+        let logged = &bytes[..mark.unwrap_or(bytes.len())];
+        self.tail.bytes.extend_from_slice(logged);
+        if mark.is_some() {
             self.end(output);
             return Some(&[]);
         }
-        self.tail.extend_from_slice(bytes);
-        if self.tail.len() > 2 * output.limits.log_bytes {
-            self.shorten(output.limits.log_bytes);
+        if self.tail.bytes.len() > 2 * output.limits.log_bytes {
+            self.tail.shorten(output.limits.log_bytes);
         }
         None
     }
 
-    fn shorten(&mut self, bytes: usize) {
-        let surplus = self.tail.len().saturating_sub(bytes);
-        self.tail.drain(..surplus);
-        self.is_shortened |= surplus > 0;
-    }
-
     fn end(&mut self, output: &mut Output<'_>) {
-        self.shorten(output.limits.log_bytes);
-        output.send(Fragment::Log {
-            title: std::mem::take(&mut self.title),
-            tail: std::mem::take(&mut self.tail),
-            is_shortened: self.is_shortened,
-        });
+        self.tail.shorten(output.limits.log_bytes);
+        output.send(Fragment::Log(std::mem::take(self)));
     }
 }
 

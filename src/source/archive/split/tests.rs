@@ -22,8 +22,8 @@ fn parts(text: impl Read) -> Vec<Fragment> {
 fn outline(text: impl Read) -> Vec<String> {
     let describe = |part| match part {
         Fragment::Document(text) | Fragment::Item(text) => String::from_utf8(text.bytes).ok(),
-        Fragment::Log { title, tail, .. } => {
-            Some(format!("{title}: {}", String::from_utf8_lossy(&tail)))
+        Fragment::Log(DumpedLog { title, tail }) => {
+            Some(format!("{title}: {}", String::from_utf8_lossy(&tail.bytes)))
         }
         Fragment::Lost(problem) => Some(problem.to_string()),
         Fragment::ListStart(_) | Fragment::ListEnd(_) => None,

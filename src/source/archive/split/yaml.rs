@@ -12,6 +12,7 @@ const SINGLE_KEYS: [&[u8]; 4] = [b"apiVersion", b"kind", b"metadata", b"items"];
 /// Lines of prose beyond this many bytes are not kept.
 const MAX_STRAY_BYTES: usize = 4096;
 
+#[derive(Default)]
 pub struct YamlReader {
     /// The indentation of its keys.
     margin: usize,
@@ -33,18 +34,14 @@ pub struct YamlReader {
 }
 
 impl YamlReader {
-    pub fn new(first: &TextLine<'_>, output: &Output<'_>) -> Self {
+    pub fn new(first: &TextLine<'_>, line: usize) -> Self {
         Self {
             margin: first.indent,
-            text: output.new_text(Syntax::Yaml),
-            type_lines: output.new_text(Syntax::Yaml),
-            keys: Vec::new(),
+            text: Text::new(Syntax::Yaml, line),
+            type_lines: Text::new(Syntax::Yaml, line),
             is_sequence: first.is_dash(),
             expects_items: first.is_dash(),
-            dash_indent: None,
-            item: None,
-            anchors: Anchors::default(),
-            stray: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -148,7 +145,7 @@ impl YamlReader {
             output.send(Fragment::ListStart(self.type_lines.clone()));
         }
         self.stray.clear();
-        self.item = Some(output.new_text(Syntax::Yaml));
+        self.item = Some(Text::new(Syntax::Yaml, output.line));
         self.append(bytes, output);
     }
 
@@ -164,8 +161,7 @@ impl YamlReader {
         if self.dash_indent.is_some() {
             output.send(Fragment::ListEnd(self.type_lines.clone()));
         } else {
-            let empty = output.new_text(Syntax::Yaml);
-            output.send(Fragment::Document(std::mem::replace(&mut self.text, empty)));
+            output.send(Fragment::Document(std::mem::take(&mut self.text)));
         }
         // kubectl sorts the keys, so a list's kind comes after its items.
         if self.has_key(b"apiVersion") && self.has_key(b"items") && !self.has_key(b"kind") {

@@ -74,6 +74,16 @@ fn a_journal_is_read_in_each_of_journalctls_forms() {
 }
 
 #[test]
+fn a_journal_that_was_pasted_with_no_break_spaces_keeps_its_reason() {
+    let pasted = journal("Mar 10 11:59:48").replace(' ', "\u{a0}");
+    assert_names(
+        &from_bytes(pasted).unwrap(),
+        "config.setting-refused",
+        "--network-plugin",
+    );
+}
+
+#[test]
 fn a_programs_log_is_read_whoever_printed_it() {
     let stamp = "2026-03-10T11:59:48.100000000Z";
     let forms = [

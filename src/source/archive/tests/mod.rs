@@ -13,7 +13,12 @@ use std::{fs, io::Write};
 use serde_json::Value;
 
 use super::*;
-use crate::{diagnose::Snapshot, session::diagnose_capture, testing::*};
+use crate::{
+    diagnose::Snapshot,
+    model::{Json, MAX_VALUES},
+    session::diagnose_capture,
+    testing::*,
+};
 
 type Files = Vec<(String, String)>;
 

@@ -45,17 +45,15 @@ const AFTER_BROKEN_CONNECTION: Duration = Duration::from_millis(500);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Request {
     List(Freshness),
-    Watch {
-        resource_version: String,
-    },
+    /// From this resource version.
+    Watch(String),
     /// RBAC is asked before the path is looked up, so an API that does not exist is forbidden too.
     CheckGroup,
 }
 
 pub enum Reply {
-    Listed {
-        resource_version: Option<String>,
-    },
+    /// With its resource version.
+    Listed(Option<String>),
     WatchEnded,
     /// The watch was given up, because listing now and then costs less.
     Storm,
@@ -74,6 +72,8 @@ pub struct Next {
 /// What the source is now said to be.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Report {
+    Loading,
+    Fresh,
     Stale(SourceProblem),
     Forbidden,
     NotServed,
@@ -101,9 +101,8 @@ enum Strategy {
     Watch,
     /// It was wanted so, or the server refuses to let it be watched.
     Poll(Duration),
-    PollInStorm {
-        until: Instant,
-    },
+    /// Until this time.
+    PollInStorm(Instant),
 }
 
 /// How often each kind of answer has come since a request last worked.
@@ -117,7 +116,7 @@ struct Counts {
 
 pub struct StateMachine {
     kind: Kind,
-    want: Want,
+    pub want: Want,
     request: Request,
     strategy: Strategy,
     has_crd: bool,
@@ -142,16 +141,13 @@ impl Next {
     fn report(report: Report, pause: Pause) -> Self {
         Self {
             report: Some(report),
-            signal: None,
-            pause,
+            ..Self::pause(pause)
         }
     }
 
-    fn signal(self, signal: Signal) -> Self {
-        Self {
-            signal: Some(signal),
-            ..self
-        }
+    fn signal(mut self, signal: Signal) -> Self {
+        self.signal = Some(signal);
+        self
     }
 }
 
@@ -182,7 +178,7 @@ impl StateMachine {
     /// The request to send now.
     pub fn send(&mut self) -> Request {
         self.sent = Instant::now();
-        if matches!(self.strategy, Strategy::PollInStorm { until } if self.sent >= until) {
+        if matches!(self.strategy, Strategy::PollInStorm(until) if self.sent >= until) {
             self.strategy = Strategy::Watch;
         }
         self.request.clone()
@@ -194,10 +190,7 @@ impl StateMachine {
     }
 
     pub fn has_listed(&self) -> bool {
-        !matches!(
-            self.request,
-            Request::List(Freshness::AnyCache) | Request::CheckGroup
-        )
+        self.request != Request::List(Freshness::AnyCache) && self.request != Request::CheckGroup
     }
 
     /// The control plane is followed whatever it costs, and a list that is not cached would cost etcd more.
@@ -212,7 +205,7 @@ impl StateMachine {
 
     /// The watch has got this far, and would be resumed from here.
     pub fn watched_to(&mut self, resource_version: String) {
-        self.request = Request::Watch { resource_version };
+        self.request = Request::Watch(resource_version);
     }
 
     pub fn set_has_crd(&mut self, has_crd: bool) {
@@ -227,12 +220,10 @@ impl StateMachine {
             self.reset();
         }
         match outcome {
-            Reply::Listed { resource_version } => self.listed(resource_version),
+            Reply::Listed(resource_version) => self.listed(resource_version),
             Reply::WatchEnded => Next::pause(Pause::Retry(self.backoff.next())),
             Reply::Storm => {
-                self.strategy = Strategy::PollInStorm {
-                    until: Instant::now() + STORM_TIME,
-                };
+                self.strategy = Strategy::PollInStorm(Instant::now() + STORM_TIME);
                 self.list_again();
                 Next::pause(Pause::None)
             }
@@ -242,7 +233,7 @@ impl StateMachine {
     }
 
     pub fn is_watching(&self) -> bool {
-        matches!(self.request, Request::Watch { .. })
+        matches!(self.request, Request::Watch(_))
     }
 
     fn reset(&mut self) {
@@ -252,7 +243,7 @@ impl StateMachine {
 
     /// Has a list take the place of the watch. It must not go back in time.
     pub fn list_again(&mut self) {
-        if let Request::Watch { resource_version } = &self.request {
+        if let Request::Watch(resource_version) = &self.request {
             self.request = Request::List(Freshness::NotOlderThan(resource_version.clone()));
         }
     }
@@ -268,7 +259,7 @@ impl StateMachine {
             }
             (Strategy::Watch, None) => self.want.interval_without_watch(),
             (Strategy::Poll(interval), _) => interval,
-            (Strategy::PollInStorm { .. }, _) => STORM_INTERVAL,
+            (Strategy::PollInStorm(_), _) => STORM_INTERVAL,
         };
         self.reset();
         self.request =

@@ -8,15 +8,12 @@ mod pulse;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use chrono::Utc;
 use kube::core::WatchEvent;
 use serde_json::Value;
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::{Instant, sleep, timeout};
 
 use self::{
     churn::Churn,
@@ -27,13 +24,12 @@ use super::{
     Shared,
     client::{Connection, Error},
     items::{JsonLines, MAX_ITEM_BYTES},
-    limits::Limits,
     link::{Link, LinkState},
     list::{self, Freshness},
     request::{Collection, Read},
 };
 use crate::model::{
-    Json, Kind, Observation,
+    Json, Observation,
     sync_state::{SourceId, SourceProblem, SyncState},
     wants::{Priority, Want},
 };
@@ -46,14 +42,10 @@ const REFUSAL_TIME: Duration = Duration::from_millis(200);
 
 pub struct Watcher {
     shared: Arc<Shared>,
-    limits: Arc<Limits>,
     link: Arc<Link>,
-    /// The kinds known by name whose CRD is established.
-    defined_kinds: watch::Receiver<BTreeSet<Kind>>,
     collection: Collection,
-    want: Want,
-    machine: StateMachine,
-    reported: Option<(SyncState, Option<SourceProblem>)>,
+    pub machine: StateMachine,
+    reported: Option<Report>,
     churn: Churn,
     has_told_of_storm: bool,
     pulse: Pulse,
@@ -62,42 +54,30 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(
-        shared: Arc<Shared>,
-        limits: Arc<Limits>,
-        link: Arc<Link>,
-        defined_kinds: watch::Receiver<BTreeSet<Kind>>,
-        collection: Collection,
-        want: Want,
-    ) -> Self {
+    pub fn new(shared: Arc<Shared>, link: Arc<Link>, collection: Collection, want: Want) -> Self {
         Self {
-            pulse: Pulse::default(),
-            damage: None,
             shared,
-            limits,
             link,
-            defined_kinds,
             machine: StateMachine::new(collection.scope.kind.clone(), want),
             collection,
-            want,
             reported: None,
             churn: Churn::new(0, Instant::now()),
             has_told_of_storm: false,
+            pulse: Pulse::default(),
+            damage: None,
         }
     }
 
-    pub fn set_crd_is_old(&mut self) {
-        self.machine.set_crd_is_old();
-    }
-
     pub async fn run(mut self) {
-        self.set_state(SyncState::Loading, None).await;
+        self.report(Report::Loading).await;
+        let mut defined_kinds = self.shared.defined_kinds.subscribe();
+        let is_bulk = self.machine.want.priority == Priority::Bulk;
         let mut states = self.link.states();
-        let mut doubts = self.limits.doubts();
+        let mut doubts = self.shared.limits.doubts();
         loop {
             let state = states.borrow_and_update().clone();
             // Custom resources are too many to list again on a doubt, and Leases look after themselves.
-            let heeds_doubts = self.want.priority != Priority::Bulk && !self.pulse.is_expected();
+            let heeds_doubts = !is_bulk && !self.pulse.is_expected();
             let pause = tokio::select! {
                 pause = self.work(state) => pause,
                 _ = states.changed() => continue,
@@ -112,11 +92,7 @@ impl Watcher {
                 Pause::Fixed(time) => sleep(time).await,
                 Pause::Retry(time) => _ = timeout(time, states.changed()).await,
                 Pause::UntilDefined(time) => {
-                    _ = timeout(
-                        time,
-                        self.defined_kinds.wait_for(|kinds| kinds.contains(kind)),
-                    )
-                    .await;
+                    _ = timeout(time, defined_kinds.wait_for(|kinds| kinds.contains(kind))).await;
                 }
             }
         }
@@ -132,7 +108,7 @@ impl Watcher {
                 let outcome = self.send(&connection).await.unwrap_or_else(Reply::Failed);
                 return self.advance(outcome).await;
             }
-            LinkState::Up(_) | LinkState::Connecting => {}
+            LinkState::Up(_) | LinkState::Unready(_) | LinkState::Connecting => {}
             LinkState::Doubtful(connection, problem) => {
                 // Old facts are better than none.
                 if !self.machine.has_listed()
@@ -150,24 +126,23 @@ impl Watcher {
     }
 
     fn is_read(&self) -> bool {
-        self.damage.is_some() || matches!(self.reported, Some((SyncState::Fresh, _)))
+        self.damage.is_some() || self.reported == Some(Report::Fresh)
     }
 
     async fn send(&mut self, connection: &Connection) -> Result<Reply, Error> {
         if self.machine.is_watching() {
-            self.limits.turn_to_watch().await;
+            self.shared.limits.turn_to_watch().await;
         }
         if self.pulse.is_overdue() {
             self.machine.list_again();
         }
         match self.machine.send() {
             Request::List(freshness) => self.list(connection, &freshness).await,
-            Request::Watch { resource_version } => self.watch(connection, &resource_version).await,
+            Request::Watch(version) => self.watch(connection, &version).await,
             Request::CheckGroup => {
                 let read = Read::group(&self.collection.api);
-                connection
-                    .get(&read, self.shared.options.request_timeout)
-                    .await?;
+                let limit = self.shared.options.request_timeout;
+                connection.get(&read, limit).await?;
                 Ok(Reply::GroupExists)
             }
         }
@@ -176,26 +151,16 @@ impl Watcher {
     /// Tells the machine how a request ended, and carries out what it decides.
     async fn advance(&mut self, outcome: Reply) -> Pause {
         let kind = &self.collection.scope.kind;
-        let has_crd = kind.is_custom() || self.defined_kinds.borrow().contains(kind);
+        let has_crd = kind.is_custom() || self.shared.defined_kinds.borrow().contains(kind);
         self.machine.set_has_crd(has_crd);
         let step = self.machine.next(outcome);
         match step.signal {
             Some(Signal::CheckLink) => self.link.check_now(),
-            Some(Signal::Throttle(time)) => self.limits.throttle(time),
+            Some(Signal::Throttle(time)) => self.shared.limits.throttle(time),
             None => {}
         }
-        match step.report {
-            Some(Report::Stale(problem)) => self.set_state(SyncState::Stale, Some(problem)).await,
-            Some(Report::NotServed) => self.set_state(SyncState::NotServed, None).await,
-            Some(Report::Forbidden) => {
-                let right = format!("list {}", self.collection.resource());
-                self.set_state(
-                    SyncState::Forbidden,
-                    Some(SourceProblem::MissingRight(right)),
-                )
-                .await;
-            }
-            None => {}
+        if let Some(report) = step.report {
+            self.report(report).await;
         }
         step.pause
     }
@@ -205,56 +170,39 @@ impl Watcher {
         connection: &Connection,
         freshness: &Freshness,
     ) -> Result<Reply, Error> {
-        let limits = self.limits.clone();
-        let _permit = limits.turn_to_list(self.want).await;
-        let list = Box::pin(list::read(
-            &self.shared,
-            connection,
-            &self.collection,
-            freshness,
-        ))
-        .await?;
+        let shared = self.shared.clone();
+        let _permit = shared.limits.turn_to_list(self.machine.want).await;
+        let list = Box::pin(list::read(&shared, connection, &self.collection, freshness)).await?;
+
         let scope = self.collection.scope.clone();
         tracing::info!(source = %scope, objects = list.objects.len(), "fresh");
         self.churn = Churn::new(list.objects.len(), Instant::now());
         if self.pulse.listed(&list.objects) && self.is_read() && self.machine.watches() {
-            self.limits.doubt_watches();
+            self.shared.limits.doubt_watches();
         }
         let is_watched = self.machine.watches() && list.resource_version.is_some();
         let as_of = if is_watched { None } else { Some(Utc::now()) };
         self.damage = (list.undecodable > 0)
             .then(|| SourceProblem::Other(format!("{} could not be decoded", list.undecodable)));
-        self.shared
-            .emit(Observation::Listed {
-                scope,
-                objects: list.objects,
-                as_of,
-                problem: self.damage.clone(),
-            })
-            .await;
-        let state = if self.damage.is_some() {
-            SyncState::Stale
-        } else {
-            SyncState::Fresh
+        let listed = Observation::Listed {
+            scope,
+            objects: list.objects,
+            as_of,
+            problem: self.damage.clone(),
         };
-        self.reported = Some((state, self.damage.clone()));
-        Ok(Reply::Listed {
-            resource_version: list.resource_version,
-        })
+        shared.emit(listed).await;
+        self.reported = Some(self.current());
+        Ok(Reply::Listed(list.resource_version))
     }
 
-    async fn watch(
-        &mut self,
-        connection: &Connection,
-        resource_version: &str,
-    ) -> Result<Reply, Error> {
+    async fn watch(&mut self, connection: &Connection, version: &str) -> Result<Reply, Error> {
         // Without pings, only the end of a watch shows that its connection still works.
         let seconds = if connection.is_pinged() {
             fastrand::u64(1800..3600)
         } else {
             fastrand::u64(240..360)
         };
-        let read = Read::watch(&self.collection, resource_version, seconds);
+        let read = Read::watch(&self.collection, version, seconds);
         let response = connection.get(&read, self.shared.options.request_timeout);
         let Some(response) = self.pulse.unless_overdue(response).await else {
             return Ok(Reply::WatchEnded);
@@ -278,12 +226,9 @@ impl Watcher {
                     return Ok(Reply::Storm);
                 }
             }
-            self.mark_current().await;
-            chunk = self
-                .pulse
-                .unless_overdue(response.chunk())
-                .await
-                .unwrap_or(Ok(None))?;
+            self.report(self.current()).await;
+            let next = self.pulse.unless_overdue(response.chunk()).await;
+            chunk = next.unwrap_or(Ok(None))?;
         }
         Ok(Reply::WatchEnded)
     }
@@ -300,17 +245,12 @@ impl Watcher {
             }
             WatchEvent::Error(status) => return Err(Error::Status(status)),
         };
-        let resource_version = json
-            .at("metadata.resourceVersion")
-            .as_str()
-            .map(str::to_owned);
+        let resource_version = json.at("metadata.resourceVersion").as_str();
+        let resource_version = resource_version.map(str::to_owned);
         let kind = self.collection.scope.kind.clone();
         let api_version = self.collection.api.api_version.as_str().into();
-        let object = self
-            .shared
-            .options
-            .decoder
-            .admit_as(kind, api_version, json);
+        let decoder = &self.shared.options.decoder;
+        let object = decoder.admit_as(kind, api_version, json);
         self.pulse.seen(&object);
         let observation = if added < 0 {
             Observation::Gone(object.id)
@@ -341,37 +281,33 @@ impl Watcher {
         false
     }
 
-    async fn mark_current(&mut self) {
-        match self.damage.clone() {
-            None => self.set_state(SyncState::Fresh, None).await,
-            damage => self.set_state(SyncState::Stale, damage).await,
-        }
+    fn current(&self) -> Report {
+        self.damage.clone().map_or(Report::Fresh, Report::Stale)
     }
 
     /// What is forbidden or not served stays so while the server is away.
     async fn mark_unreachable(&mut self, problem: SourceProblem) {
-        if !matches!(
-            self.reported,
-            Some((SyncState::Forbidden | SyncState::NotServed, _))
-        ) {
-            self.set_state(SyncState::Stale, Some(problem)).await;
+        if !matches!(self.reported, Some(Report::Forbidden | Report::NotServed)) {
+            self.report(Report::Stale(problem)).await;
         }
     }
 
-    async fn set_state(&mut self, state: SyncState, problem: Option<SourceProblem>) {
-        let report = Some((state, problem.clone()));
-        if report == self.reported {
+    async fn report(&mut self, report: Report) {
+        if self.reported.as_ref() == Some(&report) {
             return;
         }
-        let scope = self.collection.scope.clone();
-        tracing::info!(source = %scope, problem = problem.as_ref().map(ToString::to_string), "{}", state.word());
-        self.shared
-            .emit(Observation::source(
-                SourceId::Objects(scope),
-                state,
-                problem,
-            ))
-            .await;
-        self.reported = report;
+        let lack = || SourceProblem::MissingRight(format!("list {}", self.collection.resource()));
+        let (state, problem) = match &report {
+            Report::Loading => (SyncState::Loading, None),
+            Report::Fresh => (SyncState::Fresh, None),
+            Report::Stale(problem) => (SyncState::Stale, Some(problem.clone())),
+            Report::Forbidden => (SyncState::Forbidden, Some(lack())),
+            Report::NotServed => (SyncState::NotServed, None),
+        };
+        let id = SourceId::Objects(self.collection.scope.clone());
+        tracing::info!(source = %id, problem = problem.as_ref().map(ToString::to_string), "{}", state.word());
+        let observation = Observation::source(id, state, problem);
+        self.shared.emit(observation).await;
+        self.reported = Some(report);
     }
 }

@@ -15,9 +15,7 @@ use crate::{
 };
 
 fn listed() -> Reply {
-    Reply::Listed {
-        resource_version: Some("7".to_owned()),
-    }
+    Reply::Listed(Some("7".to_owned()))
 }
 
 fn status(json: Value) -> Reply {
@@ -45,9 +43,7 @@ fn after_a_list(outcomes: Vec<Reply>) -> Vec<Reply> {
 }
 
 fn watch() -> Request {
-    Request::Watch {
-        resource_version: "7".to_owned(),
-    }
+    Request::Watch("7".to_owned())
 }
 
 fn list_again() -> Request {
@@ -90,9 +86,7 @@ async fn each_history_leads_to_its_report_pause_and_request() {
         json!({"code": 504, "details": {"causes": [{"reason": "ResourceVersionTooLarge"}]}}),
     );
     let garbled = Reply::Failed(Error::malformed("no event"));
-    let unversioned = Reply::Listed {
-        resource_version: None,
-    };
+    let unversioned = Reply::Listed(None);
     let forbidden_then = |last| vec![code(403), code(403), code(403), last];
     let unwatchable = || after_a_list(times(4, || code(403)));
     let then = |mut outcomes: Vec<Reply>, last| {
@@ -150,6 +144,7 @@ async fn each_history_leads_to_its_report_pause_and_request() {
             Some(Report::Stale(_)) => Stale,
             Some(Report::Forbidden) => Forbidden,
             Some(Report::NotServed) => NotServed,
+            Some(other) => panic!("{name}: {other:?}"),
         };
         assert_eq!(reported, said, "{name}");
         assert!(
@@ -187,12 +182,7 @@ async fn a_watch_that_has_worked_starts_the_backoff_over_and_resumes_where_it_wa
         step.report.is_none() && length(&step.pause) < Duration::from_secs(1),
         "{step:?}"
     );
-    assert_eq!(
-        machine.send(),
-        Request::Watch {
-            resource_version: "9".to_owned()
-        }
-    );
+    assert_eq!(machine.send(), Request::Watch("9".to_owned()));
 }
 
 #[tokio::test(start_paused = true)]
