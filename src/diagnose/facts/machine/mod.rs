@@ -6,9 +6,14 @@ mod words;
 
 use std::{collections::BTreeMap, fmt};
 
-pub use self::{files::CertificateUse, run_state::RunState};
+pub use self::{
+    files::CertificateUse,
+    run_state::{RunState, TIME_TO_STOP},
+};
+use super::said::Said;
 use crate::model::{
     ClusterState, Kind, Span, Time,
+    complaint::Mode,
     log::Ending,
     machine::{Layout, Machine, Program, Setting, System, Unit},
     probe::{ProbeTarget, ServerState},
@@ -133,8 +138,27 @@ impl<'a> Host<'a> {
         let mut static_pods = Program::CONTROL_PLANE
             .into_iter()
             .filter(|program| program.is_a_static_pod());
-        (!fails && static_pods.any(|program| run_state::restarts_since(self, program, changed)))
+        (!fails && static_pods.any(|program| run_state::is_restarting(self, program)))
             .then_some(changed)
+    }
+
+    /// When etcd came back, if the API server still repeats the last refusal: gRPC waits up to two minutes to redial.
+    pub fn reconnecting_since(&self) -> Option<Time> {
+        let back = self
+            .runs(Program::Etcd)
+            .last()
+            .filter(|run| run.has_served)?
+            .first;
+        let repeats = |said: Said<'_>| {
+            said.last > back
+                && self.is_recent(said.last, Span::seconds(30))
+                && said.mode() == Some(Mode::Refused)
+                && said.says(&["latest balancer error"])
+        };
+        let waits = !self.keeps_failing_alone(Program::ApiServer)
+            && self.state(Program::Etcd) == RunState::Running
+            && self.said(Program::ApiServer).any(repeats);
+        back.filter(|_| waits && self.is_recent(back, run_state::START_UP))
     }
 
     /// Its Node's name, or else its host name.

@@ -3,7 +3,7 @@
 
 use super::Host;
 use crate::model::{
-    Span, Time,
+    Span,
     complaint::{Mode, Sign},
     log::{Ending, Run},
     machine::{Layout, Program, Unit},
@@ -11,6 +11,8 @@ use crate::model::{
 
 /// How long a program may take to start, and a machine to bring its control plane up.
 pub(super) const START_UP: Span = Span::minutes(3);
+/// The kubelet takes up to 20 s to notice that a manifest has changed, and gives the pod 30 s to stop.
+pub const TIME_TO_STOP: Span = Span::seconds(75);
 /// The kubelet's longest wait before a restart.
 const BACK_OFF: Span = Span::minutes(5);
 
@@ -75,7 +77,7 @@ pub(super) fn judge(host: &Host<'_>, program: Program) -> RunState {
 }
 
 /// Whether it is being stopped, is gone, or has only just been started again.
-pub(super) fn restarts_since(host: &Host<'_>, program: Program, changed: Time) -> bool {
+pub(super) fn is_restarting(host: &Host<'_>, program: Program) -> bool {
     match host.state(program) {
         RunState::Stopped | RunState::Starting => return true,
         RunState::Absent | RunState::Crashing => return false,
@@ -86,9 +88,7 @@ pub(super) fn restarts_since(host: &Host<'_>, program: Program, changed: Time) -
         // A log that lacks its start has been cut, and only looks young.
         let shows_its_start =
             run.has_served || (program != Program::Etcd && run.length() < Some(Span::seconds(10)));
-        let is_young = shows_its_start
-            && run.first >= Some(changed)
-            && host.is_recent(run.first, Span::seconds(45));
+        let is_young = shows_its_start && host.is_recent(run.first, Span::seconds(45));
         is_young || host.is_told_to_stop(program)
     })
 }
@@ -245,12 +245,10 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
                 .iter()
                 .filter(|run| host.is_recent(run.last, BACK_OFF * 3));
             let is_killed_again = recent.count() >= 2;
-            let is_stopped_by_an_edit =
-                host.is_told_to_stop(program) && host.manifests_changed_within(START_UP).is_some();
             if is_being_replaced(host, program, latest.copied()) {
                 RunState::Starting
             } else if latest.is_some_and(has_failed)
-                || ((is_backing_off || is_killed_again) && !is_stopped_by_an_edit)
+                || ((is_backing_off || is_killed_again) && !is_stopped_by_an_edit(host, program))
             {
                 RunState::Crashing
             } else {
@@ -258,6 +256,15 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
             }
         }
     }
+}
+
+/// The kubelet deletes the log of a pod that it replaces, and counts that stop towards a back-off.
+fn is_stopped_by_an_edit(host: &Host<'_>, program: Program) -> bool {
+    if host.runs(program).is_empty() {
+        return host.manifests_changed_within(TIME_TO_STOP).is_some()
+            && host.start_error(program).is_none();
+    }
+    host.is_told_to_stop(program) && host.manifests_changed_within(START_UP).is_some()
 }
 
 /// Whether its process exists, by the runtime's list or else by its port.

@@ -6,6 +6,7 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     if !cluster.has_lost_quorum() {
         return Vec::new();
     }
+
     let down: Vec<_> = cluster
         .members()
         .iter()
@@ -160,5 +161,29 @@ mod tests {
             .crash(ETCD, "master-2", "")
             .assert_root("etcd.quorum-lost", "master-1")
             .assert_never_advises("snapshot restore");
+    }
+
+    #[test]
+    fn the_election_after_a_planned_reboot_may_take_some_seconds() {
+        let electing = |world: World, minutes| {
+            let all_fail = || [unready("etcd"), unready("etcd"), unready("etcd")];
+            world
+                .probed_at(2, ready(), [ready(), ready(), ready()])
+                .probed_at(minutes, unready("etcd"), all_fail())
+                .probed(unready("etcd"), all_fail())
+        };
+        let planned = || World::kubeadm().cordoned("master-2", 2);
+        electing(planned(), 0)
+            .diagnosed()
+            .assert_pending("apiserver.unready");
+        electing(planned(), 1).assert_root("etcd.quorum-lost", "quorum");
+        electing(World::kubeadm(), 0).assert_root("etcd.quorum-lost", "quorum");
+        // A first look cannot tell how long it has lasted.
+        planned()
+            .probed(
+                unready("etcd"),
+                [unready("etcd"), unready("etcd"), unready("etcd")],
+            )
+            .assert_root("etcd.quorum-lost", "quorum");
     }
 }

@@ -45,10 +45,11 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
 /// A kubelet that has lost its API server takes up to a minute to report again once that is back.
 fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_>]) -> Finding {
     let is_silent = |node: &Node<'_>| node.not_ready().is_none_or(|ready| !ready.is_false());
-    if !finding.is_alarm() || !nodes.iter().all(is_silent) {
+    if !finding.is_alarm() {
         return finding;
     }
     if let [node] = nodes
+        && is_silent(node)
         && cluster
             .host(node.name())
             .is_some_and(|host| host.restarting_since().is_some())
@@ -60,11 +61,17 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
             .iter()
             .all(|node| !node.is_master() || node.name() == server.name)
     };
-    let faults = cluster
+    // A server that has only just started is not yet ready, and no longer away.
+    let is_back = |server: &&Server<'_>| {
+        !server.is_away() && server.state != ServerState::NotReachableFromHere
+    };
+    let back = cluster
         .servers()
-        .ready()
-        .filter(may_be_theirs)
-        .filter_map(|server| server.history?.last_failed());
+        .all
+        .iter()
+        .filter(is_back)
+        .filter(may_be_theirs);
+    let faults = back.filter_map(|server| server.history?.last_failed());
     let back = faults.max().map(|at| at + cluster.skew());
     if !cluster.has_lasted(back, Span::minutes(1)) {
         finding.pending()
@@ -404,5 +411,15 @@ mod tests {
         };
         missed(timed_out()).assert_root("node.not-ready", "master-1 does not answer");
         missed(refused()).assert_root("apiserver.down", "master-1");
+    }
+
+    #[test]
+    fn a_worker_is_given_that_minute_while_the_server_is_still_starting() {
+        World::kubeadm()
+            .node_down("worker-0", 1)
+            .probed_at(0, ready(), [ready(), refused(), ready()])
+            .probed(ready(), [ready(), Outcome::parse(403, ""), ready()])
+            .diagnosed()
+            .assert_pending("node.not-ready");
     }
 }

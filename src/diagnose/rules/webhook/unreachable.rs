@@ -1,10 +1,23 @@
+use crate::diagnose::facts::inventory::MAX_EXAMINED;
 use crate::diagnose::rules::prelude::*;
+use itertools::Itertools;
+use std::cmp::Reverse;
 
 static RULE: RuleId = RuleId("webhook.unreachable");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+    let harm = |webhook: &Webhook<'_>| {
+        (
+            webhook.fails_closed(),
+            webhook.intercepts("CREATE", "", "pods"),
+        )
+    };
+    let webhooks =
+        Webhook::all(cluster.state).sorted_by_cached_key(|webhook| Reverse(harm(webhook)));
     one_for_each_configuration(
-        Webhook::all(cluster.state).filter_map(|webhook| finding(cluster, webhook)),
+        webhooks
+            .filter_map(|webhook| finding(cluster, webhook))
+            .take(MAX_EXAMINED),
     )
 }
 
@@ -169,5 +182,20 @@ mod tests {
         };
         drained(0).assert_pending("webhook.unreachable");
         drained(5).assert_verdict(crate::diagnose::Verdict::Critical);
+    }
+
+    #[test]
+    fn the_webhook_that_blocks_pods_is_found_among_hundreds() {
+        let client = json!({"service": {"namespace": "mesh", "name": "gone"}});
+        let harmless = json!({"webhooks": [{"name": "a.test", "failurePolicy": "Ignore", "clientConfig": client}]});
+        let mut world = World::kubeadm().pod_webhook("Fail");
+        for number in 0..300 {
+            world = world.add(
+                Kind::MutatingWebhooks,
+                &format!("a-{number}"),
+                harmless.clone(),
+            );
+        }
+        world.assert_root("webhook.unreachable", "injector");
     }
 }
