@@ -294,6 +294,11 @@ impl<'a> Inventory<'a> {
             && self.nodes().count() == self.masters.len() + workers.len()
     }
 
+    pub fn masters_down(&self) -> usize {
+        let down = self.masters.iter().filter_map(|node| node.not_ready());
+        down.count()
+    }
+
     /// When the planned work on a node began, while it is within its grace.
     pub fn planned_work(&self, node: Node<'_>) -> Option<Time> {
         let grace = self.thresholds().reboot_grace;

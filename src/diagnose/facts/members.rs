@@ -66,9 +66,7 @@ impl Member {
         if let (Some(only), None) = (down.next(), down.next()) {
             // Its pod's status is as old as the last word of a kubelet whose API server is away.
             let beside_it = servers.on(&only.name).filter(|_| !only.is_missed_by_etcd);
-            let is_crashing = reports
-                .crashing(Operand::ETCD)
-                .any(|(pod, _)| pod.node() == only.name);
+            let is_crashing = reports.is_crashing(Operand::ETCD, &only.name);
             only.planned = reports
                 .planned_restart(Operand::ETCD, &only.name)
                 .or_else(|| {
@@ -262,15 +260,11 @@ fn discount_if_written_since(reports: &Reports<'_>, members: &mut [Member]) {
     {
         return;
     }
-    let is_crashing = |name: &str| {
-        reports
-            .crashing(Operand::ETCD)
-            .any(|(pod, _)| pod.node() == name)
-    };
+
     away.retain(|member| {
         member.port_is_open.is_none()
             && !member.is_missed_by_etcd
-            && !is_crashing(&member.name)
+            && !reports.is_crashing(Operand::ETCD, &member.name)
             && !reports.is_node_down(&member.name)
     });
     for member in away {

@@ -66,12 +66,7 @@ impl<'a> FailingWorkload<'a> {
                 candidates.insert(workload.0.id.clone(), Some(workload));
             }
         }
-        for pod in reports
-            .state
-            .all(&Kind::Pod)
-            .map(Pod)
-            .filter(|pod| is_failing(reports, *pod))
-        {
+        for pod in reports.pods().filter(|pod| is_failing(reports, *pod)) {
             // The control plane's own static pods have rules of their own.
             if Operand::ALL.iter().any(|operand| operand.runs_in(pod.0)) {
                 continue;
@@ -310,11 +305,7 @@ fn refusal(reports: &Reports<'_>, workload: Workload<'_>) -> Option<Evidence> {
     let event = events.find(|event| {
         event.reason == "FailedCreate" && event.is_about(workload.0) && workload.is_short()
     })?;
-    Some(Evidence::new(
-        format!("event on {}", event.subject()),
-        event.message,
-        Some(event.last),
-    ))
+    Some(Evidence::message_of(event))
 }
 
 impl<'a> Reports<'a> {
@@ -339,7 +330,7 @@ impl<'a> Reports<'a> {
 
     /// The pods that do a job, as far as they have been read.
     pub fn pods_on_duty(&self, duty: Duty) -> impl Iterator<Item = Pod<'a>> {
-        let system = self.state.all(&Kind::Pod).map(Pod).filter(|pod| {
+        let system = self.pods().filter(|pod| {
             !pod.has_ended()
                 && (is_system_namespace(pod.0.namespace()) || pod.spec().is_system_critical())
         });

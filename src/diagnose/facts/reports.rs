@@ -154,7 +154,7 @@ impl<'a> Reports<'a> {
 
     /// Why a static pod may be away for a moment, and since when: a rollout, a graceful stop or work on its node.
     pub fn planned_restart(&self, operand: &'static Operand, node: &str) -> Option<(Time, String)> {
-        if self.crashing(operand).any(|(pod, _)| pod.node() == node) {
+        if self.is_crashing(operand, node) {
             return None;
         }
         if let Some(since) = self.node(node).and_then(|node| self.planned_work(node)) {

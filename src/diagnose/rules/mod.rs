@@ -242,7 +242,7 @@ pub(super) const CHECKS: &[Check] = &[
     Check::Many(node::pressure::check),
     Check::One(node::clock_drift::check),
     Check::One(etcd::quota_exceeded::check),
-    Check::Many(etcd::quorum_lost::check),
+    Check::One(etcd::quorum_lost::check),
     Check::One(etcd::slow_disk::check),
     Check::Many(etcd::member_unhealthy::check),
     Check::One(etcd::slow_requests::check),

@@ -2,16 +2,12 @@ use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("etcd.quorum-lost");
 
-pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
+pub fn check(cluster: &Cluster<'_>) -> Option<Finding> {
     if !cluster.has_lost_quorum() {
-        return Vec::new();
+        return None;
     }
-
-    let down: Vec<_> = cluster
-        .members()
-        .iter()
-        .filter(|member| member.is_away())
-        .collect();
+    let mut down: Vec<_> = cluster.members().iter().collect();
+    down.retain(|member| member.is_away());
     let mut finding = RULE
         .critical(summary(cluster, &down))
         .part(Part::Quorum)
@@ -30,26 +26,18 @@ pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
     if down.is_empty() {
         finding = finding.subject("etcd");
     }
-    let survivors = text::some_of(
-        cluster.etcd_survivors().iter().map(|member| &member.name),
-        3,
-    );
+    let survivors = text::some_of(cluster.etcd_survivors().iter().map(|one| &one.name), 3);
     if !survivors.is_empty() {
         let why = "etcd still runs there, and a restore would start from it";
-        finding = finding.avoid(format!(
-            "Do not restart {survivors} or touch its data: {why}."
-        ));
+        let warning = format!("Do not restart {survivors} or touch its data: {why}.");
+        finding = finding.avoid(warning);
     }
     let servers = cluster.servers();
-    let endpoint = servers
-        .endpoint_fault(cluster)
-        .map(|probe| probe_evidence(cluster.api_host(), probe));
-    vec![
-        finding
-            .evidence(servers.direct_evidence())
-            .evidence(endpoint)
-            .next([Shell(cluster).curl_readyz(None)]),
-    ]
+    let fault = servers.endpoint_fault(cluster);
+    let finding = finding
+        .evidence(servers.direct_evidence())
+        .evidence(fault.map(|probe| probe_evidence(cluster.api_host(), probe)));
+    Some(finding.next([Shell(cluster).curl_readyz(None)]))
 }
 
 fn summary(cluster: &Cluster<'_>, down: &[&Member]) -> String {
@@ -61,23 +49,13 @@ fn summary(cluster: &Cluster<'_>, down: &[&Member]) -> String {
         return "etcd has lost quorum: every API server that answers fails its etcd check"
             .to_owned();
     }
-    let names = |members: &[&Member]| {
-        members
-            .iter()
-            .map(|member| member.name.as_str())
-            .collect::<Vec<_>>()
-            .join(" and ")
-    };
+    let names = |members: &[&Member]| members.iter().map(|member| &member.name).join(" and ");
+    let summary = format!("etcd has lost quorum: it is down on {}", names(down));
     match &cluster.etcd_survivors()[..] {
-        [] => format!("etcd has lost quorum: it is down on {}", names(down)),
-        survivors => format!(
-            "etcd has lost quorum: it is down on {}, and still runs on {}",
-            names(down),
-            names(survivors)
-        ),
+        [] => summary,
+        survivors => format!("{summary}, and still runs on {}", names(survivors)),
     }
 }
-
 #[cfg(test)]
 mod tests {
     use crate::testing::*;

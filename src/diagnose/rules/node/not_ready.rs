@@ -7,39 +7,26 @@ static RULE: RuleId = RuleId("node.not-ready");
 const WORKER_GRACE: Span = Span::minutes(15);
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let planned_masters = cluster
-        .masters
-        .iter()
-        .filter(|node| node.not_ready().is_some())
-        .count()
-        <= 1;
     let is_unplanned = |node: &Node<'_>| {
         cluster.planned_work(*node).is_none()
-            || (cluster.is_master(node.name()) && !planned_masters)
+            || (cluster.is_master(node.name()) && cluster.masters_down() > 1)
     };
-    let down = cluster
+    let (masters, workers): (Vec<_>, Vec<_>) = cluster
         .unquiet_nodes()
-        .filter(|node| node.not_ready().is_some())
-        .filter(is_unplanned);
-    let (masters, workers): (Vec<_>, Vec<_>) =
-        down.partition(|node| cluster.is_master(node.name()) || node.is_arbiter());
-    let lost = masters
-        .into_iter()
-        .map(|node| unless_reconnecting(cluster, master(cluster, node), &[node]));
-    let silent = cluster.masters.iter().filter_map(|node| {
-        Some(unless_reconnecting(
-            cluster,
-            silent_master(cluster, *node)?,
-            &[*node],
-        ))
-    });
-    lost.chain(silent)
-        .chain(named_by_operators(cluster))
-        .chain(
-            some_workers(cluster, &workers)
-                .map(|finding| unless_reconnecting(cluster, finding, &workers)),
-        )
-        .collect()
+        .filter(|node| node.not_ready().is_some() && is_unplanned(node))
+        .partition(|node| cluster.is_master(node.name()) || node.is_arbiter());
+    let mut findings = Vec::new();
+    for node in masters {
+        findings.push(unless_reconnecting(cluster, master(cluster, node), &[node]));
+    }
+    for &node in &cluster.masters {
+        let silent = silent_master(cluster, node);
+        findings.extend(silent.map(|finding| unless_reconnecting(cluster, finding, &[node])));
+    }
+    findings.extend(named_by_operators(cluster));
+    let down = some_workers(cluster, &workers);
+    findings.extend(down.map(|finding| unless_reconnecting(cluster, finding, &workers)));
+    findings
 }
 
 /// A kubelet that has lost its API server takes up to a minute to report again once that is back.
@@ -73,31 +60,17 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
         .filter(may_be_theirs);
     let faults = back.filter_map(|server| server.history?.last_failed());
     let back = faults.max().map(|at| at + cluster.skew());
-    if !cluster.has_lasted(back, Span::minutes(1)) {
-        finding.pending()
-    } else {
-        finding
-    }
+    finding.pending_if(!cluster.has_lasted(back, Span::minutes(1)))
 }
 
 fn describe(cluster: &Cluster<'_>, node: Node<'_>) -> String {
-    match node.not_ready() {
-        Some(ready) if ready.is_false() => {
-            format!(
-                "{} has been NotReady{}: {}",
-                node.name(),
-                cluster.for_how_long(ready.since()),
-                log::reason(ready.message())
-            )
-        }
-        ready => format!(
-            "{} stopped reporting {}",
-            node.name(),
-            ready
-                .and_then(|r| r.since())
-                .map_or_else(String::new, |at| cluster.ago(at))
-        ),
+    let (name, since) = (node.name(), node.not_ready().and_then(Condition::since));
+    if let Some(ready) = node.not_ready().filter(|ready| ready.is_false()) {
+        let (how_long, reason) = (cluster.for_how_long(since), log::reason(ready.message()));
+        return format!("{name} has been NotReady{how_long}: {reason}");
     }
+    let when = since.map_or_else(String::new, |at| cluster.ago(at));
+    format!("{name} stopped reporting {when}")
 }
 
 fn blame(cluster: &Cluster<'_>, finding: Finding, node: Node<'_>) -> Finding {
@@ -108,68 +81,48 @@ fn blame(cluster: &Cluster<'_>, finding: Finding, node: Node<'_>) -> Finding {
         // A kubelet that cannot reach the API looks the same as one that is dead.
         _ => finding.needs(Need::unwell(Part::InsideEndpoint)),
     };
+    let ready = node.not_ready().map(|own| Evidence::condition(node.0, own));
     finding
         .on(node.name())
         .outage_of(Part::Node(node.name().to_owned()))
         .with_exact_onset()
-        .since(node.not_ready().and_then(Condition::since))
-        .evidence(
-            node.not_ready()
-                .map(|ready| Evidence::condition(node.0, ready)),
-        )
-        .next([
-            Shell(cluster).describe(&node.0.id),
-            Shell(cluster).kubelet_log(node.name()),
-        ])
+        .each(ready, Finding::onset)
+        .next([Shell(cluster).describe(&node.0.id)])
+        .next([Shell(cluster).kubelet_log(node.name())])
 }
-
 fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
-    let lease = cluster
-        .state
-        .find(&Kind::Lease, "kube-node-lease", node.name());
-    let lapsed = lease.and_then(|lease| {
-        Some(Evidence::new(
-            &lease.id,
-            "not renewed since then",
-            Some(cluster.lapsed(lease)?),
-        ))
+    let name = node.name();
+    let lapsed = lease_of(cluster, node).and_then(|lease| {
+        let renewed = Some(cluster.lapsed(lease)?);
+        Some(Evidence::new(&lease.id, "not renewed since then", renewed))
     });
-    let reports = cluster
-        .conditions_of(&["NodeController"])
-        .filter(|condition| text::mentions(&condition.message, node.name()));
-    let up = cluster
-        .masters
-        .iter()
-        .filter(|master| master.not_ready().is_none())
-        .count();
-    let impact = match cluster.masters.len() {
-        3 if up == 2 => "Losing one more master takes the API down.".to_owned(),
-        all => format!("{up} of {all} masters are Ready."),
+    let impact = match (cluster.masters_down(), cluster.masters.len()) {
+        (1, 3) => "Losing one more master takes the API down.".to_owned(),
+        (down, all) => format!("{} of {all} masters are Ready.", all - down),
     };
     let mut finding = RULE.critical(describe(cluster, node));
-    if cluster.is_node_silent(node.name()) && may_follow_its_api_server(cluster, node) {
+    if cluster.is_node_silent(name) && may_follow_its_api_server(cluster, node) {
         finding.summary +=
             ", which may be only because its kubelet talks to the API server beside it";
         finding = finding
-            .needs(Need::out(Part::ApiServer(node.name().to_owned())))
-            .needs(Need::out(Part::EtcdMember(node.name().to_owned())));
+            .needs(Need::out(Part::ApiServer(name.to_owned())))
+            .needs(Need::out(Part::EtcdMember(name.to_owned())));
     }
-    let finding = blame(cluster, finding, node)
+    let cure = format!("{name} is Ready, and its etcd member and API server are back.");
+    let why = "A kubelet whose certificate expired waits here.";
+    blame(cluster, finding, node)
         .evidence(lapsed)
-        .evidence(cluster.warnings_about(node.0));
-    finding
-        .fixed_when(format!(
-            "{} is Ready, and its etcd member and API server are back.",
-            node.name()
-        ))
+        .evidence(cluster.warnings_about(node.0))
+        .fixed_when(cure)
         .conclusive()
-        .each(reports, Finding::reported_by)
+        .reported_for(cluster, "NodeController", name)
         .impact(impact)
-        .next([Shell(cluster).kubectl(
-            "get csr",
-            &[],
-            "A kubelet whose certificate expired waits here.",
-        )])
+        .next([Shell(cluster).kubectl("get csr", &[], why)])
+}
+
+fn lease_of<'a>(cluster: &Cluster<'a>, node: Node<'_>) -> Option<&'a Object> {
+    let name = node.name();
+    cluster.state.find(&Kind::Lease, "kube-node-lease", name)
 }
 
 /// Whether the machine is up, its API server is not, and its kubelet may know no other.
@@ -196,9 +149,7 @@ fn may_follow_its_api_server(cluster: &Cluster<'_>, node: Node<'_>) -> bool {
 
 /// The Ready condition is set by the controller manager, so it goes on saying True when nothing can be written.
 fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
-    let lease = cluster
-        .state
-        .find(&Kind::Lease, "kube-node-lease", node.name())?;
+    let lease = lease_of(cluster, node)?;
     if node.not_ready().is_some() || cluster.planned_work(node).is_some() {
         return None;
     }
@@ -211,10 +162,8 @@ fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
     };
     let since = cluster.for_how_long(Some(renewed));
     let summary = format!("{} {state} has not renewed its Lease{since}", node.name());
-    let finding = RULE
-        .critical(summary)
-        .since(renewed)
-        .evidence([Evidence::new(&lease.id, "last renewed then", Some(renewed))]);
+    let renewal = Evidence::new(&lease.id, "last renewed then", Some(renewed));
+    let finding = RULE.critical(summary).onset(renewal);
     let its_own = Need::out(Part::ApiServer(node.name().to_owned()));
     let needs = may_follow_its_api_server(cluster, node).then_some(its_own);
     Some(
@@ -236,14 +185,13 @@ fn missed_while_silent(cluster: &Cluster<'_>, node: Node<'_>, lease: &Object) ->
 fn named_by_operators(cluster: &Cluster<'_>) -> Vec<Finding> {
     let mut reports = BTreeMap::<&str, Vec<_>>::new();
     for condition in cluster.conditions_of(&["NodeController"]) {
-        let names = condition
-            .message
-            .split("node \"")
-            .skip(1)
-            .filter_map(|rest| Some(rest.split_once("\" not ready")?.0));
-        names
-            .filter(|name| cluster.node(name).is_none())
-            .for_each(|name| reports.entry(name).or_default().push(condition));
+        for rest in condition.message.split("node \"").skip(1) {
+            if let Some((name, _)) = rest.split_once("\" not ready")
+                && cluster.node(name).is_none()
+            {
+                reports.entry(name).or_default().push(condition);
+            }
+        }
     }
     let is_alone = reports.len() == 1;
     let finding = |(name, conditions): (&str, Vec<_>)| {
@@ -260,11 +208,7 @@ fn named_by_operators(cluster: &Cluster<'_>) -> Vec<Finding> {
             && is_rebooting
             && cluster.is_within(finding.since, cluster.thresholds().reboot_grace);
         let finding = finding.next([Shell(cluster).describe(&ObjectId::node(name))]);
-        if is_planned {
-            finding.planned()
-        } else {
-            finding
-        }
+        finding.planned_if(is_planned)
     };
     reports.into_iter().map(finding).collect()
 }

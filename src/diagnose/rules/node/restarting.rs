@@ -3,26 +3,19 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("node.restarting");
 
 pub fn check(cluster: &Cluster<'_>) -> Vec<Finding> {
-    let masters_down = cluster
-        .masters
-        .iter()
-        .filter(|node| node.not_ready().is_some())
-        .count();
-    let planned = cluster
+    let (masters, workers): (Vec<_>, Vec<_>) = cluster
         .unquiet_nodes()
-        .filter(|node| node.is_updating() || node.not_ready().is_some());
-    let planned = planned
-        .filter(|node| !node.is_master() || masters_down <= 1)
-        .filter_map(|node| Some((node, cluster.planned_work(node)?)));
-    let (masters, workers): (Vec<_>, Vec<_>) = planned.partition(|(node, _)| node.is_master());
-    [masters, workers]
-        .iter()
-        .filter_map(|nodes| finding(cluster, nodes))
-        .chain(just_back(cluster))
-        .collect()
+        .filter(|node| node.is_updating() || node.not_ready().is_some())
+        .filter(|node| !node.is_master() || cluster.masters_down() <= 1)
+        .filter_map(|node| Some((node, cluster.planned_work(node)?)))
+        .partition(|(node, _)| node.is_master());
+    let masters = finding(cluster, "master", &masters);
+    let workers = finding(cluster, "worker", &workers);
+    let findings = [masters, workers, just_back(cluster)];
+    findings.into_iter().flatten().collect()
 }
 
-fn finding(cluster: &Cluster<'_>, nodes: &[(Node<'_>, Time)]) -> Option<Finding> {
+fn finding(cluster: &Cluster<'_>, pool: &str, nodes: &[(Node<'_>, Time)]) -> Option<Finding> {
     let (first, _) = nodes.first()?;
     let doing = if first.not_ready().is_some() {
         "restarting for planned work"
@@ -30,72 +23,40 @@ fn finding(cluster: &Cluster<'_>, nodes: &[(Node<'_>, Time)]) -> Option<Finding>
         "being drained or updated"
     };
     let names = text::some_of(nodes.iter().map(|(node, _)| node.name()), 3);
-    let finding = RULE
-        .info(format!(
-            "{names} {} {doing}",
-            if nodes.len() == 1 { "is" } else { "are" }
-        ))
-        .planned();
+    let is = if nodes.len() == 1 { "is" } else { "are" };
+    let mut finding = RULE.info(format!("{names} {is} {doing}")).planned();
+    for (node, since) in nodes.iter().take(50) {
+        let (is_cordoned, state) = (node.is_cordoned(), node.machine_config("state"));
+        let state = format!("cordoned: {is_cordoned}; machine-config state: {state}");
+        finding = finding
+            .on(node.name())
+            .part(Part::Node(node.name().to_owned()))
+            .since(*since)
+            .evidence([Evidence::fact(node.0, state)])
+            .reported_for(cluster, "NodeController", node.name())
+            .next([Shell(cluster).describe(&node.0.id)]);
+    }
     // The masters go one after another, so the operators may have been complaining since the first of them.
-    let pool = cluster.state.find(
-        &Kind::MachineConfigPool,
-        "",
-        if first.is_master() {
-            "master"
-        } else {
-            "worker"
-        },
-    );
-    let finding = finding.since(pool.and_then(|pool| pool.condition_if_true("Updating")?.since()));
-    Some(
-        finding.each(nodes.iter().take(50), |finding, (node, since)| {
-            let state = format!(
-                "cordoned: {}; machine-config state: {}",
-                node.is_cordoned(),
-                node.machine_config("state")
-            );
-            let reports = cluster
-                .conditions_of(&["NodeController"])
-                .filter(|condition| text::mentions(&condition.message, node.name()));
-            let finding = finding
-                .on(node.name())
-                .part(Part::Node(node.name().to_owned()))
-                .since(*since)
-                .evidence([Evidence::fact(node.0, state)]);
-            finding
-                .each(reports, Finding::reported_by)
-                .next([Shell(cluster).describe(&node.0.id)])
-        }),
-    )
+    let pool = cluster.state.find(&Kind::MachineConfigPool, "", pool);
+    Some(finding.since(pool.and_then(|pool| pool.condition_if_true("Updating")?.since())))
 }
-
 /// Between one master's turn and the next, the operators' conditions still describe the last.
 fn just_back(cluster: &Cluster<'_>) -> Option<Finding> {
     let pool = cluster.state.find(&Kind::MachineConfigPool, "", "master")?;
-    let updating = pool.condition_if_true("Updating").filter(|_| {
-        cluster
-            .masters
-            .iter()
-            .all(|node| node.not_ready().is_none() && !node.is_updating())
-    })?;
-    let node = cluster
-        .masters
-        .iter()
-        .find(|node| !cluster.has_lasted(node.ready_since(), Span::minutes(5)))?;
+    let updating = pool.condition_if_true("Updating")?;
+    if cluster.masters_down() > 0 || cluster.masters.iter().any(|node| node.is_updating()) {
+        return None;
+    }
+    let mut masters = cluster.masters.iter();
+    let node = masters.find(|node| !cluster.has_lasted(node.ready_since(), Span::minutes(5)))?;
+    let name = node.name();
     let finding = RULE
-        .info(format!(
-            "{} has just come back from its update",
-            node.name()
-        ))
+        .info(format!("{name} has just come back from its update"))
         .planned()
-        .on(node.name())
-        .part(Part::Node(node.name().to_owned()));
-    Some(
-        finding
-            .since(updating.since())
-            .evidence([Evidence::condition(pool, updating)])
-            .next([Shell(cluster).describe(&node.0.id)]),
-    )
+        .on(name)
+        .part(Part::Node(name.to_owned()))
+        .onset(Evidence::condition(pool, updating));
+    Some(finding.next([Shell(cluster).describe(&node.0.id)]))
 }
 
 #[cfg(test)]

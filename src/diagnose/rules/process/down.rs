@@ -27,11 +27,7 @@ pub fn finding(process: &Process<'_, '_>) -> Option<Finding> {
         finding.corrects(process, flag, "", String::new())
     });
     let finding = finding.part(part_of_process(process));
-    Some(if may_pass(process) {
-        finding.pending()
-    } else {
-        finding
-    })
+    Some(finding.pending_if(may_pass(process)))
 }
 
 /// etcd's pods, an API server's memory, and a pod that is only unready have rules that know more.

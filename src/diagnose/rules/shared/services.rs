@@ -59,7 +59,7 @@ impl<'a> ServiceTrouble<'a> {
         let Some(service) = self.service else {
             return finding;
         };
-        let stated = Evidence::new(format!("service/{service}"), self.why(), None).into_proof();
+        let stated = Evidence::proof(format!("service/{service}"), self.why());
         let finding = match self.fault {
             ServiceFault::Gone => finding.role(Role::Fault).evidence([stated]),
             ServiceFault::NoEndpoints(since) => finding.since(since).evidence([stated]),

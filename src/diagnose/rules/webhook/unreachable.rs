@@ -1,6 +1,5 @@
 use crate::diagnose::facts::inventory::MAX_EXAMINED;
 use crate::diagnose::rules::prelude::*;
-use itertools::Itertools;
 use std::cmp::Reverse;
 
 static RULE: RuleId = RuleId("webhook.unreachable");
@@ -52,7 +51,7 @@ fn finding(cluster: &Cluster<'_>, webhook: Webhook<'_>) -> Option<Finding> {
     let finding = trouble
         .add_to(cluster, webhook_at_fault(cluster, &RULE, webhook, summary))
         .evidence(calls);
-    Some(if may_pass { finding.pending() } else { finding })
+    Some(finding.pending_if(may_pass))
 }
 
 /// For a moment after one of its pods is evicted, some calls still go to that one.
