@@ -10,8 +10,8 @@ use ratatui::{
 
 use super::{
     Theme,
-    page::{Border, Pane, take_top},
-    widgets::{self, Cell, Emphasis, Line, Tone, plain, spaces, toned},
+    page::{Border, Pane, take_left, take_top},
+    widgets::{self, Cell, Emphasis, Line, plain, spaces, strong},
 };
 use crate::{model::text, report::terminal};
 
@@ -29,25 +29,24 @@ struct Canvas<'a> {
 }
 
 pub fn draw(frame: &mut Frame<'_>, view: &View, theme: Theme) {
-    let mut canvas = Canvas {
-        buffer: frame.buffer_mut(),
-        theme,
-    };
+    let buffer = frame.buffer_mut();
+    let mut canvas = Canvas { buffer, theme };
     for pane in &view.panes {
         canvas.pane(pane);
     }
     for area in &view.highlights {
-        canvas.buffer.set_style(*area, Style::new().reversed());
+        buffer.set_style(*area, Style::new().reversed());
     }
-    if theme.ascii {
-        for cell in &mut canvas.buffer.content {
-            if let Some(character) = cell
-                .symbol()
-                .chars()
-                .find(|character| !character.is_ascii())
-            {
-                cell.set_char(terminal::to_ascii(character));
-            }
+    if !theme.ascii {
+        return;
+    }
+    for cell in &mut buffer.content {
+        if let Some(character) = cell
+            .symbol()
+            .chars()
+            .find(|character| !character.is_ascii())
+        {
+            cell.set_char(terminal::to_ascii(character));
         }
     }
 }
@@ -81,61 +80,37 @@ impl Canvas<'_> {
     }
 
     fn rows(&mut self, mut area: Rect, pane: &Pane) {
-        let mut hidden = pane.unbuilt;
-        let mut lines = Vec::new();
-        for (index, row) in pane.rows.iter().enumerate().skip(pane.top) {
-            if area.is_empty() {
-                hidden += usize::from(row.item.is_some());
-                continue;
-            }
-            for line in &row.lines {
-                if !area.is_empty() {
-                    lines.push((take_top(&mut area, 1), line, pane.selected == Some(index)));
+        let mut rows = pane.rows.iter().enumerate().skip(pane.top);
+        while !area.is_empty()
+            && let Some((index, row)) = rows.next()
+        {
+            for line in row.lines.iter().take(area.height.into()) {
+                let mut place = take_top(&mut area, 1);
+                if area.is_empty() || (rows.len() == 0 && pane.unbuilt > 0) {
+                    let below = rows.clone().filter(|(_, row)| row.item.is_some());
+                    if let hidden @ 1.. = below.count() + pane.unbuilt {
+                        place = self.right_aligned(place, &[strong(format!(" ↓ {hidden} more"))]);
+                    }
                 }
-            }
-        }
-        let last = lines.len().saturating_sub(1);
-        for (at, (mut place, line, is_selected)) in lines.into_iter().enumerate() {
-            if at == last && hidden > 0 {
-                place =
-                    self.right_aligned(place, &[toned(Tone::Note, format!(" ↓ {hidden} more"))]);
-            }
-            self.line(place, line);
-            if is_selected {
-                let gutter = Rect {
-                    x: place.x.saturating_sub(1),
-                    width: 1,
-                    ..place
-                };
-                self.line(gutter, &[plain("┃")]);
-                // A row of several lines is prose, and has its own emphasis.
-                if pane
-                    .selected
-                    .is_some_and(|row| pane.rows[row].lines.len() == 1)
-                {
-                    self.buffer.set_style(place, Style::reset().reversed());
+                self.line(place, line);
+                if pane.selected == Some(index) {
+                    let gutter = Rect::new(place.x.saturating_sub(1), place.y, 1, 1);
+                    self.line(gutter, &[plain("┃")]);
+                    // A row of several lines is prose, and has its own emphasis.
+                    if row.lines.len() == 1 {
+                        self.buffer.set_style(place, Style::reset().reversed());
+                    }
                 }
             }
         }
     }
 
     /// Returns the room to its left.
-    fn right_aligned(&mut self, area: Rect, line: &[Cell]) -> Rect {
-        let width = u16::try_from(widgets::width(line))
-            .unwrap_or(u16::MAX)
-            .min(area.width);
-        self.line(
-            Rect {
-                x: area.right() - width,
-                width,
-                ..area
-            },
-            line,
-        );
-        Rect {
-            width: area.width - width,
-            ..area
-        }
+    fn right_aligned(&mut self, mut area: Rect, line: &[Cell]) -> Rect {
+        let room = usize::from(area.width).saturating_sub(widgets::width(line));
+        let left = take_left(&mut area, room);
+        self.line(area, line);
+        left
     }
 
     fn line(&mut self, area: Rect, line: &[Cell]) {
@@ -146,9 +121,8 @@ impl Canvas<'_> {
         for (emphasis, text) in widgets::cut(line, area.width.into()) {
             let room = area.right().saturating_sub(x).into();
             let style = Style::reset().patch(self.theme.style(emphasis));
-            (x, _) = self
-                .buffer
-                .set_stringn(x, area.y, text::printable(&text), room, style);
+            let text = text::printable(&text);
+            (x, _) = self.buffer.set_stringn(x, area.y, text, room, style);
         }
     }
 }

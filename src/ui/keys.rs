@@ -2,10 +2,10 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::widgets::{Emphasis, Line, faint, plain, side_by_side, strong, styled};
+use super::widgets::{Line, faint, plain, side_by_side, strong};
 
 /// What the number keys show.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::VariantArray)]
 pub enum Screen {
     Overview,
     Walkthrough,
@@ -161,16 +161,14 @@ fn bindings() -> impl Iterator<Item = &'static Binding> {
 }
 
 pub fn intent(event: KeyEvent) -> Option<Intent> {
+    // AltGr, which some layouts need for brackets, arrives as Control and Alt together.
+    let has_control = event.modifiers - KeyModifiers::SHIFT == KeyModifiers::CONTROL;
     let pressed = match event.code {
-        // AltGr, which some layouts need for brackets, arrives as Control and Alt together.
-        KeyCode::Char(letter) if event.modifiers - KeyModifiers::SHIFT == KeyModifiers::CONTROL => {
-            Key::Control(letter)
-        }
+        KeyCode::Char(letter) if has_control => Key::Control(letter),
         code => Key::Plain(code),
     };
     let mut keys = bindings().flat_map(|binding| binding.keys);
-    keys.find(|(key, _)| *key == pressed)
-        .map(|(_, intent)| *intent)
+    Some(keys.find(|(key, _)| *key == pressed)?.1)
 }
 
 /// How the key for `intent` is written.
@@ -190,7 +188,7 @@ pub fn help(width: usize) -> Vec<Line> {
         for (title, bindings) in groups {
             lines.push(vec![strong(title)]);
             for binding in *bindings {
-                let keys = styled(Emphasis::Command, format!("  {:<7}", binding.label));
+                let keys = strong(format!("  {:<7}", binding.label));
                 lines.push(vec![keys, plain(binding.help)]);
             }
         }

@@ -33,9 +33,7 @@ impl Acknowledged {
     }
 
     pub fn covers(&self, finding: &Finding) -> bool {
-        self.0
-            .get(&finding.key())
-            .is_some_and(|then| finding.tree_severity <= *then)
+        self.0.get(&finding.key()) >= Some(&finding.tree_severity)
     }
 }
 
@@ -44,31 +42,23 @@ pub fn between(before: &Diagnosis, now: &Diagnosis, acknowledged: &Acknowledged)
         return None;
     }
     let is_known = |root: &Finding| {
-        acknowledged.covers(root)
-            || before
-                .roots()
-                .any(|old| old.key() == root.key() && old.tree_severity >= root.tree_severity)
+        let was =
+            |old: &Finding| old.key() == root.key() && old.tree_severity >= root.tree_severity;
+        acknowledged.covers(root) || before.roots().any(was)
     };
+    if let Some(root) = now.roots().find(|root| !is_known(root)) {
+        return Some(format!("{}: {}", now.verdict.word(), root.summary));
+    }
     // An acknowledged finding that comes and goes moves the verdict with it, and that is no news.
-    let is_its_doing = before
-        .roots()
-        .chain(now.roots())
-        .all(|root| acknowledged.covers(root))
+    let mut roots = before.roots().chain(now.roots());
+    let is_its_doing = roots.all(|root| acknowledged.covers(root))
         && ![before.verdict, now.verdict].contains(&Verdict::Unknown);
-    let state = |diagnosis: &Diagnosis| diagnosis.upgrade.as_ref().map(|upgrade| upgrade.state);
-    match (
-        now.roots().find(|root| !is_known(root)),
-        state(before),
-        state(now),
-    ) {
-        (Some(root), ..) => Some(format!("{}: {}", now.verdict.word(), root.summary)),
-        _ if before.verdict != now.verdict && !is_its_doing => {
-            Some(format!("{}: {}", now.verdict.word(), now.headline))
-        }
-        (_, was, Some(State::Stalled)) if was != Some(State::Stalled) => {
-            Some("The upgrade has stalled".to_owned())
-        }
-        (_, Some(_), None) => Some("The upgrade has ended".to_owned()),
+    if before.verdict != now.verdict && !is_its_doing {
+        return Some(format!("{}: {}", now.verdict.word(), now.headline));
+    }
+    match [before, now].map(|diagnosis| Some(diagnosis.upgrade.as_ref()?.state == State::Stalled)) {
+        [None | Some(false), Some(true)] => Some("The upgrade has stalled".to_owned()),
+        [Some(_), None] => Some("The upgrade has ended".to_owned()),
         _ => None,
     }
 }

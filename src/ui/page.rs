@@ -1,13 +1,15 @@
 //! What a screen consists of: panes, each with fixed lines over rows that can be selected.
 
-use crate::diagnose::preflight::Check;
 use std::fmt::Display;
 
+use itertools::Itertools;
 use ratatui::layout::{Margin, Rect};
 
 use super::widgets::{Emphasis, Line, faint, strong, text_of};
 use crate::{
-    diagnose::{Command, Diagnosis, Evidence, Finding, timeline::Entry, walkthrough::Step},
+    diagnose::{
+        Command, Diagnosis, Evidence, Finding, preflight::Check, timeline::Entry, walkthrough::Step,
+    },
     model::{ObjectId, episode::Episode, probe::ProbeTarget, view::Operand},
 };
 
@@ -24,8 +26,8 @@ pub struct Page {
     pub frame: Option<Border>,
     /// Where its evidence goes, if anywhere.
     pub evidence: Option<Rect>,
-    /// The key of the row that is selected until the user moves. Without one, it is the first row.
-    pub start: Option<String>,
+    /// The key of the row that is selected until the user moves. If no row has it, the first row is.
+    pub start: String,
 }
 
 #[derive(Default)]
@@ -55,7 +57,6 @@ pub enum Border {
 
 pub struct Row {
     pub lines: Vec<Line>,
-    /// `None` if it cannot be selected.
     pub item: Option<Item>,
 }
 
@@ -90,14 +91,11 @@ pub struct FindingRef {
 
 impl FindingRef {
     pub fn all(diagnosis: &Diagnosis, indices: &[usize]) -> Vec<Self> {
-        let key = |index: usize| diagnosis.findings[index].key();
-        indices
-            .iter()
-            .map(|&index| Self {
-                key: key(index),
-                index,
-            })
-            .collect()
+        let one = |&index: &usize| Self {
+            key: diagnosis.findings[index].key(),
+            index,
+        };
+        indices.iter().map(one).collect()
     }
 
     /// `None` once it has cleared.
@@ -118,13 +116,10 @@ impl Item {
     /// By this the cursor stays on its row while the rows around it change.
     pub fn key(&self) -> String {
         match self {
-            Self::Findings(findings) => findings
-                .first()
-                .map(|first| first.key.clone())
-                .unwrap_or_default(),
+            Self::Findings(all) => all.first().map_or(String::new(), |first| first.key.clone()),
             Self::Fix(key) => format!("fix {key}"),
             Self::Step(step) => step.guide().id.to_owned(),
-            Self::Steps(steps) => steps
+            Self::Steps(all) => all
                 .first()
                 .map_or("steps", |first| first.guide().id)
                 .to_owned(),
@@ -147,17 +142,17 @@ impl Item {
 
 impl Row {
     pub fn new(line: Line, item: Item) -> Self {
-        Self {
-            lines: vec![line],
-            item: Some(item),
-        }
+        Self::of_lines(vec![line], item)
+    }
+
+    /// Without an item, it cannot be selected.
+    pub fn of_lines(lines: Vec<Line>, item: impl Into<Option<Item>>) -> Self {
+        let item = item.into();
+        Self { lines, item }
     }
 
     pub fn fixed(line: Line) -> Self {
-        Self {
-            lines: vec![line],
-            item: None,
-        }
+        Self::of_lines(vec![line], None)
     }
 
     pub fn note(text: impl Display) -> Self {
@@ -166,10 +161,12 @@ impl Row {
 
     fn matches(&self, lowercase: &str) -> bool {
         let Some(item) = &self.item else { return false };
-        let texts = self.lines.iter().map(|line| text_of(line));
-        texts
-            .chain([item.key()])
-            .any(|text| text.to_lowercase().contains(lowercase))
+        let mut texts = self
+            .lines
+            .iter()
+            .map(|line| text_of(line))
+            .chain([item.key()]);
+        texts.any(|text| text.to_lowercase().contains(lowercase))
     }
 }
 
@@ -179,14 +176,9 @@ pub fn lines_in(rows: &[Row]) -> usize {
 
 /// The sections that have rows, with a blank row between each two.
 pub fn sections(sections: impl IntoIterator<Item = Vec<Row>>) -> Vec<Row> {
-    let mut rows = Vec::new();
-    for section in sections {
-        if !rows.is_empty() && !section.is_empty() {
-            rows.push(Row::fixed(Line::new()));
-        }
-        rows.extend(section);
-    }
-    rows
+    let sections = sections.into_iter().filter(|rows| !rows.is_empty());
+    let blank = || vec![Row::fixed(Line::new())];
+    Itertools::intersperse_with(sections, blank).concat()
 }
 
 /// Cuts up to `rows` rows off the top of `area`.
@@ -281,11 +273,10 @@ impl Page {
         let has_details =
             height - needed >= LEAST_DETAILS && rows.iter().any(|row| row.item.is_some());
         let list = take_top(&mut area, if has_details { needed } else { height });
+        let mut pane = Pane::of_rows(list, rows);
+        pane.head = head;
         Self {
-            panes: vec![Pane {
-                head,
-                ..Pane::of_rows(list, rows)
-            }],
+            panes: vec![pane],
             details: has_details.then_some(area),
             ..Self::default()
         }
@@ -300,14 +291,20 @@ impl Page {
 
     /// The pane, the row and the item of all that can be selected.
     pub fn choices(&self) -> impl Iterator<Item = (usize, usize, &Item)> {
-        let shown = self
-            .panes
-            .iter()
-            .enumerate()
-            .filter(|(_, pane)| pane.room() > 0);
+        let panes = self.panes.iter().enumerate();
+        let shown = panes.filter(|(_, pane)| pane.room() > 0);
         shown.flat_map(|(index, pane)| {
             let rows = pane.rows.iter().enumerate();
             rows.filter_map(move |(at, row)| Some((index, at, row.item.as_ref()?)))
         })
+    }
+
+    /// Where `key` is among the choices. Of two rows with one key, the one at `last` is meant.
+    pub fn position(&self, key: &str, last: usize) -> Option<usize> {
+        let has_the_key = |(.., item): (usize, usize, &Item)| item.key() == key;
+        if self.choices().nth(last).is_some_and(has_the_key) {
+            return Some(last);
+        }
+        self.choices().position(has_the_key)
     }
 }

@@ -1,15 +1,16 @@
 //! Asks before any master is read over ssh, and says how that went.
 
-use crossterm::event::KeyCode;
-
 use super::widgets::{Line, Tone, marked, plain, strong, wrap};
 use crate::model::machine::Destination;
+
+const QUESTION: &str = "Log in with your ssh and sudo, and read these masters? It changes nothing.";
+const WAY_OUT: &str = "ssh cannot prompt here, so it needs a key and a known host. m tries again.";
 
 #[derive(Default)]
 pub struct Ssh {
     state: State,
     /// The destinations, with spaces between them. They are kept after a failure, to be corrected.
-    typed: String,
+    pub typed: String,
 }
 
 #[derive(Default)]
@@ -41,34 +42,22 @@ impl Ssh {
     }
 
     /// Returns the destinations once the engineer has said yes to them.
-    pub fn answer(&mut self, key: KeyCode) -> Option<Vec<Destination>> {
-        match key {
-            KeyCode::Char(letter) => self.typed.push(letter),
-            KeyCode::Backspace => drop(self.typed.pop()),
-            KeyCode::Esc => self.state = State::Idle,
-            KeyCode::Enter => {
-                let parsed: Result<Vec<_>, _> =
-                    self.destinations().map(|word| word.parse()).collect();
-                self.state = match &parsed {
-                    Ok(all) if all.is_empty() => State::Asking,
-                    Ok(_) => State::Reading,
-                    Err(problem) => State::Failed(format!("That is no destination: {problem}")),
-                };
-                return parsed.ok().filter(|all| !all.is_empty());
-            }
-            _ => {}
-        }
-        None
-    }
-
-    /// A last word such as `root@` names the user of them all.
-    fn destinations(&self) -> impl Iterator<Item = String> {
+    pub fn answer(&mut self, is_yes: bool) -> Option<Vec<Destination>> {
         let mut words: Vec<_> = self.typed.split_whitespace().collect();
+        // A last word such as `root@` names the user of them all.
         let user = words.pop_if(|last| last.ends_with('@'));
-        words.into_iter().map(move |word| match user {
-            Some(user) => format!("{user}{}", word.rsplit('@').next().unwrap_or(word)),
-            None => word.to_owned(),
-        })
+        let destinations = words.into_iter().map(|word| match user {
+            Some(user) => format!("{user}{}", word.rsplit('@').next().unwrap_or(word)).parse(),
+            None => word.parse(),
+        });
+        let parsed: Result<Vec<_>, _> = destinations.collect();
+        self.state = match &parsed {
+            _ if !is_yes => State::Idle,
+            Ok(all) if all.is_empty() => State::Asking,
+            Ok(_) => State::Reading,
+            Err(problem) => State::Failed(format!("That is no destination: {problem}")),
+        };
+        parsed.ok().filter(|all| is_yes && !all.is_empty())
     }
 
     pub fn finish(&mut self, problems: &[String]) {
@@ -90,37 +79,20 @@ impl Ssh {
     /// They stand above the footer.
     pub fn lines(&self, width: usize) -> Vec<Line> {
         let typed = &self.typed;
-        let (tone, body) = match &self.state {
+        let (tone, words) = match &self.state {
             State::Idle => return Vec::new(),
-            State::Asking => {
-                let question =
-                    "Log in with your ssh and sudo, and read these masters? It changes nothing. ";
-                let hint = if typed.is_empty() {
-                    "Type their addresses: "
-                } else {
-                    ""
-                };
-                (
-                    Tone::Note,
-                    vec![plain(question), plain(hint), strong(format!("{typed}█"))],
-                )
+            State::Asking if typed.is_empty() => {
+                (Tone::Note, format!("{QUESTION} Type their addresses: "))
             }
-            State::Reading => (
-                Tone::Note,
-                vec![plain(format!("Reading {}…", typed.trim_end()))],
-            ),
+            State::Asking => (Tone::Note, format!("{QUESTION} ")),
+            State::Reading => (Tone::Note, format!("Reading {}…", typed.trim_end())),
             State::Failed(problem) => {
-                let way_out =
-                    "ssh cannot prompt here, so it needs a key and a known host. m tries again.";
-                (
-                    Tone::Warning,
-                    vec![
-                        plain(format!("{}. ", problem.trim_end_matches('.'))),
-                        plain(way_out),
-                    ],
-                )
+                let problem = problem.trim_end_matches('.');
+                (Tone::Warning, format!("{problem}. {WAY_OUT}"))
             }
         };
+        let mut body = vec![plain(words)];
+        body.extend(self.is_asking().then(|| strong(format!("{typed}█"))));
         wrap(&[marked(tone, "")], &body, width)
     }
 }

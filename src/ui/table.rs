@@ -23,8 +23,7 @@ impl Table {
 
     /// A row without an item cannot be selected.
     pub fn push(&mut self, cells: Line, item: impl Into<Option<Item>>) {
-        let (lines, item) = (vec![cells], item.into());
-        self.rows.push((Row { lines, item }, true));
+        self.rows.push((Row::of_lines(vec![cells], item), true));
     }
 
     pub fn push_spanning(&mut self, row: Row) {

@@ -2,15 +2,20 @@
 
 use std::time::Duration;
 
+use super::{keys::Jump, widgets::chart::column_of};
 use crate::{
-    diagnose::{Snapshot, Verdict, timeline},
+    diagnose::{
+        Snapshot, Verdict,
+        timeline::{self, Entry},
+    },
     model::{Span, Time},
 };
 
 const SPEEDS: [u32; 7] = [1, 2, 4, 10, 30, 120, 600];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Mode {
+    #[default]
     Live,
     /// One moment, from an archive or a snapshot.
     Capture,
@@ -24,7 +29,7 @@ impl Mode {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Travel {
     pub mode: Mode,
     /// The moment to show. `None` is now, or the end of a recording.
@@ -41,12 +46,8 @@ impl Travel {
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
-            position: None,
-            is_playing: false,
-            waits_at: None,
             speed: usize::from(mode == Mode::Demo),
-            span: None,
-            verdicts: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -54,19 +55,23 @@ impl Travel {
         SPEEDS[self.speed]
     }
 
-    pub fn change_speed(&mut self, by: i8) {
-        self.speed = self
-            .speed
-            .saturating_add_signed(by.into())
-            .min(SPEEDS.len() - 1);
+    pub(super) fn jump(&mut self, jump: Jump, latest: &Snapshot) {
+        match jump {
+            Jump::Step(by) => self.step(by > 0, latest),
+            Jump::Minute(by) => self.skip(Span::minutes(by.into())),
+            Jump::Pause => self.toggle_pause(),
+            Jump::Speed(by) => {
+                let speed = self.speed.saturating_add_signed(by.into());
+                self.speed = speed.min(SPEEDS.len() - 1);
+            }
+            Jump::Now => (self.position, self.is_playing) = (None, false),
+        }
     }
 
     /// Going past the end returns to now.
     pub fn go_to(&mut self, time: Time) {
-        self.position = self
-            .span
-            .filter(|(_, end)| time < *end)
-            .map(|(start, _)| time.max(start));
+        let span = self.span.filter(|(_, end)| time < *end);
+        self.position = span.map(|(start, _)| time.max(start));
         self.is_playing &= self.position.is_some();
     }
 
@@ -104,17 +109,16 @@ impl Travel {
     }
 
     /// To the next or previous entry of the timeline, or change of verdict. `latest` knows them all.
-    pub fn step(&mut self, forwards: bool, latest: &Snapshot) {
+    fn step(&mut self, forwards: bool, latest: &Snapshot) {
         let Some((start, end)) = self.span else {
             return;
         };
         // An event's time is in whole seconds, and it arrives a little after that.
-        let cluster = latest.cluster();
-        let entries = timeline::entries(&cluster)
-            .map(|entry| entry.at + Span::milliseconds(if entry.is_event { 1200 } else { 0 }));
-        let stops = entries
-            .chain(self.verdicts.iter().map(|(at, _)| *at))
-            .filter(|at| (start..end).contains(at));
+        let arrival =
+            |entry: Entry| entry.at + Span::milliseconds(if entry.is_event { 1200 } else { 0 });
+        let mut stops: Vec<_> = timeline::entries(&latest.cluster()).map(arrival).collect();
+        stops.extend(self.verdicts.iter().map(|(at, _)| *at));
+        let stops = stops.into_iter().filter(|at| (start..end).contains(at));
         let here = self.position.unwrap_or(end);
         self.is_playing = false;
         self.go_to(if forwards {
@@ -126,34 +130,19 @@ impl Travel {
 
     /// The worst verdict in each of `cells` equal parts of the span, and the part that is shown.
     pub fn scrubber(&self, cells: usize) -> Option<(Vec<Verdict>, usize)> {
-        if cells == 0 {
-            return None;
-        }
-        let (start, end) = self.span?;
-        let cell = |time: Time| {
-            let share = (time - start).as_seconds_f64() / (end - start).as_seconds_f64().max(0.001);
-            ((share * cells as f64) as usize).min(cells - 1)
-        };
-        let badness = |verdict| {
-            [
-                Verdict::Healthy,
-                Verdict::Unknown,
-                Verdict::Warning,
-                Verdict::Critical,
-            ]
-            .iter()
-            .position(|ranked| *ranked == verdict)
+        let (start, end) = self.span.filter(|_| cells > 0)?;
+        let cell = |time| column_of(time, start, end, cells);
+        let badness = |verdict: &Verdict| match verdict {
+            Verdict::Healthy => 0,
+            Verdict::Unknown => 1,
+            Verdict::Warning => 2,
+            Verdict::Critical => 3,
         };
         let mut parts = vec![Verdict::Healthy; cells];
         for (at, (from, verdict)) in self.verdicts.iter().enumerate() {
             let until = self.verdicts.get(at + 1).map_or(end, |(next, _)| *next);
-            for part in parts
-                .iter_mut()
-                .take(cell(until) + 1)
-                .skip(cell(*from))
-                .filter(|part| badness(**part) < badness(*verdict))
-            {
-                *part = *verdict;
+            for part in parts.iter_mut().take(cell(until) + 1).skip(cell(*from)) {
+                *part = std::cmp::max_by_key(*part, *verdict, badness);
             }
         }
         Some((parts, cell(self.position.unwrap_or(end))))

@@ -2,7 +2,7 @@
 
 use crate::model::{ObjectId, log::LogId, machine::MachineOrigin, text};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Command {
     pub command: String,
     pub why: &'static str,
@@ -10,7 +10,7 @@ pub struct Command {
 }
 
 /// What must work in the cluster for a command to work.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Needs {
     /// It runs on the engineer's own machine, or on a node over ssh.
     Nothing,

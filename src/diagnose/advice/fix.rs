@@ -4,13 +4,12 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use super::command::Command;
 use crate::{
     diagnose::map::Part,
     model::{ObjectId, machine::Program, view::Operand},
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     /// An order, such as "Start the kubelet on master-1".
     pub title: String,
@@ -23,7 +22,7 @@ pub struct Fix {
     pub later: Vec<FixStep>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FixStep {
     /// What to do, in a sentence.
     pub action: String,
@@ -42,10 +41,11 @@ pub struct FixStep {
 }
 
 /// What the cluster or a machine shows once a step has been taken. A `String` alone is the name of a node.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Done {
     /// Nothing shows it, as with a copy that is kept. It is done once a later step is.
+    #[default]
     Unseen,
     NodeReady(String),
     Runs(Program, String),
@@ -72,21 +72,22 @@ pub enum Done {
 type OperandName = &'static str;
 
 fn operand_name<'de, D: Deserializer<'de>>(stored: D) -> Result<OperandName, D::Error> {
-    let name = String::deserialize(stored)?;
-    let mut known = Operand::ALL.into_iter().map(|operand| operand.name);
-    known
-        .find(|known| *known == name)
-        .ok_or(D::Error::custom("no such static pod"))
+    let operand = operand_named(&String::deserialize(stored)?);
+    Ok(operand.ok_or(D::Error::custom("no such static pod"))?.name)
+}
+
+pub fn operand_named(name: &str) -> Option<&'static Operand> {
+    Operand::ALL
+        .into_iter()
+        .find(|operand| operand.name == name)
 }
 
 impl Fix {
     pub fn new(title: impl Into<String>, steps: impl IntoIterator<Item = FixStep>) -> Self {
         Self {
             title: title.into(),
-            is_tried: false,
             steps: steps.into_iter().collect(),
-            only_if: None,
-            later: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -94,41 +95,17 @@ impl Fix {
 impl FixStep {
     /// A step that only a person can take.
     pub fn by_hand(action: impl Into<String>) -> Self {
+        Self::running(action, None, false)
+    }
+
+    /// Unless it `mutates`, its command only reads, or waits.
+    pub fn running(action: impl Into<String>, command: Option<String>, mutates: bool) -> Self {
         Self {
             action: action.into(),
-            command: None,
-            mutates: false,
-            is_irreversible: false,
-            done: Done::Unseen,
-            disturbs: Vec::new(),
-            bypass_until: None,
+            mutates: mutates && command.is_some(),
+            command,
+            ..Self::default()
         }
-    }
-
-    /// A step that only reads, or waits.
-    pub fn read(action: impl Into<String>, command: Command) -> Self {
-        Self {
-            command: Some(command.command),
-            ..Self::by_hand(action)
-        }
-    }
-
-    pub fn change(action: impl Into<String>, command: Command) -> Self {
-        Self {
-            mutates: true,
-            ..Self::read(action, command)
-        }
-    }
-
-    #[cfg(test)]
-    pub fn until(self, done: Done) -> Self {
-        Self { done, ..self }
-    }
-
-    #[cfg(test)]
-    pub fn disturbing(mut self, parts: impl IntoIterator<Item = Part>) -> Self {
-        self.disturbs.extend(parts);
-        self
     }
 }
 

@@ -27,27 +27,21 @@ impl Host<'_> {
                 self.command("sudo journalctl -k -p warning -n 100 --no-pager", &[], why)
             }
             // A static pod that has never run has left word only in the kubelet's log.
-            _ => journal(
-                self.service_of(program)
-                    .or(self.layout().supervisor())
-                    .unwrap_or("kubelet"),
-            ),
+            _ => {
+                let unit = self.service_of(program).or(self.layout().supervisor());
+                journal(unit.unwrap_or("kubelet"))
+            }
         }
     }
 
     pub fn show_state(&self, program: Program) -> Command {
         if let Some(unit) = self.service_of(program) {
-            return self.command(
-                "systemctl status {} --no-pager",
-                &[unit],
-                "Whether it runs, and how it last ended.",
-            );
+            let why = "Whether it runs, and how it last ended.";
+            return self.command("systemctl status {} --no-pager", &[unit], why);
         }
         let crictl = repair::line(self.distribution().name(), "crictl").unwrap_or_default();
-        self.run(
-            format!("{crictl} ps -a"),
-            "Which containers run, and how often each has been started.",
-        )
+        let why = "Which containers run, and how often each has been started.";
+        self.run(format!("{crictl} ps -a"), why)
     }
 
     pub fn show_setting(&self, setting: &Setting) -> Command {

@@ -16,7 +16,7 @@ mod tests;
 use self::command::Command;
 pub use self::{
     case::{Case, Fact},
-    fix::{Done, Fix, FixStep},
+    fix::{Done, Fix, FixStep, operand_named},
     plan::plans,
     reach::ApiAccess,
     shell::Shell,
@@ -101,19 +101,16 @@ impl Action {
 
     /// The steps of one branch, which holds `when`.
     pub fn branch(when: &str, steps: &[FixStep]) -> Vec<Self> {
-        let goes_on = when == Decision::THEN;
-        let action = |(at, step): (usize, &FixStep)| Self {
-            when: if at > 0 || goes_on {
-                Self::SEQUEL
-            } else {
-                when
+        let action = |(at, step): (usize, &FixStep)| {
+            let goes_on = at > 0 || when == Decision::THEN;
+            Self {
+                when: if goes_on { Self::SEQUEL } else { when }.to_owned(),
+                is_sequel: goes_on || when == Self::AFTERWARDS,
+                action: step.action.clone(),
+                command: step.command.clone(),
+                mutates: step.mutates,
+                is_irreversible: step.is_irreversible,
             }
-            .to_owned(),
-            is_sequel: at > 0 || goes_on || when == Self::AFTERWARDS,
-            action: step.action.clone(),
-            command: step.command.clone(),
-            mutates: step.mutates,
-            is_irreversible: step.is_irreversible,
         };
         steps.iter().enumerate().map(action).collect()
     }

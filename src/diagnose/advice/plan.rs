@@ -1,9 +1,10 @@
 //! Fits a repair of the catalogue to an incident.
 
+use itertools::chain;
+
 use super::{
     case::{Case, Fact},
-    command::Command,
-    fix::{Done, Fix, FixStep},
+    fix::{Done, Fix, FixStep, operand_named},
     roster::Roster,
     shell::Shell,
     site::Site,
@@ -67,22 +68,18 @@ fn first_to_fit(
     evidence: &str,
 ) -> Option<(&'static Repair, String, Steps)> {
     repair::named(name).iter().find_map(|repair| {
-        let program = repair
-            .program
-            .as_deref()
-            .and_then(Program::named)
-            .or(site.program);
+        let program = repair.program.as_deref().and_then(Program::named);
+        let program = program.or(site.program);
         let site = Site { program, ..site };
         let fits = repair.on.is_none_or(|setup| setup.fits(site.cluster))
             && has_words(evidence, &repair.words, &[])
             && repair.needs.iter().all(|need| site.meets(need));
         let title = site.sentence(fits.then_some(&repair.title)?)?;
-        let steps: Option<Vec<_>> = repair
-            .steps
-            .iter()
-            .map(|step| steps_of(site, step, evidence))
-            .collect();
-        Some((repair, title, steps?.concat()))
+        let mut steps = Vec::new();
+        for step in &repair.steps {
+            steps.extend(steps_of(site, step, evidence)?);
+        }
+        Some((repair, title, steps))
     })
 }
 
@@ -93,15 +90,7 @@ fn steps_of(site: Site<'_, '_>, step: &RepairStep, evidence: &str) -> Option<Ste
     let nodes = step.each.as_ref().map(|name| site.fact(name));
     let sites = match &nodes {
         _ if !is_called_for => Vec::new(),
-        Some(nodes) => nodes
-            .words()
-            .iter()
-            .map(|node| Site {
-                node: Some(node),
-                peer: site.node,
-                ..site
-            })
-            .collect(),
+        Some(nodes) => nodes.words().iter().map(|node| site.moved(node)).collect(),
         None => vec![site],
     };
     let mut all = Vec::new();
@@ -111,10 +100,9 @@ fn steps_of(site: Site<'_, '_>, step: &RepairStep, evidence: &str) -> Option<Ste
             None => vec![(spelt_out(site, step)?, step.later)],
         };
         if let Some((last, _)) = steps.last_mut() {
-            last.disturbs.extend(
-                step.disturbs
-                    .map_or_else(Vec::new, |what| disturbed(site, what)),
-            );
+            if let Some(what) = step.disturbs {
+                last.disturbs.extend(disturbed(site, what));
+            }
             if let Some(done) = sign(site, step, step.value.as_deref()) {
                 last.done = done;
             }
@@ -132,10 +120,8 @@ fn spelt_out(site: Site<'_, '_>, step: &RepairStep) -> Option<FixStep> {
         pipe.push(site.line(line)?);
     }
     if let Some(line) = &step.peer {
-        pipe.push(shell.on(
-            site.fact("peer_or_self").words().first()?,
-            &site.line(line)?,
-        )?);
+        let peer = site.fact("peer_or_self");
+        pipe.push(shell.on(peer.words().first()?, &site.line(line)?)?);
     }
     if let Some(line) = &step.run {
         let line = shell.on(site.node?, &site.line(line)?)?;
@@ -147,16 +133,11 @@ fn spelt_out(site: Site<'_, '_>, step: &RepairStep) -> Option<FixStep> {
     if step.retries {
         command = format!("(for try in $(seq 60); do {command} && exit; sleep 3; done; false)");
     }
-    let mut spelt = match (pipe.is_empty(), step.reads) {
-        (true, _) => FixStep::by_hand(action),
-        (false, true) => FixStep::read(action, Command::new(command, "")),
-        (false, false) => FixStep::change(action, Command::new(command, "")),
-    };
+    let mut spelt = FixStep::running(action, (!pipe.is_empty()).then_some(command), !step.reads);
     spelt.is_irreversible = step.irreversible;
-    spelt.bypass_until = step
-        .undone_by
-        .as_deref()
-        .and_then(|value| sign(site, step, Some(value)));
+    if let Some(value) = &step.undone_by {
+        spelt.bypass_until = sign(site, step, Some(value));
+    }
     Some(spelt)
 }
 
@@ -200,10 +181,7 @@ fn object_of(site: Site<'_, '_>, step: &RepairStep) -> Option<ObjectId> {
 
 fn rollout_of<'c, 'a>(site: Site<'c, 'a>) -> Option<&'c Rollout<'a>> {
     let name = site.case.facts.get("operand")?.words().first()?;
-    site.cluster
-        .rollouts()
-        .iter()
-        .find(|rollout| rollout.operand.name == name)
+    site.cluster.rollout(operand_named(name)?)
 }
 
 fn disturbed(site: Site<'_, '_>, what: Disturbs) -> Vec<Part> {
@@ -211,12 +189,13 @@ fn disturbed(site: Site<'_, '_>, what: Disturbs) -> Vec<Part> {
         (Disturbs::Pools, ..) => vec![Part::Pools, Part::Any(Class::Node)],
         (Disturbs::Rollout, ..) => rollout_of(site).map_or_else(Vec::new, |rollout| {
             let name = rollout.operand.name;
-            let pods = rollout
-                .nodes
-                .iter()
-                .map(|node| Part::static_pod(name, node.node));
-            pods.chain([Part::Rollout(name), Part::ClusterOperator(name.to_owned())])
-                .collect()
+            let nodes = rollout.nodes.iter();
+            let pods = nodes.map(|node| Part::static_pod(name, node.node));
+            chain(
+                pods,
+                [Part::Rollout(name), Part::ClusterOperator(name.to_owned())],
+            )
+            .collect()
         }),
         (Disturbs::Program, Some(node), Some(program)) if program.is_elected() => {
             vec![Part::static_pod(program.name(), node)]
@@ -226,7 +205,7 @@ fn disturbed(site: Site<'_, '_>, what: Disturbs) -> Vec<Part> {
             let beneath =
                 [Part::Node, Part::Kubelet, Part::Runtime].map(|part| part(node.to_owned()));
             let moved = Operand::ALL.map(|operand| Part::Configuration(operand.name));
-            pods.into_iter().chain(beneath).chain(moved).collect()
+            chain!(pods, beneath, moved).collect()
         }
         (_, None, _) => Vec::new(),
     }

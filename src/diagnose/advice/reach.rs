@@ -5,7 +5,10 @@ use crate::{
         Cluster,
         servers::{LUCKY_STREAK, Server},
     },
-    model::{complaint::Target, probe::ServerState},
+    model::{
+        complaint::Target,
+        probe::{Probe, ServerState},
+    },
 };
 
 /// How kubectl can reach the API now.
@@ -18,6 +21,10 @@ pub enum ApiAccess<'a> {
 }
 
 impl<'a> Cluster<'a> {
+    pub fn endpoint_probe(&self) -> Option<&'a Probe> {
+        self.servers().endpoint?.latest.as_ref()
+    }
+
     /// Logs come through the tunnel to the nodes, where there is one.
     pub(super) fn is_tunnel_down(&self) -> bool {
         self.witnesses()
@@ -37,10 +44,10 @@ impl<'a> Cluster<'a> {
             // A balancer does not check certificates.
             ServerState::BadCertificate => true,
             // One that checks only the port keeps these. It takes a while to see that ours does not.
-            ServerState::Unready | ServerState::Hung if server.planned.is_none() => server
-                .history
-                .and_then(|history| history.failing_since)
-                .is_some_and(|since| self.clock - since < LUCKY_STREAK),
+            ServerState::Unready | ServerState::Hung if server.planned.is_none() => {
+                let since = server.history.and_then(|history| history.failing_since);
+                since.is_some_and(|since| self.clock - since < LUCKY_STREAK)
+            }
             _ => false,
         };
         servers.all.iter().any(may_be_in_the_pool) || servers.endpoint_may_lead_to_a_lost_one(self)

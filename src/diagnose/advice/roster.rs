@@ -1,5 +1,7 @@
 //! The masters, as a repair of etcd must see them: which are lost beyond doubt, and which can be relied on.
 
+use itertools::Itertools;
+
 use super::reach::ApiAccess;
 use crate::{
     diagnose::{Cluster, Distribution, facts::machine::Host},
@@ -22,39 +24,36 @@ impl<'c, 'a> Roster<'c, 'a> {
     /// `peers` are the addresses of members that only a log tells of.
     pub fn new(cluster: &'c Cluster<'a>, peers: &'c [String]) -> Self {
         let mut names: Vec<&str> = cluster.masters.iter().map(|node| node.name()).collect();
-        let hosts = cluster
-            .hosts()
-            .iter()
-            .filter(|host| host.is_control_plane());
+        let hosts = || {
+            cluster
+                .hosts()
+                .iter()
+                .filter(|host| host.is_control_plane())
+        };
         if names.is_empty() {
-            let backends = cluster.state.backends().iter();
-            names.extend(
-                backends.map(|backend| backend.node.as_deref().unwrap_or(backend.address.host())),
-            );
-            let lists = hosts
-                .clone()
-                .filter_map(|host| host.machine.setting(Program::Etcd, "--initial-cluster"));
+            for backend in cluster.state.backends() {
+                names.push(backend.node.as_deref().unwrap_or(backend.address.host()));
+            }
+            let lists =
+                hosts().filter_map(|host| host.machine.setting(Program::Etcd, "--initial-cluster"));
             let members = lists.flat_map(|list| list.value.split(','));
             names.extend(members.filter_map(|member| Some(host_of(member.split_once('=')?.1))));
             names.extend(peers.iter().map(String::as_str));
         }
-        let mut masters: Vec<_> = hosts.clone().map(Host::name).collect();
+        let mut masters: Vec<_> = hosts().map(Host::name).collect();
         for name in names {
             let address = cluster.address_of(name);
             let is_listed = masters
                 .iter()
                 .any(|known| cluster.address_of(known) == address);
-            if !is_listed && !hosts.clone().any(|host| host.is_own(address)) {
+            if !is_listed && !hosts().any(|host| host.is_own(address)) {
                 masters.push(name);
             }
         }
-        let (damaged, others): (Vec<&str>, Vec<&str>) = masters
+        let (damaged, mut gone): (Vec<&str>, Vec<&str>) = masters
             .iter()
             .partition(|name| cluster.has_lost_its_data(name));
-        let gone = others
-            .into_iter()
-            .filter(|name| cluster.is_machine_gone(name))
-            .collect();
+        gone.retain(|name| cluster.is_machine_gone(name));
         Self {
             cluster,
             masters,
@@ -76,13 +75,10 @@ impl<'c, 'a> Roster<'c, 'a> {
     pub fn healthy(&self) -> impl Iterator<Item = &'c str> {
         let cluster = self.cluster;
         self.masters.iter().copied().filter(move |name| {
-            let is_away = cluster
-                .members()
-                .iter()
-                .any(|member| member.name == *name && member.is_away());
-            let fails = cluster
-                .host(name)
-                .is_some_and(|host| host.down().any(|program| program <= Program::Etcd));
+            let mut members = cluster.members().iter();
+            let is_away = members.any(|member| member.name == *name && member.is_away());
+            let mut down = cluster.host(name).into_iter().flat_map(|host| host.down());
+            let fails = down.any(|program| program <= Program::Etcd);
             !is_away && !fails && !cluster.is_node_down(name) && !self.is_lost(name)
         })
     }
@@ -105,26 +101,19 @@ impl<'c, 'a> Roster<'c, 'a> {
 
     /// The one member that is left, where quorum went with all the others.
     pub fn survivor(&self) -> Option<&'c str> {
-        let mut left = self
-            .masters
-            .iter()
-            .copied()
-            .filter(|name| !self.is_lost(name));
-        left.next()
-            .filter(|_| left.next().is_none() && self.masters.len() > 1 && !self.has_quorum())
+        let left = self.masters.iter().filter(|name| !self.is_lost(name));
+        let only = left.exactly_one().ok()?;
+        (self.masters.len() > 1 && !self.has_quorum()).then_some(only)
     }
 
     /// Whether no member has data to start from. The files of kubeadm's first master name no other, but without an
     /// endpoint of its own, it can have none.
     pub fn is_all_lost(&self) -> bool {
         let is_alone = |host: &Host<'_>| {
-            let server = host
-                .machine
-                .kubeconfig("/etc/kubernetes/admin.conf")
-                .and_then(|config| config.server.as_ref());
-            let own = host
-                .machine
-                .setting(Program::ApiServer, "--advertise-address");
+            let machine = &host.machine;
+            let config = machine.kubeconfig("/etc/kubernetes/admin.conf");
+            let server = config.and_then(|config| config.server.as_ref());
+            let own = machine.setting(Program::ApiServer, "--advertise-address");
             let has_no_endpoint = server
                 .zip(own)
                 .is_some_and(|(server, own)| host_of(server) == own.value);

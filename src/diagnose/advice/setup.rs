@@ -1,6 +1,9 @@
-//! Whether a decision or a warning holds on this cluster.
+//! What a decision or a warning may depend on: the kind of cluster, and its version.
 
-use crate::diagnose::{Cluster, Distribution, Topology, catalogue::Setup};
+use crate::{
+    diagnose::{Cluster, Distribution, Topology, catalogue::Setup},
+    model::view::Version,
+};
 
 impl Setup {
     pub fn fits(self, cluster: &Cluster<'_>) -> bool {
@@ -27,5 +30,11 @@ impl Setup {
             Self::SelfManaged => !is_managed,
             Self::SelfManagedKubernetes => !is_managed && distribution != OpenShift,
         }
+    }
+}
+
+impl Cluster<'_> {
+    pub fn running_version(&self) -> Option<Version> {
+        Version::parse(&self.version()?)
     }
 }

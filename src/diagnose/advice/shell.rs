@@ -1,10 +1,11 @@
 //! The engineer's shell: how a command reaches this cluster's API, or one of its nodes.
 
+use itertools::Itertools;
+
 use super::{
     command::{Command, Needs, arguments_for, by_way_of, fill, over_ssh},
     reach::ApiAccess,
 };
-use crate::model::machine::Machine;
 use crate::{
     diagnose::{
         Cluster, Distribution, Flavor,
@@ -15,7 +16,7 @@ use crate::{
         ObjectId,
         complaint::Refusal,
         log::LogId,
-        machine::MachineOrigin,
+        machine::{Machine, MachineOrigin},
         view::{Operand, Pod},
     },
 };
@@ -41,18 +42,15 @@ impl<'c> Shell<'c, '_> {
     }
 
     fn client_at(self, access: ApiAccess<'_>, flags: &str) -> String {
-        let tool = match self.0.flavor {
-            Flavor::OpenShift => "oc",
-            Flavor::Kubernetes => "kubectl",
+        let client = match self.0.flavor {
+            Flavor::OpenShift => format!("oc{flags}"),
+            Flavor::Kubernetes => format!("kubectl{flags}"),
         };
         let ApiAccess::Direct(address) = access else {
-            return format!("{tool}{flags}");
+            return client;
         };
         let names = [&format!("https://{address}"), self.tls_server_name()];
-        format!(
-            "{tool}{flags} {}",
-            fill("--server {} --tls-server-name {}", &names)
-        )
+        client + &fill(" --server {} --tls-server-name {}", &names)
     }
 
     /// The name that an API server's certificate must have.
@@ -68,15 +66,11 @@ impl<'c> Shell<'c, '_> {
 
     fn flags_as(self, user: Option<&str>) -> String {
         let identity = self.0.state.identity();
-        let flags = [
-            (" --kubeconfig {}", identity.kubeconfig.as_deref()),
-            (" --context {}", identity.context.as_deref()),
-            (" --as {}", user),
-        ];
-        let given = flags
-            .into_iter()
-            .filter_map(|(flag, value)| Some(fill(flag, &[value?])));
-        given.collect()
+        let flag =
+            |flag, value: Option<&str>| value.map_or(String::new(), |value| fill(flag, &[value]));
+        flag(" --kubeconfig {}", identity.kubeconfig.as_deref())
+            + &flag(" --context {}", identity.context.as_deref())
+            + &flag(" --as {}", user)
     }
 
     pub fn describe(self, id: &ObjectId) -> Command {
@@ -183,37 +177,28 @@ impl Shell<'_, '_> {
 
     /// One of that record's lines, for a node and a container.
     pub(super) fn line(self, name: &str, node: &str, container: Option<&str>) -> Option<String> {
-        let is_microk8s = || {
-            self.0
-                .node(node)
-                .is_some_and(|node| node.has_key_under("microk8s.io/cluster"))
+        let known = self.0.node(node);
+        let is_microk8s = || known.is_some_and(|node| node.has_key_under("microk8s.io/cluster"));
+        let name = match name {
+            "container" => return container.map(|name| fill("{}", &[name])),
+            "kubelet_unit" if is_microk8s() => return Some("snap.microk8s.daemon-kubelite".into()),
+            "kubelet_unit" if known.is_some() && !self.0.is_master(node) => "worker_unit",
+            "kubelet_unit" => "master_unit",
+            name => name,
         };
-        let is_worker = self.0.node(node).is_some() && !self.0.is_master(node);
-        match name {
-            "container" => container.map(|name| fill("{}", &[name])),
-            "kubelet_unit" if is_microk8s() => Some("snap.microk8s.daemon-kubelite".to_owned()),
-            "kubelet_unit" if is_worker => self.line("worker_unit", node, container),
-            "kubelet_unit" => self.line("master_unit", node, container),
-            _ => {
-                let template = repair::line(self.distribution().name(), name)?;
-                repair::expand(template, |name| self.line(name, node, container))
-            }
-        }
+        let template = repair::line(self.distribution().name(), name)?;
+        repair::expand(template, |name| self.line(name, node, container))
     }
 
     /// As the user who reached another machine, or else the distribution's own.
     pub fn ssh_destination(self, node: &str) -> String {
-        let known = self
-            .0
-            .hosts()
-            .iter()
-            .find_map(|host| match &host.machine.origin {
-                MachineOrigin::Ssh(to) => {
-                    Some(to.as_str().trim_start_matches("ssh://").rsplit_once('@')?.0)
-                }
-                _ => None,
-            });
-        match known.or(repair::line(self.distribution().name(), "user")) {
+        let mut origins = self.0.hosts().iter().map(|host| &host.machine.origin);
+        let known = origins.find_map(|origin| match origin {
+            MachineOrigin::Ssh(to) => to.as_str().trim_start_matches("ssh://").rsplit_once('@'),
+            _ => None,
+        });
+        let usual = repair::line(self.distribution().name(), "user");
+        match known.map(|(user, _)| user).or(usual) {
             Some(user) => format!("{user}@{}", self.0.address_of(node)),
             None => self.0.address_of(node).to_owned(),
         }
@@ -231,12 +216,9 @@ impl Shell<'_, '_> {
     pub(super) fn on(self, node: &str, line: &str) -> Option<String> {
         let has_a_shell =
             self.distribution() != Distribution::Talos && !Setup::Managed.fits(self.0);
-        (has_a_shell
-            || self
-                .0
-                .host(node)
-                .is_some_and(|host| !host.machine.has_only_logs))
-        .then(|| self.reach(node, line))
+        let host = self.0.host(node);
+        let was_reached = host.is_some_and(|host| !host.machine.has_only_logs);
+        (has_a_shell || was_reached).then(|| self.reach(node, line))
     }
 
     /// `line` must hold no text from the cluster.
@@ -275,12 +257,8 @@ impl Shell<'_, '_> {
             "kube-apiserver" => "server_state",
             _ => "containers",
         };
-        self.read(
-            name,
-            node,
-            container,
-            "Whether it runs, asked of the node itself.",
-        )
+        let why = "Whether it runs, asked of the node itself.";
+        self.read(name, node, container, why)
     }
 
     /// Shows when the certificates on a master's disk expire, where the distribution has a command for it.
@@ -299,23 +277,14 @@ impl Shell<'_, '_> {
         let Some(container) = line("etcdctl_container") else {
             return self.on(node, &format!("sudo {etcdctl}"));
         };
-        let pod = self.0.static_pod(Operand::ETCD, node);
-        match pod.filter(|_| self.0.host(node).is_none() && self.0.reaches_kubelet(node)) {
-            Some(pod) => {
-                let exec = fill("exec -n {} {}", &[pod.0.namespace(), pod.name()]);
-                Some(format!(
-                    "{} {exec} -c {container} -- {etcdctl}",
-                    self.client()
-                ))
-            }
-            None => {
-                let (crictl, find) = (line("crictl")?, line("find")?);
-                self.on(
-                    node,
-                    &format!("{crictl} exec $({find} \"^{container}$\") {etcdctl}"),
-                )
-            }
+        let is_through_the_api = self.0.host(node).is_none() && self.0.reaches_kubelet(node);
+        if is_through_the_api && let Some(pod) = self.0.static_pod(Operand::ETCD, node) {
+            let exec = self.client() + &fill(" exec -n {} {}", &[pod.0.namespace(), pod.name()]);
+            return Some(format!("{exec} -c {container} -- {etcdctl}"));
         }
+        let (crictl, find) = (line("crictl")?, line("find")?);
+        let exec = format!("{crictl} exec $({find} \"^{container}$\") {etcdctl}");
+        self.on(node, &exec)
     }
 
     /// Gathers what support will ask for.
@@ -326,11 +295,8 @@ impl Shell<'_, '_> {
             .masters
             .iter()
             .find(|node| node.not_ready().is_none());
-        let node = cluster
-            .hosts()
-            .first()
-            .map(|host| host.name())
-            .or(ready.map(|node| node.name()));
+        let read = cluster.hosts().first().map(|host| host.name());
+        let node = read.or(ready.map(|node| node.name()));
         let on_the_node = || Some(self.read("collect", node?, "", why).command);
         let command = match self.distribution() {
             Distribution::Talos => on_the_node()?,
@@ -347,15 +313,9 @@ impl Shell<'_, '_> {
 impl Shell<'_, '_> {
     /// `commands`, each replaced or left out if it cannot work.
     pub fn usable(self, commands: Vec<Command>) -> Vec<Command> {
-        let mut usable = Vec::new();
-        for command in commands {
-            if let Some(command) = self.working_form(command)
-                && !usable.contains(&command)
-            {
-                usable.push(command);
-            }
-        }
-        usable
+        let commands = commands.into_iter();
+        let usable = commands.filter_map(|command| self.working_form(command));
+        usable.unique().collect()
     }
 
     pub fn working_form(self, command: Command) -> Option<Command> {
@@ -385,32 +345,5 @@ impl Shell<'_, '_> {
         }
         let has_restarted = container.is_some_and(|container| container.restarts() > 0);
         Some(self.show_log(&pod.log(&log.container, log.previous && has_restarted)))
-    }
-}
-
-/// What the screens offer to copy.
-impl Cluster<'_> {
-    pub fn kubectl(&self, template: &'static str, names: &[&str], why: &'static str) -> Command {
-        Shell(self).kubectl(template, names, why)
-    }
-
-    pub fn describe(&self, id: &ObjectId) -> Command {
-        Shell(self).describe(id)
-    }
-
-    pub fn show(&self, id: &ObjectId) -> Command {
-        Shell(self).show(id)
-    }
-
-    pub fn show_log(&self, log: &LogId) -> Command {
-        Shell(self).show_log(log)
-    }
-
-    pub fn ask_check(&self, check: &str, path: &str, why: &'static str) -> Command {
-        Shell(self).ask_check(check, path, why)
-    }
-
-    pub fn curl_readyz(&self, address: Option<&str>) -> Command {
-        Shell(self).curl_readyz(address)
     }
 }

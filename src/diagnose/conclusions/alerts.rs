@@ -1,7 +1,11 @@
 //! Firing alerts, each hung under the finding that explains it. They never change the verdict.
 
-use crate::diagnose::{Cluster, Finding, Rule, catalogue, id_matches, walkthrough::Step};
-use crate::model::alert::Alert;
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use crate::{
+    diagnose::{Cluster, Finding, Rule, catalogue, id_matches, walkthrough::Step},
+    model::alert::Alert,
+};
 
 #[derive(Clone, Debug)]
 pub struct Placed {
@@ -11,132 +15,68 @@ pub struct Placed {
     pub explained_by: Option<usize>,
 }
 
-const ELECTED: &[&str] = &["apiserver.no-leader", "apiserver.component-failing"];
+/// A row of `assets/catalogue/alerts.toml`.
+#[derive(serde::Deserialize)]
+struct Known {
+    name: String,
+    step: Step,
+    by: Vec<String>,
+}
 
-/// By a part of the alert's name, first match wins: its step, and the ids of the findings that would explain it.
-const KNOWN: &[(&str, Step, &[&str])] = &[
-    ("etcdsigner", Step::Certificates, &["certificate.*"]),
-    ("etcddatabase", Step::Etcd, &["etcd.quota-exceeded"]),
-    ("etcdexcessive", Step::Etcd, &["etcd.quota-exceeded"]),
-    (
-        "etcdmembersdown",
-        Step::Etcd,
-        &[
-            "etcd.member-unhealthy",
-            "etcd.quorum-lost",
-            "node.restarting",
-        ],
-    ),
-    ("etcd", Step::Etcd, &["etcd.*", "overload.*"]),
-    ("certificate", Step::Certificates, &["certificate.*"]),
-    ("kubeaggregatedapi", Step::Admission, &["apiservice.*"]),
-    ("webhook", Step::Admission, &["webhook.*"]),
-    ("kubeapiterminated", Step::Admission, &["overload.*"]),
-    (
-        "kubeapierrorbudget",
-        Step::ApiServers,
-        &[
-            "overload.*",
-            "etcd.*",
-            "webhook.*",
-            "apiserver.*",
-            "apiservice.*",
-        ],
-    ),
-    (
-        "kubeapi",
-        Step::ApiServers,
-        &["apiserver.*", "endpoint.*", "etcd.quorum-lost"],
-    ),
-    ("auditlog", Step::ApiServers, &["node.pressure"]),
-    ("kubecontrollermanager", Step::ApiServers, ELECTED),
-    ("kubescheduler", Step::ApiServers, ELECTED),
-    (
-        "controlplane",
-        Step::Nodes,
-        &["overload.*", "node.pressure"],
-    ),
-    ("kubenode", Step::Nodes, &["node.*"]),
-    ("kubelet", Step::Nodes, &["node.*"]),
-    ("nodeclock", Step::Nodes, &["node.clock-wrong"]),
-    (
-        "clusterversionoperator",
-        Step::OperatorPod,
-        &["operator.down"],
-    ),
-    (
-        "clusteroperator",
-        Step::Operators,
-        &["operator.*", "upgrade.*"],
-    ),
-    ("clusterrelease", Step::Operators, &["upgrade.*"]),
-    ("clusternotupgradeable", Step::Operators, &[]),
-    ("apiremoved", Step::Operators, &[]),
-    (
-        "kubeversionmismatch",
-        Step::Operators,
-        &["upgrade.version-skew"],
-    ),
-    ("drain", Step::Operators, &["upgrade.*"]),
-    (
-        "poddisruptionbudget",
-        Step::Operators,
-        &["upgrade.drain-blocked"],
-    ),
-    ("haproxy", Step::Balancer, &["endpoint.*"]),
-];
+static KNOWN: LazyLock<BTreeMap<String, Vec<Known>>> = LazyLock::new(|| {
+    let file = include_str!("../../../assets/catalogue/alerts.toml");
+    toml::from_str(file).expect("tests read the catalogue")
+});
 
-fn entry(name: &str) -> Option<&'static (&'static str, Step, &'static [&'static str])> {
-    let name = name.to_lowercase();
-    KNOWN.iter().find(|(part, ..)| name.contains(part))
+impl Known {
+    fn of(alert: &str) -> Option<&'static Self> {
+        let alert = alert.to_lowercase();
+        KNOWN["alerts"].iter().find(|row| alert.contains(&row.name))
+    }
+
+    fn is_explained_by(&self, rule: &Rule) -> bool {
+        self.by.iter().any(|by| id_matches(by, rule.id))
+    }
 }
 
 /// The walkthrough step that an alert of this name is about.
 pub fn step_of(name: &str) -> Option<Step> {
-    entry(name).map(|(_, step, _)| *step)
+    Known::of(name).map(|known| known.step)
 }
 
 /// The rules whose findings would explain an alert of this name.
 pub fn rules_for(name: &str) -> Vec<&'static Rule> {
-    let explanations = entry(name).map_or(&[][..], |(.., by)| by);
-    catalogue::ALL
-        .iter()
-        .copied()
-        .filter(|rule| explanations.iter().any(|by| id_matches(by, rule.id)))
-        .collect()
+    let known = Known::of(name);
+    let explains = |rule: &&Rule| known.is_some_and(|known| known.is_explained_by(rule));
+    catalogue::ALL.iter().copied().filter(explains).collect()
 }
 
 pub(in crate::diagnose) fn place(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Placed> {
-    let alerts = cluster.state.alerts();
     let place = |alert: &Alert| {
         let label = |key| alert.labels.get(key).map(String::as_str);
         // The `pod` of an alert about a node or an operator is only the exporter.
-        let about = ["node", "name", "deployment", "poddisruptionbudget"]
-            .into_iter()
-            .find_map(label);
-        let known = entry(&alert.name);
+        let keys = ["node", "name", "deployment", "poddisruptionbudget"];
+        let about = keys.into_iter().find_map(label);
+        let known = Known::of(&alert.name);
         let explains = |finding: &Finding| {
             let is_about = |name: &str| finding.objects.iter().any(|id| &*id.name == name);
             match known {
-                Some((.., by)) => {
-                    by.iter().any(|by| id_matches(by, finding.rule.id))
-                        && about.is_none_or(is_about)
-                }
+                Some(known) => known.is_explained_by(finding.rule) && about.is_none_or(is_about),
                 None => about.or(label("pod")).is_some_and(is_about),
             }
         };
         Placed {
             alert: alert.clone(),
-            step: known.map(|(_, step, _)| *step),
+            step: known.map(|known| known.step),
             explained_by: findings.iter().position(explains),
         }
     };
-    let mut placed: Vec<_> = alerts.iter().map(place).collect();
-    placed.sort_by_key(|placed| {
+    let mut placed: Vec<_> = cluster.state.alerts().iter().map(place).collect();
+    placed.sort_by_key(|Placed { alert, step, .. }| {
         (
-            placed.step.is_none(),
-            placed.alert.severity != "critical",
-            placed.alert.name.clone(),
+            step.is_none(),
+            alert.severity != "critical",
+            alert.name.clone(),
         )
     });
     placed
@@ -148,7 +88,7 @@ mod tests {
 
     #[test]
     fn the_rules_that_the_table_names_exist() {
-        for by in KNOWN.iter().flat_map(|(.., by)| *by) {
+        for by in KNOWN["alerts"].iter().flat_map(|known| &known.by) {
             assert!(
                 catalogue::ALL.iter().any(|rule| id_matches(by, rule.id)),
                 "{by}"

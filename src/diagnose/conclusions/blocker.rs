@@ -1,40 +1,37 @@
 //! Makes the upgrade's state agree with the findings.
 
-use crate::diagnose::Area;
-use crate::diagnose::causes::lineage;
 use crate::{
     diagnose::{
-        Cluster, Finding, Severity,
-        upgrade::{Blocked, Stage, State, Upgrade, pools::Phase},
+        Area, Cluster, Finding, Severity,
+        causes::lineage,
+        upgrade::{
+            Blocked, Stage, State, Upgrade,
+            pools::{Phase, PoolNode},
+        },
     },
-    model::Kind,
+    model::{Kind, ObjectId},
 };
 
 pub(super) fn upgrade(cluster: &Cluster<'_>, findings: &[Finding]) -> Option<Upgrade> {
     let mut upgrade = cluster.upgrade()?.clone();
     let is_on_workers = upgrade.state == State::Workers;
     // Operators complain all through an upgrade that is moving.
-    if upgrade.has_operators
-        && !is_on_workers
-        && cluster.is_within(upgrade.last_progress, cluster.thresholds().rollout_stuck)
-    {
-        return Some(upgrade);
-    }
-    let Some(index) = findings
+    let is_by_operators = upgrade.has_operators && !is_on_workers;
+    let is_moving = cluster.is_within(upgrade.last_progress, cluster.thresholds().rollout_stuck);
+    let blocker = findings
         .iter()
-        .position(|finding| holds_up(finding, &upgrade))
-    else {
+        .position(|finding| holds_up(finding, &upgrade));
+    let Some(index) = blocker.filter(|_| !(is_by_operators && is_moving)) else {
         return Some(upgrade);
     };
-
     let root = lineage(findings, index).last().unwrap_or(index);
     upgrade.blocked = Some(Blocked {
         finding: root,
         on: findings[root].summary.clone(),
-        since: if is_on_workers || !upgrade.has_operators {
-            findings[index].since
-        } else {
+        since: if is_by_operators {
             upgrade.last_progress
+        } else {
+            findings[index].since
         },
     });
     upgrade.remaining = None;
@@ -52,24 +49,23 @@ fn holds_up(finding: &Finding, upgrade: &Upgrade) -> bool {
     if finding.severity == Severity::Info {
         return false;
     }
-    // kubeadm refuses to go on while the control plane is unwell.
-    if !upgrade.has_operators {
-        let mut left = upgrade
-            .nodes()
-            .filter(|node| node.phase != Phase::Updated || upgrade.state != State::Workers);
-        return finding.area() == Area::Upgrade
-            || (finding.severity == Severity::Critical && upgrade.state != State::Workers)
-            || left.any(|node| finding.links.nodes.contains(&node.name));
+    let is_on_workers = upgrade.state == State::Workers;
+    let is_on_a_node_to_come = |node: &PoolNode| {
+        (node.phase != Phase::Updated || !is_on_workers) && finding.links.nodes.contains(&node.name)
+    };
+    let is_updating = |id: &ObjectId| {
+        let mut updating = upgrade
+            .operators
+            .iter()
+            .filter(|operator| operator.stage == Stage::Updating);
+        id.kind == Kind::ClusterOperator && updating.any(|operator| operator.name == *id.name)
+    };
+    match (finding.area(), upgrade.has_operators) {
+        (Area::Upgrade, _) => true,
+        // kubeadm refuses to go on while the control plane is unwell.
+        (_, false) if finding.severity == Severity::Critical && !is_on_workers => true,
+        (_, false) => upgrade.nodes().any(is_on_a_node_to_come),
+        _ if is_on_workers => false,
+        (area, true) => area == Area::Revision || finding.objects.iter().any(is_updating),
     }
-    if upgrade.state == State::Workers {
-        return finding.area() == Area::Upgrade;
-    }
-    let is_about_an_updating_operator = finding.objects.iter().any(|id| {
-        id.kind == Kind::ClusterOperator
-            && upgrade
-                .operators
-                .iter()
-                .any(|operator| operator.stage == Stage::Updating && operator.name == *id.name)
-    });
-    matches!(finding.area(), Area::Upgrade | Area::Revision) || is_about_an_updating_operator
 }

@@ -1,11 +1,18 @@
 //! What changed shortly before a root cause began.
 
 pub use crate::diagnose::finding::{Change, Relation};
-use crate::diagnose::{Cluster, Finding, Severity, revisions::revisions};
-use crate::model::{
-    Kind, Object, ObjectId, Span, Time, text,
-    transition::Trend,
-    view::{Operand, Workload, operator, upgrade::ClusterVersion},
+use std::cell::LazyCell;
+
+use itertools::Itertools;
+
+use super::is_a_root;
+use crate::{
+    diagnose::{Cluster, Finding, revisions::revisions},
+    model::{
+        Kind, Object, ObjectId, Span, Time, text,
+        transition::Trend,
+        view::{Operand, Workload, operator, upgrade::ClusterVersion},
+    },
 };
 
 const BEFORE: Span = Span::hours(3);
@@ -28,46 +35,30 @@ const WORKLOADS: &[Kind] = &[
 ];
 
 pub(in crate::diagnose) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
-    let roots = findings
-        .iter_mut()
-        .filter(|finding| finding.caused_by.is_none() && finding.tree_severity > Severity::Info);
-    let mut all = None;
-    for root in roots {
+    let all = LazyCell::new(|| known(cluster));
+    for root in findings.iter_mut().filter(|finding| is_a_root(finding)) {
         let Some(onset) = root.since else { continue };
-        let said: Vec<_> = root
-            .evidence
-            .iter()
-            .map(|evidence| evidence.text.as_str())
-            .collect();
-        let words = said.join("\n");
+        let words = root.evidence.iter().map(|quote| &quote.text).join("\n");
         let shortly_before =
             |change: &&Change| (onset - BEFORE..=onset + AFTER).contains(&change.at);
-        let related = all
-            .get_or_insert_with(|| known(cluster))
-            .iter()
-            .filter(shortly_before)
-            .map(|change| {
-                let is_named = root
-                    .objects
-                    .iter()
-                    .any(|id| id.to_string() == change.subject)
-                    || (change.name != "cluster" && text::mentions(&words, &change.name));
-                Change {
-                    relation: if is_named {
-                        Relation::Implicated
-                    } else {
-                        Relation::Coincident
-                    },
-                    ..change.clone()
-                }
-            });
-        root.changes = related.collect();
+        root.changes = all.iter().filter(shortly_before).cloned().collect();
+        for change in &mut root.changes {
+            let is_named = root
+                .objects
+                .iter()
+                .any(|id| id.to_string() == change.subject)
+                || (change.name != "cluster" && text::mentions(&words, &change.name));
+            if is_named {
+                change.relation = Relation::Implicated;
+            }
+        }
         root.changes.sort_by_key(|change| {
+            let lead = onset - change.at;
             (
                 change.relation,
-                (onset - change.at).num_minutes() / 20,
+                lead.num_minutes() / 20,
                 change.likelihood,
-                onset - change.at,
+                lead,
             )
         });
         root.changes.truncate(MOST);
@@ -95,15 +86,12 @@ fn change_of(object: &Object, at: Time, text: impl ToString, likelihood: u8) -> 
 
 /// Its last edit, or else its creation.
 fn written(object: &Object, likelihood: u8) -> Option<Change> {
-    let is_later = |at: Time| {
-        object
-            .created()
-            .is_none_or(|created| at - created > Span::seconds(1))
-    };
+    let created = object.created();
+    let is_later = |at: Time| created.is_none_or(|created| at - created > Span::seconds(1));
     let (at, text) = match object.last_edit() {
         Some(edit) if is_later(edit.at) => (edit.at, format!("edited by {}", edit.manager)),
-        Some(edit) => (object.created()?, format!("created by {}", edit.manager)),
-        None => (object.created()?, "created".to_owned()),
+        Some(edit) => (created?, format!("created by {}", edit.manager)),
+        None => (created?, "created".to_owned()),
     };
     Some(change_of(object, at, text, likelihood))
 }
@@ -152,10 +140,9 @@ fn known(cluster: &Cluster<'_>) -> Vec<Change> {
         }
     }
     for workload in WORKLOADS.iter().flat_map(|kind| state.all(kind)) {
+        let is_unedited = workload.last_edit().is_none();
         changes.extend(match Workload(workload).rolled_out() {
-            Some(at) if workload.last_edit().is_none() => {
-                Some(change_of(workload, at, "rolled out", 3))
-            }
+            Some(at) if is_unedited => Some(change_of(workload, at, "rolled out", 3)),
             _ => written(workload, 3),
         });
     }
@@ -168,13 +155,10 @@ fn known(cluster: &Cluster<'_>) -> Vec<Change> {
         }
     }
     // What the installer made is not a change.
-    let founding = cluster
-        .state
-        .find(&Kind::Namespace, "", "kube-system")
-        .and_then(Object::created);
-    changes.retain(|change| {
-        founding.is_none_or(|founding| change.at - founding > INSTALLATION || !change.is_creation)
-    });
+    let system = state.find(&Kind::Namespace, "", "kube-system");
+    if let Some(founding) = system.and_then(Object::created) {
+        changes.retain(|change| change.at - founding > INSTALLATION || !change.is_creation);
+    }
     changes.sort_by(|a, b| (&a.subject, b.at).cmp(&(&b.subject, a.at)));
     changes.dedup_by(|later, first| later.subject == first.subject);
     changes

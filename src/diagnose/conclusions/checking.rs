@@ -1,15 +1,14 @@
 //! Suspicions that no rule raises: a probe's first failure, and an incident that has only just cleared.
 
-use crate::diagnose::advice::Shell;
-use crate::diagnose::finding;
 use crate::{
     diagnose::{
         Cluster, Evidence, Finding, Rule, Severity,
+        advice::Shell,
+        finding,
         servers::{is_silence, probe_evidence},
     },
     model::{
-        Span,
-        episode::Episode,
+        Span, Time,
         probe::{Probe, ServerState},
     },
 };
@@ -38,41 +37,39 @@ pub(super) fn add(cluster: &Cluster<'_>, findings: &mut Vec<Finding>, lacks_proo
 
 /// What was critical a moment ago may well come back.
 fn just_cleared(cluster: &Cluster<'_>) -> Option<Finding> {
-    let is_recent = |episode: &&Episode| {
-        episode.is_critical
-            && episode
-                .ended
-                .is_none_or(|ended| cluster.clock - ended < AFTERMATH)
-    };
-    let episode = cluster.state.episodes().iter().rfind(is_recent)?;
-    let summary = format!(
-        "recovered just now, and may yet come back: {}",
-        episode.summary
-    );
+    let is_recent = |ended: Time| cluster.clock - ended < AFTERMATH;
+    let mut episodes = cluster.state.episodes().iter();
+    let episode =
+        episodes.rfind(|episode| episode.is_critical && episode.ended.is_none_or(is_recent))?;
     let rule = cluster
         .settings
         .rules()
         .find(|rule| rule.id == episode.id)?;
+    let (summary, at) = (&episode.summary, Some(episode.diagnosed_at));
     let finding = rule
-        .info(summary)
+        .info(format!(
+            "recovered just now, and may yet come back: {summary}"
+        ))
         .pending()
         .each(&episode.subjects, Finding::subject)
-        .evidence([Evidence::new(
-            "the last incident",
-            &episode.summary,
-            Some(episode.diagnosed_at),
-        )]);
+        .evidence([Evidence::new("the last incident", summary, at)]);
     Some(finding)
-}
-
-fn pending(id: &str, severity: Severity, summary: String) -> Option<Finding> {
-    Some(Finding::new(Rule::find(id)?, severity, summary).pending())
 }
 
 /// The rules wait for a second failure in a row, but the first is already on screen.
 fn failing_probes(cluster: &Cluster<'_>) -> Vec<Finding> {
     let servers = cluster.servers();
     let mut suspicions = Vec::new();
+    let mut suspect = |id, kind: &str, name: &str, probe: &Probe, severity| {
+        let Some(rule) = Rule::find(id) else { return };
+        let summary = format!("{name} has just failed /readyz ({})", probe.outcome);
+        let finding = Finding::new(rule, severity, summary)
+            .pending()
+            .since(probe.started + cluster.skew())
+            .evidence([probe_evidence(name, probe)])
+            .next([Shell(cluster).curl_readyz(probe.target.address())]);
+        suspicions.push(finding.subject(format!("{kind}/{name}")));
+    };
     for server in &servers.all {
         let is_unconfirmed =
             server.state.is_fault() && server.fault.is_none() && server.planned.is_none();
@@ -83,60 +80,26 @@ fn failing_probes(cluster: &Cluster<'_>) -> Vec<Finding> {
                 ServerState::Unready => "apiserver.unready",
                 _ => "apiserver.down",
             };
-            let subject = format!("node/{}", server.name);
             // Our own way to the masters may have gone, until another of them answers after this.
-            let mut others = servers
-                .all
-                .iter()
-                .filter(|other| other.name != server.name)
-                .filter_map(|other| other.history)
-                .peekable();
-            let is_alone = others.peek().is_none()
-                || !is_silence(probe)
-                || others.any(|other| other.last_ready > Some(probe.started + SAME_ROUND));
-            let finding = failed_probe(
-                cluster,
-                id,
-                server.name,
-                probe,
-                Severity::critical_if(is_alone),
-            );
-            suspicions.extend(finding.map(|finding| finding.subject(subject)));
+            let others = servers.all.iter().filter(|other| other.name != server.name);
+            let answered = others
+                .filter_map(|other| Some(other.history?.last_ready))
+                .max();
+            let is_alone = !is_silence(probe)
+                || answered.is_none_or(|at| at > Some(probe.started + SAME_ROUND));
+            let severity = Severity::critical_if(is_alone);
+            suspect(id, "node", server.name, probe, severity);
         }
     }
-
     // A balancer needs some seconds to eject a server that restarts.
-    let is_expected = servers.has_a_planned_restart(cluster);
-    if let Some(probe) = servers.endpoint.and_then(|history| history.latest.as_ref())
+    if let Some(probe) = cluster.endpoint_probe()
         && probe.outcome.state().is_fault()
-        && !is_expected
+        && !servers.has_a_planned_restart(cluster)
     {
-        let host = cluster.api_host();
-        let finding = failed_probe(
-            cluster,
-            "endpoint.unreachable",
-            host,
-            probe,
-            Severity::Critical,
-        );
-        suspicions.extend(finding.map(|finding| finding.subject(format!("endpoint/{host}"))));
+        let (id, host) = ("endpoint.unreachable", cluster.api_host());
+        suspect(id, "endpoint", host, probe, Severity::Critical);
     }
     suspicions
-}
-
-fn failed_probe(
-    cluster: &Cluster<'_>,
-    id: &str,
-    name: &str,
-    probe: &Probe,
-    severity: Severity,
-) -> Option<Finding> {
-    let summary = format!("{name} has just failed /readyz ({})", probe.outcome);
-    let finding = pending(id, severity, summary)?
-        .since(probe.started + cluster.skew())
-        .evidence([probe_evidence(name, probe)])
-        .next([Shell(cluster).curl_readyz(probe.target.address())]);
-    Some(finding)
 }
 
 #[cfg(test)]

@@ -5,11 +5,12 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     diagnose::{
         Cluster, Finding, Role, Severity,
-        advice::{ApiAccess, Done, Fix, FixStep},
+        advice::{ApiAccess, Done, Fix, FixStep, operand_named},
         causes,
         facts::machine::RunState,
         map::Part,
@@ -28,7 +29,7 @@ const JUST_COPIED: Span = Span::seconds(30);
 const STOPS: [&str; 2] = ["node.service-stopped", "config.manifest-missing"];
 
 /// All times are on our clock.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checklist {
     pub fix: Fix,
     /// The id of the finding that it is for.
@@ -143,14 +144,9 @@ impl Checklist {
             fix: fix.clone(),
             cause: root.rule.id.to_owned(),
             subjects: root.subjects.clone(),
-            symptoms: BTreeSet::new(),
+
             records: fix.steps.iter().map(record).collect(),
-            copied: None,
-            started: None,
-            moved: None,
-            is_overdue: false,
-            fixed: None,
-            is_superseded: false,
+            ..Self::default()
         }
     }
 
@@ -165,10 +161,8 @@ impl Checklist {
 
     /// The same fault may come to be told of another object, such as an operator in place of its resource.
     fn is_its_cause(&self, finding: &Finding) -> bool {
-        let is_in_place = finding
-            .parts()
-            .first()
-            .is_some_and(|part| self.symptoms.contains(&part.to_string()));
+        let part = finding.parts().first();
+        let is_in_place = part.is_some_and(|part| self.symptoms.contains(&part.to_string()));
         self.is_about(finding.rule.id, &finding.subjects)
             || (finding.rule.id == self.cause && is_in_place)
     }
@@ -197,9 +191,8 @@ impl Checklist {
     fn open_steps(&self) -> impl Iterator<Item = usize> {
         let is_unseen = |at: usize| self.fix.steps[at].done == Done::Unseen;
         let first = self.copied.map_or(0, |at| at + usize::from(is_unseen(at)));
-        (first..self.records.len())
-            .chain(0..first)
-            .filter(|&at| self.behind(at).is_none())
+        let steps = (first..self.records.len()).chain(0..first);
+        steps.filter(|&at| self.behind(at).is_none())
     }
 
     pub fn progress(&self, at: usize) -> Tick {
@@ -267,11 +260,8 @@ impl Checklist {
     }
 
     fn is_in_an_ongoing_episode(&self, cluster: &Cluster<'_>) -> bool {
-        let ongoing = cluster
-            .state
-            .episodes()
-            .iter()
-            .filter(|episode| episode.is_ongoing());
+        let episodes = cluster.state.episodes().iter();
+        let ongoing = episodes.filter(|episode| episode.is_ongoing());
         let mut findings = ongoing.flat_map(|episode| &episode.findings);
         findings.any(|(id, subject)| self.is_about(id, std::slice::from_ref(subject)))
     }
@@ -352,12 +342,10 @@ impl Checklist {
             true => (self.next()..self.records.len()).find(|&at| self.records[at].was_lacking),
             false => self.copied,
         };
+        let taken = reached.map_or(usize::MAX, |at| at + 1);
         let is_expected = |part: &Part| {
             let name = part.to_string();
-            let mut records = self
-                .records
-                .iter()
-                .take(reached.map_or(usize::MAX, |at| at + 1));
+            let mut records = self.records.iter().take(taken);
             self.symptoms.contains(&name) || records.any(|record| record.disturbs.contains(&name))
         };
         let is_an_outage = (root.role != Role::Fault || STOPS.contains(&root.rule.id))
@@ -376,11 +364,8 @@ fn disturbed(cluster: &Cluster<'_>, parts: &[Part]) -> BTreeSet<String> {
     let mut all = parts.to_vec();
     for master in &cluster.masters {
         let pods = Operand::ALL.map(|operand| Part::static_pod(operand.name, master.name()));
-        all.extend(
-            pods.into_iter()
-                .chain([Part::Node(master.name().to_owned())])
-                .filter(is_among),
-        );
+        let node = Part::Node(master.name().to_owned());
+        all.extend(pods.into_iter().chain([node]).filter(is_among));
     }
     let is_vital = |part: &Part| matches!(part, Part::ApiServer(_) | Part::EtcdMember(_));
     if cluster.servers().all.len() <= 1 && all.iter().any(is_vital) {
@@ -407,12 +392,11 @@ fn shows(cluster: &Cluster<'_>, sign: &Done, is_over: bool) -> Option<bool> {
             value,
         } => {
             let object = cluster.state.get(object).filter(|object| object.has_json());
-            let field = current(cluster, object?)?.json.pointer(pointer);
-            let text = field.filter(|field| !field.is_null()).map(|field| {
-                field
-                    .as_str()
-                    .map_or_else(|| field.to_string(), str::to_owned)
-            });
+            let text = match current(cluster, object?)?.json.pointer(pointer) {
+                None | Some(Value::Null) => None,
+                Some(Value::String(text)) => Some(text.clone()),
+                Some(other) => Some(other.to_string()),
+            };
             Some(text == *value)
         }
         Done::Revision {
@@ -420,8 +404,7 @@ fn shows(cluster: &Cluster<'_>, sign: &Done, is_over: bool) -> Option<bool> {
             after,
             node,
         } => {
-            let mut rollouts = cluster.rollouts().iter();
-            let rollout = rollouts.find(|rollout| rollout.operand.name == *operand)?;
+            let rollout = cluster.rollout(operand_named(operand)?)?;
             current(cluster, rollout.resource?)?;
             Some(match node {
                 Some(node) => rollout.node(node)?.current > *after,
@@ -450,33 +433,24 @@ fn is_ready(cluster: &Cluster<'_>, node: &str) -> Option<bool> {
 
 /// The machine knows best, then a probe, and then what the kubelet has reported.
 fn runs(cluster: &Cluster<'_>, program: Program, node: &str) -> Option<bool> {
-    if let Some(state) = cluster
-        .host(node)
-        .map(|host| host.state(host.process_of(program)))
-        && !matches!(state, RunState::Absent | RunState::Unknown)
-    {
-        return Some(state == RunState::Running);
+    if let Some(host) = cluster.host(node) {
+        match host.state(host.process_of(program)) {
+            RunState::Absent | RunState::Unknown => {}
+            state => return Some(state == RunState::Running),
+        }
     }
-    if let Some(server) = cluster
-        .servers()
-        .on(node)
-        .filter(|_| program == Program::ApiServer)
+    if program == Program::ApiServer
+        && let Some(server) = cluster.servers().on(node)
         && server.history.is_some()
         && server.state != ServerState::NotReachableFromHere
     {
         return Some(server.state == ServerState::Ready);
     }
-    let is_ready = is_ready(cluster, node);
-    match Operand::ALL
-        .into_iter()
-        .find(|operand| operand.name == program.name())
-    {
-        Some(operand) => {
-            let pod = cluster.static_pod(operand, node)?;
-            current(cluster, pod.0).and(Some(is_ready? && pod.is_ready()))
-        }
-        None => is_ready.filter(|_| program != Program::Balancer),
-    }
+    let Some(operand) = operand_named(program.name()) else {
+        return is_ready(cluster, node).filter(|_| program != Program::Balancer);
+    };
+    let pod = cluster.static_pod(operand, node)?;
+    current(cluster, pod.0).and(Some(is_ready(cluster, node)? && pod.is_ready()))
 }
 
 #[cfg(test)]

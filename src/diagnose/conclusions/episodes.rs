@@ -3,15 +3,14 @@
 //! An incident is a tree of findings, but its root changes as evidence arrives, and the tree falls apart during a
 //! recovery. So a tree continues the episode with which it shares a finding, and the episode keeps its best cause.
 
-use crate::model::probe::RoundTrip;
-use std::collections::BTreeSet;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
+
+use itertools::Itertools;
 
 use super::{Diagnosis, verdict::Verdict};
-use crate::diagnose::Area;
 use crate::{
-    diagnose::{Cluster, Finding, Severity, catalogue},
-    model::{Span, Time, episode::Episode},
+    diagnose::{Area, Cluster, Finding, Severity, catalogue},
+    model::{Span, Time, episode::Episode, probe::RoundTrip},
 };
 
 /// A fault that returns within this time continues its episode.
@@ -25,12 +24,7 @@ const UNLUCKY_STREAK: Span = Span::seconds(10);
 
 /// The state's episodes, brought up to date with this diagnosis. Oldest first.
 pub(super) fn follow(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<Episode> {
-    let known: Vec<_> = cluster
-        .state
-        .episodes()
-        .iter()
-        .map(with_current_ids)
-        .collect();
+    let known = Vec::from_iter(cluster.state.episodes().iter().map(with_current_ids));
     if !diagnosis.settled {
         return known;
     }
@@ -49,15 +43,13 @@ pub(super) fn follow(cluster: &Cluster<'_>, diagnosis: &Diagnosis) -> Vec<Episod
         api_down_since: failing_since.filter(is_down),
         // With the endpoint failing, a finding can vanish only because its source has gone stale.
         is_blind: diagnosis.verdict == Verdict::Unknown || failing.is_some(),
-        probes: endpoint
-            .map(|history| history.samples.clone())
-            .unwrap_or_default(),
+        probes: endpoint.map(|history| &history.samples),
     };
     moment.advance(known)
 }
 
 /// What one diagnosis shows.
-struct Moment {
+struct Moment<'a> {
     now: Time,
     /// The worst first.
     trees: Vec<Tree>,
@@ -65,7 +57,7 @@ struct Moment {
     /// Too little is known to say that a fault is gone.
     is_blind: bool,
     /// The latest of the endpoint, oldest first.
-    probes: VecDeque<RoundTrip>,
+    probes: Option<&'a VecDeque<RoundTrip>>,
 }
 
 /// A root finding and its symptoms.
@@ -80,6 +72,7 @@ struct Tree {
 }
 
 fn trees(findings: &[Finding], skew: Span) -> Vec<Tree> {
+    let keys_of = |finding: &Finding| keys(finding.rule.id, &finding.subjects);
     let mut trees = Vec::new();
     for tree in findings.chunk_by(|_, next| next.caused_by.is_some()) {
         let root = &tree[0];
@@ -93,10 +86,7 @@ fn trees(findings: &[Finding], skew: Span) -> Vec<Tree> {
             subjects: root.subjects.clone(),
             is_critical: root.tree_severity == Severity::Critical,
             since: root.since.map(|since| since - skew),
-            findings: tree
-                .iter()
-                .flat_map(|finding| keys(finding.rule.id, &finding.subjects))
-                .collect(),
+            findings: tree.iter().flat_map(keys_of).collect(),
         });
     }
     trees
@@ -104,16 +94,14 @@ fn trees(findings: &[Finding], skew: Span) -> Vec<Tree> {
 
 /// A finding without a subject is its own subject.
 fn keys(id: &str, subjects: &[String]) -> BTreeSet<(String, String)> {
-    if subjects.is_empty() {
-        return BTreeSet::from([(id.to_owned(), id.to_owned())]);
+    let key = |subject: &str| (id.to_owned(), subject.to_owned());
+    match subjects {
+        [] => [key(id)].into(),
+        _ => subjects.iter().map(|subject| key(subject)).collect(),
     }
-    subjects
-        .iter()
-        .map(|subject| (id.to_owned(), subject.clone()))
-        .collect()
 }
 
-impl Moment {
+impl Moment<'_> {
     fn advance(&self, mut episodes: Vec<Episode>) -> Vec<Episode> {
         for tree in &self.trees {
             merge_those_joined_by(tree, &mut episodes);
@@ -123,13 +111,9 @@ impl Moment {
         for (index, episode) in episodes.iter_mut().enumerate() {
             if episode.is_ongoing() {
                 self.count_probes(episode);
-            }
-            if episode.is_ongoing()
-                && !owners.contains(&index)
-                && !self.is_blind
-                && self.api_down_since.is_none()
-            {
-                episode.ended = Some(self.now);
+                if !owners.contains(&index) && !self.is_blind && self.api_down_since.is_none() {
+                    episode.ended = Some(self.now);
+                }
             }
             if !episode.is_ongoing() && !self.may_relapse(episode) {
                 episode.findings.clear();
@@ -146,63 +130,53 @@ impl Moment {
 
     /// Adds each tree to its episode, or to a new one. Returns the index of each tree's episode.
     fn assign_trees(&self, episodes: &mut Vec<Episode>) -> Vec<usize> {
-        let continued: Vec<_> = self
+        let continued = self
             .trees
             .iter()
-            .map(|tree| self.continued_by(tree, episodes))
-            .collect();
-        let mut without_a_tree: Vec<_> = (0..episodes.len())
-            .filter(|index| episodes[*index].is_ongoing() && !continued.contains(&Some(*index)))
-            .collect();
+            .map(|tree| self.continued_by(tree, episodes));
+        let continued: Vec<_> = continued.collect();
+        let mut without_a_tree: Vec<_> = episodes.iter().positions(Episode::is_ongoing).collect();
+        without_a_tree.retain(|index| !continued.contains(&Some(*index)));
         let mut owners = Vec::new();
         for (tree, continued) in self.trees.iter().zip(continued) {
             // A root that appears just as an equally bad one goes is the same trouble, seen differently.
-            let replaced = || {
-                let at = without_a_tree.iter().position(|index| {
-                    let episode = &episodes[*index];
-                    (episode.is_critical && tree.is_critical) || shares_a_subject(tree, episode)
-                })?;
-                Some(without_a_tree.remove(at))
+            let is_replaced = |index: &mut usize| {
+                let episode = &episodes[*index];
+                (episode.is_critical && tree.is_critical) || shares_a_subject(tree, episode)
             };
-            let outage = || {
-                episodes
-                    .iter()
-                    .position(|episode| is_left_over_from(episode, tree))
-            };
-            if let Some(index) = continued.or_else(replaced).or_else(outage) {
-                self.extend(&mut episodes[index], tree);
-                owners.push(index);
-            } else {
-                let episode = self.begin(tree, episodes);
-                owners.push(episodes.len());
-                episodes.push(episode);
+            let owner = continued
+                .or_else(|| without_a_tree.extract_if(.., is_replaced).next())
+                .or_else(|| {
+                    episodes
+                        .iter()
+                        .position(|episode| is_left_over_from(episode, tree))
+                });
+            owners.push(owner.unwrap_or(episodes.len()));
+            match owner {
+                Some(index) => self.extend(&mut episodes[index], tree),
+                None => episodes.push(self.begin(tree, episodes)),
             }
         }
         owners
     }
 
     fn continued_by(&self, tree: &Tree, episodes: &[Episode]) -> Option<usize> {
-        let ongoing = episodes.iter().position(|episode| {
+        let goes_on = |episode: &Episode| {
             episode.is_ongoing() && !episode.findings.is_disjoint(&tree.findings)
-        });
-        ongoing.or_else(|| {
-            episodes
-                .iter()
-                .rposition(|episode| self.may_relapse(episode) && has_had_its_root(episode, tree))
-        })
+        };
+        let relapses =
+            |episode: &Episode| self.may_relapse(episode) && has_had_its_root(episode, tree);
+        let ongoing = episodes.iter().position(goes_on);
+        ongoing.or_else(|| episodes.iter().rposition(relapses))
     }
 
     fn count_probes(&self, episode: &mut Episode) {
         let (began, counted) = (episode.began, episode.last_probe);
-        for probe in self
-            .probes
-            .iter()
-            .filter(|probe| probe.at >= began && Some(probe.at) > counted)
-        {
+        let probes = self.probes.into_iter().flatten();
+        for probe in probes.filter(|probe| probe.at >= began && Some(probe.at) > counted) {
+            let failed = probe.state.is_fault().into();
             episode.probes = episode.probes.saturating_add(1);
-            episode.failed_probes = episode
-                .failed_probes
-                .saturating_add(probe.state.is_fault().into());
+            episode.failed_probes = episode.failed_probes.saturating_add(failed);
             episode.last_probe = Some(probe.at);
         }
     }
@@ -216,12 +190,10 @@ impl Moment {
     fn begin(&self, tree: &Tree, earlier: &[Episode]) -> Episode {
         let stated = tree.since.unwrap_or(self.now).min(self.now);
         // A fault that returns may still give the date of its first time.
-        let same_cause = earlier
-            .iter()
-            .filter(|episode| episode.id == tree.id && episode.subjects == tree.subjects);
-        let is_overlapping = same_cause
-            .filter_map(|episode| episode.ended)
-            .any(|ended| ended > stated);
+        let is_the_same =
+            |episode: &&Episode| episode.id == tree.id && episode.subjects == tree.subjects;
+        let mut same_cause = earlier.iter().filter(is_the_same);
+        let is_overlapping = same_cause.any(|episode| episode.ended > Some(stated));
         Episode {
             key: Episode::key_for(self.now, tree.id, &tree.subjects),
             probes: 0,
@@ -247,20 +219,15 @@ impl Moment {
             episode.summary.clone_from(&tree.summary);
             episode.subjects.clone_from(&tree.subjects);
             episode.diagnosed_at = self.now;
-            episode.began = tree
-                .since
-                .map_or(episode.began, |since| since.min(episode.began));
+            episode.began = tree.since.unwrap_or(episode.began).min(episode.began);
         }
         episode.ended = None;
         episode.is_critical |= tree.is_critical;
-        let room = MAX_FINDINGS.saturating_sub(episode.findings.len());
-        let new: Vec<_> = tree
-            .findings
-            .difference(&episode.findings)
-            .take(room)
-            .cloned()
-            .collect();
-        episode.findings.extend(new);
+        for finding in &tree.findings {
+            if episode.findings.len() < MAX_FINDINGS {
+                episode.findings.insert(finding.clone());
+            }
+        }
     }
 
     /// What is left over during a recovery is never a better cause.
@@ -278,10 +245,8 @@ impl Moment {
             // The old cause is now one of this root's symptoms.
             return true;
         }
-        let cause_stands = self
-            .trees
-            .iter()
-            .any(|other| !other.findings.is_disjoint(&cause));
+        let mut trees = self.trees.iter();
+        let cause_stands = trees.any(|other| !other.findings.is_disjoint(&cause));
         let is_early = self.now - episode.noticed <= FIRST_GUESSES;
         let is_milder = episode.is_critical && !tree.is_critical;
         let is_new = !has_had_its_root(episode, tree);
@@ -326,9 +291,8 @@ fn has_had_its_root(episode: &Episode, tree: &Tree) -> bool {
 }
 
 fn shares_a_subject(tree: &Tree, episode: &Episode) -> bool {
-    tree.subjects
-        .iter()
-        .any(|subject| episode.subjects.contains(subject))
+    let mut subjects = tree.subjects.iter();
+    subjects.any(|subject| episode.subjects.contains(subject))
 }
 
 /// Episodes whose causes turn out to be in one tree were one incident all along.
@@ -342,9 +306,7 @@ fn merge_those_joined_by(tree: &Tree, episodes: &mut Vec<Episode>) {
     let Some(first) = episodes.iter().position(is_joined) else {
         return;
     };
-    let later: Vec<_> = episodes
-        .extract_if(first + 1.., |episode| is_joined(episode))
-        .collect();
+    let later = Vec::from_iter(episodes.extract_if(first + 1.., |episode| is_joined(episode)));
     let kept = &mut episodes[first];
     for other in later {
         kept.is_critical |= other.is_critical;
@@ -355,21 +317,20 @@ fn merge_those_joined_by(tree: &Tree, episodes: &mut Vec<Episode>) {
     }
 }
 
+/// An earlier release may have recorded it without a key, and under ids that have since been retired.
+fn with_current_ids(stored: &Episode) -> Episode {
+    let current = |id: &String| catalogue::successors(id).first().unwrap_or(id).clone();
+    let mut episode = stored.clone();
+    if episode.key.is_empty() {
+        episode.key = Episode::key_for(episode.noticed, "", &[]);
+    }
+    episode.id = current(&stored.id);
+    let findings = stored.findings.iter();
+    episode.findings = findings
+        .map(|(id, subject)| (current(id), subject.clone()))
+        .collect();
+    episode
+}
+
 #[cfg(test)]
 mod tests;
-
-/// An earlier release may have recorded it without a key, and under ids that have since been retired.
-fn with_current_ids(episode: &Episode) -> Episode {
-    let current = |id: &String| catalogue::successors(id).first().unwrap_or(id).clone();
-    let key = Some(episode.key.clone()).filter(|key| !key.is_empty());
-    Episode {
-        key: key.unwrap_or_else(|| Episode::key_for(episode.noticed, "", &[])),
-        id: current(&episode.id),
-        findings: episode
-            .findings
-            .iter()
-            .map(|(id, subject)| (current(id), subject.clone()))
-            .collect(),
-        ..episode.clone()
-    }
-}

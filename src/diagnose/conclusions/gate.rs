@@ -1,17 +1,21 @@
 //! What `wait` can wait for, and what is still in the way of it.
 
-use crate::model::view::{Release, Version};
 use std::str::FromStr;
 
-use super::{proof, verdict::Banner};
-use crate::diagnose::{Cluster, Diagnosis, Flavor, extensions::custom_scope, upgrade::versions};
-use crate::model::{
-    Kind, Object, Scope,
-    health::{self, Health},
-    sync_state::SyncState,
-    text,
-    view::{Crd, Operand, upgrade::ClusterVersion},
-    wants::{Want, Wants},
+use super::{
+    proof,
+    verdict::{self, Banner},
+};
+use crate::{
+    diagnose::{Cluster, Diagnosis, Flavor, extensions::custom_scope, upgrade::versions},
+    model::{
+        Kind, Scope,
+        health::{self, Health},
+        sync_state::SyncState,
+        text,
+        view::{Crd, Operand, Release, upgrade::ClusterVersion},
+        wants::{Want, Wants},
+    },
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,23 +76,19 @@ impl Goal {
                 vec![diagnosis.headline.clone()]
             }
             Self::Healthy => {
-                let pending = diagnosis
-                    .pending()
-                    .map(|finding| format!("checking: {}", finding.summary));
+                let pending = diagnosis.pending();
+                let pending = pending.map(|finding| format!("checking: {}", finding.summary));
                 root_causes(diagnosis).chain(pending).collect()
             }
             Self::Upgraded(wanted) => release(cluster, diagnosis, *wanted),
             Self::Rollout => rollouts(cluster),
-            Self::Crd(name) => crd(cluster, name).into_iter().collect(),
+            Self::Crd(name) => Vec::from_iter(crd(cluster, name)),
             Self::Controller(group) => controllers(cluster, group),
             Self::Resource {
                 kind,
                 namespace,
                 name,
-            } => resource(cluster, kind, namespace.as_deref(), name)
-                .err()
-                .into_iter()
-                .collect(),
+            } => Vec::from_iter(resource(cluster, kind, namespace.as_deref(), name)),
         }
     }
 
@@ -125,17 +125,9 @@ fn root_causes(diagnosis: &Diagnosis) -> impl Iterator<Item = String> {
 }
 
 fn release(cluster: &Cluster<'_>, diagnosis: &Diagnosis, wanted: Option<Release>) -> Vec<String> {
-    let mut obstacles = Vec::new();
-    if let Some(upgrade) = &diagnosis.upgrade {
-        obstacles.push(format!(
-            "the upgrade to {} is {}",
-            upgrade.to,
-            upgrade.progress()
-        ));
-    }
-    if let Some(requested) =
-        ClusterVersion::of(cluster.state).and_then(ClusterVersion::requested_update)
-    {
+    let mut obstacles = Vec::from_iter(diagnosis.upgrade.as_ref().map(verdict::progress_of));
+    let version = ClusterVersion::of(cluster.state);
+    if let Some(requested) = version.and_then(ClusterVersion::requested_update) {
         obstacles.push(format!("the update to {requested} has not started"));
     }
     obstacles.extend(short_of(cluster, wanted));
@@ -147,38 +139,25 @@ fn release(cluster: &Cluster<'_>, diagnosis: &Diagnosis, wanted: Option<Release>
 
 /// What runs an older version than `wanted`, or else than the newest that anything runs.
 fn short_of(cluster: &Cluster<'_>, wanted: Option<Release>) -> Option<String> {
-    let running = cluster
-        .version()
-        .and_then(|version| Version::parse(&version));
-    if let Some(wanted) = wanted
-        && running.is_none_or(|running| running < wanted.first())
-    {
-        return Some(format!(
-            "the cluster runs {}, not {wanted}",
-            cluster.version().as_deref().unwrap_or("an unknown version")
-        ));
+    if let Some(wanted) = wanted.filter(|wanted| cluster.running_version() < Some(wanted.first())) {
+        let running = cluster.version().unwrap_or("an unknown version".to_owned());
+        return Some(format!("the cluster runs {running}, not {wanted}"));
     }
     if cluster.flavor == Flavor::OpenShift {
         return None;
     }
     let nodes = versions::by_node(cluster);
     let least = match wanted {
-        // A cloud's nodes seldom have the very patch release of its API servers.
-        Some(wanted) if cluster.masters.is_empty() => Release {
-            patch: None,
-            ..wanted
+        Some(mut wanted) => {
+            // A cloud's nodes seldom have the very patch release of its API servers.
+            wanted.patch.take_if(|_| cluster.masters.is_empty());
+            wanted.first()
         }
-        .first(),
-        Some(wanted) => wanted.first(),
         None => versions::progress(&nodes)?.0,
     };
-    let behind = nodes
-        .iter()
-        .filter(|node| node.oldest() < Some(least))
-        .map(|node| node.node);
-    Some(text::some_of(behind, 3))
-        .filter(|names| !names.is_empty())
-        .map(|names| format!("not yet at {least}: {names}"))
+    let behind = nodes.iter().filter(|node| node.oldest() < Some(least));
+    let names = text::some_of(behind.map(|node| node.node), 3);
+    (!names.is_empty()).then(|| format!("not yet at {least}: {names}"))
 }
 
 fn crd(cluster: &Cluster<'_>, name: &str) -> Option<String> {
@@ -195,81 +174,67 @@ fn crd(cluster: &Cluster<'_>, name: &str) -> Option<String> {
 }
 
 fn rollouts(cluster: &Cluster<'_>) -> Vec<String> {
-    let revisions = cluster
+    let mut obstacles = Vec::new();
+    for rollout in cluster
         .rollouts()
         .iter()
-        .filter(|rollout| !rollout.is_done());
-    let revisions =
-        revisions.map(|rollout| format!("{}: {}", rollout.operand.name, rollout.evidence().text));
-    let pods = Operand::ALL
-        .into_iter()
-        .flat_map(|operand| cluster.static_pods(operand))
-        .filter(|pod| !pod.is_ready());
-    let servers = cluster
+        .filter(|rollout| !rollout.is_done())
+    {
+        let position = rollout.evidence().text;
+        obstacles.push(format!("{}: {position}", rollout.operand.name));
+    }
+    for operand in Operand::ALL {
+        let unready = cluster.static_pods(operand).filter(|pod| !pod.is_ready());
+        obstacles.extend(unready.map(|pod| format!("{} is not ready", pod.name())));
+    }
+    let away = cluster
         .servers()
         .all
         .iter()
-        .filter(|server| server.is_away())
-        .map(|server| format!("the API server on {} is away", server.name));
-    let unseen = (cluster.flavor == Flavor::OpenShift && cluster.rollouts().is_empty())
-        .then(|| "no revision can be read".to_owned());
-    revisions
-        .chain(pods.map(|pod| format!("{} is not ready", pod.name())))
-        .chain(servers)
-        .chain(unseen)
-        .collect()
+        .filter(|server| server.is_away());
+    obstacles.extend(away.map(|server| format!("the API server on {} is away", server.name)));
+    if cluster.flavor == Flavor::OpenShift && cluster.rollouts().is_empty() {
+        obstacles.push("no revision can be read".to_owned());
+    }
+    obstacles
 }
 
 fn controllers(cluster: &Cluster<'_>, group: &str) -> Vec<String> {
-    let found = cluster
+    let extension = cluster
         .extensions()
         .iter()
-        .find(|extension| extension.group == group)
-        .map_or(&[][..], |extension| &extension.controllers);
-    if found.is_empty() {
+        .find(|extension| extension.group == group);
+    let Some(extension) = extension.filter(|extension| !extension.controllers.is_empty()) else {
         return vec![format!("no controller of {group} has been found")];
-    }
-    let short = found
+    };
+    let mut obstacles = Vec::new();
+    for workload in extension
+        .controllers
         .iter()
         .map(|controller| controller.workload)
-        .filter(|workload| {
-            let is_current = cluster
-                .state
-                .source_of(workload.0)
-                .is_some_and(|source| source.as_of.is_none());
-            !is_current
-                || workload.is_down()
-                || workload.available() < workload.wanted()
-                || health::lags(&workload.0.json)
-        });
-    short
-        .map(|workload| format!("{} has {}", workload.0.id, workload.replicas()))
-        .collect()
+    {
+        let source = cluster.state.source_of(workload.0);
+        let is_current = source.is_some_and(|source| source.as_of.is_none());
+        let is_short = workload.is_down() || workload.available() < workload.wanted();
+        if !is_current || is_short || health::lags(&workload.0.json) {
+            obstacles.push(format!("{} has {}", workload.0.id, workload.replicas()));
+        }
+    }
+    obstacles
 }
 
 /// By any of the names that kubectl takes.
 fn kind_named(cluster: &Cluster<'_>, name: &str) -> Option<Kind> {
+    use Kind::{ApiService, ClusterOperator, Deployment, Node, StatefulSet};
     let goes_by = |known: &str, group: &str| {
         let known = known.to_lowercase();
         name == known || name == format!("{known}.{group}")
     };
-    let defined = cluster
-        .state
-        .all(&Kind::Crd)
-        .map(Crd)
-        .find(|crd| crd.names().any(|known| goes_by(known, crd.group())));
-    let built_in = [
-        Kind::Node,
-        Kind::Deployment,
-        Kind::StatefulSet,
-        Kind::ApiService,
-        Kind::ClusterOperator,
-    ];
-    defined.map(Crd::kind).or_else(|| {
-        built_in
-            .into_iter()
-            .find(|kind| goes_by(kind.name(), kind.group()))
-    })
+    let mut crds = cluster.state.all(&Kind::Crd).map(Crd);
+    let defined = crds.find(|crd| crd.names().any(|known| goes_by(known, crd.group())));
+    let mut kinds = [Node, Deployment, StatefulSet, ApiService, ClusterOperator].into_iter();
+    let built_in = kinds.find(|kind| goes_by(kind.name(), kind.group()));
+    defined.map(Crd::kind).or(built_in)
 }
 
 fn resource(
@@ -277,32 +242,25 @@ fn resource(
     kind: &str,
     namespace: Option<&str>,
     name: &str,
-) -> Result<(), String> {
-    let known = kind_named(cluster, kind).ok_or_else(|| format!("no kind is called {kind}"))?;
-    let is_it = |object: &&Object| {
-        object.name() == name && namespace.is_none_or(|namespace| object.namespace() == namespace)
+) -> Option<String> {
+    let Some(known) = kind_named(cluster, kind) else {
+        return Some(format!("no kind is called {kind}"));
     };
-    let object = match cluster.state.all(&known).filter(is_it).collect::<Vec<_>>()[..] {
-        [only] => only,
-        [] => return Err(format!("{kind}/{name} has not been seen")),
-        _ => {
-            return Err(format!(
-                "several namespaces have {kind}/{name}; use {kind}/NAMESPACE/{name}"
-            ));
-        }
+    let mut found: Vec<_> = cluster.state.all(&known).collect();
+    found.retain(|object| {
+        object.name() == name && namespace.is_none_or(|wanted| object.namespace() == wanted)
+    });
+    let [object] = found[..] else {
+        return Some(match found.len() {
+            0 => format!("{kind}/{name} has not been seen"),
+            _ => format!("several namespaces have {kind}/{name}; use {kind}/NAMESPACE/{name}"),
+        });
     };
-    let assessment = object
-        .assessment
-        .clone()
-        .unwrap_or_else(|| health::assess(&known, &object.json, &[]));
+    let (id, assessed) = (&object.id, object.assessment.clone());
+    let own = assessed.unwrap_or_else(|| health::assess(&known, &object.json, &[]));
     match cluster.state.source_of(object).map(|source| source.state) {
-        Some(SyncState::Fresh) if assessment.health == Health::Healthy => Ok(()),
-        Some(SyncState::Fresh) => Err(format!(
-            "{} is {}: {}",
-            object.id,
-            assessment.health.word(),
-            assessment.reason
-        )),
-        _ => Err(format!("what is known of {} is stale", object.id)),
+        Some(SyncState::Fresh) if own.health == Health::Healthy => None,
+        Some(SyncState::Fresh) => Some(format!("{id} is {}: {}", own.health.word(), own.reason)),
+        _ => Some(format!("what is known of {id} is stale")),
     }
 }

@@ -20,21 +20,25 @@ pub mod timeline;
 pub mod verdict;
 pub mod walkthrough;
 
-use crate::model::text;
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
+use crate::{
+    diagnose::{
+        Cluster, Distribution, Finding, Settings, Severity, causes,
+        reading::{self, readiness},
+        upgrade,
+    },
+    model::{
+        ClusterState, Observation, Time, episode::Episode, machine::Destination, text, wants::Wants,
+    },
+};
 use checklist::Checklist;
+use preflight::Preflight;
 use verdict::{Banner, Verdict};
 use walkthrough::{Step, StepState};
-
-use crate::diagnose::{
-    Cluster, Distribution, Finding, Settings, Severity, causes,
-    reading::{self, readiness},
-    upgrade,
-};
-use crate::model::{
-    ClusterState, Observation, Time, episode::Episode, machine::Destination, wants::Wants,
-};
 
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
@@ -70,6 +74,7 @@ pub struct Snapshot {
     pub diagnosis: Diagnosis,
     /// Each incident since the run or the recording began, oldest first.
     pub episodes: Vec<Episode>,
+    preflight: OnceLock<Preflight>,
 }
 
 impl Snapshot {
@@ -83,7 +88,14 @@ impl Snapshot {
             settings,
             diagnosis,
             episodes,
+            preflight: OnceLock::new(),
         }
+    }
+
+    /// For the next minor version. It is worked out when it is first asked for.
+    pub fn preflight(&self) -> &Preflight {
+        let run = || preflight::run(&self.cluster(), &self.diagnosis, None);
+        self.preflight.get_or_init(run)
     }
 
     /// When it was so, if that is known.
@@ -99,11 +111,11 @@ impl Snapshot {
 
     /// The diagnosis's outline, which also changes when an incident begins, ends or gets another cause.
     pub fn outline(&self) -> String {
-        let episodes: Vec<_> = self
-            .episodes
-            .iter()
-            .map(|episode| (&episode.id, episode.is_ongoing()))
-            .collect();
+        let episodes = Vec::from_iter(
+            self.episodes
+                .iter()
+                .map(|episode| (&episode.id, episode.is_ongoing())),
+        );
         format!("{} {episodes:?}", self.diagnosis.outline())
     }
 
@@ -128,8 +140,8 @@ impl Snapshot {
 
     /// Whether a single check, which has waited this long, may report.
     pub fn is_complete(&self, waited: Duration) -> bool {
-        let Diagnosis { wants, settled, .. } = &self.diagnosis;
-        readiness::is_complete(&self.cluster(), wants, *settled, waited)
+        let (wants, settled) = (&self.diagnosis.wants, self.diagnosis.settled);
+        readiness::is_complete(&self.cluster(), wants, settled, waited)
     }
 
     pub fn cluster(&self) -> Cluster<'_> {
@@ -173,6 +185,11 @@ fn diagnose(cluster: &Cluster<'_>) -> Diagnosis {
         settled,
         findings,
     }
+}
+
+/// Whether it is the cause of an incident.
+fn is_a_root(finding: &Finding) -> bool {
+    finding.caused_by.is_none() && finding.tree_severity > Severity::Info
 }
 
 /// That of the first of the worst findings in the worst tree, which is often a symptom.
@@ -223,17 +240,13 @@ impl Diagnosis {
 
     /// The cause of each incident, the worst first.
     pub fn roots(&self) -> impl Iterator<Item = &Finding> {
-        self.findings
-            .iter()
-            .filter(|finding| finding.caused_by.is_none() && finding.tree_severity > Severity::Info)
+        self.findings.iter().filter(|finding| is_a_root(finding))
     }
 
     /// The fix of this finding: the one under way, or else the one that its evidence chooses.
     pub fn checklist_of(&self, finding: &Finding) -> Option<&Checklist> {
-        let is_a_cause = finding.caused_by.is_none() && finding.tree_severity > Severity::Info;
-        self.checklists
-            .iter()
-            .find(|checklist| is_a_cause && checklist.is_for(finding))
+        let mut checklists = self.checklists.iter();
+        checklists.find(|checklist| is_a_root(finding) && checklist.is_for(finding))
     }
 
     /// The fixes that were started, and whose cause is no longer among the roots. The newest comes first.
@@ -247,7 +260,8 @@ impl Diagnosis {
 
     /// Changes with the verdict, an upgrade's progress, or a finding's id, severity, subjects or cause; not with ages.
     pub fn outline(&self) -> String {
-        let findings = self.findings.iter().map(|f| {
+        let findings = self.findings.iter();
+        let findings = findings.map(|f| {
             (
                 f.rule.id,
                 f.severity,
@@ -257,17 +271,12 @@ impl Diagnosis {
             )
         });
         let upgrade = self.upgrade.as_ref().map(|upgrade| {
-            let under_way = upgrade
-                .nodes()
-                .filter(|node| node.phase.is_under_way())
-                .map(|node| (&node.name, node.phase));
-            (upgrade.progress(), under_way.collect::<Vec<_>>())
+            let under_way = upgrade.nodes().filter(|node| node.phase.is_under_way());
+            let phases: Vec<_> = under_way.map(|node| (&node.name, node.phase)).collect();
+            (upgrade.progress(), phases)
         });
-        format!(
-            "{:?} {:?} {upgrade:?}",
-            self.verdict,
-            findings.collect::<Vec<_>>()
-        )
+        let findings: Vec<_> = findings.collect();
+        format!("{:?} {findings:?} {upgrade:?}", self.verdict)
     }
 
     pub fn symptoms_of(&self, cause: usize) -> impl Iterator<Item = &Finding> {

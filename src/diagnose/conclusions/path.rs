@@ -1,11 +1,13 @@
 //! The path of every request, and how each of its stages fares.
 
 use super::status::{Tone, groups};
-use crate::diagnose::{
-    Cluster, Finding, Topology, facts::machine::RunState, map::Part, members::Member,
-    walkthrough::Step,
+use crate::{
+    diagnose::{
+        Cluster, Finding, Topology, facts::machine::RunState, map::Part, members::Member,
+        walkthrough::Step,
+    },
+    model::probe::ServerState,
 };
-use crate::model::{machine::Program, probe::ServerState};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hop {
@@ -26,49 +28,42 @@ fn stage_of(finding: &Finding) -> Option<Step> {
 }
 
 pub fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Hop> {
-    let servers = cluster.servers();
+    let (servers, members) = (cluster.servers(), cluster.members());
+    let endpoint_answers =
+        servers.endpoint.map(|history| history.state()) == Some(ServerState::Ready);
+    let a_server_answers = endpoint_answers || servers.ready().next().is_some();
+    let is_known = |is_seen| a_server_answers || (cluster.are_masters_current() && is_seen);
+
     let serving = servers
         .all
         .iter()
         .filter(|server| !server.is_away())
         .count();
-    let (members, members_up) = cluster.etcd_count();
-    let endpoint_answers = servers
-        .endpoint
-        .is_some_and(|endpoint| endpoint.state() == ServerState::Ready);
-    let a_server_answers = endpoint_answers || servers.ready().next().is_some();
-    let is_current = cluster.are_masters_current();
-    let share = |some: usize, all: usize| {
-        if all == 0 {
-            String::new()
-        } else {
-            format!("{some} of {all}")
-        }
-    };
+    let mut pods = servers.all.iter().filter_map(|server| server.pod);
+    let servers_are_known = is_known(pods.any(|pod| pod.is_ready()));
     let is_unseen = |member: &&Member| {
         !member.is_known && !member.is_away() && cluster.is_node_down(&member.name)
     };
-    let unseen = cluster.members().iter().filter(is_unseen).count();
-    let mut pods = servers.all.iter().filter_map(|server| server.pod);
-    let servers_are_known = a_server_answers || (is_current && pods.any(|pod| pod.is_ready()));
-    let all_are_seen = unseen == 0 && cluster.members().iter().any(|member| member.is_known);
-    let etcd_is_known = a_server_answers || (is_current && all_are_seen);
-    let serving = share(serving, servers.all.len());
-    let members = share(members_up.saturating_sub(unseen), members);
+    let unseen = members.iter().filter(is_unseen).count();
+    let etcd_is_known = is_known(unseen == 0 && members.iter().any(|member| member.is_known));
+    let (all, up) = cluster.etcd_count();
+    let (serving, up) = (
+        (serving, servers.all.len()),
+        (up.saturating_sub(unseen), all),
+    );
     let stages = [
-        (Step::Balancer, "endpoint", "", endpoint_answers),
-        (Step::ApiServers, "API servers", &serving, servers_are_known),
-        (Step::Etcd, "etcd", &members, etcd_is_known),
+        (Step::Balancer, "endpoint", (0, 0), endpoint_answers),
+        (Step::ApiServers, "API servers", serving, servers_are_known),
+        (Step::Etcd, "etcd", up, etcd_is_known),
     ];
     let mut hops = Vec::new();
-    for (stage, name, label, is_known) in stages {
+    for (stage, name, count, is_known) in stages {
         let about = findings
             .iter()
             .filter(|finding| stage_of(finding) == Some(stage));
-        let worst = about
-            .filter(|finding| finding.is_alarm() || finding.is_pending() || finding.is_planned())
-            .map(groups::severity)
-            .max();
+        let about = about
+            .filter(|finding| finding.is_alarm() || finding.is_pending() || finding.is_planned());
+        let worst = about.map(groups::severity).max();
         let is_out_of_sight = match stage {
             Step::Etcd => cluster.topology() == Topology::Managed,
             // A capture holds no probe, and nothing else speaks for the endpoint.
@@ -78,10 +73,10 @@ pub fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Hop> {
         if is_out_of_sight && worst.is_none() {
             continue;
         }
-        let (share, is_known) = match running_on_machines(cluster, stage) {
-            Some((running, all)) if !is_known => (share(running, all), running == all),
-            None if !is_known && worst.is_none() => (String::new(), false),
-            _ => (label.to_owned(), is_known),
+        let ((some, all), is_known) = match running_on_machines(cluster, stage) {
+            Some((running, all)) if !is_known => ((running, all), running == all),
+            None if !is_known && worst.is_none() => ((0, 0), false),
+            _ => (count, is_known),
         };
         let tone = match worst {
             Some(severity) => severity.into(),
@@ -91,6 +86,8 @@ pub fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Hop> {
             }
             None => Tone::Unknown,
         };
+        let share = (all > 0).then(|| format!("{some} of {all}"));
+        let share = share.unwrap_or_default();
         hops.push(Hop { name, share, tone });
     }
     hops
@@ -98,21 +95,11 @@ pub fn of_a_request(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Hop> {
 
 /// On how many of the machines at hand a stage runs, and how many have it.
 fn running_on_machines(cluster: &Cluster<'_>, stage: Step) -> Option<(usize, usize)> {
-    let program = match stage {
-        Step::ApiServers => Program::ApiServer,
-        Step::Etcd => Program::Etcd,
-        _ => return None,
-    };
-    let states = cluster
-        .hosts()
-        .iter()
-        .map(|host| host.state(host.process_of(program)));
+    let (program, hosts) = (stage.program()?, cluster.hosts().iter());
+    let states = hosts.map(|host| host.state(host.process_of(program)));
     let states: Vec<_> = states.filter(|state| *state != RunState::Absent).collect();
-    let running = states
-        .iter()
-        .filter(|state| **state == RunState::Running)
-        .count();
-    (!states.is_empty()).then_some((running, states.len()))
+    let running = states.iter().filter(|state| **state == RunState::Running);
+    (!states.is_empty()).then_some((running.count(), states.len()))
 }
 
 #[cfg(test)]

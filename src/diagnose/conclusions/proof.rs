@@ -1,11 +1,9 @@
 //! What must have been read before a cluster without findings may be called healthy.
 
-use std::fmt;
-
-use crate::diagnose::advice::Shell;
 use crate::{
     diagnose::{
         Cluster, Distribution, Flavor, Topology,
+        advice::Shell,
         facts::flavor::holds_operators,
         reading::{readiness, standing},
     },
@@ -24,26 +22,19 @@ const STALE_GRACE: Span = Span::seconds(45);
 
 /// Why the absence of findings proves nothing.
 pub struct Gap {
-    lack: String,
-    /// How to get what is lacking.
-    remedy: String,
+    /// What is lacking, and how to get it.
+    pub why: String,
     /// Whether it has been asked for, and may come at any moment.
     pub is_coming: bool,
 }
 
 impl Gap {
-    fn new(lack: impl Into<String>, remedy: impl Into<String>) -> Self {
+    fn new(lack: &str, remedy: &str) -> Self {
+        let why = format!("{}. {remedy}", lack.trim_end_matches('.'));
         Self {
-            lack: lack.into(),
-            remedy: remedy.into(),
+            why,
             is_coming: false,
         }
-    }
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}. {}", self.lack.trim_end_matches('.'), self.remedy)
     }
 }
 
@@ -53,10 +44,11 @@ pub fn gap(cluster: &Cluster<'_>, wants: &Wants) -> Option<Gap> {
     }
     if let Some((file, source)) = cluster.state.damaged_files().next() {
         let lack = format!("{file} is damaged{}", problem_of(source));
-        return Some(Gap::new(lack, "Get a whole copy"));
+        return Some(Gap::new(&lack, "Get a whole copy"));
     }
     if cluster.has_only_machines() {
-        return gap_in_machines(cluster);
+        let remedy = "Read it again as root, with --node or --this-node";
+        return Some(Gap::new(&lack_in_machines(cluster)?, remedy));
     }
     let unread = if cluster.is_live() {
         gap_in_live_sources(cluster, wants)
@@ -67,85 +59,67 @@ pub fn gap(cluster: &Cluster<'_>, wants: &Wants) -> Option<Gap> {
 }
 
 /// Every machine that was named must have been read whole and lately, and must show that its programs run.
-fn gap_in_machines(cluster: &Cluster<'_>) -> Option<Gap> {
-    let remedy = "Read it again as root, with --node or --this-node";
+fn lack_in_machines(cluster: &Cluster<'_>) -> Option<String> {
     for (id, source) in cluster.state.sources() {
         if let (SourceId::Machine(name), Some(problem)) = (id, &source.problem) {
-            return Some(Gap::new(
-                format!("{name} could not be read ({problem})"),
-                remedy,
-            ));
+            return Some(format!("{name} could not be read ({problem})"));
         }
     }
-    for machine in cluster.state.machines() {
-        let lack = match cluster.host(&machine.name) {
-            None => Some(format!("what was read on {} is out of date", machine.name)),
-            Some(_) if machine.has_only_logs => Some(format!(
-                "no fault is in the logs of {}, and nothing else was read",
-                machine.name
-            )),
-            Some(_) if machine.is_partial => {
-                Some(format!("only a part of {} was read", machine.name))
+    cluster.state.machines().find_map(|machine| {
+        let name = &machine.name;
+        Some(match cluster.host(name) {
+            None => format!("what was read on {name} is out of date"),
+            _ if machine.has_only_logs => {
+                format!("no fault is in the logs of {name}, and nothing else was read")
             }
-            Some(host) => host.unproven(),
-        };
-        if let Some(lack) = lack {
-            return Some(Gap::new(lack, remedy));
-        }
-    }
-    None
+            _ if machine.is_partial => format!("only a part of {name} was read"),
+            Some(host) => host.unproven()?,
+        })
+    })
 }
 
 fn gap_in_live_sources(cluster: &Cluster<'_>, wants: &Wants) -> Option<Gap> {
     let state = cluster.state;
-    let has_failed = |scope: &&Scope| {
-        let source = state.source(scope);
-        source.is_some_and(|source| has_failed(cluster, scope, source))
-    };
     // A custom resource may be unread. One that was read and could not be decoded may be the one at fault.
     let is_damaged = |scope: &&Scope| state.source(scope).is_some_and(is_damaged);
-    let unread = readiness::lists_for_proof(wants)
-        .find(has_failed)
-        .or_else(|| wants.scopes.keys().find(is_damaged));
-    if let Some(scope) = unread {
+    let failed = readiness::lists_for_proof(wants).find(|scope| has_failed(cluster, scope));
+    if let Some(scope) = failed.or_else(|| wants.scopes.keys().find(is_damaged)) {
         return Some(unread_list(cluster, scope));
     }
-    let is_a_forbidden_log = |(id, source): (&SourceId, &Source)| {
-        matches!(id, SourceId::Log(_)) && source.state == SyncState::Forbidden
-    };
-    if state.sources().iter().any(is_a_forbidden_log) {
-        return Some(Gap::new(
-            "we may not read the logs of pods",
-            ASK_FOR_THE_ROLE,
-        ));
+    let mut sources = state.sources().iter();
+    if sources
+        .any(|(id, source)| matches!(id, SourceId::Log(_)) && source.state == SyncState::Forbidden)
+    {
+        let lack = "we may not read the logs of pods";
+        return Some(Gap::new(lack, ASK_FOR_THE_ROLE));
     }
     if let Some(awaited) = readiness::awaited(cluster, wants) {
         let lack = format!("no answer has come yet for {awaited}");
-        return Some(Gap {
-            is_coming: true,
-            ..Gap::new(lack, "Wait, or raise --request-timeout")
-        });
+        let mut gap = Gap::new(&lack, "Wait, or raise --request-timeout");
+        gap.is_coming = true;
+        return Some(gap);
     }
-    if !has_been_ready(cluster) {
-        let remedy = format!(
-            "See what `{}` says",
-            Shell(cluster).curl_readyz(None).command
-        );
-        return Some(Gap::new("/readyz has not passed", remedy));
+    if has_been_ready(cluster) {
+        return None;
     }
-    None
+    let curl = Shell(cluster).curl_readyz(None).command;
+    Some(Gap::new(
+        "/readyz has not passed",
+        &format!("See what `{curl}` says"),
+    ))
 }
 
 const ASK_FOR_THE_ROLE: &str = "Ask for the role kubevitals, which is in assets/rbac.yaml";
 
-fn has_failed(cluster: &Cluster<'_>, scope: &Scope, source: &Source) -> bool {
-    match source.state {
+fn has_failed(cluster: &Cluster<'_>, scope: &Scope) -> bool {
+    let source = cluster.state.source(scope);
+    source.is_some_and(|source| match source.state {
         SyncState::Failed | SyncState::Forbidden => true,
         SyncState::NotServed => scope.kind.is_on_every_cluster(),
         SyncState::Stale => !is_between_connections(cluster, source),
         // Only a recording has lists that were not captured: those that its release did not read.
         SyncState::Fresh | SyncState::Loading | SyncState::NotCaptured => false,
-    }
+    })
 }
 
 fn is_damaged(source: &Source) -> bool {
@@ -190,35 +164,20 @@ fn gap_in_capture(cluster: &Cluster<'_>) -> Option<Gap> {
 
 /// Lists that are empty prove nothing: a server may have no cluster behind it, and a file may have lost its end.
 fn gap_in_objects(cluster: &Cluster<'_>) -> Option<Gap> {
-    let lacking = |lack: String, command| {
-        let remedy = if cluster.is_live() {
-            let command = Shell(cluster).kubectl(command, &[], "").command;
-            format!("See what `{command}` shows")
-        } else {
-            how_to_capture(cluster)
-        };
-        Some(Gap::new(lack, remedy))
-    };
     let state = cluster.state;
     if state.has_facts(&Scope::all(Kind::Node)) && cluster.nodes().next().is_none() {
-        return lacking("there is no Node".to_owned(), "get nodes");
+        let remedy = how_to_see(cluster, "get nodes", &[]);
+        return Some(Gap::new("there is no Node", &remedy));
     }
     if state.all(&Kind::ClusterOperator).next().is_some() || !runs_as_pods(cluster) {
         return None;
     }
     // etcd may run elsewhere.
-    let operands = [
-        Operand::API_SERVER,
-        Operand::CONTROLLER_MANAGER,
-        Operand::SCHEDULER,
-    ];
-    let unseen = operands
-        .into_iter()
-        .find(|operand| cluster.static_pods(operand).next().is_none())?;
-    lacking(
-        format!("no pod of {} was seen", unseen.name),
-        "get pods --all-namespaces",
-    )
+    let mut operands = [Operand::API_SERVER].into_iter().chain(Operand::ELECTED);
+    let unseen = operands.find(|operand| cluster.static_pods(operand).next().is_none())?;
+    let lack = format!("no pod of {} was seen", unseen.name);
+    let remedy = how_to_see(cluster, "get pods --all-namespaces", &[]);
+    Some(Gap::new(&lack, &remedy))
 }
 
 fn runs_as_pods(cluster: &Cluster<'_>) -> bool {
@@ -230,7 +189,12 @@ fn runs_as_pods(cluster: &Cluster<'_>) -> bool {
         )
 }
 
-fn how_to_capture(cluster: &Cluster<'_>) -> String {
+/// By this kubectl command, or if the cluster is a file, by a better capture.
+fn how_to_see(cluster: &Cluster<'_>, template: &'static str, names: &[&str]) -> String {
+    if cluster.is_live() {
+        let command = Shell(cluster).kubectl(template, names, "").command;
+        return format!("See what `{command}` shows");
+    }
     let command = match cluster.flavor {
         Flavor::OpenShift => "oc adm must-gather",
         Flavor::Kubernetes => "kubectl cluster-info dump --all-namespaces",
@@ -239,19 +203,16 @@ fn how_to_capture(cluster: &Cluster<'_>) -> String {
 }
 
 fn unread_list(cluster: &Cluster<'_>, scope: &Scope) -> Gap {
-    let remedy = match cluster.state.source(scope).map(|source| source.state) {
-        _ if !cluster.is_live() => how_to_capture(cluster),
-        Some(SyncState::Forbidden) => ASK_FOR_THE_ROLE.to_owned(),
-        _ => {
-            let kind = scope.kind.for_kubectl();
-            let list = match &scope.namespace {
-                Some(namespace) => Shell(cluster).kubectl("get {} -n {}", &[&kind, namespace], ""),
-                None => Shell(cluster).kubectl("get {} -A", &[&kind], ""),
-            };
-            format!("See what `{}` shows", list.command)
+    let kind = scope.kind.for_kubectl();
+    let state = cluster.state.source(scope).map(|source| source.state);
+    let remedy = match &scope.namespace {
+        _ if cluster.is_live() && state == Some(SyncState::Forbidden) => {
+            ASK_FOR_THE_ROLE.to_owned()
         }
+        Some(namespace) => how_to_see(cluster, "get {} -n {}", &[&kind, namespace]),
+        None => how_to_see(cluster, "get {} -A", &[&kind]),
     };
-    Gap::new(why_unread(cluster, scope), remedy)
+    Gap::new(&why_unread(cluster, scope), &remedy)
 }
 
 /// ` (why)`, or nothing.

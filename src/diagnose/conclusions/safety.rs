@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use crate::diagnose::{Area, servers::Server};
 use crate::{
-    diagnose::{Cluster, Finding, Severity, Topology, Verdict, advice::ApiAccess},
+    diagnose::{
+        Area, Cluster, Finding, Severity, Topology, Verdict, advice::ApiAccess, servers::Server,
+    },
     model::{
         Kind, Scope, Span,
         probe::ServerState,
@@ -45,85 +46,65 @@ pub(super) fn reboot_advice(
     findings: &[Finding],
     verdict: Verdict,
 ) -> RebootAdvice {
-    let advice = |answer, why: &str| RebootAdvice {
-        answer,
-        why: why.to_owned(),
+    let risk = || {
+        lost_redundancy(cluster)
+            .or_else(|| standing_risk(findings).map(str::to_owned))
+            .or_else(|| only_just_back(cluster))
+            .or_else(|| Some(format!("{} is high", super::strain::first(cluster)?)))
     };
-    match cluster.topology() {
-        Topology::Managed => {
-            return advice(Answer::NotApplicable, "the control plane runs elsewhere");
-        }
-        Topology::SingleNode => {
-            return advice(
-                Answer::No,
-                "it is the only one, so the API goes down with it",
-            );
-        }
-        _ => {}
-    }
-    let risk = lost_redundancy(cluster)
-        .or_else(|| standing_risk(findings))
-        .or_else(|| only_just_back(cluster))
-        .or_else(|| Some(format!("{} is high", super::strain::first(cluster)?)));
-    if let Some(why) = risk {
-        return advice(Answer::No, &why);
-    }
-    if let Some(why) = blind_spot(cluster, verdict) {
-        return advice(Answer::Unknown, why);
-    }
-    let masters = cluster.masters.len();
-    let why = format!("{masters} of {masters} masters and etcd members are up");
-    advice(Answer::Yes, &why)
+    let all = cluster.masters.len();
+    let (answer, why) = match cluster.topology() {
+        Topology::Managed => (
+            Answer::NotApplicable,
+            "the control plane runs elsewhere".into(),
+        ),
+        Topology::SingleNode => (
+            Answer::No,
+            "it is the only one, so the API goes down with it".into(),
+        ),
+        _ if let Some(why) = risk() => (Answer::No, why),
+        _ if let Some(why) = blind_spot(cluster, verdict) => (Answer::Unknown, why.into()),
+        _ => (
+            Answer::Yes,
+            format!("{all} of {all} masters and etcd members are up"),
+        ),
+    };
+    RebootAdvice { answer, why }
 }
 
 /// What is already down, or about to be.
 fn lost_redundancy(cluster: &Cluster<'_>) -> Option<String> {
-    if cluster.has_lost_quorum() {
-        return Some("etcd has lost quorum".to_owned());
-    }
-    if cluster.api_access() == ApiAccess::Down {
-        return Some("the API is down".to_owned());
-    }
-    let masters = &cluster.masters;
-    if let Some(node) = masters.iter().find(|node| node.not_ready().is_some()) {
-        return Some(format!("{} is already down", node.name()));
-    }
-    if let Some(member) = cluster.members().iter().find(|member| member.is_away()) {
-        return Some(format!("etcd on {} is already down", member.name));
-    }
-    let servers = &cluster.servers().all;
-    if let Some(server) = servers
-        .iter()
-        .find(|server| server.is_away() || server.state.is_fault() || server.planned.is_some())
-    {
-        return Some(format!("the API server on {} is not ready", server.name));
-    }
-    if let Some(node) = masters
-        .iter()
-        .find(|node| node.is_cordoned() || node.is_updating())
-    {
-        return Some(format!("{} is cordoned or being updated", node.name()));
-    }
-    if let Some(rollout) = cluster.rollouts().iter().find(|rollout| !rollout.is_done()) {
-        return Some(format!(
-            "{} has not finished its rollout",
-            rollout.operand.name
-        ));
-    }
-    let (members, _) = cluster.etcd_count();
-    if members == 2 && cluster.topology() != Topology::TwoNode {
-        return Some("etcd needs both of its two members".to_owned());
-    }
-    None
+    let (masters, servers) = (&cluster.masters, &cluster.servers().all);
+    let is_unready = |server: &&Server<'_>| {
+        server.is_away() || server.state.is_fault() || server.planned.is_some()
+    };
+    let is_in_work = |node: &&Node<'_>| node.is_cordoned() || node.is_updating();
+    Some(if cluster.has_lost_quorum() {
+        "etcd has lost quorum".to_owned()
+    } else if cluster.api_access() == ApiAccess::Down {
+        "the API is down".to_owned()
+    } else if let Some(node) = masters.iter().find(|node| node.not_ready().is_some()) {
+        format!("{} is already down", node.name())
+    } else if let Some(member) = cluster.members().iter().find(|member| member.is_away()) {
+        format!("etcd on {} is already down", member.name)
+    } else if let Some(server) = servers.iter().find(is_unready) {
+        format!("the API server on {} is not ready", server.name)
+    } else if let Some(node) = masters.iter().find(is_in_work) {
+        format!("{} is cordoned or being updated", node.name())
+    } else if let Some(rollout) = cluster.rollouts().iter().find(|rollout| !rollout.is_done()) {
+        format!("{} has not finished its rollout", rollout.operand.name)
+    } else if cluster.etcd_count().0 == 2 && cluster.topology() != Topology::TwoNode {
+        "etcd needs both of its two members".to_owned()
+    } else {
+        return None;
+    })
 }
 
 /// A roll pauses between two masters, and one that has just come back may fail again.
 fn only_just_back(cluster: &Cluster<'_>) -> Option<String> {
     let was_away = |server: &&Server<'_>| {
-        let mut samples = server
-            .history
-            .into_iter()
-            .flat_map(|history| history.recent(cluster.clock, SETTLING));
+        let history = server.history.into_iter();
+        let mut samples = history.flat_map(|history| history.recent(cluster.clock, SETTLING));
         server.state == ServerState::Ready
             && samples.any(|sample| sample.state != ServerState::Ready)
     };
@@ -131,59 +112,46 @@ fn only_just_back(cluster: &Cluster<'_>) -> Option<String> {
         let ready = pod.0.condition_if_true("Ready");
         ready.is_some_and(|ready| !cluster.has_lasted(ready.since(), SETTLING))
     };
-    let mut pods = [Operand::API_SERVER, Operand::ETCD]
-        .into_iter()
-        .flat_map(|operand| cluster.static_pods(operand));
-    let server = cluster
-        .servers()
-        .all
-        .iter()
-        .find(was_away)
-        .map(|server| server.name);
-    let master = server.or_else(|| pods.find(is_young).map(Pod::node))?;
+    let operands = [Operand::API_SERVER, Operand::ETCD].into_iter();
+    let mut pods = operands.flat_map(|operand| cluster.static_pods(operand));
+    let master = match cluster.servers().all.iter().find(was_away) {
+        Some(server) => server.name,
+        None => pods.find(is_young)?.node(),
+    };
     Some(format!("{master} has been ready for under a minute"))
 }
 
 /// A finding because of which the master might not come back, or would be missed.
-fn standing_risk(findings: &[Finding]) -> Option<String> {
-    for finding in findings {
-        // Accepting a fault keeps it out of the verdict, but makes no reboot safer.
-        if finding.severity == Severity::Info && finding.accepted.is_none() {
-            continue;
-        }
-        let why = match finding.area() {
+fn standing_risk(findings: &[Finding]) -> Option<&'static str> {
+    // Accepting a fault keeps it out of the verdict, but makes no reboot safer.
+    let is_a_fault =
+        |finding: &&Finding| finding.severity > Severity::Info || finding.accepted.is_some();
+    for finding in findings.iter().filter(is_a_fault) {
+        return Some(match finding.area() {
             Area::Etcd => "etcd is already in trouble",
             Area::Certificate => "it may not rejoin until the certificates are repaired",
             Area::Image => "it may not come back while images cannot be pulled",
             Area::Overload => "the other API servers are already overloaded",
             _ if finding.severity == Severity::Critical => "the critical fault comes first",
             _ => continue,
-        };
-        return Some(why.to_owned());
+        });
     }
-    if findings.iter().any(|finding| finding.is_pending()) {
-        return Some("a possible fault is still being checked".to_owned());
-    }
-    None
+    let is_pending = findings.iter().any(Finding::is_pending);
+    is_pending.then_some("a possible fault is still being checked")
 }
 
 fn blind_spot(cluster: &Cluster<'_>, verdict: Verdict) -> Option<&'static str> {
     if !cluster.state.is_fresh(&Scope::all(Kind::Node)) {
         return Some("the nodes' state is not current");
     }
-    let servers = &cluster.servers().all;
-    let servers_are_known = servers
-        .iter()
-        .all(|server| server.state == ServerState::Ready || server.pod.is_some());
-    let members = cluster.members();
+    let (servers, members) = (&cluster.servers().all, cluster.members());
+    let is_unseen =
+        |server: &Server<'_>| server.state != ServerState::Ready && server.pod.is_none();
     let members_are_known = !members.is_empty() && members.iter().all(|member| member.is_known);
-    if !servers_are_known || !members_are_known {
+    if servers.iter().any(is_unseen) || !members_are_known {
         return Some("not every API server and etcd member can be seen");
     }
-    if verdict == Verdict::Unknown {
-        return Some("too little is known of the cluster");
-    }
-    None
+    (verdict == Verdict::Unknown).then_some("too little is known of the cluster")
 }
 
 /// The share of a master's allocatable CPU and memory that is in use.

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnose::Cluster;
-use crate::model::{
-    Scope,
-    probe::ProbeTarget,
-    sync_state::{Source, SourceId, SyncState},
+use crate::{
+    diagnose::Cluster,
+    model::{
+        Scope, Time,
+        sync_state::{Source, SourceId, SyncState},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ impl SourceRow {
 }
 
 pub fn rows(cluster: &Cluster<'_>) -> Vec<SourceRow> {
-    let mut groups = BTreeMap::<(String, &str), Vec<(&SourceId, &Source)>>::new();
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (id, source) in cluster.state.sources() {
         let family = match id {
             SourceId::Objects(_) | SourceId::Log(_) if cluster.has_only_machines() => continue,
@@ -38,64 +39,45 @@ pub fn rows(cluster: &Cluster<'_>) -> Vec<SourceRow> {
             SourceId::Log(_) => "logs".to_owned(),
             other => other.to_string(),
         };
-        groups
-            .entry((family, source.state.word()))
-            .or_default()
-            .push((id, source));
+        let group = groups.entry((family, source.state.word())).or_default();
+        group.push((id, source));
     }
     let age = |source: &Source| {
-        let since = source.as_of.unwrap_or(if source.state == SyncState::Fresh {
-            cluster.clock
-        } else {
-            source.since
-        });
-        (cluster.clock - since).num_seconds().max(0)
+        let since = source
+            .as_of
+            .or((source.state != SyncState::Fresh).then_some(source.since));
+        seconds_since(cluster, since)
     };
-    let row = |((family, _), members): ((String, &str), Vec<(&SourceId, &Source)>)| {
+    let rows = groups.into_iter().filter_map(|((family, _), members)| {
         let (id, oldest) = *members.iter().max_by_key(|(_, source)| age(source))?;
-        let name = if members.len() == 1 {
-            id.to_string()
-        } else {
-            format!("{family} ({} sources)", members.len())
-        };
         Some(SourceRow {
-            name,
+            name: match members.len() {
+                1 => id.to_string(),
+                count => format!("{family} ({count} sources)"),
+            },
             is_a_list: matches!(id, SourceId::Objects(_)),
             state: oldest.state,
             age_seconds: age(oldest),
-            detail: oldest
-                .problem
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
+            detail: oldest.problem.iter().map(ToString::to_string).collect(),
         })
-    };
-    readyz(cluster)
-        .into_iter()
-        .chain(groups.into_iter().filter_map(row))
-        .collect()
+    });
+    readyz(cluster).into_iter().chain(rows).collect()
+}
+
+fn seconds_since(cluster: &Cluster<'_>, since: Option<Time>) -> i64 {
+    since.map_or(0, |since| (cluster.clock - since).num_seconds().max(0))
 }
 
 fn readyz(cluster: &Cluster<'_>) -> Option<SourceRow> {
-    if cluster.has_only_machines() {
-        return None;
-    }
-    let latest = cluster
-        .state
-        .probes(&ProbeTarget::Endpoint)
-        .and_then(|history| history.latest.as_ref());
-    let state = match latest {
-        Some(_) => SyncState::Fresh,
-        None if cluster.is_live() => SyncState::Loading,
-        None => SyncState::NotCaptured,
-    };
-    let age_seconds = latest.map_or(0, |probe| {
-        (cluster.clock - probe.started).num_seconds().max(0)
-    });
-    Some(SourceRow {
+    let latest = cluster.endpoint_probe();
+    (!cluster.has_only_machines()).then(|| SourceRow {
         name: "/readyz".to_owned(),
-        state,
-        age_seconds,
+        state: match latest {
+            Some(_) => SyncState::Fresh,
+            None if cluster.is_live() => SyncState::Loading,
+            None => SyncState::NotCaptured,
+        },
+        age_seconds: seconds_since(cluster, latest.map(|probe| probe.started)),
         detail: String::new(),
         is_a_list: false,
     })

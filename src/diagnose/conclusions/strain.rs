@@ -25,16 +25,11 @@ pub fn first(cluster: &Cluster<'_>) -> Option<&'static str> {
         (Vital::EtcdDiskSync, "the latency of etcd's disk"),
         (Vital::EtcdLatency, "etcd's latency"),
     ];
-    let is_high_now = |vital: Vital| {
-        let mut latest = cluster
-            .state
-            .vitals()
-            .of(vital)
-            .filter_map(|(_, points)| points.back());
-        latest.any(|point| cluster.clock - point.at < BLIP && is_high(cluster, vital, point.value))
-    };
-    figures
-        .into_iter()
-        .find(|(vital, _)| is_high_now(*vital))
-        .map(|(_, figure)| figure)
+    figures.into_iter().find_map(|(vital, figure)| {
+        let series = cluster.state.vitals().of(vital);
+        let latest = series.filter_map(|(_, points)| points.back());
+        let mut current = latest.filter(|point| cluster.clock - point.at < BLIP);
+        let is_high_now = current.any(|point| is_high(cluster, vital, point.value));
+        is_high_now.then_some(figure)
+    })
 }

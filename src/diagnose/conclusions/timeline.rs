@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::diagnose::{Cluster, facts::duty::is_system_namespace};
-use crate::model::{
-    Kind, Object, ObjectId, Span, Time, text,
-    transition::{Transition, Trend, is_followed},
-    view::{Condition, Event, Node, Operand},
+use crate::{
+    diagnose::{Cluster, facts::duty::is_system_namespace},
+    model::{
+        Kind, Object, ObjectId, Span, Time, text,
+        transition::{Transition, Trend, is_followed},
+        view::{Condition, Event, Node, Operand},
+    },
 };
 
 /// Conditions that last flipped before this are background, unless they are bad.
@@ -35,48 +37,36 @@ enum Unworded<'a> {
 /// Newest first.
 pub fn entries<'a>(cluster: &'a Cluster<'_>) -> impl ExactSizeIterator<Item = Entry> + use<'a> {
     let state = cluster.state;
-    let transitions = state.transitions();
-    let mut all: Vec<_> = transitions
-        .iter()
-        .map(|transition| (transition.at, Unworded::Witnessed(transition)))
-        .collect();
-    let told: HashSet<_> = transitions
-        .iter()
-        .filter_map(|own| Some((own.object.as_ref()?, own.text.split(' ').next()?)))
-        .collect();
+    let (mut all, mut told) = (Vec::new(), HashSet::new());
+    for own in state.transitions() {
+        all.push((own.at, Unworded::Witnessed(own)));
+        told.extend(own.object.as_ref().zip(own.text.split(' ').next()));
+    }
     let kinds = [
         Kind::Node,
         Kind::ClusterOperator,
         Kind::ClusterVersion,
         Kind::MachineConfigPool,
     ];
-    for object in kinds
+    let kinds = kinds
         .iter()
-        .chain(Operand::ALL.map(|operand| &operand.kind))
-        .flat_map(|kind| state.all(kind))
-    {
+        .chain(Operand::ALL.map(|operand| &operand.kind));
+    for object in kinds.flat_map(|kind| state.all(kind)) {
         if object.id.kind == Kind::Node && Node(object).is_quiet_since(cluster.now - HORIZON) {
             continue;
         }
-        for condition in object
-            .conditions()
-            .filter(|condition| is_followed(&object.id.kind, condition.name()))
-        {
-            let Some(at) = condition.since() else {
-                continue;
-            };
-            let is_news = cluster.age(at) < HORIZON || Trend::of(condition) == Trend::Worse;
-            if is_news && !told.contains(&(&object.id, condition.name())) {
+        for condition in object.conditions() {
+            if is_followed(&object.id.kind, condition.name())
+                && let Some(at) = condition.since()
+                && (cluster.age(at) < HORIZON || Trend::of(condition) == Trend::Worse)
+                && !told.contains(&(&object.id, condition.name()))
+            {
                 all.push((at, Unworded::Dated(object, condition)));
             }
         }
     }
-    all.extend(
-        cluster
-            .events()
-            .iter()
-            .map(|event| (event.last, Unworded::Event(event))),
-    );
+    let events = cluster.events().iter();
+    all.extend(events.map(|event| (event.last, Unworded::Event(event))));
     all.sort_by_key(|(at, _)| *at);
     all.into_iter()
         .rev()

@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::{proof::Gap, strain};
-use crate::diagnose::{
-    Cluster, Finding, Severity,
-    finding::worst,
-    walkthrough::{Evaluated, StepState},
+use crate::{
+    diagnose::{
+        Cluster, Finding, Severity,
+        finding::worst,
+        upgrade::Upgrade,
+        walkthrough::{Evaluated, StepState},
+    },
+    model::text,
 };
-use crate::model::text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -32,7 +35,8 @@ impl Verdict {
 }
 
 /// The verdict as a person is told it. Scripts know only the four verdicts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Banner {
     Healthy,
     /// No fault is confirmed, but a finding is pending.
@@ -44,13 +48,7 @@ pub enum Banner {
 
 impl Banner {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Healthy => "HEALTHY",
-            Self::Checking => "CHECKING",
-            Self::Warning => "WARNING",
-            Self::Critical => "CRITICAL",
-            Self::Unknown => "UNKNOWN",
-        }
+        self.into()
     }
 }
 
@@ -79,29 +77,37 @@ pub(super) fn reach(
     }
     let root = findings
         .first()
-        .filter(|root| root.tree_severity > Severity::Info)
-        .map(|root| sentence(&root.summary));
-    let pending = findings
-        .iter()
-        .filter_map(|finding| finding.pending_as)
-        .max();
-    match (worst(findings), root, gap) {
+        .filter(|root| root.tree_severity > Severity::Info);
+    match (
+        worst(findings),
+        root.map(|root| sentence(&root.summary)),
+        gap,
+    ) {
         (Severity::Critical, Some(root), _) => plain(Verdict::Critical, root),
         (Severity::Warning, Some(root), _) => plain(Verdict::Warning, root),
         (_, Some(root), Some(_)) => plain(Verdict::Unknown, root),
-        (_, None, Some(gap)) => plain(
-            Verdict::Unknown,
-            sentence(&format!("Too little is known: {gap}")),
-        ),
+        (_, None, Some(gap)) => {
+            let headline = sentence(&format!("Too little is known: {}", gap.why));
+            plain(Verdict::Unknown, headline)
+        }
         (.., None) => {
             let headline = no_fault(cluster, findings, steps);
-            match pending {
+            match findings
+                .iter()
+                .filter_map(|finding| finding.pending_as)
+                .max()
+            {
                 Some(Severity::Critical) => (Verdict::Unknown, Banner::Checking, headline),
                 Some(_) => (Verdict::Healthy, Banner::Checking, headline),
                 None => plain(Verdict::Healthy, headline),
             }
         }
     }
+}
+
+/// As a clause.
+pub(super) fn progress_of(upgrade: &Upgrade) -> String {
+    format!("the upgrade to {} is {}", upgrade.to, upgrade.progress())
 }
 
 /// What the config keeps out of the verdict, as a sentence.
@@ -143,11 +149,8 @@ fn no_fault(cluster: &Cluster<'_>, findings: &[Finding], steps: &[Evaluated]) ->
 
     let mut sentences = vec![coverage(cluster, steps)];
     if let Some(upgrade) = cluster.upgrade() {
-        sentences.push(format!(
-            "The upgrade to {} is {}.",
-            upgrade.to,
-            upgrade.progress()
-        ));
+        let (to, progress) = (&upgrade.to, upgrade.progress());
+        sentences.push(format!("The upgrade to {to} is {progress}."));
     }
     let is_planned_root = |finding: &&Finding| finding.is_planned() && finding.caused_by.is_none();
     if let Some(planned) = findings.iter().find(is_planned_root) {
@@ -159,16 +162,11 @@ fn no_fault(cluster: &Cluster<'_>, findings: &[Finding], steps: &[Evaluated]) ->
 /// How much of the cluster the healthy verdict speaks for.
 fn coverage(cluster: &Cluster<'_>, steps: &[Evaluated]) -> String {
     if cluster.has_only_machines() {
-        return match cluster.hosts() {
-            [only] => format!(
-                "No fault on {}: this machine only, as the API was not asked.",
-                only.name()
-            ),
-            all => format!(
-                "No fault on {} machines: these only, as the API was not asked.",
-                all.len()
-            ),
+        let which = match cluster.hosts() {
+            [only] => format!("{}: this machine", only.name()),
+            all => format!("{} machines: these", all.len()),
         };
+        return format!("No fault on {which} only, as the API was not asked.");
     }
     if cluster.kinds_loading() > 0 {
         return "No fault in the platform; custom resources are still loading.".to_owned();
@@ -176,14 +174,10 @@ fn coverage(cluster: &Cluster<'_>, steps: &[Evaluated]) -> String {
     if let Some(figure) = strain::first(cluster) {
         return format!("No fault has been found, but {figure} is high.");
     }
-    let applying = steps.iter().filter(|step| step.applies()).count();
-    let unknown = steps
-        .iter()
-        .filter(|step| step.state == StepState::Unknown)
-        .count();
-    if unknown == 0 {
-        return "Nothing needs doing.".to_owned();
+    let applying = || steps.iter().filter(|step| step.applies());
+    let read = applying().filter(|step| step.state != StepState::Unknown);
+    match (read.count(), applying().count()) {
+        (read, all) if read == all => "Nothing needs doing.".to_owned(),
+        (read, all) => format!("No fault in the {read} of {all} steps that could be read."),
     }
-    let read = applying - unknown;
-    format!("No fault in the {read} of {applying} steps that could be read.")
 }

@@ -1,18 +1,19 @@
 //! The lines above and below every screen: the header, the tabs, the scrubber and the footer.
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
 
 use super::App;
-use crate::ui::{
-    Mode, Travel,
-    keys::{self, Intent, Jump},
-    page::{Item, take_left},
-    screens::{Scene, Screen},
-    widgets::{self, Cell, Line, Tone, faint, joined, marked, plain, spaces, strong, toned},
-};
 use crate::{
     diagnose::{Verdict, conclusions::status},
     model::{Time, text},
+    ui::{
+        Mode, Travel,
+        keys::{self, Intent, Jump},
+        page::{Item, take_left},
+        screens::{Scene, Screen},
+        widgets::{self, Cell, Line, Tone, faint, joined, marked, plain, spaces, strong, toned},
+    },
 };
 
 pub fn header(app: &App, scene: &Scene<'_, '_>, width: usize) -> Line {
@@ -38,19 +39,12 @@ pub fn header(app: &App, scene: &Scene<'_, '_>, width: usize) -> Line {
         (None, None) => String::new(),
     });
     // The cluster's name is the last thing to give way.
-    let forms = [
-        vec![
-            faint("kubevitals  "),
-            name.clone(),
-            product.clone(),
-            faint(" · read-only"),
-        ],
-        vec![name.clone(), product],
-        vec![name.clone(), faint(distribution)],
-    ];
+    let whole = [faint("kubevitals  "), name, product, faint(" · read-only")];
+    let short = [whole[1].clone(), faint(distribution)];
     let room = width.saturating_sub(widgets::width(&right));
+    let forms = [&whole[..], &whole[1..3], &short];
     let left = forms.into_iter().find(|form| widgets::width(form) <= room);
-    [widgets::fit(&left.unwrap_or(vec![name]), room), right].concat()
+    [widgets::fit(left.unwrap_or(&short[..1]), room), right].concat()
 }
 
 fn clock(travel: &Travel, scene: &Scene<'_, '_>) -> Cell {
@@ -79,36 +73,35 @@ fn clock(travel: &Travel, scene: &Scene<'_, '_>) -> Cell {
 }
 
 /// The tabs, and where the current one is within `area`.
-pub fn tabs(app: &App, scene: &Scene<'_, '_>, mut area: Rect) -> (Line, Rect) {
-    let screens = &app.screens;
-    let labels = |form: usize| -> Vec<_> {
-        let label =
-            |screen: &Screen| format!("{} {}", screen.number(), screen.titles(scene.cluster)[form]);
-        screens.iter().map(label).collect()
+pub fn tabs(app: &App, scene: &Scene<'_, '_>, area: Rect) -> (Line, Rect) {
+    let label = |screen: &Screen, form| match screen.titles(scene.cluster).get(form) {
+        Some(title) => format!("{} {title}", screen.number()),
+        None => screen.number().to_string(),
     };
-    let fits = |labels: &Vec<String>| labels.join("  ").len() <= area.width.into();
-    let labels = (0..3).map(labels).find(fits).unwrap_or_else(|| {
-        screens
+    let length = |form| {
+        app.screens
             .iter()
-            .map(|screen| screen.number().to_string())
-            .collect()
-    });
-    let mut line = Line::new();
-    let mut highlight = Rect::ZERO;
-    for (screen, label) in screens.iter().zip(labels) {
-        let place = take_left(&mut area, label.len() + 2);
+            .map(|screen| label(screen, form))
+            .join("  ")
+            .len()
+    };
+    let form = (0..3).find(|&form| length(form) <= area.width.into());
+
+    // The highlight takes in a space at either end.
+    let mut rest = Rect {
+        x: area.x.saturating_sub(1),
+        ..area
+    };
+    let (mut line, mut highlight) = (Line::new(), Rect::ZERO);
+    for screen in &app.screens {
+        let label = label(screen, form.unwrap_or(3));
+        let place = take_left(&mut rest, label.len() + 2);
         if *screen == app.screen {
-            let width = u16::try_from(label.len() + 2).unwrap_or(0);
-            highlight = Rect {
-                x: place.x.saturating_sub(1),
-                width,
-                ..place
-            };
-            line.push(strong(label));
+            highlight = place;
+            line.extend([strong(label), spaces(2)]);
         } else {
-            line.push(faint(label));
+            line.extend([faint(label), spaces(2)]);
         }
-        line.push(spaces(2));
     }
     (line, highlight)
 }
@@ -136,63 +129,39 @@ pub fn scrubber(travel: &Travel, width: usize) -> Line {
 
 pub fn footer(app: &App, width: usize) -> Line {
     let typed = app.typed();
+    let prompt = |text: &str, help| vec![plain(format!("{text}█")), faint(help)];
     if app.ssh.is_asking() {
-        let answers = [
-            ("Enter", " yes"),
-            ("Esc", " no"),
-            ("USER@", " at the end logs in as that user"),
-        ];
-        return joined(
-            answers.map(|(key, what)| vec![strong(key), faint(what)]),
-            2,
-            width,
-        );
+        let user = ("USER@", " at the end logs in as that user");
+        let answers = [("Enter", " yes"), ("Esc", " no"), user];
+        let answers = answers.map(|(key, what)| vec![strong(key), faint(what)]);
+        return joined(answers, 2, width);
     }
     if let Some(note) = &app.note {
         // The end of a long note is what is being typed.
         let shown = note.floor_char_boundary(note.len().saturating_sub(width.saturating_sub(30)));
-        return vec![
-            faint("Note: "),
-            plain(format!("{}█", &note[shown..])),
-            faint("  Enter adds it"),
-        ];
+        return prompt(&format!("Note: {}", &note[shown..]), "  Enter adds it");
     }
     if app.is_typing {
-        return vec![
-            plain(format!("/{typed}█")),
-            faint("   Enter keeps it, Esc clears it"),
-        ];
+        return prompt(&format!("/{typed}"), "   Enter keeps it, Esc clears it");
     }
     if let Some(message) = &app.message {
         return vec![toned(Tone::Note, message)];
     }
     if let Some(Err(problem)) = &app.recording {
-        return vec![toned(Tone::Note, problem)];
+        return vec![toned(Tone::Critical, problem)];
     }
-    let always = [
-        keys::hint(Intent::Help, "help"),
-        match app.viewer {
-            Some(_) => keys::hint(Intent::Back, "close"),
-            None => keys::hint(Intent::Quit, "quit"),
-        },
-    ];
-    let always = joined(always, 2, width);
+
+    let way_out = match app.viewer {
+        Some(_) => keys::hint(Intent::Back, "close"),
+        None => keys::hint(Intent::Quit, "quit"),
+    };
+    let always = joined([keys::hint(Intent::Help, "help"), way_out], 2, width);
     let room = width.saturating_sub(widgets::width(&always));
-    let mut hints = Vec::new();
-    if !typed.is_empty() {
-        hints.push(vec![toned(Tone::Note, format!("/{typed}"))]);
-    }
-    for (applies, intent, what) in offered(app) {
-        if applies {
-            hints.push(keys::hint(intent, what));
-        }
-    }
-    [
-        widgets::fit(&joined(hints, 2, room), room),
-        vec![spaces(2)],
-        always,
-    ]
-    .concat()
+    let filter = (!typed.is_empty()).then(|| vec![toned(Tone::Note, format!("/{typed}"))]);
+    let offered = offered(app).into_iter().filter(|(applies, ..)| *applies);
+    let hints = offered.map(|(_, intent, what)| keys::hint(intent, what));
+    let hints = joined(filter.into_iter().chain(hints), 2, room);
+    [widgets::fit(&hints, room), vec![spaces(2)], always].concat()
 }
 
 /// Each hint, the most useful first, with whether its key does something now.
@@ -217,7 +186,11 @@ fn offered(app: &App) -> Vec<(bool, Intent, &'static str)> {
             (is_a_log, Intent::ToggleErrorsOnly, lines),
             (viewer.can_unwrap(), Intent::ToggleWrap, wrap),
             (!style.wraps, Intent::Sideways(1), "scroll"),
-            (!viewer.commands.is_empty(), Intent::CopyCommand, "copy"),
+            (
+                !viewer.sheet.commands.is_empty(),
+                Intent::CopyCommand,
+                "copy",
+            ),
             (is_a_log, Intent::ToggleRaw, raw),
             (viewer.is_prose() && has_logs, Intent::Logs, "logs"),
             (viewer.is_prose() && has_objects, Intent::Yaml, "YAML"),
@@ -225,12 +198,8 @@ fn offered(app: &App) -> Vec<(bool, Intent, &'static str)> {
     }
     let is_replay = travel.mode.is_recorded() || is_in_the_past;
     let has_a_history = travel.mode != Mode::Capture;
-    let has_commands = !details.sheet.commands.is_empty();
-    let has_steps = details
-        .sheet
-        .commands
-        .iter()
-        .any(|offer| offer.step.is_some());
+    let commands = &details.sheet.commands;
+    let has_steps = commands.iter().any(|offer| offer.step.is_some());
     let copy = if has_steps { "copy next step" } else { "copy" };
     let mut findings = app.snapshot().diagnosis.findings.iter();
     let needs_a_machine =
@@ -242,7 +211,7 @@ fn offered(app: &App) -> Vec<(bool, Intent, &'static str)> {
         (app.selection.is_some(), Intent::Open, opening(app)),
         (is_replay, Intent::Travel(Jump::Pause), pause),
         (needs_a_machine, Intent::ReadMachines, "read masters"),
-        (has_commands, Intent::CopyCommand, copy),
+        (!commands.is_empty(), Intent::CopyCommand, copy),
         (has_logs, Intent::Logs, "logs"),
         (has_objects, Intent::Yaml, "YAML"),
         (true, Intent::CopySummary, "summary"),
@@ -273,10 +242,8 @@ fn opening(app: &App) -> &'static str {
 /// What to press next in the demo.
 pub fn demo_hint(app: &App) -> Line {
     let diagnosis = &app.snapshot().diagnosis;
-    let fix = diagnosis
-        .checklists
-        .iter()
-        .find(|fix| fix.started.is_some());
+    let mut fixes = diagnosis.checklists.iter();
+    let fix = fixes.find(|fix| fix.started.is_some());
     let hint = match (fix, diagnosis.root()) {
         _ if app.viewer.is_some() => "Esc goes back.",
         (Some(fix), _) if fix.fixed.is_some() => {

@@ -8,9 +8,9 @@ use crate::ui::{
     details::{self, Details, Extent},
     draw::{self, View},
     keys::{self, Intent},
-    page::{Border, Item, Page, Pane, take_top},
+    page::{Border, Page, Pane, take_top},
     screens::{Scene, Screen},
-    widgets::{Line, Tone, faint, marked, strong, toned},
+    widgets::{Cell, Line, faint, marked, strong},
 };
 
 const SMALLEST: (u16, u16) = (50, 12);
@@ -44,20 +44,21 @@ impl App {
         let tabs = take_top(&mut rest, 1);
         let body = take_top(&mut rest, usize::from(area.height) - 3 - below.len());
 
-        let latest = self.latest.clone();
+        let copied = self.copied.as_ref().map(|offer| offer.command.clone());
         let scene = Scene {
             snapshot: &snapshot,
             diagnosis: &snapshot.diagnosis,
             cluster: &snapshot.cluster(),
-            latest: &latest,
+            latest: &self.latest.clone(),
             acknowledged: &self.acknowledged.clone(),
             mode: self.travel.mode,
             area: body,
             is_unfolded: self.is_unfolded,
             asked_step: self.asked_step,
+            copied: copied.as_deref(),
             depth: usize::MAX,
         };
-        self.flavor = scene.cluster.flavor;
+
         self.screens = Screen::shown(scene.cluster).collect();
         let page = self.page(&scene);
         self.lay_out_body(&scene, page);
@@ -99,73 +100,59 @@ impl App {
     fn page(&mut self, scene: &Scene<'_, '_>) -> Page {
         let cursor = self.cursor().clone();
         let build = |depth| {
-            let mut page = self.screen.page(&Scene {
-                depth,
-                ..scene.clone()
-            });
+            let mut page = self.screen.page(&Scene { depth, ..*scene });
             if !cursor.filter.is_empty() {
                 page.keep_matches(&cursor.filter);
             }
             page
         };
-        let depth = if cursor.filter.is_empty() {
-            cursor.index.saturating_add(ROWS_AHEAD)
-        } else {
-            usize::MAX
-        };
-        let mut page = build(depth);
-        // New rows may have pushed the selected one far down.
-        let has_unbuilt = page.panes.iter().any(|pane| pane.unbuilt > 0);
-        if has_unbuilt
-            && let Anchor::Row(key) = &cursor.anchor
-            && position(&page, key, cursor.index).is_none()
-        {
-            page = build(usize::MAX);
-        }
-
+        let mut page = build(match cursor.filter.as_str() {
+            "" => cursor.index.saturating_add(ROWS_AHEAD),
+            _ => usize::MAX,
+        });
         let index = match &cursor.anchor {
-            Anchor::Start => page
-                .start
-                .as_ref()
-                .and_then(|key| position(&page, key, 0))
-                .unwrap_or(0),
-            Anchor::Row(key) => position(&page, key, cursor.index).unwrap_or(cursor.index),
-            Anchor::Index => cursor.index,
+            Anchor::Start => Some(page.position(&page.start, 0).unwrap_or(0)),
+            Anchor::Row(key) => page.position(key, cursor.index).or_else(|| {
+                // New rows may have pushed the selected one far down.
+                if page.panes.iter().any(|pane| pane.unbuilt > 0) {
+                    page = build(usize::MAX);
+                }
+                page.position(key, cursor.index)
+            }),
+            Anchor::Index => None,
         };
-        let index = index.min(page.choices().count().saturating_sub(1));
-        let choice = page
-            .choices()
-            .nth(index)
-            .map(|(pane, row, item)| (pane, row, item.clone()));
+        let last = page.choices().count().saturating_sub(1);
+        let index = index.unwrap_or(cursor.index).min(last);
         self.selection = None;
-        if let Some((pane, row, item)) = choice {
-            let pane = &mut page.panes[pane];
-            pane.select(row, cursor.top);
-            self.page_rows = pane.room();
-            self.cursor_mut().top = pane.top;
-            // A row that was asked for by name may not have been read yet.
-            if cursor.anchor != Anchor::Start && scene.diagnosis.settled {
-                self.cursor_mut().anchor = Anchor::Row(item.key());
-            }
-            self.cursor_mut().index = index;
-            self.selection = Some(item);
+        let Some((pane, row, item)) = page.choices().nth(index) else {
+            return page;
+        };
+        // A row that was asked for by name may not have been read yet.
+        if cursor.anchor != Anchor::Start && scene.diagnosis.settled {
+            self.cursor_mut().anchor = Anchor::Row(item.key());
         }
+        self.selection = Some(item.clone());
+        let pane = &mut page.panes[pane];
+        pane.select(row, cursor.top);
+        self.page_rows = pane.room();
+        self.cursor_mut().top = pane.top;
+        self.cursor_mut().index = index;
         page
     }
 
     fn lay_out_body(&mut self, scene: &Scene<'_, '_>, page: Page) {
         let frame = page.frame.unwrap_or(Border::Top);
         let inside = frame.inside(page.details.unwrap_or(scene.area));
-        let extent = page
-            .evidence
-            .map_or(Extent::Brief, |_| Extent::BesideEvidence);
+        let extent = match page.evidence {
+            Some(_) => Extent::BesideEvidence,
+            None => Extent::Brief,
+        };
         self.details = match &self.selection {
             Some(item) => Details::of(scene, item, inside, extent),
             None => Details::default(),
         };
         if let Some(viewer) = &mut self.viewer {
-            viewer.lay_out(scene, &mut self.view);
-            return;
+            return viewer.lay_out(scene, &mut self.view);
         }
         self.view.panes = page.panes;
         let Some(item) = &self.selection else {
@@ -175,62 +162,29 @@ impl App {
             }
             return;
         };
-        if let Some(area) = page.evidence {
-            let lines = details::evidence(scene, item, frame.inside(area), false).lines;
-            let pane = if lines.is_empty() && page.details.is_none() {
-                excerpt(
-                    area,
-                    frame,
-                    self.details.title.clone(),
-                    &self.details.sheet.lines,
-                    Intent::Details,
-                )
-            } else {
-                excerpt(
-                    area,
-                    frame,
-                    vec![strong("Evidence")],
-                    &lines,
-                    Intent::Details,
-                )
-            };
+        // As much of `lines` as fits, and the key that shows the rest.
+        let mut excerpt = |area, title: &[Cell], lines: &[Line], more| {
+            let mut pane = Pane::of_lines(area, lines.to_vec()).bordered(frame, title.to_vec());
+            let hidden = lines.len().saturating_sub(frame.inside(area).height.into());
+            if hidden > 0 {
+                pane.note = vec![strong(format!("↓ {hidden} more: {}", keys::label(more)))];
+            }
             self.view.panes.push(pane);
+        };
+        let (title, lines) = (&self.details.title, &self.details.sheet.lines);
+        if let Some(area) = page.evidence {
+            let evidence = details::evidence(scene, item, frame.inside(area), extent).lines;
+            if evidence.is_empty() && page.details.is_none() {
+                excerpt(area, title, lines, Intent::Details);
+            } else {
+                excerpt(area, &[strong("Evidence")], &evidence, Intent::Details);
+            }
         }
         if let Some(area) = page.details {
-            let lines = &self.details.sheet.lines;
-            self.details_top = self
-                .details_top
-                .min(lines.len().saturating_sub(inside.height.into()));
-            let pane = excerpt(
-                area,
-                frame,
-                self.details.title.clone(),
-                &lines[self.details_top..],
-                Intent::ScrollDetails(3),
-            );
-            self.view.panes.push(pane);
+            let last_top = lines.len().saturating_sub(inside.height.into());
+            self.details_top = self.details_top.min(last_top);
+            let lines = &lines[self.details_top..];
+            excerpt(area, title, lines, Intent::ScrollDetails(3));
         }
     }
-}
-
-/// Where `key` is among what can be selected. Of two rows with one key, the one at `last` is meant.
-fn position(page: &Page, key: &str, last: usize) -> Option<usize> {
-    let has_the_key = |(.., item): (usize, usize, &Item)| item.key() == key;
-    if page.choices().nth(last).is_some_and(has_the_key) {
-        return Some(last);
-    }
-    page.choices().position(has_the_key)
-}
-
-/// As much of `lines` as fits, and the key that shows the rest.
-fn excerpt(area: Rect, frame: Border, title: Line, lines: &[Line], more: Intent) -> Pane {
-    let mut pane = Pane::of_lines(area, lines.to_vec()).bordered(frame, title);
-    let hidden = lines.len().saturating_sub(frame.inside(area).height.into());
-    if hidden > 0 {
-        pane.note = vec![toned(
-            Tone::Note,
-            format!("↓ {hidden} more: {}", keys::label(more)),
-        )];
-    }
-    pane
 }

@@ -7,6 +7,7 @@ mod update;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
+use strum::VariantArray;
 
 use super::{
     Theme, Travel,
@@ -20,7 +21,7 @@ use super::{
     widgets::Offer,
 };
 use crate::{
-    diagnose::{Flavor, Snapshot, alerts, walkthrough::Step},
+    diagnose::{Distribution, Finding, Snapshot, alerts, walkthrough::Step},
     model::{
         Kind, Scope,
         machine::Destination,
@@ -70,14 +71,14 @@ pub struct App {
     pub message: Option<String>,
     /// Whether a file is being recorded, or why it stopped.
     pub recording: Option<Result<(), String>>,
-    pub(super) theme: Theme,
+    theme: Theme,
     latest: Arc<Snapshot>,
     past: Option<Arc<Snapshot>>,
-    pub(super) screen: Screen,
-    cursors: [Cursor; Screen::ALL.len()],
-    pub(super) viewer: Option<Viewer>,
+    screen: Screen,
+    cursors: [Cursor; Screen::VARIANTS.len()],
+    viewer: Option<Viewer>,
     /// Keys go to the filter or the search.
-    pub(super) is_typing: bool,
+    is_typing: bool,
     /// Whether the walkthrough lists the steps that are fine.
     is_unfolded: bool,
     /// The step that the walkthrough was opened on. It is never folded away.
@@ -85,20 +86,19 @@ pub struct App {
     details_top: usize,
     /// The next copy takes the command after this one.
     copied: Option<Offer>,
-    pub(super) ssh: Ssh,
+    ssh: Ssh,
     /// The engineer's note, while it is being typed.
-    pub(super) note: Option<String>,
+    note: Option<String>,
     acknowledged: Acknowledged,
 
     // The rest is the result of the last layout.
     area: Rect,
     /// False once a key has been handled, since the next key must act on what that one left.
     is_laid_out: bool,
-    flavor: Flavor,
-    pub(super) screens: Vec<Screen>,
+    screens: Vec<Screen>,
     pub(super) view: View,
-    pub(super) selection: Option<Item>,
-    pub(super) details: Details,
+    selection: Option<Item>,
+    details: Details,
     /// The rows that a page of scrolling moves by.
     page_rows: usize,
 }
@@ -125,8 +125,7 @@ impl App {
             acknowledged: Acknowledged::default(),
             area: Rect::new(0, 0, 80, 24),
             is_laid_out: false,
-            flavor: Flavor::Kubernetes,
-            screens: Screen::ALL.into(),
+            screens: Screen::VARIANTS.into(),
             view: View::default(),
             selection: None,
             details: Details::default(),
@@ -155,23 +154,19 @@ impl App {
     /// Returns what is worth a bell.
     pub fn set_latest(&mut self, snapshot: Arc<Snapshot>) -> Option<String> {
         let before = std::mem::replace(&mut self.latest, snapshot);
+        let (before, now) = (&before.diagnosis, &self.latest.diagnosis);
         // Once the cause has gone, the cursor goes on to its fix or to the next cause.
-        let has_gone = before.diagnosis.root().is_some_and(|old| {
-            self.latest
-                .diagnosis
-                .roots()
-                .all(|root| root.key() != old.key())
-        });
-        if has_gone && self.viewer.is_none() {
+        let has_gone = |old: &Finding| now.roots().all(|root| root.key() != old.key());
+        if before.root().is_some_and(has_gone) && self.viewer.is_none() {
             for screen in [Screen::Overview, Screen::Walkthrough] {
                 self.cursors[screen as usize].anchor = Anchor::Start;
             }
         }
-        news::between(
-            &before.diagnosis,
-            &self.latest.diagnosis,
-            &self.acknowledged,
-        )
+        news::between(before, now, &self.acknowledged)
+    }
+
+    fn is_openshift(&self) -> bool {
+        self.snapshot().diagnosis.distribution == Distribution::OpenShift
     }
 
     pub fn machines_were_read(&mut self, problems: &[String]) {
@@ -191,9 +186,7 @@ impl App {
         if let Some(log) = self.viewer.as_ref().and_then(Viewer::log) {
             wants.add_logs([log.clone()], LogWant::Urgent);
         }
-        if matches!(self.screen, Screen::Upgrade | Screen::ApiServers)
-            && self.flavor == Flavor::OpenShift
-        {
+        if matches!(self.screen, Screen::Upgrade | Screen::ApiServers) && self.is_openshift() {
             wants.add([Scope::all(Kind::ApiRequestCount)], Want::POLLED_SELDOM);
         }
         wants
@@ -230,9 +223,9 @@ impl App {
         self.switch_to(Screen::Walkthrough);
         self.is_unfolded = false;
         self.asked_step = step;
-        *self.cursor_mut() = Cursor {
-            anchor: step.map_or(Anchor::Start, |step| Anchor::Row(Item::Step(step).key())),
-            ..Cursor::default()
-        };
+        *self.cursor_mut() = Cursor::default();
+        if let Some(step) = step {
+            self.cursor_mut().anchor = Anchor::Row(Item::Step(step).key());
+        }
     }
 }

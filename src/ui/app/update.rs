@@ -1,19 +1,18 @@
 //! What each key does.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseEventKind};
+use crossterm::event::{Event, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
 
 use super::{Anchor, App, Effect};
 use crate::{
-    diagnose::Flavor,
-    model::{Span, text, view::Operand},
+    model::{text, view::Operand},
     report::chat,
     ui::{
         Mode,
-        keys::{self, Intent, Jump},
+        details::Details,
+        keys::{self, Intent},
         page::Item,
         screens::Screen,
         viewer::{Content, Viewer},
-        widgets::Offer,
     },
 };
 
@@ -35,26 +34,18 @@ impl App {
         }
         let intent = match event {
             Event::Key(key) if key.kind == KeyEventKind::Release => return None,
-            Event::Key(key) if self.ssh.is_asking() && key.modifiers != KeyModifiers::CONTROL => {
-                return self.ssh.answer(key.code).map(Effect::ReadMachines);
-            }
-            Event::Key(key) if self.note.is_some() && key.modifiers != KeyModifiers::CONTROL => {
-                return self.type_note(key.code);
-            }
-            Event::Key(key) if self.is_typing && key.modifiers != KeyModifiers::CONTROL => {
-                self.type_key(*key);
-                return None;
+            Event::Key(key) if self.input().is_some() && key.modifiers != KeyModifiers::CONTROL => {
+                return self.type_key(key.code);
             }
             Event::Key(key) => keys::intent(*key)?,
-            Event::Paste(text) if self.is_typing || self.note.is_some() || self.ssh.is_asking() => {
+            Event::Paste(text) => {
+                if self.input().is_none() {
+                    self.say("The paste was ignored. To search for it, press / first.");
+                }
                 let letters = text.chars().filter(|letter| !text::is_unsafe(*letter));
                 for letter in letters.take(MAX_PASTED) {
-                    self.handle(&Event::Key(KeyCode::Char(letter).into()));
+                    self.type_key(KeyCode::Char(letter));
                 }
-                return None;
-            }
-            Event::Paste(_) => {
-                self.say("The paste was ignored. To search for it, press / first.");
                 return None;
             }
             Event::Mouse(mouse) if mouse.kind == MouseEventKind::ScrollDown => Intent::Move(1),
@@ -64,41 +55,43 @@ impl App {
         self.update(intent)
     }
 
-    fn type_note(&mut self, key: KeyCode) -> Option<Effect> {
-        let mut note = self.note.take()?;
+    /// The line that keys go to, while one is being typed.
+    fn input(&mut self) -> Option<&mut String> {
+        match &mut self.viewer {
+            _ if self.ssh.is_asking() => Some(&mut self.ssh.typed),
+            _ if !self.is_typing => self.note.as_mut(),
+            Some(viewer) => Some(&mut viewer.search),
+            None => Some(&mut self.cursors[self.screen as usize].filter),
+        }
+    }
+
+    fn type_key(&mut self, key: KeyCode) -> Option<Effect> {
+        let input = self.input()?;
         match key {
-            KeyCode::Char(letter) => note.push(letter),
-            KeyCode::Backspace => drop(note.pop()),
-            KeyCode::Enter if !note.trim().is_empty() => {
+            KeyCode::Char(letter) => input.push(letter),
+            KeyCode::Backspace => drop(input.pop()),
+            KeyCode::Esc => input.clear(),
+            _ => {}
+        }
+        if self.is_typing {
+            self.is_typing = matches!(key, KeyCode::Char(_) | KeyCode::Backspace);
+            self.is_laid_out = false;
+            if self.viewer.as_mut().is_some_and(|viewer| !viewer.find(0)) && key == KeyCode::Enter {
+                self.say("No match.");
+            }
+        } else if matches!(key, KeyCode::Enter | KeyCode::Esc) {
+            let Some(note) = self.note.take() else {
+                return self
+                    .ssh
+                    .answer(key == KeyCode::Enter)
+                    .map(Effect::ReadMachines);
+            };
+            if !note.trim().is_empty() {
                 self.say("Noted, in the Timeline and for the post-mortem.");
                 return Some(Effect::Note(note.trim().to_owned()));
             }
-            KeyCode::Enter | KeyCode::Esc => return None,
-            _ => {}
         }
-        self.note = Some(note);
         None
-    }
-
-    fn type_key(&mut self, key: KeyEvent) {
-        let text = match &mut self.viewer {
-            Some(viewer) => &mut viewer.search,
-            None => &mut self.cursors[self.screen as usize].filter,
-        };
-        match key.code {
-            KeyCode::Char(letter) => text.push(letter),
-            KeyCode::Backspace => drop(text.pop()),
-            KeyCode::Esc => text.clear(),
-            _ => {}
-        }
-        self.is_typing = matches!(key.code, KeyCode::Char(_) | KeyCode::Backspace);
-        self.is_laid_out = false;
-        if let Some(viewer) = &mut self.viewer
-            && !viewer.find(0)
-            && key.code == KeyCode::Enter
-        {
-            self.say("No match.");
-        }
     }
 
     fn update(&mut self, intent: Intent) -> Option<Effect> {
@@ -110,6 +103,8 @@ impl App {
         if intent == Intent::Back {
             self.ssh.dismiss();
         }
+        let is_live = self.travel.mode == Mode::Live;
+        let Details { objects, logs, .. } = &self.details;
         match intent {
             Intent::Quit if self.viewer.is_none() => return Some(Effect::Quit),
             Intent::Suspend => return Some(Effect::Suspend),
@@ -121,17 +116,16 @@ impl App {
                     _ => None,
                 }));
             }
-            Intent::Note if self.travel.mode != Mode::Live => {
-                self.say("Only a live run takes notes.")
-            }
-            Intent::Note => self.note = Some(String::new()),
+            Intent::Note if is_live => self.note = Some(String::new()),
+            Intent::Note => self.say("Only a live run takes notes."),
             Intent::SaveHistory => return Some(Effect::SaveHistory),
             Intent::CopyCommand => return self.copy_command(),
             Intent::CopySummary => return Some(self.copy_summary()),
-            Intent::Show(screen) => self.show(screen),
+            Intent::Show(screen) if self.screens.contains(&screen) => self.switch_to(screen),
+            Intent::Show(_) => self.say("This cluster has nothing to show on that screen."),
             Intent::Search => self.is_typing = true,
             Intent::ReadMachines => match &self.latest.diagnosis.unread_masters {
-                _ if self.travel.mode != Mode::Live => self.say("Only a live run reads machines."),
+                _ if !is_live => self.say("Only a live run reads machines."),
                 Some(unread) => self.ssh.ask(unread),
                 None => self.say("The masters of this cluster take no ssh."),
             },
@@ -143,21 +137,21 @@ impl App {
                 Some(item) => self.open_viewer(Content::Details(item)),
                 None => self.say("Nothing is selected."),
             },
-            Intent::Yaml if self.details.objects.is_empty() => {
-                self.say("No object is known for this row.")
-            }
-            Intent::Yaml => self.open_viewer(Content::Objects(self.details.objects.clone())),
-            Intent::Logs if self.details.logs.is_empty() => self.say("No log belongs to this row."),
-            Intent::Logs => self.open_viewer(Content::Logs(self.details.logs.clone())),
-            Intent::RevisionDiff if self.flavor != Flavor::OpenShift => {
+            Intent::Yaml if objects.is_empty() => self.say("No object is known for this row."),
+            Intent::Yaml => self.open_viewer(Content::Objects(objects.clone())),
+            Intent::Logs if logs.is_empty() => self.say("No log belongs to this row."),
+            Intent::Logs => self.open_viewer(Content::Logs(logs.clone())),
+            Intent::RevisionDiff if !self.is_openshift() => {
                 self.say("Only OpenShift keeps revisions of its static pods.");
             }
             Intent::RevisionDiff => {
-                self.open_viewer(Content::Revisions(
-                    self.details.operand.unwrap_or(Operand::API_SERVER),
-                ));
+                let operand = self.details.operand.unwrap_or(Operand::API_SERVER);
+                self.open_viewer(Content::Revisions(operand));
             }
-            Intent::Travel(jump) => self.travel(jump),
+            Intent::Travel(_) if self.travel.mode == Mode::Capture => {
+                self.say("A capture holds one moment; --record keeps a history.")
+            }
+            Intent::Travel(jump) => self.travel.jump(jump, &self.latest),
             Intent::Back | Intent::Quit | Intent::Open if self.viewer.is_some() => {
                 self.viewer = None
             }
@@ -193,21 +187,10 @@ impl App {
         }
     }
 
-    fn show(&mut self, screen: Screen) {
-        if self.screens.contains(&screen) {
-            self.switch_to(screen);
-        } else {
-            self.say("This cluster has nothing to show on that screen.");
-        }
-    }
-
     fn neighbour(&self, by: isize) -> Screen {
         let screens = &self.screens;
-        let here = screens
-            .iter()
-            .position(|screen| *screen == self.screen)
-            .unwrap_or(0);
-        screens[(here + screens.len()).saturating_add_signed(by) % screens.len()]
+        let here = screens.iter().position(|screen| *screen == self.screen);
+        screens[(here.unwrap_or(0) + screens.len()).saturating_add_signed(by) % screens.len()]
     }
 
     fn move_by(&mut self, by: isize) {
@@ -272,56 +255,42 @@ impl App {
 
     fn copy_command(&mut self) -> Option<Effect> {
         let offers = match &self.viewer {
-            Some(viewer) => &viewer.commands,
+            Some(viewer) => &viewer.sheet.commands,
             None => &self.details.sheet.commands,
         };
-        let is_the_last = |offer: &Offer| {
-            self.copied
-                .as_ref()
-                .is_some_and(|last| (&last.command, last.step) == (&offer.command, offer.step))
-        };
-        let at = offers
+        let last = offers
             .iter()
-            .position(is_the_last)
-            .map_or(0, |last| (last + 1) % offers.len());
+            .position(|offer| Some(offer) == self.copied.as_ref());
+        let at = last.map_or(0, |last| (last + 1) % offers.len());
         let Some(offer) = offers.get(at).cloned() else {
             self.say("There is no command to copy here.");
             return None;
         };
-        let which = match offer.step {
+        let mut which = match offer.step {
             Some(number) => format!("step {number}"),
             None => format!("{} of {}", at + 1, offers.len()),
         };
-        let warning = offer
-            .mark
-            .map(|mark| format!(", which {}", mark.words().to_uppercase()));
-        self.say(format!(
-            "Copied {which}{}: {}",
-            warning.unwrap_or_default(),
-            offer.command
-        ));
+        if let Some(mark) = offer.mark {
+            which += &format!(", which {}", mark.words().to_uppercase());
+        }
+        self.say(format!("Copied {which}: {}", offer.command));
         self.copied = Some(offer.clone());
         Some(Effect::Copy(offer.command))
     }
 
     fn copy_summary(&mut self) -> Effect {
         let summary = chat::summary(self.snapshot());
-        self.say(format!(
-            "Copied a summary of {} lines.",
-            summary.lines().count()
-        ));
+        let lines = summary.lines().count();
+        self.say(format!("Copied a summary of {lines} lines."));
         Effect::Copy(summary)
     }
 
     fn acknowledge(&mut self) {
-        let snapshot = self.snapshot().clone();
+        let diagnosis = &self.snapshot().clone().diagnosis;
         let mut is_acknowledged = None;
         for finding in &self.details.findings {
-            if let Some(index) = finding.index_in(&snapshot.diagnosis) {
-                is_acknowledged = Some(
-                    self.acknowledged
-                        .toggle(&snapshot.diagnosis.findings[index]),
-                );
+            if let Some(index) = finding.index_in(diagnosis) {
+                is_acknowledged = Some(self.acknowledged.toggle(&diagnosis.findings[index]));
             }
         }
         self.say(match is_acknowledged {
@@ -329,21 +298,5 @@ impl App {
             Some(false) => "No longer acknowledged.",
             None => "Select a finding to acknowledge it.",
         });
-    }
-
-    fn travel(&mut self, jump: Jump) {
-        if self.travel.mode == Mode::Capture {
-            return self.say("A capture holds one moment; --record keeps a history.");
-        }
-        match jump {
-            Jump::Step(by) => self.travel.step(by > 0, &self.latest),
-            Jump::Minute(by) => self.travel.skip(Span::minutes(by.into())),
-            Jump::Pause => self.travel.toggle_pause(),
-            Jump::Speed(by) => self.travel.change_speed(by),
-            Jump::Now => {
-                self.travel.position = None;
-                self.travel.is_playing = false;
-            }
-        }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ratatui::layout::Rect;
 
-use super::{findings_of, sheet_for};
+use super::{Extent, findings_of, sheet_for};
 use crate::{
     diagnose::{
         Evidence, Finding,
@@ -19,47 +19,28 @@ use crate::{
     },
 };
 
-/// Empty for an item that is neither a finding nor a step. Only the changes that the evidence names are listed,
-/// unless `with_every_change` is set.
-pub fn evidence<'a>(
-    scene: &Scene<'_, 'a>,
-    item: &Item,
-    area: Rect,
-    with_every_change: bool,
-) -> Sheet {
+/// Empty for an item that is neither a finding nor a step. Only the whole of it has the changes that the evidence
+/// does not name.
+pub fn evidence<'a>(scene: &Scene<'_, 'a>, item: &Item, area: Rect, extent: Extent) -> Sheet {
     let cluster = scene.cluster;
     let indices = findings_of(scene, item);
-    let findings = || {
-        indices
-            .iter()
-            .map(|&index| &scene.diagnosis.findings[index])
-    };
-    let step = match item {
-        Item::Step(step) => scene.step(*step),
-        _ => None,
-    };
     let stale = StaleObjects::of(cluster);
     let mut sheet = sheet_for(area);
     let mut quoted = HashSet::new();
     let mut quote_each = |sheet: &mut Sheet, all: &'a [Evidence], stale_for: Option<Span>| {
-        for quote in all {
-            if !quoted.insert(&quote.text) {
-                continue;
-            }
+        for quote in all.iter().filter(|quote| quoted.insert(&quote.text)) {
             sheet.quote(quote, cluster.now, stale.age_of(quote).or(stale_for));
-            let others = all
-                .iter()
-                .filter(|other| other.text == quote.text && other.source != quote.source);
-            let others = text::some_of(others.map(|other| &other.source), 3);
+            let is_a_copy =
+                |other: &&Evidence| other.text == quote.text && other.source != quote.source;
+            let others = text::some_of(all.iter().filter(is_a_copy).map(|other| &other.source), 3);
             if !others.is_empty() {
                 sheet.hanging(plain("  "), &[faint(format!("the same from {others}"))]);
             }
         }
     };
-
-    // The details open with the first.
-    for (at, finding) in findings().enumerate() {
+    for (at, finding) in indices.iter().map(|&at| scene.finding(at)).enumerate() {
         sheet.paragraph();
+        // The details open with the first.
         if at > 0 {
             sheet.status(&groups::finding(finding));
         }
@@ -67,32 +48,25 @@ pub fn evidence<'a>(
     }
     if let Some(&first) = indices.first() {
         consequences(&mut sheet, scene, first);
-        let finding = &scene.diagnosis.findings[first];
-        changes(
-            sheet.heading("Changes that the evidence names"),
-            finding,
-            Relation::Implicated,
-        );
-        if with_every_change {
-            changes(
-                sheet.heading("Other changes shortly before, with no known link"),
-                finding,
-                Relation::Coincident,
-            );
+        sheet.heading("Changes that the evidence names");
+        changes(&mut sheet, scene.finding(first), Relation::Implicated);
+        if extent == Extent::Whole {
+            sheet.heading("Other changes shortly before, with no known link");
+            changes(&mut sheet, scene.finding(first), Relation::Coincident);
         }
     }
-    if let Some(step) = step {
-        sheet.heading(if indices.is_empty() {
-            "What this step read"
-        } else {
-            "What else this step read"
+    if let Item::Step(step) = item
+        && let Some(step) = scene.step(*step)
+    {
+        sheet.heading(match indices[..] {
+            [] => "What this step read",
+            _ => "What else this step read",
         });
         let stale_for = step.stale_since.map(|since| cluster.clock - since);
         quote_each(&mut sheet, &step.evidence, stale_for);
         if sheet.lines.is_empty() {
-            sheet
-                .paragraph()
-                .note(format!("Nothing to quote: {}.", step.summary));
+            let note = format!("Nothing to quote: {}.", step.summary);
+            sheet.paragraph().note(note);
         }
     }
     sheet
@@ -103,16 +77,11 @@ fn consequences(sheet: &mut Sheet, scene: &Scene<'_, '_>, cause: usize) {
     for symptom in scene.diagnosis.symptoms_of(cause) {
         sheet.status(&groups::finding(symptom));
     }
-    for placed in scene
-        .diagnosis
-        .alerts
-        .iter()
-        .filter(|placed| placed.explained_by == Some(cause))
-    {
-        sheet.line(&[
-            faint(format!("alert {}: ", placed.alert.name)),
-            plain(&placed.alert.summary),
-        ]);
+    for placed in &scene.diagnosis.alerts {
+        if placed.explained_by == Some(cause) {
+            let name = format!("alert {}: ", placed.alert.name);
+            sheet.line(&[faint(name), plain(&placed.alert.summary)]);
+        }
     }
 }
 

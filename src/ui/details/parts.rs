@@ -1,10 +1,13 @@
 //! The details of an object, an API server, a rollout and an extension.
 
+use itertools::Itertools;
+
 use super::Details;
 use crate::{
     diagnose::{
         Cluster,
-        conclusions::status::{self, Tone},
+        advice::{Shell, operand_named},
+        conclusions::status::{self, Tone, platform},
         extensions::gitops_note,
         operators, revisions,
     },
@@ -12,7 +15,7 @@ use crate::{
         Kind, Object, ObjectId,
         probe::ProbeTarget,
         text,
-        view::{Condition, Operand},
+        view::{Condition, Operand, Pod},
     },
     ui::{
         screens::Scene,
@@ -28,64 +31,45 @@ impl Details {
         let Some(object) = cluster.state.get(id) else {
             return sheet.note("It no longer exists.");
         };
-        if id.kind.is_custom()
-            && let Some(assessment) = &object.assessment
-        {
-            let health = assessment.health;
-            sheet.status(&Tone::from(health).saying(format!(
-                "{}: {}",
-                health.word(),
-                assessment.reason
-            )));
+        if let Some(own) = object.assessment.as_ref().filter(|_| id.kind.is_custom()) {
+            sheet.marked(own.health, format!("{}: {}", own.health.word(), own.reason));
         }
-        let mut conditions: Vec<_> = object.conditions().collect();
-        conditions.sort_by_key(|each| {
-            let tone = status::platform::condition(*each);
+        let rank = |each: &Condition<'_>| {
+            let tone = platform::condition(*each);
             (!tone.is_fault(), tone != Tone::Note)
-        });
-        for each in conditions {
+        };
+        for each in object.conditions().sorted_by_key(rank) {
             condition(sheet, cluster, object, each);
         }
         if let Some(note) = gitops_note(object) {
             sheet.heading("GitOps").text(note);
         }
+        let warnings = Vec::from_iter(cluster.warnings_about(object));
         sheet.heading("Recent warnings");
-        for warning in cluster.warnings_about(object) {
-            sheet.quote(&warning, cluster.now, None);
-        }
-        sheet.paragraph().command(&cluster.describe(id));
+        sheet.quotes(&warnings, cluster.now);
+        sheet.paragraph().command(&Shell(cluster).describe(id));
 
-        let is_its_operator =
-            |operand: &&Operand| id.kind == Kind::ClusterOperator && *operand.name == *id.name;
-        self.operand = Operand::ALL.into_iter().find(is_its_operator);
+        self.operand = operand_named(&id.name).filter(|_| id.kind == Kind::ClusterOperator);
         if let Some(operand) = self.operand {
-            self.objects
-                .push(ObjectId::new(operand.kind.clone(), "", "cluster"));
-            self.objects.push(ObjectId::new(
-                Kind::Deployment,
-                operand.operator_namespace,
-                operand.operator_deployment,
-            ));
+            let (namespace, name) = (operand.operator_namespace, operand.operator_deployment);
+            let deployment = ObjectId::new(Kind::Deployment, namespace, name);
+            self.objects.extend([resource_of(operand), deployment]);
         }
     }
 
     pub(super) fn server(&mut self, cluster: &Cluster<'_>, target: &ProbeTarget) {
         let name = cluster.state.target_name(target);
-        let server = cluster
-            .servers()
-            .all
-            .iter()
-            .find(|server| target.address().is_some() && server.name == name);
+        let mut servers = cluster.servers().all.iter();
+        let server = servers.find(|server| target.address().is_some() && server.name == name);
         let pod = server.and_then(|server| server.pod);
         let history = cluster.state.probes(target);
         let latest = history.and_then(|history| history.latest.as_ref());
-        self.title = vec![strong(&name)];
 
+        self.title = vec![strong(&name)];
         let sheet = &mut self.sheet;
         if let Some(probe) = latest {
-            sheet
-                .section("/readyz")
-                .text(format!("{}, in {} ms", probe.outcome, probe.millis));
+            let answer = format!("{}, in {} ms", probe.outcome, probe.millis);
+            sheet.section("/readyz").text(answer);
         }
         if let Some(probe) = history.and_then(|history| history.livez.as_ref()) {
             sheet.section("/livez").text(&probe.outcome);
@@ -94,12 +78,10 @@ impl Details {
             sheet.section("Expected").text(why);
         }
         if let Some(leaf) = latest.and_then(|probe| probe.certificate.as_ref()) {
-            let names = text::some_of(&leaf.names, 4);
+            let (names, issuer) = (text::some_of(&leaf.names, 4), &leaf.issuer);
             let until = text::timestamp(leaf.not_after);
-            sheet.section("TLS").text(format!(
-                "for {names}; issued by {}; valid until {until}",
-                leaf.issuer
-            ));
+            let tls = format!("for {names}; issued by {issuer}; valid until {until}");
+            sheet.section("TLS").text(tls);
         }
         sheet.section("Pod");
         for container in pod.iter().flat_map(|pod| pod.containers()) {
@@ -107,81 +89,63 @@ impl Details {
         }
         sheet.section("By hand");
         if latest.is_some() {
-            sheet.command(&cluster.curl_readyz(target.address()));
+            sheet.command(&Shell(cluster).curl_readyz(target.address()));
         }
         if let Some(pod) = pod {
-            sheet.command(&cluster.describe(&pod.0.id));
+            sheet.command(&Shell(cluster).describe(&pod.0.id));
         }
-        if let Some(checks) = latest.and_then(|probe| probe.outcome.checks())
-            && !checks.passed.is_empty()
-        {
+        let checks = latest.and_then(|probe| probe.outcome.checks());
+        if let Some(checks) = checks.filter(|checks| !checks.passed.is_empty()) {
             sheet.section("Passes").note(checks.passed.join(", "));
         }
 
-        let pods = pod
-            .into_iter()
-            .chain(cluster.static_pod(Operand::ETCD, &name));
-        self.objects.extend(pods.map(|pod| pod.0.id.clone()));
+        self.add_pods([pod, cluster.static_pod(Operand::ETCD, &name)]);
         self.objects.push(ObjectId::node(&name));
         self.operand = cluster
             .rollout(Operand::API_SERVER)
             .map(|rollout| rollout.operand);
     }
 
+    fn add_pods(&mut self, pods: [Option<Pod<'_>>; 2]) {
+        let ids = pods.into_iter().flatten().map(|pod| pod.0.id.clone());
+        self.objects.extend(ids);
+    }
+
     pub(super) fn rollout(&mut self, cluster: &Cluster<'_>, operand: &'static Operand) {
-        let resource = ObjectId::new(operand.kind.clone(), "", "cluster");
         self.title = vec![strong(format!("Revisions of {}", operand.name))];
         self.operand = Some(operand);
-        self.objects.push(resource.clone());
+        self.objects.push(resource_of(operand));
         let Some(rollout) = cluster.rollout(operand) else {
             return;
         };
-        let sheet = &mut self.sheet;
         for node in &rollout.nodes {
             let position = status::upgrade::revision(rollout, node);
             let mut sentence = format!("{} is at {}", node.node, position.text);
             if let Some((stage, since)) = node.stage {
                 sentence += &format!(": {stage}{}", cluster.for_how_long(since));
             }
-            sheet.status(&position.tone.saying(sentence));
+            self.sheet.marked(position.tone, sentence);
             if let Some(failure) = &node.failure {
                 let times = text::count(failure.count.try_into().unwrap_or(0), "time");
-                sheet.hanging(
-                    spaces(2),
-                    &[faint(format!(
-                        "revision {} failed {times} ({}):",
-                        failure.revision, failure.reason
-                    ))],
-                );
-                sheet.verbatim(failure.error);
+                let (revision, reason) = (failure.revision, failure.reason);
+                let failed = format!("revision {revision} failed {times} ({reason}):");
+                self.sheet.hanging(spaces(2), &[faint(failed)]);
+                self.sheet.verbatim(failure.error);
             }
-            let pods = node
-                .installer
-                .into_iter()
-                .chain(cluster.static_pod(operand, node.node));
-            self.objects.extend(pods.map(|pod| pod.0.id.clone()));
+            self.add_pods([node.installer, cluster.static_pod(operand, node.node)]);
         }
-        sheet.heading("Why each revision was made");
-        for (number, status) in revisions::revisions(cluster, operand)
-            .into_iter()
-            .rev()
-            .take(5)
-        {
-            let made = status
-                .created()
-                .map(|at| cluster.ago(at))
-                .unwrap_or_default();
-            sheet.hanging(
-                faint(format!("{number:<4}{made:<10}")),
-                &[plain(revisions::reason(status))],
-            );
+        let sheet = self.sheet.heading("Why each revision was made");
+        for (number, status) in revisions::revisions(cluster, operand).iter().rev().take(5) {
+            let made = status.created().map_or(String::new(), |at| cluster.ago(at));
+            let lead = faint(format!("{number:<4}{made:<10}"));
+            sheet.hanging(lead, &[plain(revisions::reason(status))]);
         }
-        sheet.paragraph().command(&cluster.show(&resource));
+        let show = Shell(cluster).show(&resource_of(operand));
+        sheet.paragraph().command(&show);
     }
 
     pub(super) fn extension(&mut self, scene: &Scene<'_, '_>, group: &str) {
-        let cluster = scene.cluster;
-        let findings = &scene.diagnosis.findings;
+        let (cluster, findings) = (scene.cluster, &scene.diagnosis.findings);
         self.title = vec![strong(group)];
         let Some(extension) = cluster
             .extensions()
@@ -190,42 +154,31 @@ impl Details {
         else {
             return;
         };
-        let sheet = &mut self.sheet;
-
-        sheet.section("Run by");
+        let sheet = self.sheet.section("Run by");
         if extension.controllers.is_empty() {
             sheet.note(
                 "No controller was found from RBAC, field managers, OLM, webhooks or labels.",
             );
         }
         for controller in &extension.controllers {
-            let workload = controller.workload;
+            let (workload, found_by) = (controller.workload, &controller.found_by);
             let lease = match controller.lease(cluster.state) {
                 Some(lease) if cluster.lapsed(lease).is_some() => "; its Lease is stale",
                 Some(_) => "; it holds its Lease",
                 None => "",
             };
-            let sentence = format!(
-                "{}: {}{lease}. Found because {}",
-                workload.0.id,
-                workload.replicas(),
-                controller.found_by
-            );
-            sheet.status(
-                &status::platform::workload(findings, workload)
-                    .tone
-                    .saying(with_gitops(workload.0, sentence)),
-            );
-            self.objects.push(workload.0.id.clone());
+            let (id, replicas) = (&workload.0.id, workload.replicas());
+            let sentence = format!("{id}: {replicas}{lease}. Found because {found_by}");
+            let tone = platform::workload(findings, workload).tone;
+            sheet.marked(tone, with_gitops(workload.0, sentence));
+            self.objects.push(id.clone());
         }
         sheet.section("CRDs");
-        for crd in &extension.crds {
+        for &crd in &extension.crds {
             let versions = text::some_of(crd.served_versions(), 4);
             let resources = text::count(cluster.state.tally(&crd.kind()).total(), "resource");
             let sentence = format!("{} ({versions}): {resources}", crd.0.name());
-            sheet.status(
-                &status::platform::crd(findings, *crd).saying(with_gitops(crd.0, sentence)),
-            );
+            sheet.marked(platform::crd(findings, crd), with_gitops(crd.0, sentence));
             self.objects.push(crd.0.id.clone());
         }
         sheet.section("Webhooks");
@@ -238,20 +191,18 @@ impl Details {
             sheet.text(format!("{}: fails {policy}", webhook.name()));
         }
         if let Some(crd) = extension.crds.first() {
-            sheet.section("By hand").command(&cluster.kubectl(
-                "get {} -A",
-                &[crd.0.name()],
-                "Its resources.",
-            ));
+            let list = Shell(cluster).kubectl("get {} -A", &[crd.0.name()], "Its resources.");
+            sheet.section("By hand").command(&list);
         }
     }
 }
 
 fn with_gitops(object: &Object, sentence: String) -> String {
-    match gitops_note(object) {
-        Some(note) => format!("{sentence}; {note}"),
-        None => sentence,
-    }
+    [sentence].into_iter().chain(gitops_note(object)).join("; ")
+}
+
+fn resource_of(operand: &Operand) -> ObjectId {
+    ObjectId::new(operand.kind.clone(), "", "cluster")
 }
 
 /// An operator's condition joins those of its controllers, and is shown taken apart.
@@ -262,7 +213,7 @@ fn condition(sheet: &mut Sheet, cluster: &Cluster<'_>, object: &Object, conditio
         title += &format!(" ({})", condition.reason());
     }
     title += &cluster.for_how_long(condition.since());
-    sheet.status(&status::platform::condition(condition).saying(title));
+    sheet.marked(platform::condition(condition), title);
     for part in parts.iter().filter(|part| !part.message.is_empty()) {
         if part.name == condition.name() {
             sheet.verbatim(&part.message);

@@ -15,14 +15,10 @@ use crate::{
 const RESOURCES_SHOWN: usize = 20;
 
 pub fn page(scene: &Scene<'_, '_>) -> Page {
-    let findings = &scene.diagnosis.findings;
-    let about_extensions = (0..findings.len()).filter(|&index| {
-        matches!(
-            findings[index].area(),
-            Area::Webhook | Area::ApiService | Area::Crd | Area::Controller | Area::Resource
-        )
-    });
-    let mut rows = sections([scene.finding_rows(about_extensions), extensions(scene)]);
+    use Area::{ApiService, Controller, Crd, Resource, Webhook};
+    let areas = [Webhook, ApiService, Crd, Controller, Resource];
+    let findings = scene.indices(|finding| areas.contains(&finding.area()));
+    let mut rows = sections([scene.finding_rows(findings), extensions(scene)]);
     let caveat = scene.caveat(&Scope::all(Kind::Crd));
     if rows.is_empty() && caveat.is_empty() {
         rows.push(Row::note("This cluster has no CRDs."));
@@ -32,23 +28,13 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
 
 fn extensions(scene: &Scene<'_, '_>) -> Vec<Row> {
     let cluster = scene.cluster;
-    let mut extensions: Vec<_> = cluster
-        .extensions()
-        .iter()
-        .map(|extension| {
-            (
-                extension,
-                platform::extension(cluster, &scene.diagnosis.findings, extension),
-            )
-        })
-        .collect();
+    let findings = &scene.diagnosis.findings;
+    let judged = |extension| (extension, platform::extension(cluster, findings, extension));
+    let mut extensions: Vec<_> = cluster.extensions().iter().map(judged).collect();
     extensions.sort_by_key(|(extension, chain)| {
-        (
-            !chain.iter().any(|link| link.tone.is_fault()),
-            extension.is_platform(),
-        )
+        let is_sound = !chain.iter().any(|link| link.tone.is_fault());
+        (is_sound, extension.is_platform())
     });
-
     let mut table = Table::new(["API group", "CRDs", "controller", "resources"]);
     for (extension, chain) in extensions {
         let mut cells = vec![plain(text::brief(extension.group, scene.width() / 3 + 4))];

@@ -8,12 +8,12 @@ mod platform;
 mod servers;
 mod timeline;
 mod upgrade;
-mod versions;
 mod walkthrough;
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
+use strum::VariantArray;
 
-pub use super::keys::Screen;
 use super::{
     Mode,
     keys::{self, Intent},
@@ -31,8 +31,9 @@ use crate::{
     report::decision::{Statement, Topic},
 };
 
+pub use super::keys::Screen;
+
 /// All that a screen is made from.
-#[derive(Clone)]
 pub struct Scene<'s, 'a> {
     pub snapshot: &'a Snapshot,
     pub diagnosis: &'a Diagnosis,
@@ -44,30 +45,25 @@ pub struct Scene<'s, 'a> {
     pub area: Rect,
     pub is_unfolded: bool,
     pub asked_step: Option<Step>,
+    /// The command that was copied last.
+    pub copied: Option<&'s str>,
     /// A long list need not build more rows than this.
     pub depth: usize,
 }
 
 impl Screen {
-    pub const ALL: [Self; 7] = [
-        Self::Overview,
-        Self::Walkthrough,
-        Self::Platform,
-        Self::ApiServers,
-        Self::Extensions,
-        Self::Upgrade,
-        Self::Timeline,
-    ];
-
     /// Those that have something to show of this cluster. Each keeps its number.
     pub fn shown(cluster: &Cluster<'_>) -> impl Iterator<Item = Self> + use<> {
         let has_api_servers = cluster.is_live() || !cluster.servers().all.is_empty();
         let has_objects = !cluster.has_only_machines();
-        Self::ALL.into_iter().filter(move |screen| match screen {
-            Self::Overview | Self::Walkthrough => true,
-            Self::ApiServers => has_api_servers,
-            Self::Platform | Self::Extensions | Self::Upgrade | Self::Timeline => has_objects,
-        })
+        Self::VARIANTS
+            .iter()
+            .copied()
+            .filter(move |screen| match screen {
+                Self::Overview | Self::Walkthrough => true,
+                Self::ApiServers => has_api_servers,
+                Self::Platform | Self::Extensions | Self::Upgrade | Self::Timeline => has_objects,
+            })
     }
 
     pub fn number(self) -> usize {
@@ -132,16 +128,22 @@ impl<'a> Scene<'_, 'a> {
             .find(|evaluated| evaluated.step == step)
     }
 
+    pub fn finding(&self, index: usize) -> &'a Finding {
+        &self.diagnosis.findings[index]
+    }
+
+    /// The indices of the findings that are wanted.
+    fn indices(&self, is_wanted: impl Fn(&Finding) -> bool) -> Vec<usize> {
+        let findings = &self.diagnosis.findings;
+        findings.iter().positions(is_wanted).collect()
+    }
+
     /// Those that apply to this cluster, in the order in which an engineer takes them.
     fn steps(&self) -> Vec<&'a Evaluated> {
-        let mut steps: Vec<_> = self
-            .diagnosis
-            .steps
-            .iter()
-            .filter(|step| step.applies())
-            .collect();
-        steps.sort_by_key(|evaluated| evaluated.step as usize);
+        let steps = self.diagnosis.steps.iter().filter(|step| step.applies());
         steps
+            .sorted_by_key(|evaluated| evaluated.step as usize)
+            .collect()
     }
 
     /// A line that says so, if what is known of `scope` is not current.
@@ -153,37 +155,27 @@ impl<'a> Scene<'_, 'a> {
     /// The read that comes first. Where the dashboard can read the masters itself, it is the key for that.
     pub fn check(&self, finding: &'a Finding) -> Vec<Statement<'a>> {
         let mut check = Topic::Check.of(self.diagnosis, finding);
-        if let Some(first) = check
-            .first_mut()
-            .filter(|_| finding.needs_a_machine && self.mode == Mode::Live)
-        {
-            let key = keys::label(Intent::ReadMachines);
-            *first = Statement {
-                when: format!("Press {key}"),
-                text: "to read the masters over ssh. It asks first.".to_owned(),
-                command: first.command,
-                is_folded: true,
-                ..Statement::default()
-            };
+        let has_a_key = finding.needs_a_machine && self.mode == Mode::Live;
+        if has_a_key && let Some(first) = check.first_mut() {
+            first.when = format!("Press {}", keys::label(Intent::ReadMachines));
+            first.text = "to read the masters over ssh. It asks first.".to_owned();
+            first.why.clear();
+            first.is_folded = true;
         }
         check
     }
 
     /// One row for each group of like findings.
     fn finding_rows(&self, indices: impl IntoIterator<Item = usize>) -> Vec<Row> {
+        let is_acknowledged = |&index: &usize| self.acknowledged.covers(self.finding(index));
+        let row = |group: Group| {
+            let mut line = sentence(&group.status(self.diagnosis));
+            if group.0.iter().all(is_acknowledged) {
+                line = vec![faint(text_of(&line))];
+            }
+            Row::new(line, Item::findings(self.diagnosis, &group.0))
+        };
         let groups = status::groups::fold(self.diagnosis, indices);
-        groups.iter().map(|group| self.finding_row(group)).collect()
-    }
-
-    fn finding_row(&self, group: &Group) -> Row {
-        let mut line = sentence(&group.status(self.diagnosis));
-        if group
-            .0
-            .iter()
-            .all(|&index| self.acknowledged.covers(&self.diagnosis.findings[index]))
-        {
-            line = vec![faint(text_of(&line))];
-        }
-        Row::new(line, Item::findings(self.diagnosis, &group.0))
+        groups.into_iter().map(row).collect()
     }
 }

@@ -1,33 +1,30 @@
 //! Cluster operators, the worst first, each with its bad conditions beneath it.
 
+use itertools::Itertools;
+
 use super::Scene;
 use crate::{
     diagnose::{
-        Evidence,
+        Cluster,
+        advice::{Shell, operand_named},
         conclusions::status::platform,
-        operators::{ControllerCondition, Operator},
+        operators::ControllerCondition,
     },
-    model::{Kind, Scope, text, view::Operand},
-    ui::table::Table,
+    model::{Kind, Scope, text},
     ui::{
         page::{Item, Page, Row},
+        table::Table,
         widgets::{Tone, badge, faint, plain, toned},
     },
 };
 
 pub fn page(scene: &Scene<'_, '_>) -> Page {
     let cluster = scene.cluster;
-    let is_core = |operator: &Operator<'_>| {
-        Operand::ALL
-            .iter()
-            .any(|operand| operand.name == operator.name())
-    };
-    let mut operators: Vec<_> = cluster.operators().iter().collect();
-    operators.sort_by_key(|operator| {
+    let operators = cluster.operators().iter().sorted_by_key(|operator| {
         let is_at_rest = operator.is_well() && operator.is("Progressing") != Some(true);
-        (operator.is_well(), is_at_rest, !is_core(operator))
+        let is_core = operand_named(operator.name()).is_some();
+        (operator.is_well(), is_at_rest, !is_core)
     });
-
     let mut table = Table::new([
         "operator",
         "version",
@@ -36,15 +33,11 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         "degraded",
     ]);
     for operator in operators {
-        let version = if scene.width() >= 100 {
-            operator.version("operator")
-        } else {
-            None
-        };
-        let mut cells = vec![
-            plain(text::brief(operator.name(), scene.width() / 3 + 4)),
-            faint(version.unwrap_or_default()),
-        ];
+        let name = text::brief(operator.name(), scene.width() / 3 + 4);
+        let version = operator
+            .version("operator")
+            .filter(|_| scene.width() >= 100);
+        let mut cells = vec![plain(name), faint(version.unwrap_or_default())];
         for condition in platform::operator_conditions(cluster, operator) {
             cells.push(match condition.tone {
                 Tone::Quiet => faint(format!("  {}", condition.text)),
@@ -53,36 +46,26 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
         }
         table.push(cells, Item::Object(operator.object.id.clone()));
         for condition in &operator.conditions {
-            table.push_spanning(condition_row(scene, condition));
+            table.push_spanning(condition_row(cluster, condition));
         }
     }
-
-    let mut rows = table.rows();
+    let mut rows = table.rows().into_iter();
     let mut head = scene.caveat(&Scope::all(Kind::ClusterOperator));
-    if !rows.is_empty() {
-        head.extend(rows.remove(0).lines);
-    }
-    Page::list(scene.area, head, rows)
+    head.extend(rows.next().into_iter().flat_map(|titles| titles.lines));
+    Page::list(scene.area, head, rows.collect())
 }
 
-fn condition_row(scene: &Scene<'_, '_>, condition: &ControllerCondition<'_>) -> Row {
-    let age = condition
-        .since
-        .map(|since| text::span(scene.cluster.age(since)));
+fn condition_row(cluster: &Cluster<'_>, condition: &ControllerCondition<'_>) -> Row {
+    let (name, message) = (&condition.name, &condition.message);
+    let age = condition.since.map(|since| text::span(cluster.age(since)));
     let line = vec![
         faint(format!("  {:>5} ", age.unwrap_or_default())),
-        toned(Tone::Warning, &condition.name),
-        plain(format!(" {}", condition.message)),
+        toned(Tone::Warning, name),
+        plain(format!(" {message}")),
     ];
-    let whole = Evidence {
-        text: format!(
-            "{} ({})\n{}",
-            condition.name, condition.reason, condition.message
-        ),
-        ..condition.evidence()
-    };
-    let key = format!("{} {}", condition.operator, condition.name);
-    let show = scene.cluster.show(&condition.holder.id);
-    let item = Item::Quotes(key, vec![whole], Some(show));
-    Row::new(line, item)
+    let mut whole = condition.evidence();
+    whole.text = format!("{name} ({})\n{message}", condition.reason);
+    let key = format!("{} {name}", condition.operator);
+    let show = Shell(cluster).show(&condition.holder.id);
+    Row::new(line, Item::Quotes(key, vec![whole], Some(show)))
 }

@@ -1,12 +1,14 @@
 //! Where there are no cluster operators: the controller manager, the scheduler, DNS, the pod network and the nodes.
 
+use itertools::Itertools;
+
 use super::{Scene, masters};
 use crate::{
     diagnose::{conclusions::status::platform, walkthrough::Step},
     model::view::{Operand, Workload},
-    ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
+        table::Table,
         widgets::{Tone, badge, faint, marked, plain, toned},
     },
 };
@@ -28,10 +30,8 @@ fn steps(scene: &Scene<'_, '_>) -> Vec<Row> {
     for step in scene.steps() {
         if step.step.is_covered_by_an_operator() || step.step == Step::Nodes {
             let title = format!("{:<14}", step.step.guide().title);
-            rows.push(Row::new(
-                vec![marked(step.state, ""), plain(title), plain(&step.summary)],
-                Item::Step(step.step),
-            ));
+            let line = vec![marked(step.state, ""), plain(title), plain(&step.summary)];
+            rows.push(Row::new(line, Item::Step(step.step)));
         }
     }
     rows
@@ -55,23 +55,14 @@ fn static_pods(scene: &Scene<'_, '_>) -> Vec<Row> {
 }
 
 fn workloads(scene: &Scene<'_, '_>) -> Vec<Row> {
-    let mut workloads: Vec<_> = Workload::all(scene.cluster.state)
+    let findings = &scene.diagnosis.findings;
+    let workloads = Workload::all(scene.cluster.state)
         .filter(|workload| workload.0.namespace() == "kube-system" && workload.has_status())
-        .map(|workload| {
-            (
-                workload,
-                platform::workload(&scene.diagnosis.findings, workload),
-            )
-        })
-        .collect();
-    workloads.sort_by_key(|(_, status)| !status.tone.is_fault());
+        .map(|workload| (&workload.0.id, platform::workload(findings, workload)));
     let mut table = Table::new(["kube-system", "available", ""]);
-    for (workload, status) in workloads {
-        let id = &workload.0.id;
-        table.push(
-            vec![plain(&id.name), badge(&status), faint(id.kind.name())],
-            Item::Object(id.clone()),
-        );
+    for (id, status) in workloads.sorted_by_key(|(_, status)| !status.tone.is_fault()) {
+        let cells = vec![plain(&id.name), badge(&status), faint(id.kind.name())];
+        table.push(cells, Item::Object(id.clone()));
     }
     table.rows()
 }

@@ -1,11 +1,14 @@
 //! The API servers: probes, revisions by node, the matrix of checks, their metrics and their clients.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::chain;
 
 use super::{Scene, masters};
 use crate::{
     diagnose::{
         Cluster,
+        advice::Shell,
         conclusions::status::{self, Status, Tone},
         facts::vitals,
     },
@@ -14,9 +17,9 @@ use crate::{
         text,
         vitals::Vital,
     },
-    ui::table::Table,
     ui::{
         page::{Item, Page, Row, sections},
+        table::Table,
         widgets::{self, Cell, badge, faint, plain, short_name},
     },
 };
@@ -41,21 +44,15 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
 
 pub fn revisions(cluster: &Cluster<'_>) -> Vec<Row> {
     let rollouts = cluster.rollouts();
-    let nodes: BTreeSet<_> = rollouts
-        .iter()
-        .flat_map(|rollout| &rollout.nodes)
-        .map(|node| node.node)
-        .collect();
+    let nodes = rollouts.iter().flat_map(|rollout| &rollout.nodes);
+    let nodes: BTreeSet<_> = nodes.map(|node| node.node).collect();
     let names = nodes.iter().map(|name| short_name(name));
-    let mut table = Table::new(["revisions", "latest"].into_iter().chain(names).chain([""]));
+    let mut table = Table::new(chain!(["revisions", "latest"], names, [""]));
     for rollout in rollouts.iter().filter(|rollout| !rollout.nodes.is_empty()) {
         let mut cells = vec![plain(rollout.operand.name), plain(rollout.latest)];
-        for name in &nodes {
-            cells.push(or_dash(
-                rollout
-                    .node(name)
-                    .map(|node| status::upgrade::revision(rollout, node)),
-            ));
+        for node in nodes.iter().map(|name| rollout.node(name)) {
+            let revision = node.map(|node| status::upgrade::revision(rollout, node));
+            cells.push(or_dash(revision));
         }
         if let Some((stage, since)) = rollout.active().and_then(|node| node.stage) {
             cells.push(faint(format!("{stage}{}", cluster.for_how_long(since))));
@@ -74,53 +71,40 @@ fn latest_checks(history: &ProbeHistory) -> Option<&Checks> {
 }
 
 fn checks(cluster: &Cluster<'_>) -> Vec<Row> {
-    let mut targets: Vec<_> = cluster
-        .state
-        .all_probes()
-        .iter()
-        .filter(|(target, _)| **target == ProbeTarget::Endpoint || cluster.servers().seen_directly)
-        .map(|(target, history)| {
-            (
-                *target != ProbeTarget::Endpoint,
-                cluster.state.target_name(target),
-                history.as_ref(),
-            )
-        })
-        .collect();
-    targets.sort_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
-    let histories = || targets.iter().map(|(.., history)| *history);
-
+    let mut targets = BTreeMap::new();
+    for (target, history) in cluster.state.all_probes() {
+        let is_a_server = *target != ProbeTarget::Endpoint;
+        if !is_a_server || cluster.servers().seen_directly {
+            let name = cluster.state.target_name(target);
+            targets.insert((is_a_server, name, target), history.as_ref());
+        }
+    }
+    let histories = || targets.values().copied();
     let mut listed = BTreeSet::<&String>::new();
     for checks in histories().filter_map(latest_checks) {
-        listed.extend(&checks.failed);
-        listed.extend(
-            checks
-                .passed
-                .iter()
-                .filter(|check| KEY_CHECKS.contains(&check.as_str())),
-        );
+        let is_key = |check: &&String| KEY_CHECKS.contains(&check.as_str());
+        listed.extend(checks.passed.iter().filter(is_key).chain(&checks.failed));
     }
-    if listed.is_empty() {
+    let Some(first) = histories()
+        .find_map(latest_checks)
+        .filter(|_| !listed.is_empty())
+    else {
         return Vec::new();
-    }
+    };
 
-    let names = targets.iter().map(|(_, name, _)| short_name(name));
-    let mut table = Table::new(std::iter::once("/readyz checks").chain(names));
+    let names = targets.keys().map(|(_, name, _)| short_name(name));
+    let mut table = Table::new(chain(["/readyz checks"], names));
     let row = |title: &str, result: &dyn Fn(&ProbeHistory) -> Option<Status>| {
-        std::iter::once(plain(title))
-            .chain(histories().map(result).map(or_dash))
-            .collect()
+        chain([plain(title)], histories().map(result).map(or_dash)).collect()
     };
     for name in &listed {
-        let path = match histories().find_map(latest_checks) {
-            Some(checks) => checks.path_of(name),
-            None => format!("/readyz/{name}"),
-        };
-        let command = cluster.ask_check(name, &path, "This check alone, with its reason.");
-        let cells = row(name, &|history| {
-            status::masters::check(latest_checks(history)?, name)
-        });
-        table.push(cells, Item::Quotes(path, Vec::new(), Some(command)));
+        let path = first.path_of(name);
+        let command = Shell(cluster).ask_check(name, &path, "This check alone, with its reason.");
+        let result = |history: &ProbeHistory| status::masters::check(latest_checks(history)?, name);
+        table.push(
+            row(name, &result),
+            Item::Quotes(path, Vec::new(), Some(command)),
+        );
     }
     let others = |history: &ProbeHistory| {
         let passed = latest_checks(history)?.passed.iter();
@@ -143,37 +127,29 @@ fn metrics(cluster: &Cluster<'_>) -> Vec<Row> {
         Vital::EtcdSize,
     ];
     let charts = shown.map(|vital| vitals::chart(cluster, vital));
-    let nodes: BTreeSet<_> = charts
-        .iter()
-        .flatten()
-        .flat_map(|chart| chart.by_node.keys())
-        .collect();
-    if nodes.is_empty()
-        && let Err(why) = &charts[0]
-    {
+    let known = charts.iter().flatten();
+    let nodes: BTreeSet<_> = known.flat_map(|chart| chart.by_node.keys()).collect();
+    if let (None, Err(why)) = (nodes.first(), &charts[0]) {
         return vec![Row::note(format!("/metrics: {why}"))];
     }
-    let titles = shown.map(widgets::vitals::title);
-    let mut table = Table::new(std::iter::once("/metrics").chain(titles));
+    let mut table = Table::new(chain(["/metrics"], shown.map(widgets::vitals::title)));
+    let why = "Every metric, of whichever server answers.";
     for node in nodes {
         let mut cells = vec![plain(short_name(node))];
-        for (vital, chart) in shown.iter().zip(&charts) {
+        for (vital, chart) in shown.into_iter().zip(&charts) {
             let series = chart
                 .as_ref()
                 .ok()
                 .and_then(|chart| chart.by_node.get(node));
-            let value = series.and_then(|series| series.value_at(cluster.clock));
-            cells.push(value.map_or_else(
-                || faint("-"),
-                |value| widgets::vitals::value(cluster, *vital, value),
-            ));
+            cells.push(
+                match series.and_then(|series| series.value_at(cluster.clock)) {
+                    Some(value) => widgets::vitals::value(cluster, vital, value),
+                    None => faint("-"),
+                },
+            );
         }
         let key = format!("metrics of {node}");
-        let command = cluster.kubectl(
-            "get --raw /metrics",
-            &[],
-            "Every metric, of whichever server answers.",
-        );
+        let command = Shell(cluster).kubectl("get --raw /metrics", &[], why);
         table.push(cells, Item::Quotes(key, Vec::new(), Some(command)));
     }
     table.rows()

@@ -1,14 +1,16 @@
 //! The incidents, and under them every transition and event, newest first.
 
+use itertools::Itertools;
+
 use super::Scene;
-use crate::report::episodes::availability;
 use crate::{
     diagnose::{
         Cluster, Snapshot,
-        conclusions::status,
+        conclusions::status::{self, Status},
         timeline::{self, Entry},
     },
     model::{Span, Time, episode::Episode, text},
+    report::episodes::availability,
     ui::{
         Mode,
         page::{Item, Page, Pane, Row, take_top},
@@ -19,112 +21,72 @@ use crate::{
 pub fn page(scene: &Scene<'_, '_>) -> Page {
     let mut all = timeline::entries(scene.cluster);
     let entries: Vec<_> = all.by_ref().take(scene.depth).collect();
-    let longest_subject = entries
-        .iter()
-        .take(200)
-        .map(|entry| entry.subject.len())
-        .max();
-    let subject_width = longest_subject.unwrap_or(0).min(scene.width() * 2 / 5);
-    let mut rows: Vec<_> = entries
-        .into_iter()
-        .map(|entry| {
-            Row::new(
-                line(scene.cluster, &entry, subject_width),
-                Item::Entry(Box::new(entry)),
-            )
-        })
-        .collect();
+    let subjects = entries.iter().take(200).map(|entry| entry.subject.len());
+    let subject_width = subjects.max().unwrap_or(0).min(scene.width() * 2 / 5);
+    let mut rows = Vec::new();
+    for entry in entries {
+        let line = line(scene.cluster, &entry, subject_width);
+        rows.push(Row::new(line, Item::Entry(Box::new(entry))));
+    }
     if rows.is_empty() {
         rows.push(Row::note("No event or change has been seen."));
     }
 
-    let mut area = scene.area;
-    let mut panes = Vec::new();
+    let (mut page, mut area) = (Page::default(), scene.area);
     if scene.mode != Mode::Capture {
         // From the past, the later incidents must stay within reach.
         let rows = incidents(scene.latest);
-        let place = take_top(
-            &mut area,
-            rows.len().min(usize::from(scene.area.height) / 4) + 1,
-        );
-        panes.push(Pane::of_rows(place, rows).titled("Incidents"));
+        let height = rows.len().min(usize::from(area.height) / 4) + 1;
+        let incidents = Pane::of_rows(take_top(&mut area, height), rows);
+        page.panes.push(incidents.titled("Incidents"));
     }
     let height = usize::from(area.height);
-    let place = take_top(
-        &mut area,
-        if height >= 12 {
-            height - (height / 4).max(5)
-        } else {
-            height
-        },
-    );
-    let changes = Pane {
-        unbuilt: all.len(),
-        ..Pane::of_rows(place, rows)
-    };
-    panes.push(changes.titled("Changes and events"));
-    Page {
-        panes,
-        details: (!area.is_empty()).then_some(area),
-        ..Page::default()
-    }
+    let for_details = if height < 12 { 0 } else { (height / 4).max(5) };
+    let mut changes = Pane::of_rows(take_top(&mut area, height - for_details), rows);
+    changes.unbuilt = all.len();
+    page.panes.push(changes.titled("Changes and events"));
+    page.details = (!area.is_empty()).then_some(area);
+    page
 }
 
 /// Those that go on, and then the newest first.
 pub fn incidents(snapshot: &Snapshot) -> Vec<Row> {
-    let mut episodes: Vec<_> = snapshot.episodes.iter().rev().collect();
-    if episodes.is_empty() {
+    if snapshot.episodes.is_empty() {
         return vec![Row::note("No incident so far.")];
     }
-    episodes.sort_by_key(|episode| !episode.is_ongoing());
+    let now = snapshot.at;
     let row = |episode: &Episode| {
-        Row::new(
-            incident(episode, snapshot.at),
-            Item::Episode(Box::new(episode.clone())),
-        )
+        let Status { tone, text } = status::groups::episode(episode);
+        let length = text::span(episode.duration(now)) + &availability(episode, now);
+        let line = vec![
+            time(episode.began, now),
+            marked(tone, format!("{text} {length}")),
+            plain(format!("  {}", episode.summary)),
+        ];
+        Row::new(line, Item::Episode(Box::new(episode.clone())))
     };
-    episodes.into_iter().map(row).collect()
-}
-
-fn incident(episode: &Episode, now: Time) -> Line {
-    let state = status::groups::episode(episode);
-    let length = format!(
-        "{} {}{}",
-        state.text,
-        text::span(episode.duration(now)),
-        availability(episode, now)
-    );
-    vec![
-        time(episode.began, now),
-        marked(state.tone, length),
-        plain(format!("  {}", episode.summary)),
-    ]
+    let episodes = snapshot.episodes.iter().rev();
+    episodes
+        .sorted_by_key(|episode| !episode.is_ongoing())
+        .map(row)
+        .collect()
 }
 
 fn time(time: Time, now: Time) -> Cell {
-    faint(time.format(if now - time < Span::hours(20) {
-        "%H:%M:%S "
-    } else {
-        "%y-%m-%d "
-    }))
+    let is_recent = now - time < Span::hours(20);
+    faint(time.format(if is_recent { "%H:%M:%S " } else { "%y-%m-%d " }))
 }
 
 pub fn line(cluster: &Cluster<'_>, entry: &Entry, subject_width: usize) -> Line {
     let subject = match subject_width {
         0 => format!("{}  ", entry.subject),
-        _ => format!(
-            "{:<subject_width$}  ",
-            text::brief(&entry.subject, subject_width)
-        ),
+        width => format!("{:<width$}  ", text::brief(&entry.subject, width)),
     };
+    let style = if entry.is_event { plain } else { strong };
     vec![
         time(entry.at, cluster.now),
         marked(entry.trend, ""),
-        if entry.is_event {
-            plain(subject)
-        } else {
-            strong(subject)
-        },
+        style(subject),
         plain(&entry.text[..entry.text.floor_char_boundary(400)]),
     ]
 }

@@ -1,16 +1,17 @@
 //! The causes and the steps that need a look, over the decision for the selected one. The other steps are folded away.
 
+use itertools::Itertools;
+
 use super::Scene;
 use crate::{
     diagnose::{
         Checklist,
         conclusions::status::groups,
-        walkthrough::{Evaluated, StepState},
+        walkthrough::{Evaluated, Step, StepState},
     },
-    model::text,
     ui::{
         page::{Border, Item, Page, Pane, Row, take_left, take_top},
-        widgets::{Tone, faint, fit, marked, plain, strong},
+        widgets::{Line, Tone, faint, fit, marked, plain, strong},
     },
 };
 
@@ -18,40 +19,6 @@ const TITLE_WIDTH: usize = 16;
 
 pub fn page(scene: &Scene<'_, '_>) -> Page {
     let diagnosis = scene.diagnosis;
-    let steps = scene.steps();
-    let has_an_incident =
-        diagnosis.root().is_some() || diagnosis.fixes_without_a_root().next().is_some();
-    let folded_in = |state: StepState| {
-        let can_fold = |step: &&&Evaluated| {
-            step.state == state && step.findings.is_empty() && scene.asked_step != Some(step.step)
-        };
-        let folded: Vec<_> = steps
-            .iter()
-            .filter(can_fold)
-            .map(|step| step.step)
-            .collect();
-        if has_an_incident && !scene.is_unfolded && folded.len() > 1 {
-            folded
-        } else {
-            Vec::new()
-        }
-    };
-    let folds = [
-        (
-            Tone::Unknown,
-            "could not be checked",
-            folded_in(StepState::Unknown),
-        ),
-        (Tone::Good, "are fine", folded_in(StepState::Ok)),
-    ];
-
-    let mut ranked = Vec::new();
-    for step in &steps {
-        if !folds.iter().any(|(.., folded)| folded.contains(&step.step)) {
-            ranked.extend(step_rows(scene, step));
-        }
-    }
-    ranked.sort_by_key(|(cause, _)| cause.unwrap_or(usize::MAX));
     let mut rows: Vec<_> = diagnosis.fixes_without_a_root().map(fix_row).collect();
     let start = match rows.first() {
         Some(fix) if diagnosis.root().is_none() => fix.item.clone(),
@@ -60,100 +27,94 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
             .first()
             .map(|_| Item::Step(diagnosis.step_of(0))),
     };
-    rows.extend(ranked.into_iter().map(|(_, row)| row));
-    for (tone, what, folded) in folds {
-        if !folded.is_empty() {
-            let titles = text::some_of(folded.iter().map(|step| step.guide().title), usize::MAX);
-            let line = vec![
-                marked(tone, ""),
-                plain(format!("{} steps {what}", folded.len())),
-                faint(format!(": {titles}")),
-            ];
-            rows.push(Row::new(line, Item::Steps(folded)));
+    let is_folded = (diagnosis.root().is_some() || !rows.is_empty()) && !scene.is_unfolded;
+
+    let (mut steps, mut folds) = (scene.steps(), Vec::new());
+    for (state, what) in [
+        (StepState::Unknown, "could not be checked"),
+        (StepState::Ok, "are fine"),
+    ] {
+        let can_fold = |evaluated: &&Evaluated| {
+            evaluated.state == state
+                && evaluated.findings.is_empty()
+                && scene.asked_step != Some(evaluated.step)
+        };
+        if is_folded && steps.iter().copied().filter(can_fold).count() > 1 {
+            let folded = steps.extract_if(.., |evaluated| can_fold(evaluated));
+            folds.push(fold_row(
+                state,
+                what,
+                folded.map(|evaluated| evaluated.step).collect(),
+            ));
         }
     }
+    let ranked = steps.iter().flat_map(|step| step_rows(scene, step));
+    let ranked = ranked.sorted_by_key(|(cause, _)| cause.unwrap_or(usize::MAX));
+    rows.extend(ranked.map(|(_, row)| row).chain(folds));
 
     let mut area = scene.area;
-    let height = usize::from(area.height);
-    let most = if has_an_incident && !scene.is_unfolded {
-        height / 6
+    let most = match usize::from(area.height) {
+        height if !is_folded => height / 2,
+        // On a small screen, a fix needs the room more than the list does.
+        ..24 if !diagnosis.checklists.is_empty() => 2,
+        height => (height / 6).max(2),
+    };
+    let list = Pane::of_rows(take_top(&mut area, rows.len().min(most) + 2), rows);
+    let width = usize::from(area.width);
+    let columns = if scene.is_wide() {
+        width * 3 / 5
     } else {
-        height / 2
+        width
     };
-    let list = take_top(&mut area, rows.len().min(most.max(2)) + 2);
-    let mut page = Page {
-        panes: vec![
-            Pane::of_rows(list, rows).bordered(Border::QUIET_BOX, vec![strong("Walkthrough")]),
-        ],
-        details: Some(area),
+    Page {
+        panes: vec![list.bordered(Border::QUIET_BOX, vec![strong("Walkthrough")])],
+        details: Some(take_left(&mut area, columns)),
+        evidence: scene.is_wide().then_some(area),
         frame: Some(Border::QUIET_BOX),
-        evidence: None,
-        start: start.map(|item| item.key()),
-    };
-    if scene.is_wide() {
-        let columns = usize::from(area.width) * 3 / 5;
-        page.details = Some(take_left(&mut area, columns));
-        page.evidence = Some(area);
+        start: start.map(|item| item.key()).unwrap_or_default(),
     }
-    page
+}
+
+fn fold_row(state: StepState, what: &str, steps: Vec<Step>) -> Row {
+    let count = plain(format!("{} steps {what}", steps.len()));
+    let titles = steps.iter().map(|step| step.guide().title).join(", ");
+    let line = vec![marked(state, ""), count, faint(format!(": {titles}"))];
+    Row::new(line, Item::Steps(steps))
+}
+
+fn line(tone: Tone, title: &str, summary: &str) -> Line {
+    let title = format!("{title:<TITLE_WIDTH$}");
+    vec![marked(tone, ""), plain(title), plain(summary)]
 }
 
 fn fix_row(checklist: &Checklist) -> Row {
-    let tone = if checklist.fixed.is_some() {
-        Tone::Good
-    } else {
-        Tone::Note
-    };
-    let title = format!("{:<TITLE_WIDTH$}", "Fix");
-    let line = vec![marked(tone, ""), plain(title), plain(&checklist.fix.title)];
+    let tone = checklist.fixed.map_or(Tone::Note, |_| Tone::Good);
+    let line = line(tone, "Fix", &checklist.fix.title);
     Row::new(line, Item::Fix(checklist.key()))
 }
 
 /// The step's row, and one for each further cause that it holds. A cause's row comes with the cause's rank.
 fn step_rows(scene: &Scene<'_, '_>, step: &Evaluated) -> Vec<(Option<usize>, Row)> {
-    let findings = &scene.diagnosis.findings;
-    let is_a_cause = |index: &usize| {
-        findings[*index].caused_by.is_none() && groups::finding(&findings[*index]).tone.is_fault()
-    };
+    let is_a_symptom = |index| scene.finding(index).caused_by.is_some();
+    let tone = |index| groups::finding(scene.finding(index)).tone;
+    let is_a_cause = |&index: &usize| !is_a_symptom(index) && tone(index).is_fault();
     let row = |tone: Tone, summary: &str, index: Option<usize>, item| {
-        let title = format!("{:<TITLE_WIDTH$}", step.step.guide().title);
-        let line = [marked(tone, ""), plain(title), plain(summary)];
+        let mut line = line(tone, step.step.guide().title, summary);
         let cause = index.filter(is_a_cause);
-        let role = match index {
-            _ if cause.is_some() => Some(strong(" ◀ cause")),
-            Some(index) if findings[index].caused_by.is_some() => Some(faint(" symptom")),
-            _ => None,
-        };
-        let line = match role {
-            Some(role) => [fit(&line, scene.width().saturating_sub(10)), vec![role]].concat(),
-            None => line.to_vec(),
-        };
+        if cause.is_some() || index.is_some_and(is_a_symptom) {
+            line = fit(&line, scene.width().saturating_sub(10));
+            line.push(cause.map_or(faint(" symptom"), |_| strong(" ◀ cause")));
+        }
         (cause, Row::new(line, item))
     };
-
-    let first = step.findings.first().copied();
+    let (first, item) = (step.findings.first().copied(), Item::Step(step.step));
     let mut rows = vec![match first.filter(is_a_cause) {
-        Some(cause) => {
-            // Its summary opens the details, which have room for all of it.
-            let tone = groups::finding(&findings[cause]).tone;
-            row(
-                tone,
-                findings[cause].rule.title,
-                first,
-                Item::Step(step.step),
-            )
-        }
-        None => row(
-            step.state.into(),
-            &step.summary,
-            first,
-            Item::Step(step.step),
-        ),
+        // Its summary opens the details, which have room for all of it.
+        Some(cause) => row(tone(cause), scene.finding(cause).rule.title, first, item),
+        None => row(step.state.into(), &step.summary, first, item),
     }];
-    for group in groups::fold(
-        scene.diagnosis,
-        step.findings.iter().copied().skip(1).filter(is_a_cause),
-    ) {
+    let further = step.findings.iter().copied().skip(1).filter(is_a_cause);
+    for group in groups::fold(scene.diagnosis, further) {
         let status = group.status(scene.diagnosis);
         let item = Item::findings(scene.diagnosis, &group.0);
         rows.push(row(status.tone, &status.text, Some(group.0[0]), item));

@@ -164,6 +164,61 @@ fn copying_goes_through_a_fix_whatever_is_looked_at_meanwhile() {
     }
 }
 
+/// Its fix has nine steps, some with commands of several hundred characters.
+fn with_a_member_to_replace() -> World {
+    let mut world = kubeadm();
+    for at in 0..3 {
+        let args = [
+            format!("--name=master-{at}"),
+            format!("--initial-advertise-peer-urls=https://127.0.0.1{at}:2380"),
+            "--data-dir=/var/lib/etcd".to_owned(),
+        ];
+        let spec = json!({"spec": {"containers": [{"name": "etcd", "args": args}]}});
+        world = world.patch(Kind::Pod, &format!("kube-system/etcd-master-{at}"), spec);
+    }
+    let last_words = "panic: assertion failed: Page expected to be: 778, but self identifies as 1301414407845093877";
+    world.crash(ETCD, "master-1", last_words)
+}
+
+#[test]
+fn each_step_of_a_long_fix_is_whole_on_a_small_screen_when_it_is_due() {
+    let mut app = open(with_a_member_to_replace().snapshot());
+    let fix = app.snapshot().diagnosis.checklists[0].fix.clone();
+    assert_eq!(fix.steps.len(), 9);
+    press(&mut app, "2");
+    let mut screens = Vec::new();
+    for step in fix.steps {
+        assert_eq!(press(&mut app, "c"), step.command.clone().map(Effect::Copy));
+        app.message = None;
+        let screen = screen_at(&mut app, 80, 24);
+        for text in [&fix.title, &step.action, &step.command.unwrap()] {
+            assert!(
+                squeezed(&screen).contains(&squeezed(text)),
+                "no {text:?} in:\n{screen}"
+            );
+        }
+        screens.push(screen);
+    }
+    insta::assert_snapshot!(
+        "long_fix",
+        [0, 1, 5].map(|at| screens[at].as_str()).join("\n")
+    );
+}
+
+#[test]
+fn a_note_is_typed_corrected_and_dropped_like_a_filter() {
+    let mut app = open(healthy().snapshot());
+    press(&mut app, "tpagez");
+    app.handle(&Event::Key(KeyCode::Backspace.into()));
+    app.handle(&Event::Paste("d Ann\x1b".to_owned()));
+    assert_eq!(
+        press(&mut app, "\n"),
+        Some(Effect::Note("paged Ann".to_owned()))
+    );
+    assert_eq!(press(&mut app, "tnever mind\x1b"), None);
+    assert_eq!(press(&mut app, "q"), Some(Effect::Quit));
+}
+
 #[test]
 fn masters_are_read_only_after_a_yes() {
     let destinations = |all: &[&str]| {

@@ -2,65 +2,51 @@
 
 use super::Style;
 use crate::{
-    diagnose::{Cluster, conclusions::status},
+    diagnose::{Cluster, advice::Shell, conclusions::status::freshness},
     model::{
         complaint::Phrases,
         log::{self, Level, LogId, PodLog},
         sync_state::SourceId,
         text,
     },
-    ui::widgets::{Cell, Line, Sheet, Tone, faint, plain, spaces, toned, wrap},
+    ui::widgets::{Cell, Line, Sheet, Tone, faint, plain, spaces, toned},
 };
 
-pub fn sheet(cluster: &Cluster<'_>, id: &LogId, style: Style, width: usize) -> Sheet {
-    let mut sheet = Sheet::new(width).copies(cluster.show_log(id));
+pub fn write(sheet: &mut Sheet, cluster: &Cluster<'_>, id: &LogId, style: Style) {
+    sheet.copies(&Shell(cluster).show_log(id));
     let source = cluster.state.sources().get(&SourceId::Log(id.clone()));
     let Some(digest) = cluster.state.logs().get(id) else {
-        sheet.note(match source.map(|source| (source.state, &source.problem)) {
+        return sheet.note(match source.map(|source| (source.state, &source.problem)) {
             Some((_, Some(problem))) => format!("It cannot be read: {problem}"),
-            Some((state, None)) => {
-                format!("This log is {}.", status::freshness::source(state).text)
-            }
+            Some((state, None)) => format!("This log is {}.", freshness::source(state).text),
             None if cluster.is_live() => "It has not been read.".to_owned(),
             None => "The capture does not hold it.".to_owned(),
         });
-        return sheet;
     };
 
     let lines = lines_of(digest);
     let mut shown = 0;
-    for line in &lines {
+    for &line in &lines {
         let record = log::Line::parse(line);
         let is_telltale = Phrases::of(line).signs().any(|sign| !sign.is_vague());
         if style.errors_only && record.level < Some(Level::Error) && !is_telltale {
             continue;
         }
         shown += 1;
-        let colour = |text: &str| {
-            if is_telltale {
-                toned(Tone::Warning, text)
-            } else {
-                plain(text)
-            }
+        let words = if style.is_raw { line } else { &record.message };
+        let mut body = if is_telltale {
+            vec![toned(Tone::Warning, words)]
+        } else {
+            vec![plain(words)]
         };
         let mut lead = Line::new();
-        let mut body = vec![colour(line)];
         if !style.is_raw {
             lead.extend(record.time.map(|time| faint(time.format("%H:%M:%S "))));
             lead.push(level(record.level));
-            body = vec![colour(&record.message)];
-            body.extend(
-                record
-                    .fields
-                    .iter()
-                    .map(|(key, value)| faint(format!(" {key}={value}"))),
-            );
+            let fields = record.fields.iter();
+            body.extend(fields.map(|(key, value)| faint(format!(" {key}={value}"))));
         }
-        if style.wraps {
-            sheet.lines.extend(wrap(&lead, &body, width));
-        } else {
-            sheet.lines.push([lead, body].concat());
-        }
+        sheet.wrap_if(style.wraps, &lead, &body);
     }
 
     let mut end = text::count(lines.len(), "line");
@@ -73,7 +59,6 @@ pub fn sheet(cluster: &Cluster<'_>, id: &LogId, style: Style, width: usize) -> S
         end += &format!(", read {} ago", text::span(cluster.clock - as_of));
     }
     sheet.note(format!("({end})"));
-    sheet
 }
 
 fn lines_of(log: &PodLog) -> Vec<&str> {
@@ -84,7 +69,7 @@ fn lines_of(log: &PodLog) -> Vec<&str> {
         .digest
         .lines
         .iter()
-        .map(|sample| sample.text.as_str())
+        .map(|sample| &*sample.text)
         .collect();
     lines.extend(log.last_words().filter(|words| !lines.contains(words)));
     lines

@@ -3,6 +3,7 @@
 mod contents;
 mod log;
 
+use itertools::Itertools;
 use ratatui::layout::Rect;
 
 use super::{
@@ -11,7 +12,7 @@ use super::{
     keys::{self, Intent},
     page::{Border, Item, Pane, take_top},
     screens::Scene,
-    widgets::{self, Line, Offer, Sheet, faint, strong, text_of, vitals::Vitals},
+    widgets::{Line, Sheet, columns, faint, strong, text_of, vitals::Vitals},
 };
 use crate::{
     diagnose::revisions::revisions,
@@ -21,6 +22,7 @@ use crate::{
 const FRAME: Border = Border::QUIET_BOX;
 const SIDEWAYS_STEP: isize = 20;
 
+#[derive(Default)]
 pub enum Content {
     /// All there is to say of an item, its evidence too.
     Details(Item),
@@ -30,17 +32,19 @@ pub enum Content {
     Revisions(&'static Operand),
     Vitals,
     Sources,
+    #[default]
     Help,
 }
 
 /// How logs and YAML are shown.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Style {
     pub wraps: bool,
     pub errors_only: bool,
     pub is_raw: bool,
 }
 
+#[derive(Default)]
 pub struct Viewer {
     content: Content,
     /// Which of several objects, logs or revisions.
@@ -53,8 +57,7 @@ pub struct Viewer {
     pub style: Style,
 
     // The rest is the result of the last layout.
-    lines: Vec<Line>,
-    pub commands: Vec<Offer>,
+    pub sheet: Sheet,
     choices: usize,
     height: usize,
 }
@@ -63,20 +66,10 @@ impl Viewer {
     pub fn new(content: Content) -> Self {
         let mut viewer = Self {
             content,
-            choice: 0,
-            top: 0,
-            left: 0,
-            search: String::new(),
-            style: Style {
-                wraps: true,
-                errors_only: false,
-                is_raw: false,
-            },
-            lines: Vec::new(),
-            commands: Vec::new(),
             choices: 1,
-            height: 1,
+            ..Self::default()
         };
+        viewer.style.wraps = true;
         viewer.rewind();
         viewer
     }
@@ -94,10 +87,7 @@ impl Viewer {
     }
 
     pub fn is_of_the_selection(&self) -> bool {
-        !matches!(
-            self.content,
-            Content::Vitals | Content::Sources | Content::Help
-        )
+        self.is_prose() || self.can_unwrap() || matches!(self.content, Content::Revisions(_))
     }
 
     pub fn log(&self) -> Option<&LogId> {
@@ -109,6 +99,8 @@ impl Viewer {
 
     /// Returns what to tell the user, if anything.
     pub fn update(&mut self, intent: Intent) -> Option<String> {
+        let shown = (self.choice, self.style);
+        let is_a_log = self.log().is_some();
         match intent {
             Intent::Move(by) | Intent::ScrollDetails(by) => self.scroll(by),
             Intent::Page(by) => self.scroll(by * self.height.cast_signed()),
@@ -120,21 +112,16 @@ impl Viewer {
             }
             Intent::Tab(by) | Intent::Sideways(by) => {
                 self.choice = (self.choice + self.choices).saturating_add_signed(by) % self.choices;
-                self.rewind();
             }
-            Intent::ToggleWrap if self.can_unwrap() => {
-                self.style.wraps = !self.style.wraps;
-                self.rewind();
+            Intent::ToggleWrap if self.can_unwrap() => self.style.wraps = !self.style.wraps,
+            Intent::ToggleErrorsOnly if is_a_log => {
+                self.style.errors_only = !self.style.errors_only
             }
-            Intent::ToggleErrorsOnly if self.log().is_some() => {
-                self.style.errors_only = !self.style.errors_only;
-                self.rewind();
-            }
-            Intent::ToggleRaw if self.log().is_some() => {
-                self.style.is_raw = !self.style.is_raw;
-                self.rewind();
-            }
+            Intent::ToggleRaw if is_a_log => self.style.is_raw = !self.style.is_raw,
             _ => {}
+        }
+        if shown != (self.choice, self.style) {
+            self.rewind();
         }
         None
     }
@@ -146,15 +133,12 @@ impl Viewer {
     }
 
     fn last_top(&self) -> usize {
-        self.lines.len().saturating_sub(self.height)
+        self.sheet.lines.len().saturating_sub(self.height)
     }
 
     fn scroll(&mut self, by: isize) {
-        self.top = self
-            .top
-            .min(self.last_top())
-            .saturating_add_signed(by)
-            .min(self.last_top());
+        let top = self.top.min(self.last_top()).saturating_add_signed(by);
+        self.top = top.min(self.last_top());
     }
 
     fn matches(&self, line: &Line) -> bool {
@@ -166,107 +150,91 @@ impl Viewer {
 
     /// Goes to the next match, the previous one, or with 0 the first from here. Returns whether there is any.
     pub fn find(&mut self, by: isize) -> bool {
-        let found: Vec<_> = (0..self.lines.len())
-            .filter(|&at| self.matches(&self.lines[at]))
-            .collect();
+        let lines = self.sheet.lines.iter();
+        let found: Vec<_> = lines.positions(|line| self.matches(line)).collect();
         let next = match by {
             ..0 => found.iter().rfind(|&&at| at < self.top).or(found.last()),
-            0 => found.iter().find(|&&at| at >= self.top).or(found.last()),
-            1.. => found.iter().find(|&&at| at > self.top).or(found.first()),
+            0 => found.iter().find_or_last(|&&at| at >= self.top),
+            1.. => found.iter().find_or_first(|&&at| at > self.top),
         };
-        if let Some(&at) = next {
-            self.top = at;
-        }
+        self.top = next.copied().unwrap_or(self.top);
         next.is_some()
     }
 
     pub fn lay_out(&mut self, scene: &Scene<'_, '_>, view: &mut View) {
         let mut inside = FRAME.inside(scene.area);
-        let (mut title, sheet) = self.content(scene, inside);
-        self.lines = sheet.lines;
-        self.commands = sheet.commands;
+        let mut title = self.fill(scene, inside);
         self.height = usize::from(inside.height).max(1);
         if self.has_choices() {
             title.push(faint(format!(" ({} of {})", self.choice + 1, self.choices)));
         }
-
+        let mut pane = Pane::of_lines(scene.area, Vec::new()).bordered(FRAME, title);
         let top = self.top.min(self.last_top());
-        let mut shown = Vec::new();
-        for line in self.lines.iter().skip(top).take(self.height) {
+        for line in self.sheet.lines.iter().skip(top).take(self.height) {
             let place = take_top(&mut inside, 1);
-            if self.matches(line) {
-                view.highlights.push(place);
-            }
-            shown.push(widgets::columns(line, self.left, usize::MAX));
+            view.highlights.extend(self.matches(line).then_some(place));
+            pane.head.push(columns(line, self.left, usize::MAX));
         }
-        let mut pane = Pane::of_lines(scene.area, shown).bordered(FRAME, title);
-        if self.lines.len() > self.height {
-            pane.note = vec![faint(format!(
-                "{}-{} of {}",
-                top + 1,
-                top + self.height,
-                self.lines.len()
-            ))];
+        let (last, all) = (top + self.height, self.sheet.lines.len());
+        if all > self.height {
+            pane.note = vec![faint(format!("{}-{last} of {all}", top + 1))];
         }
         view.panes.push(pane);
     }
 
-    /// The title, and what stands under it.
-    fn content(&mut self, scene: &Scene<'_, '_>, area: Rect) -> (Line, Sheet) {
-        let cluster = scene.cluster;
-        let width = usize::from(area.width);
-        let titled = |title: &dyn std::fmt::Display, sheet| (vec![strong(title)], sheet);
-        match &self.content {
+    /// Writes the sheet, and returns its title.
+    fn fill(&mut self, scene: &Scene<'_, '_>, area: Rect) -> Line {
+        let (cluster, width) = (scene.cluster, usize::from(area.width));
+        let sheet = &mut self.sheet;
+        *sheet = Sheet::new(width);
+        let title = match &self.content {
             Content::Details(item) => {
-                let mut details = Details::of(scene, item, area, Extent::Whole);
-                let evidence = details::evidence(scene, item, area, true).lines;
+                let details = Details::of(scene, item, area, Extent::Whole);
+                let evidence = details::evidence(scene, item, area, Extent::Whole).lines;
+                *sheet = details.sheet;
                 if !evidence.is_empty() {
-                    details
-                        .sheet
-                        .lines
-                        .extend([Line::new(), vec![strong("Evidence")]]);
-                    details.sheet.lines.extend(evidence);
+                    sheet.lines.extend([Line::new(), vec![strong("Evidence")]]);
+                    sheet.lines.extend(evidence);
                 }
-                (details.title, details.sheet)
+                return details.title;
             }
             Content::Evidence(item) => {
-                let mut sheet = details::evidence(scene, item, area, false);
-                sheet.commands = Details::of(scene, item, area, Extent::Brief).sheet.commands;
-                titled(&"Evidence", sheet)
+                *sheet = Details::of(scene, item, area, Extent::Brief).sheet;
+                sheet.lines = details::evidence(scene, item, area, Extent::Brief).lines;
+                "Evidence".to_owned()
             }
             Content::Objects(ids) => {
                 self.choices = ids.len();
-                let id = &ids[self.choice];
-                titled(id, contents::yaml(cluster, id, self.style, width))
+                contents::yaml(sheet, cluster, &ids[self.choice], self.style);
+                ids[self.choice].to_string()
             }
             Content::Logs(logs) => {
                 self.choices = logs.len();
                 let id = &logs[self.choice];
+                log::write(sheet, cluster, id, self.style);
                 let run = if id.previous { ", previous run" } else { "" };
-                titled(
-                    &format!("{} [{}]{run}", id.pod, id.container),
-                    log::sheet(cluster, id, self.style, width),
-                )
+                format!("{} [{}]{run}", id.pod, id.container)
             }
             Content::Revisions(operand) => {
-                let mut newest_first = revisions(cluster, operand);
-                newest_first.reverse();
-                self.choices = newest_first.len().saturating_sub(1).max(1);
-                let (title, sheet) = contents::revision(
-                    cluster,
-                    operand,
-                    newest_first.get(self.choice).copied(),
-                    width,
-                );
-                titled(&title, sheet)
+                let all = revisions(cluster, operand);
+                self.choices = all.len().saturating_sub(1).max(1);
+                let chosen = all.into_iter().nth_back(self.choice);
+                contents::revision(sheet, cluster, operand, chosen)
             }
             Content::Vitals => {
                 let vitals = Vitals::of(cluster).with_all_history();
-                let lines = vitals.in_full(width, area.height.into());
-                titled(&"Vitals", Sheet::of_lines(lines))
+                sheet.lines = vitals.in_full(width, area.height.into());
+                "Vitals".to_owned()
             }
-            Content::Sources => titled(&"Sources", contents::sources(cluster, width)),
-            Content::Help => titled(&"Keys", Sheet::of_lines(keys::help(width))),
-        }
+            Content::Sources => {
+                contents::sources(sheet, cluster);
+                "Sources".to_owned()
+            }
+            Content::Help => {
+                sheet.lines = keys::help(width);
+                "Keys".to_owned()
+            }
+        };
+        vec![strong(title)]
     }
 }

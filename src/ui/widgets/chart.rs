@@ -45,10 +45,8 @@ impl Axis {
         let value = |(start, end): (Time, Time)| {
             let first = series.0.partition_point(|point| point.at <= start);
             let within = series.0[first..].iter().take_while(|point| point.at <= end);
-            within
-                .map(|point| point.value)
-                .chain(series.value_at(end))
-                .reduce(f64::max)
+            let values = within.map(|point| point.value);
+            values.chain(series.value_at(end)).reduce(f64::max)
         };
         self.slots().map(value).collect()
     }
@@ -61,21 +59,19 @@ pub fn bars(
     height: usize,
     tone: impl Fn(f64) -> Tone,
 ) -> Vec<Line> {
-    let mut lines = vec![Line::new(); height];
-    for value in values {
-        for (row, line) in lines.iter_mut().rev().enumerate() {
-            line.push(match *value {
-                // A figure that is not high is neither good nor bad.
-                Some(value) if tone(value) == Tone::Good => {
-                    faint(block(value / ceiling, height, row))
-                }
-                Some(value) => toned(tone(value), block(value / ceiling, height, row)),
-                None if row == 0 => faint("·"),
-                None => spaces(1),
-            });
-        }
-    }
-    lines
+    let cell = |value: Option<f64>, row| match value {
+        Some(value) => toned(tone(value), block(value / ceiling, height, row)),
+        None if row == 0 => faint("·"),
+        None => spaces(1),
+    };
+    let line = |row| values.iter().map(|value| cell(*value, row)).collect();
+    (0..height).rev().map(line).collect()
+}
+
+/// Which of `columns` equal parts of the time from `start` to `end` holds `time`.
+pub fn column_of(time: Time, start: Time, end: Time, columns: usize) -> usize {
+    let share = (time - start).as_seconds_f64() / (end - start).as_seconds_f64().max(0.001);
+    ((share * columns as f64) as usize).min(columns.saturating_sub(1))
 }
 
 /// The part of a bar that lies in `row`, counted from the bottom.
@@ -85,7 +81,7 @@ fn block(share: f64, height: usize, row: usize) -> &'static str {
 }
 
 /// The latency of probes, with a cross for each failure.
-pub fn probes(samples: &VecDeque<RoundTrip>, axis: Axis, ceiling_millis: u32) -> Line {
+pub fn probes(samples: &VecDeque<RoundTrip>, axis: Axis, ceiling_millis: f64) -> Line {
     let column = |(start, end): (Time, Time)| {
         let past = samples.partition_point(|sample| sample.at <= end);
         let mut first = samples.partition_point(|sample| sample.at <= start);
@@ -100,22 +96,17 @@ pub fn probes(samples: &VecDeque<RoundTrip>, axis: Axis, ceiling_millis: u32) ->
             return toned(Tone::Note, "~");
         }
         match within().map(|sample| sample.millis).max() {
-            Some(millis) => toned(
-                Tone::Good,
-                block(f64::from(millis) / f64::from(ceiling_millis), 1, 0),
-            ),
+            Some(millis) => toned(Tone::Good, block(f64::from(millis) / ceiling_millis, 1, 0)),
             None => faint("·"),
         }
     };
     axis.slots().map(column).collect()
 }
 
-pub fn progress(tone: impl Into<Tone>, done: usize, all: usize, columns: usize) -> Line {
+pub fn progress(tone: Tone, done: usize, all: usize, columns: usize) -> Line {
     let filled = (columns * done / all.max(1)).min(columns);
-    vec![
-        toned(tone, "█".repeat(filled)),
-        faint("░".repeat(columns - filled)),
-    ]
+    let (full, empty) = ("█".repeat(filled), "░".repeat(columns - filled));
+    vec![toned(tone, full), faint(empty)]
 }
 
 #[cfg(test)]

@@ -2,29 +2,32 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
+
 use super::{
-    Cell, Emphasis, Line, Tone, faint, marked, plain, sentence, spaces, strong, styled, toned, wrap,
+    Cell, Emphasis, Line, Tone, faint, marked, plain, spaces, strong, styled, toned, wrap,
 };
 use crate::{
-    diagnose::{Command, Evidence, conclusions::status::Status},
+    diagnose::{Checklist, Command, Evidence, conclusions::status::Status},
     model::{Span, Time, text},
-    report::decision::{Mark, Statement},
+    report::decision::{self, Mark, Statement},
 };
 
 pub const LABEL_WIDTH: usize = 9;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sheet {
     pub lines: Vec<Line>,
     /// In the order in which they are shown.
     pub commands: Vec<Offer>,
-    width: usize,
+    pub width: usize,
     margin: usize,
     /// It is written with the next line, so a section that stays empty leaves no trace.
     opening: Option<Opening>,
     is_airy: bool,
 }
 
+#[derive(Clone)]
 enum Opening {
     /// At the left margin, beside the section's lines.
     Label(&'static str),
@@ -34,13 +37,24 @@ enum Opening {
 }
 
 /// A command that can be copied.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Offer {
     pub command: String,
     /// What is said of it, if it changes something.
     pub mark: Option<Mark>,
     /// Its number, if it is a step of a fix.
     pub step: Option<usize>,
+}
+
+impl Offer {
+    fn of(statement: &Statement<'_>) -> Option<Self> {
+        Some(Self {
+            // A recording may hold any text as a command, and what is copied must be what is shown.
+            command: text::printable(statement.command?).into_owned(),
+            mark: statement.mark,
+            step: statement.step.map(|(number, _)| number),
+        })
+    }
 }
 
 impl Sheet {
@@ -51,21 +65,9 @@ impl Sheet {
         }
     }
 
-    pub fn of_lines(lines: Vec<Line>) -> Self {
-        Self {
-            lines,
-            ..Self::default()
-        }
-    }
-
     /// Lets `command` be copied, without showing it.
-    pub fn copies(mut self, command: Command) -> Self {
-        self.commands.push(Offer {
-            command: command.command,
-            mark: None,
-            step: None,
-        });
-        self
+    pub fn copies(&mut self, command: &Command) {
+        self.commands.extend(Offer::of(&command.into()));
     }
 
     /// With a blank line between sections, where there is room for that.
@@ -115,6 +117,15 @@ impl Sheet {
         self.lines.extend(super::at_most(lines, most, self.width));
     }
 
+    /// Outside any section. What is not wrapped is scrolled sideways.
+    pub fn wrap_if(&mut self, wraps: bool, lead: &[Cell], body: &[Cell]) {
+        if wraps {
+            self.lines.extend(wrap(lead, body, self.width));
+        } else {
+            self.lines.push([lead, body].concat());
+        }
+    }
+
     pub fn line(&mut self, body: &[Cell]) {
         self.hanging(plain(""), body);
     }
@@ -128,8 +139,12 @@ impl Sheet {
     }
 
     pub fn status(&mut self, status: &Status) {
-        let line = sentence(status);
-        self.hanging(line[0].clone(), &line[1..]);
+        self.marked(status.tone, &status.text);
+    }
+
+    /// A sentence after its tone's glyph.
+    pub fn marked(&mut self, tone: impl Into<Tone>, text: impl Display) {
+        self.hanging(marked(tone, ""), &[plain(text)]);
     }
 
     /// Someone else's words, indented, with their line breaks kept.
@@ -156,71 +171,109 @@ impl Sheet {
         self.verbatim(&evidence.text);
     }
 
-    pub fn command(&mut self, command: &Command) {
-        self.statements(&[command.into()]);
+    pub fn quotes(&mut self, all: &[Evidence], now: Time) {
+        for evidence in all {
+            self.quote(evidence, now, None);
+        }
     }
 
-    pub fn statements(&mut self, statements: &[Statement<'_>]) {
+    pub fn command(&mut self, command: &Command) {
+        self.copies(command);
+        self.statement(&command.into(), false);
+    }
+
+    /// A section of statements, whose commands can be copied.
+    pub fn statements(&mut self, label: &'static str, statements: &[Statement<'_>]) {
+        let offers = statements.iter().filter_map(Offer::of);
+        self.commands.extend(offers);
+        self.section(label);
         for statement in statements {
-            let Statement {
-                when,
-                text,
-                why,
-                mark,
-                ..
-            } = statement;
-            let is_listed = statements.len() > 1 && when.is_empty() && !text.is_empty();
-            let lead = match (statement.step, &statement.letter) {
-                (Some((number, tone)), _) => marked(tone, format!("{number} ")),
-                (None, Some(letter)) => faint(letter),
-                (None, None) => faint(if is_listed { "- " } else { "" }),
-            };
-            // On a small screen, a step says what it waits for only once its turn has come.
-            let is_to_come = statement.step.is_some_and(|(_, tone)| tone == Tone::Quiet);
-            let why = if is_to_come && !self.is_airy { "" } else { why };
-            let indent = " ".repeat(super::width(std::slice::from_ref(&lead)));
-            let warning = mark.filter(|_| !statement.is_folded).map(|mark| {
-                let tone = if mark == Mark::Irreversible {
-                    Tone::Critical
-                } else {
-                    Tone::Warning
-                };
-                toned(tone, format!("[{}]", mark.words()))
-            });
-            let has_words = !(when.is_empty() && text.is_empty());
-            if has_words {
-                let pieces = [strong(when), plain(text)]
-                    .into_iter()
-                    .chain(warning)
-                    .chain([faint(why)]);
-                let pieces = pieces.filter(|(_, piece)| !piece.is_empty());
-                let sentence: Line = pieces
-                    .flat_map(|piece| [spaces(1), piece])
-                    .skip(1)
-                    .collect();
-                self.clipped(
-                    lead,
-                    &sentence,
-                    if statement.is_folded { 1 } else { usize::MAX },
-                );
-            }
-            if let Some(command) = statement.command {
-                if !statement.is_folded {
-                    self.hanging(
-                        faint(format!("{indent}$ ")),
-                        &[styled(Emphasis::Command, command)],
-                    );
+            self.statement(statement, statements.len() > 1);
+        }
+    }
+
+    /// The step that is due is whole. So that the sheet keeps to `room` lines, the others are folded to one line each,
+    /// and then left out, the furthest first. All can still be copied. Returns whether any had to give way.
+    pub fn fix(
+        &mut self,
+        label: &'static str,
+        checklist: &Checklist,
+        copied: Option<&str>,
+        room: usize,
+    ) -> bool {
+        let mut shown = decision::fix(checklist);
+        let mut commands = self.commands.clone();
+        commands.extend(shown.iter().filter_map(Offer::of));
+        let is_too_long = |shown: &[Statement<'_>]| {
+            let mut trial = self.clone();
+            trial.statements(label, shown);
+            trial.lines.len() > room
+        };
+        let is_abridged = is_too_long(&shown);
+
+        // Nothing ticks in a capture, so there the step that was copied is due. A step's place is its number.
+        let copied = copied.filter(|_| checklist.started.is_none());
+        let copied = copied.and_then(|command| checklist.step_with(command));
+        let first = copied.unwrap_or(checklist.next()) + 1;
+        // A step for a person is never ticked by itself, so it is shown with the command that follows it.
+        let is_by_hand = |at: &usize| shown[*at].command.is_none() && shown[*at].why.is_empty();
+        let last = first + (first..shown.len()).take_while(is_by_hand).count();
+        let mut others = Vec::from_iter((1..shown.len()).filter(|&at| at < first || at > last));
+        others.sort_by_key(|&at| first.saturating_sub(at) + at.saturating_sub(last));
+
+        for &at in others.iter().rev() {
+            shown[at].is_folded |= is_too_long(&shown);
+        }
+        while is_too_long(&shown)
+            && let Some(furthest) = others.pop()
+        {
+            shown.retain(|statement| statement.step.is_none_or(|(number, _)| number != furthest));
+        }
+        self.statements(label, &shown);
+        self.commands = commands;
+        is_abridged
+    }
+
+    fn statement(&mut self, statement: &Statement<'_>, has_others: bool) {
+        let Statement {
+            when, text, why, ..
+        } = statement;
+        let is_listed = has_others && when.is_empty() && !text.is_empty();
+        let lead = match (statement.step, &statement.letter) {
+            (Some((number, tone)), _) => marked(tone, format!("{number} ")),
+            (None, Some(letter)) => faint(letter),
+            (None, None) => faint(if is_listed { "- " } else { "" }),
+        };
+        // On a small screen, a step says what it waits for only once its turn has come.
+        let is_to_come = statement.step.is_some_and(|(_, tone)| tone == Tone::Quiet);
+        let why = if is_to_come && !self.is_airy { "" } else { why };
+        let indent = super::width(std::slice::from_ref(&lead));
+        let has_words = !(when.is_empty() && text.is_empty());
+        if has_words {
+            let warning = match statement.mark.filter(|_| !statement.is_folded) {
+                Some(mark @ Mark::Irreversible) => {
+                    toned(Tone::Critical, format!("[{}]", mark.words()))
                 }
-                self.commands.push(Offer {
-                    // A recording may hold any text as a command, and what is copied must be what is shown.
-                    command: text::printable(command).into_owned(),
-                    mark: *mark,
-                    step: statement.step.map(|(number, _)| number),
-                });
+                Some(mark) => toned(Tone::Warning, format!("[{}]", mark.words())),
+                None => plain(""),
+            };
+            let mut pieces = vec![strong(when), plain(text), warning, faint(why)];
+            pieces.retain(|(_, piece)| !piece.is_empty());
+            let sentence = Vec::from_iter(Itertools::intersperse(pieces.into_iter(), spaces(1)));
+            let most = if statement.is_folded { 1 } else { usize::MAX };
+            self.clipped(lead, &sentence, most);
+        }
+        if let Some(command) = statement.command.filter(|_| !statement.is_folded) {
+            let body = [styled(Emphasis::Command, command)];
+            // A long one takes fewer lines if it has the margin too.
+            if has_words && command.len() > 2 * self.width {
+                self.lines.extend(wrap(&[faint("$ ")], &body, self.width));
+            } else {
+                self.hanging(faint(format!("{:indent$}$ ", "")), &body);
             }
-            if !has_words && !why.is_empty() {
-                self.hanging(spaces(2), &[faint(why)]);
-            }
+        }
+        if !has_words && !why.is_empty() {
+            self.hanging(spaces(2), &[faint(why)]);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The vitals: as charts on one time axis where there is room, and as two lines of figures where there is not.
 
+use itertools::{Itertools, chain};
+
 use super::{
     Cell, Line, Tone,
     chart::{self, Axis},
@@ -93,12 +95,10 @@ pub fn title(vital: Vital) -> &'static str {
 
 /// With its unit, and in colour if it deserves a second look.
 pub fn value(cluster: &Cluster<'_>, vital: Vital, value: f64) -> Cell {
-    let text = gauge_of(vital)
-        .map_or(Unit::Count, |gauge| gauge.unit)
-        .format(value);
+    let unit = gauge_of(vital).map_or(Unit::Count, |gauge| gauge.unit);
     match status::vitals::tone(cluster, vital, value) {
-        Tone::Good => plain(text),
-        tone => toned(tone, text),
+        Tone::Quiet => plain(unit.format(value)),
+        tone => toned(tone, unit.format(value)),
     }
 }
 
@@ -152,58 +152,42 @@ impl<'s, 'a> Vitals<'s, 'a> {
             .measured
             .iter()
             .filter_map(|(_, series)| series.0.first());
-        let known = starts
-            .map(|point| self.cluster.clock - point.at)
-            .max()
-            .unwrap_or_default();
-        let window = [chart::WINDOW, HISTORY / 2]
-            .into_iter()
-            .find(|window| known <= *window * 3 / 2);
+        let known = starts.map(|point| self.cluster.clock - point.at).max();
+        let mut windows = [chart::WINDOW, HISTORY / 2].into_iter();
+        let window = windows.find(|window| known <= Some(*window * 3 / 2));
         self.window = window.unwrap_or(HISTORY);
         self
     }
 
     /// Whether there is more than a moment to chart.
     pub fn has_history(&self) -> bool {
-        self.measured
-            .iter()
-            .any(|(_, series)| series.0.len() > 1 || self.cluster.is_live())
+        let mut all = self.measured.iter();
+        all.any(|(_, series)| series.0.len() > 1 || self.cluster.is_live())
     }
 
     /// At most `height` lines.
     pub fn lines(&self, width: usize, height: usize) -> Vec<Line> {
-        let mut lines = self
-            .charts(width, height)
-            .or_else(|| self.one_row_of_charts(width, height))
-            .unwrap_or_else(|| self.figures(width));
+        let charts = self.charts(width, height);
+        let charts = charts.or_else(|| self.one_row_of_charts(width, height));
+        let mut lines = charts.unwrap_or_else(|| self.figures(width));
         lines.truncate(height);
         lines
     }
 
     /// Every figure and every reason, however many lines that takes.
     pub fn in_full(&self, width: usize, height: usize) -> Vec<Line> {
-        if let Some(charts) = self
-            .charts(width, height)
-            .or_else(|| self.charts(width, height * 3))
-        {
-            return charts;
-        }
-        let figures = self
-            .measured
-            .iter()
-            .map(|(gauge, series)| self.figure(gauge, series));
-        figures
-            .chain(self.notes())
-            .flat_map(|line| wrap(&[], &line, width))
-            .collect()
+        let charts = self.charts(width, height);
+        let charts = charts.or_else(|| self.charts(width, height * 3));
+        charts.unwrap_or_else(|| {
+            let figures = self.measured.iter().map(|measured| self.figure(measured));
+            let lines = figures.chain(self.notes());
+            lines.flat_map(|line| wrap(&[], &line, width)).collect()
+        })
     }
 
     fn notes(&self) -> impl Iterator<Item = Line> {
-        self.leader
-            .clone()
-            .into_iter()
-            .chain([self.certificate(true)])
-            .chain(self.reasons())
+        let certificate = [self.certificate(true)];
+        chain!(self.leader.clone(), certificate, self.reasons())
     }
 
     /// `None` if they do not all fit.
@@ -231,34 +215,27 @@ impl<'s, 'a> Vitals<'s, 'a> {
     /// Charts side by side, in a row that has room for `columns` of them.
     fn row(&self, row: &[Measured], columns: usize, width: usize, height: usize) -> Vec<Line> {
         let axis = self.axis((width + GAP) / columns - GAP);
-        let chart = |(gauge, series): &Measured| self.chart(gauge, series, axis, height);
-        side_by_side(&Vec::from_iter(row.iter().map(chart)), axis.columns, GAP)
+        let chart = |measured| {
+            let (bars, scale) = self.bars(measured, axis, height - 2);
+            let title = spread(&self.figure(measured), scale.as_slice(), axis.columns);
+            chain!([title], bars, [axis.labels("")]).collect()
+        };
+        side_by_side(&row.iter().map(chart).collect_vec(), axis.columns, GAP)
     }
 
     /// As many of the key figures as fit side by side, over a line with the others.
     fn one_row_of_charts(&self, width: usize, height: usize) -> Option<Vec<Line>> {
         let mut ranked = self.measured.clone();
-        ranked.sort_by_key(|(gauge, _)| {
-            KEY_VITALS
-                .iter()
-                .position(|vital| *vital == gauge.vital)
-                .unwrap_or(usize::MAX)
-        });
+        let rank = |vital| KEY_VITALS.iter().position(|key| *key == vital);
+        ranked.sort_by_key(|(gauge, _)| rank(gauge.vital).unwrap_or(usize::MAX));
         let columns = ((width + GAP) / (SMALLEST_CHART.0 + GAP)).min(ranked.len());
         if !self.has_history() || columns == 0 || height <= SMALLEST_CHART.1 {
             return None;
         }
         let (charted, others) = ranked.split_at(columns);
-
-        let figures = others
-            .iter()
-            .map(|(gauge, series)| self.figure(gauge, series));
+        let figures = others.iter().map(|measured| self.figure(measured));
         let mut lines = self.row(charted, columns, width, (height - 1).min(TALLEST_CHART));
-        lines.push(joined(
-            std::iter::once(self.certificate(false)).chain(figures),
-            2,
-            width,
-        ));
+        lines.push(joined(chain([self.certificate(false)], figures), 2, width));
         Some(lines)
     }
 
@@ -270,58 +247,51 @@ impl<'s, 'a> Vitals<'s, 'a> {
         }
     }
 
-    fn chart(&self, gauge: &Gauge, series: &Series, axis: Axis, height: usize) -> Vec<Line> {
+    /// With the top of their scale, unless that is the quota.
+    fn bars(&self, measured: &Measured, axis: Axis, height: usize) -> (Vec<Line>, Option<Cell>) {
+        let (gauge, series) = measured;
         let values = axis.sample(series);
-        let ceiling = self.ceiling(gauge, &values);
-        let scale = match self.quota(gauge) {
-            Some(_) => Line::new(),
-            None => vec![faint(format!("↑{}", gauge.unit.format(ceiling)))],
-        };
-        let mut lines = vec![spread(&self.figure(gauge, series), &scale, axis.columns)];
+        let known = values.iter().flatten().copied();
+        let ceiling = self.quota(gauge).unwrap_or_else(|| match gauge.unit {
+            Unit::Percent => 100.0,
+            _ => round_up(known.fold(gauge.least_ceiling, f64::max)),
+        });
         let tone = |value| status::vitals::tone(self.cluster, gauge.vital, value);
-        lines.extend(chart::bars(&values, ceiling, height - 2, tone));
-        lines.push(axis.labels(""));
-        lines
+        let scale = faint(format!("↑{}", gauge.unit.format(ceiling)));
+        let scale = self.quota(gauge).is_none().then_some(scale);
+        (chart::bars(&values, ceiling, height, tone), scale)
     }
 
     fn figures(&self, width: usize) -> Vec<Line> {
         let axis = self.axis(if width >= 120 { 10 } else { 5 });
-        let mut of_the_api = Vec::new();
-        let mut others = Vec::new();
-        for (gauge, series) in &self.measured {
-            let mut figure = self.figure(gauge, series);
-            if self.has_history() && self.quota(gauge).is_none() {
-                let values = axis.sample(series);
-                let tone = |value| status::vitals::tone(self.cluster, gauge.vital, value);
+        let (mut of_the_api, mut others) = (Vec::new(), Vec::new());
+        for measured in &self.measured {
+            let mut figure = self.figure(measured);
+            if self.has_history() && self.quota(measured.0).is_none() {
                 figure.push(spaces(1));
-                figure.extend(chart::bars(&values, self.ceiling(gauge, &values), 1, tone).concat());
+                figure.extend(self.bars(measured, axis, 1).0.concat());
             }
-            match gauge.vital {
+            match measured.0.vital {
                 Vital::EtcdLatency | Vital::EtcdSize | Vital::EtcdDiskSync => others.push(figure),
                 // The table of masters has these.
                 Vital::Cpu | Vital::Memory => {}
                 _ => of_the_api.push(figure),
             }
         }
-        if of_the_api.is_empty() {
-            of_the_api.extend(
-                self.missing
-                    .first()
-                    .map(|(why, _)| vec![faint(format!("API metrics: {why}"))]),
-            );
+        if let Some((why, _)) = self.missing.first().filter(|_| of_the_api.is_empty()) {
+            of_the_api.push(vec![faint(format!("API metrics: {why}"))]);
         }
         others.insert(others.len().min(2), self.certificate(false));
         others.extend(self.leader.clone());
         if self.cluster.is_live() {
             others.extend(self.reasons());
-        }
-        if self.measured.is_empty() && !self.cluster.is_live() {
-            return vec![joined(of_the_api.into_iter().chain(others), 2, width)];
+        } else if self.measured.is_empty() {
+            return vec![joined(chain(of_the_api, others), 2, width)];
         }
         vec![joined(of_the_api, 2, width), joined(others, 2, width)]
     }
 
-    fn figure(&self, gauge: &Gauge, series: &Series) -> Line {
+    fn figure(&self, (gauge, series): &Measured) -> Line {
         let mut line = vec![faint(format!("{} ", gauge.title))];
         let Some(latest) = series.latest() else {
             return line;
@@ -333,75 +303,49 @@ impl<'s, 'a> Vitals<'s, 'a> {
             line.push(faint(format!(" of {}", text::bytes(quota))));
         }
         if !is_current {
-            line.push(faint(format!(
-                ", {} ago",
-                text::span(self.cluster.clock - latest.at)
-            )));
+            let age = text::span(self.cluster.clock - latest.at);
+            line.push(faint(format!(", {age} ago")));
         }
         line
     }
 
     fn quota(&self, gauge: &Gauge) -> Option<f64> {
-        match gauge.vital {
-            Vital::EtcdSize => vitals::etcd_quota(self.cluster),
-            _ => None,
-        }
-    }
-
-    fn ceiling(&self, gauge: &Gauge, values: &[Option<f64>]) -> f64 {
-        let peak = values
-            .iter()
-            .flatten()
-            .copied()
-            .fold(gauge.least_ceiling, f64::max);
-        match (self.quota(gauge), gauge.unit) {
-            (Some(quota), _) => quota,
-            (None, Unit::Percent) => 100.0,
-            (None, _) => round_up(peak),
-        }
+        (gauge.vital == Vital::EtcdSize).then(|| vitals::etcd_quota(self.cluster))?
     }
 
     fn certificate(&self, is_named: bool) -> Line {
-        let Some(expiry) = status::vitals::next_expiry(self.cluster) else {
-            let why = if self.cluster.is_live() {
-                "none read"
-            } else {
-                "not in this capture"
-            };
-            return vec![faint(format!("certificates: {why}"))];
+        let expiry = match status::vitals::next_expiry(self.cluster) {
+            Some(expiry) => expiry,
+            None if self.cluster.is_live() => return vec![faint("certificates: none read")],
+            None => return vec![faint("certificates: not in this capture")],
         };
         let left = expiry.at - self.cluster.now;
-        let mut line: Vec<Cell> = if left < Span::zero() {
-            vec![
-                faint("cert expired "),
-                toned(Tone::Warning, format!("{} ago", text::span(-left))),
-            ]
+        let mut line = if left < Span::zero() {
+            let ago = self.cluster.ago(expiry.at);
+            vec![faint("cert expired "), toned(Tone::Warning, ago)]
         } else {
             vec![faint("next cert expiry "), strong(text::span(left))]
         };
-        if is_named {
-            let rotation = if expiry.is_rotated {
-                ", rotated by its operator"
-            } else {
-                ""
-            };
-            line.push(plain(format!(" ({}{rotation})", expiry.name)));
-        }
+        let name = if expiry.is_rotated {
+            format!(" ({}, rotated by its operator)", expiry.name)
+        } else {
+            format!(" ({})", expiry.name)
+        };
+        line.extend(is_named.then(|| plain(name)));
         line
     }
 
     fn reasons(&self) -> impl Iterator<Item = Line> {
-        self.missing
-            .iter()
-            .map(|(why, titles)| vec![faint(format!("{}: {why}", titles.join(", ")))])
+        let missing = self.missing.iter();
+        missing.map(|(why, titles)| vec![faint(format!("{}: {why}", titles.join(", ")))])
     }
 }
 
 /// To 1, 2 or 5 times a power of ten.
 fn round_up(value: f64) -> f64 {
     let power = 10_f64.powf(value.log10().floor());
-    let step = [1.0, 2.0, 5.0]
-        .into_iter()
-        .find(|step| step * power >= value * 0.999);
-    step.unwrap_or(10.0) * power
+    let mut steps = [1.0, 2.0, 5.0].into_iter().map(|step| step * power);
+    steps
+        .find(|step| *step >= value * 0.999)
+        .unwrap_or(10.0 * power)
 }

@@ -1,29 +1,24 @@
 //! What follows for a repair from the parts that a finding is about.
 
+use super::link;
 use crate::{
     diagnose::{
         Cluster, Finding,
-        advice::Case,
+        advice::{Case, operand_named},
         facts::{
             duty::Duty,
             platform::{FailingWorkload, Reason},
         },
         map::Part,
     },
-    model::{
-        Span,
-        view::{Operand, Webhook},
-    },
+    model::{Span, view::Webhook},
 };
 
 pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> Case {
     let (links, mut case) = (&finding.links, finding.advice.case.clone());
     case.node = case.node.take().or(links.node().map(str::to_owned));
     case.add("page", finding.advice.link);
-    case.add(
-        "members_page",
-        super::link::of(cluster, finding, "etcd-members"),
-    );
+    case.add("members_page", link::of(cluster, finding, "etcd-members"));
     case.add("quotes", !links.quotes.is_empty());
     for part in links.parts.iter().chain(&links.explains) {
         match part {
@@ -42,16 +37,12 @@ pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> Case {
             }
             Part::Duty(Duty::PodNetwork, Some(node)) => {
                 let mut pods = cluster.pods_on_duty(Duty::PodNetwork);
-                case.add(
-                    "plugin",
-                    pods.find(|pod| pod.node() == node).map(|pod| &pod.0.id),
-                );
+                let plugin = pods.find(|pod| pod.node() == node);
+                case.add("plugin", plugin.map(|pod| &pod.0.id));
             }
             Part::Rollout(name) | Part::Configuration(name) => {
-                let operand = Operand::ALL
-                    .into_iter()
-                    .find(|operand| operand.name == *name);
-                let resource = operand.and_then(|operand| cluster.rollout(operand)?.resource);
+                let resource =
+                    operand_named(name).and_then(|operand| cluster.rollout(operand)?.resource);
                 case.add("operator", resource.map(|resource| &resource.id));
                 case.add("operand", resource.map(|_| *name));
             }
@@ -63,59 +54,46 @@ pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> Case {
 
 fn add_workload(cluster: &Cluster<'_>, case: &mut Case, workload: &FailingWorkload<'_>) {
     // An operator would undo any change, and a static pod cannot be changed through the API.
-    let is_the_users = cluster
-        .operators_of(&workload.id.namespace)
-        .next()
-        .is_none();
-    let Some(object) = workload
-        .object
-        .filter(|_| is_the_users && !case.facts.contains_key("workload"))
-    else {
+    let is_the_users = cluster.operators_of(&workload.id.namespace).count() == 0;
+    let is_the_first = !case.facts.contains_key("workload");
+    let Some(object) = workload.object.filter(|_| is_the_users && is_the_first) else {
         return;
     };
     case.add("workload", &workload.id);
-    for webhook in workload
-        .webhooks(cluster)
-        .into_iter()
-        .filter(|_| workload.is_out())
+    if workload.is_out()
+        && let Some(webhook) = workload.webhooks(cluster).into_iter().next()
     {
         add_webhook(case, webhook);
     }
+
     let progress = object.0.condition("Progressing");
     let is_unfinished =
         progress.is_some_and(|progress| progress.reason() == "ProgressDeadlineExceeded");
-    let changed = object
-        .rolled_out()
-        .or(object.0.last_edit().map(|edit| edit.at));
-    let follows_a_change = changed
-        .zip(workload.since)
-        .is_some_and(|(at, since)| since - at < Span::minutes(10));
-    let is_its_own_fault = matches!(
-        workload.reason,
-        Reason::Crashing(..) | Reason::NotReady(_) | Reason::CannotPull(_)
-    );
-    // Its other pods have their image, which this one would too if it were the same.
-    let is_a_new_image = matches!(workload.reason, Reason::CannotPull(_)) && !workload.is_out();
+    let edited = object.0.last_edit().map(|edit| edit.at);
+    let times = object.rolled_out().or(edited).zip(workload.since);
+    let follows_a_change = times.is_some_and(|(at, since)| since - at < Span::minutes(10));
+    let is_to_blame = match workload.reason {
+        // Its other pods have their image, which this one would too if it were the same.
+        Reason::CannotPull(_) if !workload.is_out() => true,
+        Reason::Crashing(..) | Reason::NotReady(_) | Reason::CannotPull(_) => {
+            is_unfinished || follows_a_change
+        }
+        _ => false,
+    };
     let has_a_past = !object.is_at_first_revision();
-    case.add(
-        "was_rolled_out",
-        has_a_past && is_its_own_fault && (is_unfinished || follows_a_change || is_a_new_image),
-    );
+    case.add("was_rolled_out", has_a_past && is_to_blame);
+
     if let Reason::Crashing(pod, container) = workload.reason
         && let Some(limit) = pod.spec().memory_limit(container.name())
     {
-        let unit = limit.trim_start_matches(|c: char| c.is_ascii_digit());
-        let amount = limit
-            .trim_end_matches(unit)
-            .parse::<u32>()
-            .ok()
-            .filter(|_| !unit.contains('.'));
         case.add("killed", container.name());
         case.add("limit", limit);
-        case.add(
-            "higher_limit",
-            amount.map(|amount| format!("{}{unit}", u64::from(amount) * 4)),
-        );
+        let unit = limit.trim_start_matches(|c: char| c.is_ascii_digit());
+        if !unit.contains('.')
+            && let Ok(amount) = limit.trim_end_matches(unit).parse::<u32>()
+        {
+            case.add("higher_limit", format!("{}{unit}", u64::from(amount) * 4));
+        }
     }
 }
 
@@ -126,9 +104,7 @@ fn add_webhook(case: &mut Case, webhook: Webhook<'_>) {
     let at = Webhook::of(webhook.configuration).position(|other| other.name() == webhook.name());
     case.add("webhook", webhook.name());
     case.add("configuration", &webhook.configuration.id);
-    case.add(
-        "policy",
-        at.map(|at| format!("/webhooks/{at}/failurePolicy")),
-    );
+    let policy = at.map(|at| format!("/webhooks/{at}/failurePolicy"));
+    case.add("policy", policy);
     case.add("fails_closed", webhook.fails_closed());
 }

@@ -1,5 +1,7 @@
 //! Turns what a finding's row says into commands and actions for this incident.
 
+use itertools::{Itertools, chain};
+
 use super::case;
 use crate::diagnose::{
     Cluster, Command, Finding,
@@ -9,40 +11,45 @@ use crate::diagnose::{
 
 pub(super) fn next(cluster: &Cluster<'_>, finding: &Finding) -> Vec<Command> {
     let steps = finding.rule.next.iter();
-    steps
-        .filter_map(|step| command(cluster, finding, &step.run, &step.kubectl, step.why))
-        .collect()
+    let steps =
+        steps.filter_map(|step| command(cluster, finding, &step.run, &step.kubectl, step.why));
+    steps.collect()
 }
 
 /// The fix that the evidence chooses, and every branch. The row's repairs go before its decisions.
 pub(super) fn procedure(cluster: &Cluster<'_>, finding: &Finding) -> (Option<Fix>, Vec<Action>) {
-    let said = finding.evidence.iter().map(|evidence| &*evidence.text);
-    let said = said
-        .chain([&*finding.summary])
-        .chain(finding.impact.as_deref());
-    let evidence = said.collect::<Vec<_>>().join("\n");
+    let rule = finding.rule;
+    let said = finding.evidence.iter().map(|evidence| &evidence.text);
+    let evidence = chain!(said, [&finding.summary], &finding.impact).join("\n");
     let case = case::of(cluster, finding);
     let (mut fix, mut procedure) = (None, Vec::new());
-    for plan in plans(cluster, &case, &evidence, &finding.rule.fixes) {
-        procedure.extend(Action::branch(
-            plan.only_if.as_ref().unwrap_or(&plan.title),
-            &plan.steps,
-        ));
+    for plan in plans(cluster, &case, &evidence, &rule.fixes) {
+        let when = plan.only_if.as_ref().unwrap_or(&plan.title);
+        procedure.extend(Action::branch(when, &plan.steps));
         procedure.extend(Action::branch(Action::AFTERWARDS, &plan.later));
         fix.get_or_insert(plan);
     }
+
+    // Where the evidence has the words of some decisions, those with other words are left out.
+    let has_chosen = rule
+        .decisions
+        .iter()
+        .any(|decision| decision.is_chosen_by(&evidence));
+    let node = finding.links.node();
+    let fitting = rule.decisions.iter().filter(|decision| {
+        let words = if has_chosen { &decision.words[..] } else { &[] };
+        has_words(&evidence, words, &decision.unless)
+            && decision.on.is_none_or(|setup| setup.fits(cluster))
+            && (!decision.for_masters || node.is_some_and(|node| cluster.is_master(node)))
+    });
     let mut chosen = Vec::new();
-    for decision in fitting(cluster, finding, &evidence) {
+    for decision in fitting {
         let steps = steps(cluster, finding, &case, decision);
         procedure.extend(Action::branch(&decision.when, &steps));
         let is_chosen = match decision.when.as_str() {
             Decision::THEN => !chosen.is_empty(),
-            when => {
-                chosen.is_empty()
-                    && (when == "First"
-                        || decision.is_chosen_by(&evidence)
-                        || finding.rule.has_one_cure())
-            }
+            _ if !chosen.is_empty() => false,
+            when => when == "First" || decision.is_chosen_by(&evidence) || rule.has_one_cure(),
         };
         if is_chosen && decision.look.is_none() {
             chosen.extend(steps);
@@ -51,35 +58,11 @@ pub(super) fn procedure(cluster: &Cluster<'_>, finding: &Finding) -> (Option<Fix
     (fix.or_else(|| fix_of(chosen)), procedure)
 }
 
-/// Where the evidence has the words of some decisions, those with other words are left out.
-fn fitting<'c>(
-    cluster: &'c Cluster<'_>,
-    finding: &'c Finding,
-    evidence: &'c str,
-) -> impl Iterator<Item = &'static Decision> {
-    let decisions = &finding.rule.decisions;
-    let has_chosen = decisions
-        .iter()
-        .any(|decision| decision.is_chosen_by(evidence));
-    let is_of_a_master = finding
-        .links
-        .node()
-        .is_some_and(|node| cluster.is_master(node));
-    decisions.iter().filter(move |decision| {
-        let words = if has_chosen { &decision.words[..] } else { &[] };
-        has_words(evidence, words, &decision.unless)
-            && decision.on.is_none_or(|setup| setup.fits(cluster))
-            && (is_of_a_master || !decision.for_masters)
-    })
-}
-
 /// Its title is its first clause.
 fn fix_of(mut steps: Vec<FixStep>) -> Option<Fix> {
     let first = steps.first()?.action.trim_end_matches('.');
-    let ends = [". ", ": ", ", "]
-        .into_iter()
-        .filter_map(|end| first.find(end));
-    let title = first[..ends.min().unwrap_or(first.len())].to_owned();
+    let ends = [". ", ": ", ", "].map(|end| first.find(end).unwrap_or(first.len()));
+    let title = first[..ends.into_iter().min()?].to_owned();
     steps.last_mut()?.done = Done::Cleared;
     Some(Fix::new(title, steps))
 }
@@ -95,13 +78,9 @@ fn steps(
         return plan.map_or_else(Vec::new, |plan| plan.steps);
     }
     let command = command(cluster, finding, &decision.run, &decision.kubectl, "");
-    vec![
-        match command.and_then(|command| Shell(cluster).working_form(command)) {
-            Some(command) if decision.look.is_some() => FixStep::read(decision.action(), command),
-            Some(command) => FixStep::change(decision.action(), command),
-            None => FixStep::by_hand(decision.action()),
-        },
-    ]
+    let command = command.and_then(|command| Some(Shell(cluster).working_form(command)?.command));
+    let mutates = decision.look.is_none();
+    vec![FixStep::running(decision.action(), command, mutates)]
 }
 
 fn command(

@@ -1,11 +1,8 @@
 //! Which page documents a finding's repair.
 
-use crate::{
-    diagnose::{
-        Area, Cluster, Distribution, Finding, Topology, advice::restores_quorum, catalogue::pages,
-        map::Part,
-    },
-    model::view::Version,
+use crate::diagnose::{
+    Area, Cluster, Distribution, Finding, Topology, advice::restores_quorum, catalogue::pages,
+    map::Part,
 };
 
 pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding, link: &'static str) -> &'static str {
@@ -31,9 +28,7 @@ fn on(distribution: Distribution, link: &'static str) -> &'static str {
 /// OpenShift has several pages in the place of some general ones.
 fn on_openshift(cluster: &Cluster<'_>, finding: &Finding, link: &'static str) -> &'static str {
     let has_lost_quorum = || cluster.has_lost_quorum() || finding.parts().contains(&Part::Quorum);
-    let version = cluster
-        .version()
-        .and_then(|version| Version::parse(&version));
+
     match link {
         "debug-cluster" | "kubeadm-reconfigure" if finding.area() == Area::Node => {
             "openshift-nodes"
@@ -41,7 +36,7 @@ fn on_openshift(cluster: &Cluster<'_>, finding: &Finding, link: &'static str) ->
         "etcd-members" | "etcd-recovery" if cluster.topology() == Topology::TwoNode => {
             "openshift-two-nodes"
         }
-        "etcd-members" | "etcd-recovery" if has_lost_quorum() => match version {
+        "etcd-members" | "etcd-recovery" if has_lost_quorum() => match cluster.running_version() {
             // The steps differ from one release to the next.
             Some(version) if !restores_quorum(version) => {
                 pages::of_release("openshift-restore", version.minor)

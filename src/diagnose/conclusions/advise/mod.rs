@@ -36,15 +36,11 @@ pub(super) fn attach(cluster: &Cluster<'_>, findings: &mut [Finding]) {
 
 /// The masters' certificates end together, and a member that is renewed alone has no peers. So one fix renews all.
 fn share_the_renewal(findings: &mut [Finding]) {
-    let cases = findings.iter_mut().map(|finding| &mut finding.advice.case);
-    let lists: Vec<_> = cases
-        .filter_map(|case| case.facts.get_mut("holders"))
-        .collect();
-    let all: BTreeSet<_> = lists
-        .iter()
-        .flat_map(|list| list.words())
-        .cloned()
-        .collect();
+    let facts = findings
+        .iter_mut()
+        .map(|finding| &mut finding.advice.case.facts);
+    let lists: Vec<_> = facts.filter_map(|facts| facts.get_mut("holders")).collect();
+    let all = BTreeSet::from_iter(lists.iter().flat_map(|list| list.words()).cloned());
     for list in lists {
         *list = Fact::from_iter(&all);
     }
@@ -55,15 +51,10 @@ fn add_reads(cluster: &Cluster<'_>, finding: &mut Finding) {
     next.append(&mut finding.next);
     finding.next = Shell(cluster).usable(next);
     // What would only fetch the line that is quoted goes last.
-    finding.next.sort_by_key(|next| {
-        let Needs::Log(log) = &next.needs else {
-            return false;
-        };
-        finding
-            .evidence
-            .iter()
-            .any(|evidence| evidence.source == log.to_string())
-    });
+    let is_quoted = |source: String| finding.evidence.iter().any(|quote| quote.source == source);
+    let only_fetches =
+        |needs: &Needs| matches!(needs, Needs::Log(log) if is_quoted(log.to_string()));
+    finding.next.sort_by_key(|next| only_fetches(&next.needs));
     offer::add(cluster, finding);
     if finding.next.is_empty() {
         finding.next.push(Shell(cluster).curl_readyz(None));
@@ -87,13 +78,11 @@ fn add_the_rules_advice(cluster: &Cluster<'_>, finding: &mut Finding) {
     } else {
         rule.recovery
     };
-    let tempting = rule
-        .mistakes
-        .iter()
-        .filter(|mistake| mistake.on.is_none_or(|setup| setup.fits(cluster)));
-    advice
-        .avoid
-        .extend(tempting.map(|mistake| mistake.warning.clone()));
+    for mistake in &rule.mistakes {
+        if mistake.on.is_none_or(|setup| setup.fits(cluster)) {
+            advice.avoid.push(mistake.warning.clone());
+        }
+    }
     if advice.fixed_when.is_none() && finding.tree_severity > Severity::Info {
         advice.fixed_when.clone_from(&rule.fixed_when);
     }

@@ -1,12 +1,16 @@
 //! Suggests `--node` where the cause can be seen only on a master itself. Nothing here opens ssh.
 
-use crate::diagnose::advice::Shell;
-use crate::diagnose::advice::{
-    ApiAccess,
-    command::{Command, Needs, fill},
-};
+use itertools::Itertools;
+
 use crate::{
-    diagnose::{Cluster, Distribution, Finding, Role, Topology, map::Part},
+    diagnose::{
+        Cluster, Distribution, Finding, Role, Topology,
+        advice::{
+            ApiAccess, Shell,
+            command::{Command, fill},
+        },
+        map::Part,
+    },
     model::{machine::Destination, sync_state::SourceId},
 };
 
@@ -16,11 +20,8 @@ const NO_MASTER_IS_KNOWN: &str =
 
 /// It is the first step when the API cannot show the trouble, and else the last.
 pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
-    if !has_ssh(cluster)
-        || finding.role != Role::Down
-        || !finding.is_alarm()
-        || finding.links.is_first_hand()
-    {
+    let is_unexplained = finding.role == Role::Down && finding.is_alarm();
+    if !has_ssh(cluster) || !is_unexplained || finding.links.is_first_hand() {
         return;
     }
     let is_api_down = cluster.api_access() == ApiAccess::Down;
@@ -37,10 +38,9 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
         Some(Part::Node(name)) if finding.subjects.len() == 1 || cluster.is_master(name) => {
             (vec![name.as_str()], cluster.is_master(name))
         }
-        Some(Part::ApiServer(name) | Part::EtcdMember(name)) => (
-            vec![name.as_str()],
-            is_api_down || cluster.is_node_down(name),
-        ),
+        Some(Part::ApiServer(name) | Part::EtcdMember(name)) => {
+            (vec![&**name], is_api_down || cluster.is_node_down(name))
+        }
         _ => return,
     };
     let Some(command) = command(cluster, &names) else {
@@ -73,23 +73,20 @@ fn is_loopback(address: &str) -> bool {
 
 /// The nodes, or else the servers that were probed. The endpoint may be a balancer, unless it is this very machine.
 fn every_master<'a>(cluster: &Cluster<'a>) -> Vec<&'a str> {
-    let nodes = cluster.masters.iter().map(|node| node.name()).collect();
-    let backends = cluster.state.backends().iter();
-    let backends = backends.map(|backend| backend.node.as_deref().unwrap_or(&backend.address));
-    let here = Some(cluster.api_host()).filter(|host| is_loopback(host));
-    let known: [Vec<&'a str>; 3] = [nodes, backends.collect(), Vec::from_iter(here)];
-    known
-        .into_iter()
-        .find(|names| !names.is_empty())
-        .unwrap_or_default()
+    let mut names: Vec<_> = cluster.masters.iter().map(|node| node.name()).collect();
+    if names.is_empty() {
+        let backends = cluster.state.backends().iter();
+        names.extend(backends.map(|backend| backend.node.as_deref().unwrap_or(&backend.address)));
+    }
+    if names.is_empty() && is_loopback(cluster.api_host()) {
+        names.push(cluster.api_host());
+    }
+    names
 }
 
 fn destination(cluster: &Cluster<'_>, name: &str) -> Option<Destination> {
     let address = cluster.address_of(name);
-    let probe = cluster
-        .servers()
-        .endpoint
-        .and_then(|history| history.latest.as_ref());
+    let probe = cluster.endpoint_probe();
     let is_the_endpoint = address == cluster.api_host()
         || probe.is_some_and(|probe| probe.resolved.iter().any(|resolved| resolved == address));
     // A node may report the virtual address that it holds just now. Only a lone master is surely the endpoint.
@@ -102,37 +99,25 @@ fn destination(cluster: &Cluster<'_>, name: &str) -> Option<Destination> {
 }
 
 fn command(cluster: &Cluster<'_>, names: &[&str]) -> Option<Command> {
-    let mut flags = Vec::new();
-    for name in names.iter().take(MAX_MACHINES) {
-        if was_read(cluster, name) || was_tried(cluster, name) {
-            continue;
+    let names = names.iter().take(MAX_MACHINES);
+    let unread = names.filter(|name| !was_read(cluster, name) && !was_tried(cluster, name));
+    let flags = unread.filter_map(|name| {
+        if is_loopback(cluster.address_of(name)) {
+            Some(" --this-node".to_owned())
+        } else {
+            Some(fill(" --node {}", &[destination(cluster, name)?.as_str()]))
         }
-        let flag = match destination(cluster, name) {
-            _ if is_loopback(cluster.address_of(name)) => " --this-node".to_owned(),
-            Some(destination) => fill(" --node {}", &[destination.as_str()]),
-            None => continue,
-        };
-        if !flags.contains(&flag) {
-            flags.push(flag);
-        }
-    }
-    (!flags.is_empty()).then(|| Command {
-        command: format!(
-            "kubevitals{}{}",
-            Shell(cluster).kubeconfig_flags(),
-            flags.concat()
-        ),
-        why: "Finds the cause on the machine itself, through your own ssh and sudo. It only reads.",
-        needs: Needs::Nothing,
-    })
+    });
+    let flags: String = flags.unique().collect();
+    let command = format!("kubevitals{}{flags}", Shell(cluster).kubeconfig_flags());
+    let why =
+        "Finds the cause on the machine itself, through your own ssh and sudo. It only reads.";
+    (!flags.is_empty()).then(|| Command::new(command, why))
 }
 
 fn was_read(cluster: &Cluster<'_>, name: &str) -> bool {
-    let address = cluster.address_of(name);
-    cluster
-        .hosts()
-        .iter()
-        .any(|host| host.name() == name || host.is_own(address))
+    let mut hosts = cluster.hosts().iter();
+    hosts.any(|host| host.name() == name || host.is_own(cluster.address_of(name)))
 }
 
 fn was_tried(cluster: &Cluster<'_>, name: &str) -> bool {

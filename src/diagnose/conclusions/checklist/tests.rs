@@ -7,6 +7,21 @@ use crate::{
     testing::*,
 };
 
+impl FixStep {
+    fn change(action: &str, command: Command) -> Self {
+        Self::running(action, Some(command.command), true)
+    }
+
+    fn until(self, done: Sign) -> Self {
+        Self { done, ..self }
+    }
+
+    fn disturbing(mut self, parts: impl IntoIterator<Item = Part>) -> Self {
+        self.disturbs.extend(parts);
+        self
+    }
+}
+
 /// A run, in which each moment's world is diagnosed with what was remembered of the last.
 struct Run {
     last: Snapshot,

@@ -26,17 +26,17 @@ fn tree(findings: &[&'static str]) -> Tree {
     }
 }
 
-fn at(now: i64, trees: impl Into<Vec<Tree>>) -> Moment {
+fn at(now: i64, trees: impl Into<Vec<Tree>>) -> Moment<'static> {
     Moment {
         now: second(now),
         trees: trees.into(),
         api_down_since: None,
         is_blind: false,
-        probes: VecDeque::new(),
+        probes: None,
     }
 }
 
-fn down_since(since: i64, moment: Moment) -> Moment {
+fn down_since(since: i64, moment: Moment<'static>) -> Moment<'static> {
     Moment {
         api_down_since: Some(second(since)),
         ..moment
@@ -44,7 +44,7 @@ fn down_since(since: i64, moment: Moment) -> Moment {
 }
 
 /// Each episode's summary, start, end and downtime, in seconds.
-fn episodes(moments: &[Moment]) -> Vec<(String, i64, Option<i64>, i64)> {
+fn episodes(moments: &[Moment<'static>]) -> Vec<(String, i64, Option<i64>, i64)> {
     let seconds = |time: Time| (time - second(0)).num_seconds();
     let episodes = moments
         .iter()

@@ -8,18 +8,17 @@ mod removals;
 mod tests;
 mod versions;
 
-use super::Diagnosis;
-use super::status::Tone;
+use super::{Diagnosis, status::Tone};
 use crate::{
     diagnose::{
-        Cluster, Evidence, Flavor,
+        Cluster, Evidence, Flavor, Topology,
         advice::{Case, Fix, FixStep, plans},
         catalogue::releases::{self, Changes},
         extensions::gitops_owner,
     },
     model::{
         Kind, Object, ObjectId, Scope,
-        view::{Release, Version},
+        view::{Release, Version, Workload},
         wants::{Want, Wants},
     },
 };
@@ -27,14 +26,17 @@ use crate::{
 /// Of one check. The others are counted.
 const MAX_PROBLEMS: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Stop,
     Caution,
+    #[default]
     Unknown,
     Go,
 }
 
+#[derive(Clone, Debug)]
 pub struct Preflight {
     pub outcome: Outcome,
     pub from: Option<Version>,
@@ -43,7 +45,7 @@ pub struct Preflight {
     pub checks: Vec<Check>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Check {
     pub id: &'static str,
     pub outcome: Outcome,
@@ -62,62 +64,57 @@ struct Plan<'c, 'a> {
     to: Release,
 }
 
-/// Returns nothing where it does not apply.
 type Checker = fn(&Plan<'_, '_>) -> Vec<Check>;
 
-const CHECKERS: [(&str, Checker); 17] = [
-    ("etcd-redundancy", control_plane::redundancy),
-    ("etcd-space", control_plane::space),
-    ("version-path", versions::path),
-    ("version-skew", versions::skew),
-    ("removed-apis", removals::apis),
-    ("stored-versions", removals::stored_versions),
-    ("removed-settings", removals::settings),
-    ("node-requirements", versions::of_nodes),
-    ("disruption-budgets", drains::budgets),
-    ("bare-pods", drains::bare_pods),
-    ("webhooks", drains::webhooks),
-    ("certificates", control_plane::certificates),
-    ("etcd-backup", control_plane::backup),
-    ("upgradeable", openshift::upgradeable),
-    ("admin-acks", openshift::acknowledgements),
-    ("update-risks", openshift::risks),
-    ("paused-pools", openshift::paused_pools),
-];
+/// Each with its id, and whether it applies to this cluster.
+fn checkers(cluster: &Cluster<'_>) -> [(&'static str, bool, Checker); 17] {
+    let has_masters = cluster.topology() != Topology::Managed;
+    // There, operators set the flags, bring the runtime along and judge the skew.
+    let is_openshift = cluster.flavor == Flavor::OpenShift;
+    let is_by_hand = has_masters && !is_openshift;
+    // A lone node has nowhere to send its pods, so it is upgraded with them in place.
+    let is_drained = cluster.nodes().count() != 1;
+    [
+        ("etcd-redundancy", has_masters, control_plane::redundancy),
+        ("etcd-space", has_masters, control_plane::space),
+        ("version-path", true, versions::path),
+        ("version-skew", !is_openshift, versions::skew),
+        ("removed-apis", true, removals::apis),
+        ("stored-versions", true, removals::stored_versions),
+        ("removed-settings", is_by_hand, removals::settings),
+        ("node-requirements", is_by_hand, versions::of_nodes),
+        ("disruption-budgets", is_drained, drains::budgets),
+        ("bare-pods", is_drained, drains::bare_pods),
+        ("webhooks", is_drained, drains::webhooks),
+        ("certificates", has_masters, control_plane::certificates),
+        ("etcd-backup", true, control_plane::backup),
+        ("upgradeable", is_openshift, openshift::upgradeable),
+        ("admin-acks", is_openshift, openshift::acknowledgements),
+        ("update-risks", true, openshift::risks),
+        ("paused-pools", is_openshift, openshift::paused_pools),
+    ]
+}
 
 /// Without `to`, the target is the next minor version.
 pub fn run(cluster: &Cluster<'_>, diagnosis: &Diagnosis, to: Option<Release>) -> Preflight {
-    let from = cluster
-        .version()
-        .and_then(|version| Version::parse(&version));
+    let from = cluster.running_version();
     let to = to.or(from.map(Release::after));
-    let health = Check {
-        id: "health",
-        ..control_plane::health(diagnosis)
-    };
+    let health = control_plane::health(diagnosis);
     let is_blind = health.outcome == Outcome::Unknown;
-    let mut checks = vec![health];
-    match from.zip(to) {
-        Some((from, to)) => {
-            let plan = Plan {
-                cluster,
-                diagnosis,
-                from,
-                to,
-            };
-            for (id, checker) in CHECKERS {
-                checks.extend(
-                    abridged(checker(&plan))
-                        .into_iter()
-                        .map(|check| Check { id, ..check }),
-                );
-            }
+    let mut checks = abridged("health", vec![health]);
+    if let Some((from, to)) = from.zip(to) {
+        let plan = Plan {
+            cluster,
+            diagnosis,
+            from,
+            to,
+        };
+        for (id, _, checker) in checkers(cluster).iter().filter(|(_, applies, _)| *applies) {
+            checks.extend(abridged(id, checker(&plan)));
         }
-        None => checks.push(Check {
-            id: "version-path",
-            ..Outcome::Unknown
-                .because("the cluster's version is not known, so nothing else was checked")
-        }),
+    } else {
+        let why = "the cluster's version is not known, so nothing else was checked";
+        checks.extend(abridged("version-path", vec![Check::unknown(why)]));
     }
     checks.sort_by_key(|check| check.outcome);
     let outcome = match checks[0].outcome {
@@ -142,17 +139,17 @@ pub fn add_wants(cluster: &Cluster<'_>, wants: &mut Wants) {
     }
 }
 
-fn abridged(mut checks: Vec<Check>) -> Vec<Check> {
+fn abridged(id: &'static str, mut checks: Vec<Check>) -> Vec<Check> {
     checks.sort_by_key(|check| check.outcome);
     if let Some(next) = checks.get(MAX_PROBLEMS) {
-        let rest = next.outcome.because(format!(
-            "{} more of the same kind",
-            checks.len() - MAX_PROBLEMS
-        ));
-        checks.truncate(MAX_PROBLEMS);
-        checks.push(rest);
+        let more = checks.len() - MAX_PROBLEMS;
+        let rest = Check::new(next.outcome, format!("{more} more of the same kind"));
+        checks.splice(MAX_PROBLEMS.., [rest]);
     }
     checks
+        .into_iter()
+        .map(|check| Check { id, ..check })
+        .collect()
 }
 
 /// The problems, or if there are none, what is left to say.
@@ -167,29 +164,24 @@ fn or_else(problems: impl IntoIterator<Item = Check>, otherwise: Check) -> Vec<C
 
 impl Outcome {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Stop => "stop",
-            Self::Caution => "caution",
-            Self::Unknown => "unknown",
-            Self::Go => "go",
+        self.into()
+    }
+
+    /// A problem, and the order that puts it right.
+    fn with(self, summary: impl ToString, fix: impl ToString) -> Check {
+        let fix = fix.to_string();
+        let fix = Some(Fix::new(
+            fix.trim_end_matches('.'),
+            [FixStep::by_hand(&fix)],
+        ));
+        Check {
+            fix,
+            ..Check::new(self, summary)
         }
     }
 
     fn stop_if(is_a_stop: bool) -> Self {
         if is_a_stop { Self::Stop } else { Self::Caution }
-    }
-
-    fn because(self, summary: impl Into<String>) -> Check {
-        let summary = summary.into();
-        Check {
-            id: "",
-            outcome: self,
-            summary,
-            evidence: Vec::new(),
-            object: None,
-            owner: None,
-            fix: None,
-        }
     }
 }
 
@@ -205,52 +197,55 @@ impl From<Outcome> for Tone {
 }
 
 impl Check {
+    fn new(outcome: Outcome, summary: impl ToString) -> Self {
+        Self {
+            outcome,
+            summary: summary.to_string(),
+            ..Self::default()
+        }
+    }
+
+    fn go(summary: impl ToString) -> Self {
+        Self::new(Outcome::Go, summary)
+    }
+
+    fn unknown(why: impl ToString) -> Self {
+        Self::new(Outcome::Unknown, why)
+    }
+
     /// Takes `fact` as evidence, and the object's owner as the problem's.
     fn about(mut self, object: &Object, fact: impl ToString) -> Self {
-        let helm = object
-            .annotation("meta.helm.sh/release-name")
-            .map(|release| format!("Helm release {release}"));
-        let team = ["owner", "team"]
-            .into_iter()
-            .find_map(|key| object.label(key).or(object.annotation(key)));
-        self.owner = self
-            .owner
-            .or(team.map(str::to_owned))
-            .or_else(|| gitops_owner(object))
-            .or(helm);
-        self.object.get_or_insert(object.id.clone());
-        self.evidence.push(Evidence::fact(object, fact));
-        self
+        let release = object.annotation("meta.helm.sh/release-name");
+        let helm = release.map(|release| format!("Helm release {release}"));
+        let marked = |key| object.label(key).or(object.annotation(key));
+        let team = marked("owner").or(marked("team")).map(str::to_owned);
+        self.owner = team.or_else(|| gitops_owner(object)).or(helm);
+        self.object = Some(object.id.clone());
+        self.quoting(vec![Evidence::fact(object, fact)])
     }
 
-    /// For a fix that takes a person's judgement.
-    fn fix(self, order: impl Into<String>) -> Self {
-        let order = order.into();
-        Self {
-            fix: Some(Fix::new(
-                order.trim_end_matches('.'),
-                [FixStep::by_hand(&order)],
-            )),
-            ..self
-        }
+    fn quoting(self, evidence: Vec<Evidence>) -> Self {
+        Self { evidence, ..self }
     }
 
-    /// Takes the catalogue's repair of its object, if that can be spelt out here. `holds` names a fact that it needs.
-    fn repair(self, plan: &Plan<'_, '_>, name: &str, holds: Option<&'static str>) -> Self {
-        let mut case = Case::default();
+    /// Takes the catalogue's repair of its object, if that can be spelt out here.
+    fn repair(mut self, plan: &Plan<'_, '_>, name: &str, mut case: Case) -> Self {
         case.add("object", self.object.as_ref());
-        holds.into_iter().for_each(|fact| case.add(fact, true));
-        let fix = plans(plan.cluster, &case, "", &[name.to_owned()]).pop();
-        Self {
-            fix: fix.or(self.fix),
-            ..self
-        }
+        let repair = plans(plan.cluster, &case, "", &[name.to_owned()]).pop();
+        self.fix = repair.or(self.fix);
+        self
     }
 }
 
 impl Plan<'_, '_> {
     fn is_minor(&self) -> bool {
         (self.to.major, self.to.minor) > (self.from.major, self.from.minor)
+    }
+
+    fn kube_proxy(&self) -> Option<Workload<'_>> {
+        let state = self.cluster.state;
+        let found = state.find(&Kind::DaemonSet, "kube-system", "kube-proxy");
+        found.map(Workload)
     }
 
     /// The minor versions of Kubernetes before and after.
@@ -269,29 +264,25 @@ impl Plan<'_, '_> {
     }
 
     /// A pass, unless a release on the way is not known.
-    fn pass_if_known(&self, summary: impl Into<String>) -> Check {
-        let count = self
-            .kubernetes()
-            .map(|(from, to)| to.saturating_sub(from) as usize);
-        if !self.is_minor() || count == Some(self.releases().count()) {
-            return Outcome::Go.because(summary);
+    fn pass_if_known(&self, summary: impl ToString) -> Check {
+        let count = self.kubernetes().map(|(from, to)| to.saturating_sub(from));
+        if !self.is_minor() || count == self.releases().count().try_into().ok() {
+            return Check::go(summary);
         }
-        let reach = releases::reach();
-        Outcome::Unknown.because(format!(
-            "what {} changes is not known: this build knows Kubernetes {reach}",
-            self.to
+        let (to, reach) = (self.to, releases::reach());
+        Check::unknown(format!(
+            "what {to} changes is not known: this build knows Kubernetes {reach}"
         ))
     }
 
     /// A pass, unless the objects of that kind were not read. A capture holds them by namespace.
-    fn pass_if_read(&self, kind: Kind, summary: impl Into<String>) -> Check {
+    fn pass_if_read(&self, kind: Kind, summary: &str) -> Check {
         let state = self.cluster.state;
         let is_in_a_capture = !self.cluster.is_live() && state.all(&kind).next().is_some();
         let scope = Scope::all(kind);
         if state.is_fresh(&scope) || (is_in_a_capture && state.damaged_files().next().is_none()) {
-            Outcome::Go.because(summary)
-        } else {
-            Outcome::Unknown.because(super::proof::why_unread(self.cluster, &scope))
+            return Check::go(summary);
         }
+        Check::unknown(super::proof::why_unread(self.cluster, &scope))
     }
 }

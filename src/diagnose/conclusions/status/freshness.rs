@@ -6,56 +6,63 @@ use super::{Status, Tone};
 use crate::{
     diagnose::{Cluster, Evidence, advice::ApiAccess, conclusions::proof},
     model::{
-        Kind, Scope, Span, Time, probe::ProbeTarget, sync_state::SyncState, text, view::Operand,
+        Kind, Scope, Span, Time,
+        probe::ProbeTarget,
+        sync_state::{Source, SourceId, SyncState},
+        text,
+        view::Operand,
     },
 };
 
 /// Whether a live cluster is being read, and by which way.
 pub fn connection(cluster: &Cluster<'_>) -> Status {
+    let (state, age) = (cluster.state, |at| text::span(cluster.clock - at));
     if cluster.has_only_machines() {
-        return match cluster
-            .state
+        return match state
             .machines()
             .filter_map(|machine| machine.received)
             .min()
         {
-            Some(read) => Tone::Unknown.saying(format!(
-                "no API · read {} ago",
-                text::span(cluster.clock - read)
-            )),
+            Some(read) => Tone::Unknown.saying(format!("no API · read {} ago", age(read))),
             None => Tone::Unknown.saying("no API"),
         };
     }
     let nodes = Scope::all(Kind::Node);
-    let age = cluster
-        .state
-        .source(&nodes)
-        .filter(|source| source.state == SyncState::Stale)
-        .map(|source| text::span(cluster.clock - source.as_of.unwrap_or(source.since)));
+    let age = state.source(&nodes).and_then(stale_since).map(age);
     let is_down = cluster.api_access() == ApiAccess::Down;
-    match (age, cluster.state.failed_over_to()) {
+    match (age, state.failed_over_to()) {
         (Some(age), _) if is_down => Tone::Critical.saying(format!("API down · data {age} old")),
         (None, _) if is_down => Tone::Critical.saying("API down"),
         (Some(age), _) => Tone::Warning.saying(format!("data {age} old")),
         (None, Some(address)) => {
-            let server = cluster
-                .state
-                .target_name(&ProbeTarget::Backend(address.into()));
+            let server = state.target_name(&ProbeTarget::Backend(address.into()));
             Tone::Warning.saying(format!("live via {server}"))
         }
-        _ if !cluster.state.has_facts(&nodes) && cluster.masters.is_empty() => {
-            Tone::Unknown.saying("no data")
-        }
-        _ => Tone::Good.saying("live"),
+        _ if state.has_facts(&nodes) || !cluster.masters.is_empty() => Tone::Good.saying("live"),
+        _ => Tone::Unknown.saying("no data"),
     }
+}
+
+fn stale_since(source: &Source) -> Option<Time> {
+    (source.state == SyncState::Stale).then(|| source.as_of.unwrap_or(source.since))
+}
+
+/// The live sources that fail. A missing right has a finding of its own, and stale data is in `connection`.
+pub fn unreadable(cluster: &Cluster<'_>) -> Option<Status> {
+    let sources = cluster.state.sources().iter();
+    // A log fails whenever its node does, and its viewer says why.
+    let failed = sources.filter(|(id, source)| {
+        source.state == SyncState::Failed && !matches!(id, SourceId::Log(_))
+    });
+    let names = text::some_of(failed.map(|(id, _)| id.to_string()), 2);
+    let is_news = cluster.is_live() && !names.is_empty();
+    is_news.then(|| Tone::Unknown.saying(format!("could not read {names}")))
 }
 
 /// Why what is known of `scope` may not be so now. `None` if it is current.
 pub fn caveat(cluster: &Cluster<'_>, scope: &Scope) -> Option<Status> {
-    if cluster.state.is_fresh(scope) {
-        return None;
-    }
-    Some(Tone::Unknown.saying(proof::why_unread(cluster, scope)))
+    (!cluster.state.is_fresh(scope))
+        .then(|| Tone::Unknown.saying(proof::why_unread(cluster, scope)))
 }
 
 pub fn source(state: SyncState) -> Status {
@@ -92,10 +99,8 @@ impl StaleObjects {
             .chain(Operand::ALL.map(|operand| &operand.kind))
         {
             for object in cluster.state.all(kind) {
-                if let Some(source) = cluster.state.source_of(object)
-                    && source.state == SyncState::Stale
-                {
-                    last_read.insert(object.id.to_string(), source.as_of.unwrap_or(source.since));
+                if let Some(since) = cluster.state.source_of(object).and_then(stale_since) {
+                    last_read.insert(object.id.to_string(), since);
                 }
             }
         }

@@ -16,21 +16,18 @@ pub struct Group(pub Vec<usize>);
 pub fn fold(diagnosis: &Diagnosis, indices: impl IntoIterator<Item = usize>) -> Vec<Group> {
     let likeness = |index: usize| {
         let finding = &diagnosis.findings[index];
-        let is_of_heartbeats = finding.parts().contains(&Part::Heartbeats);
-        (
-            finding.rule.id,
+        let standing = (
             finding.is_alarm(),
             finding.is_pending(),
             finding.accepted.is_some(),
-            is_of_heartbeats,
-        )
+        );
+        let is_of_heartbeats = finding.parts().contains(&Part::Heartbeats);
+        (finding.rule.id, standing, is_of_heartbeats)
     };
     let mut groups: Vec<Group> = Vec::new();
     for index in indices {
-        match groups
-            .iter_mut()
-            .find(|group| likeness(group.0[0]) == likeness(index))
-        {
+        let is_alike = |group: &&mut Group| likeness(group.0[0]) == likeness(index);
+        match groups.iter_mut().find(is_alike) {
             Some(group) => group.0.push(index),
             None => groups.push(Group(vec![index])),
         }
@@ -52,27 +49,21 @@ pub fn symptoms(diagnosis: &Diagnosis, root: usize) -> Vec<usize> {
 }
 
 pub fn finding(finding: &Finding) -> Status {
-    let summary = &finding.summary;
-    if let Some(why) = &finding.accepted {
-        return match severity(finding) {
-            Severity::Info => Tone::Quiet.saying(format!("{summary} (accepted: {why})")),
-            worst => {
-                Tone::from(worst).saying(format!("{summary} (accepted, but not all that follows)"))
-            }
-        };
-    }
-    if finding.is_planned() || finding.awaits_a_fix {
-        return Tone::from(severity(finding)).saying(format!("{summary} (expected)"));
-    }
-    Tone::from(severity(finding)).saying(summary)
+    let (summary, severity) = (&finding.summary, severity(finding));
+    Tone::from(severity).saying(match &finding.accepted {
+        Some(why) if severity == Severity::Info => {
+            return Tone::Quiet.saying(format!("{summary} (accepted: {why})"));
+        }
+        Some(_) => format!("{summary} (accepted, but not all that follows)"),
+        None if finding.is_planned() || finding.awaits_a_fix => format!("{summary} (expected)"),
+        None => summary.clone(),
+    })
 }
 
 /// When each change in this relation to the finding was made, and what it was.
 pub fn changes(finding: &Finding, relation: Relation) -> impl Iterator<Item = (Time, String)> {
-    let related = finding
-        .changes
-        .iter()
-        .filter(move |change| change.relation == relation);
+    let changes = finding.changes.iter();
+    let related = changes.filter(move |change| change.relation == relation);
     related.map(|change| (change.at, format!("{} {}", change.subject, change.text)))
 }
 
@@ -95,35 +86,24 @@ pub fn severity(finding: &Finding) -> Severity {
 
 impl Group {
     pub fn status(&self, diagnosis: &Diagnosis) -> Status {
-        let first = &diagnosis.findings[self.0[0]];
-        let count = self.0.len();
+        let (first, count) = (&diagnosis.findings[self.0[0]], self.0.len());
         if count == 1 {
             return finding(first);
         }
         let members = || self.0.iter().map(|&index| &diagnosis.findings[index]);
         let tone = Tone::from(members().map(severity).fold(Severity::Info, Ord::max));
-        let names = members()
-            .filter_map(|member| member.subjects.first())
-            .filter_map(|subject| subject.rsplit('/').next());
-        let names = text::some_of(names, 8);
-        let plural = match first.parts().first() {
-            Some(Part::ClusterOperator(_)) => Some("operators"),
-            Some(Part::ApiServer(_)) => Some("API servers"),
-            Some(Part::EtcdMember(_)) => Some("etcd members"),
-            _ => None,
-        };
-        match plural {
-            _ if first.accepted.is_some() => tone.saying(format!(
-                "{} (×{count}, accepted): {names}",
-                first.rule.title
-            )),
-            Some(plural) if first.is_alarm() => {
-                tone.saying(format!("{count} {plural} are unhealthy: {names}"))
-            }
+        let names = members().filter_map(|member| member.subjects.first()?.rsplit('/').next());
+        let unhealthy = |plural| format!("{count} {plural} are unhealthy");
+        let what = match first.parts().first().filter(|_| first.is_alarm()) {
+            _ if first.accepted.is_some() => format!("{} (×{count}, accepted)", first.rule.title),
+            Some(Part::ClusterOperator(_)) => unhealthy("operators"),
+            Some(Part::ApiServer(_)) => unhealthy("API servers"),
+            Some(Part::EtcdMember(_)) => unhealthy("etcd members"),
             _ if first.parts().contains(&Part::Heartbeats) => {
-                tone.saying(format!("{count} nodes do not renew their Leases: {names}"))
+                format!("{count} nodes do not renew their Leases")
             }
-            _ => tone.saying(format!("{} (×{count}): {names}", first.rule.title)),
-        }
+            _ => format!("{} (×{count})", first.rule.title),
+        };
+        tone.saying(format!("{what}: {}", text::some_of(names, 8)))
     }
 }

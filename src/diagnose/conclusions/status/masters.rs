@@ -2,7 +2,7 @@
 
 use super::{Status, Tone};
 use crate::{
-    diagnose::{Area, Cluster, Finding, members::Member, servers::Server},
+    diagnose::{Area, Cluster, Finding, Severity, members::Member, servers::Server},
     model::{
         ObjectId,
         probe::{Checks, FailureKind, ProbeHistory, ServerState},
@@ -11,25 +11,16 @@ use crate::{
 };
 
 pub fn node(cluster: &Cluster<'_>, node: Node<'_>) -> Status {
-    let status = if let Some(ready) = node.not_ready() {
-        let tone = if cluster.planned_work(node).is_some() {
-            Tone::Note
-        } else if node.is_master() {
-            Tone::Critical
-        } else {
-            Tone::Warning
-        };
-        tone.saying(if ready.is_false() {
-            "NotReady"
-        } else {
-            "Unknown"
-        })
-    } else if let Some(pressure) = node.pressures().next() {
-        Tone::Warning.saying(pressure.name())
-    } else if node.is_cordoned() {
-        Tone::Note.saying("cordoned")
-    } else {
-        Tone::Good.saying("Ready")
+    let tone = || match cluster.planned_work(node) {
+        Some(_) => Tone::Note,
+        None => Severity::critical_if(node.is_master()).into(),
+    };
+    let status = match (node.not_ready(), node.pressures().next()) {
+        (Some(ready), _) if ready.is_false() => tone().saying("NotReady"),
+        (Some(_), _) => tone().saying("Unknown"),
+        (None, Some(pressure)) => Tone::Warning.saying(pressure.name()),
+        _ if node.is_cordoned() => Tone::Note.saying("cordoned"),
+        _ => Tone::Good.saying("Ready"),
     };
     status.unless_stale(cluster.are_masters_current())
 }
@@ -47,25 +38,20 @@ pub fn endpoint(cluster: &Cluster<'_>, findings: &[Finding], history: &ProbeHist
 }
 
 pub fn api_server(cluster: &Cluster<'_>, server: &Server<'_>) -> Status {
+    use ServerState::{NotReachableFromHere, Unknown};
     if server.planned.is_some() {
         return Tone::Note.saying("restarting");
     }
-    let is_crashing = cluster
-        .crashing(Operand::API_SERVER)
-        .any(|(pod, _)| Some(pod.node()) == server.node);
-    let is_probed = !matches!(
-        server.state,
-        ServerState::Unknown | ServerState::NotReachableFromHere
-    );
-    let from_its_pod = match server.pod {
+    let mut crashing = cluster.crashing(Operand::API_SERVER);
+    let is_crashing = crashing.any(|(pod, _)| Some(pod.node()) == server.node);
+    let is_unprobed = matches!(server.state, Unknown | NotReachableFromHere);
+    let from_its_pod = match server.pod.filter(|_| is_unprobed) {
         _ if is_crashing => Tone::Critical.saying("crashing"),
         // A pod's status is frozen while its kubelet is silent.
-        Some(pod) if !is_probed && cluster.is_node_silent(pod.node()) => {
-            Tone::Unknown.saying("unknown")
-        }
-        Some(pod) if !is_probed && pod.is_ready() => Tone::Good.saying("pod ready"),
-        Some(_) if !is_probed => Tone::Critical.saying("pod not ready"),
-        _ => return probed(server.state, server.history),
+        Some(pod) if cluster.is_node_silent(pod.node()) => Tone::Unknown.saying("unknown"),
+        Some(pod) if pod.is_ready() => Tone::Good.saying("pod ready"),
+        Some(_) => Tone::Critical.saying("pod not ready"),
+        None => return probed(server.state, server.history),
     };
     from_its_pod.unless_stale(cluster.are_masters_current())
 }
@@ -87,37 +73,21 @@ fn probed(state: ServerState, history: Option<&ProbeHistory>) -> Status {
 }
 
 pub fn etcd_member(cluster: &Cluster<'_>, findings: &[Finding], member: &Member) -> Status {
-    if member.is_away() {
-        return match member.planned {
-            Some(_) => Tone::Note.saying("restarting"),
-            None => Tone::Critical.saying("down"),
-        };
-    }
-    if cluster.has_lost_quorum() {
-        return Tone::Warning.saying("no quorum");
-    }
-    if !member.is_known {
-        return Tone::Unknown.saying("unknown");
-    }
     // A member can be up while the database is full, or its disk is slow.
-    let names = |finding: &Finding, name: &str| {
-        finding.subjects.contains(&ObjectId::node(name).to_string())
+    let subject = |member: &Member| ObjectId::node(&member.name).to_string();
+    let troubles_it = |finding: &&Finding| {
+        let is_named = |member: &Member| finding.subjects.contains(&subject(member));
+        let mut members = cluster.members().iter();
+        is_named(member) || !members.any(|other| other.is_away() || is_named(other))
     };
-    let none_is_down = !cluster.members().iter().any(Member::is_away);
-    let is_about_all = |finding: &Finding| {
-        none_is_down
-            && !cluster
-                .members()
-                .iter()
-                .any(|any| names(finding, &any.name))
-    };
-    let trouble = findings
-        .iter()
-        .filter(|finding| finding.area() == Area::Etcd && finding.is_alarm())
-        .filter(|finding| names(finding, &member.name) || is_about_all(finding))
-        .map(|finding| finding.severity)
-        .max();
-    match trouble {
+    let alarms = findings.iter().filter(|finding| finding.is_alarm());
+    let of_etcd = alarms.filter(|finding| finding.area() == Area::Etcd);
+    let trouble = of_etcd.filter(troubles_it).map(|finding| finding.severity);
+    match trouble.max() {
+        _ if member.is_away() && member.planned.is_some() => Tone::Note.saying("restarting"),
+        _ if member.is_away() => Tone::Critical.saying("down"),
+        _ if cluster.has_lost_quorum() => Tone::Warning.saying("no quorum"),
+        _ if !member.is_known => Tone::Unknown.saying("unknown"),
         Some(severity) => Tone::from(severity).saying("degraded"),
         None => Tone::Good
             .saying("up")
@@ -137,10 +107,7 @@ pub fn check(checks: &Checks, name: &str) -> Option<Status> {
 pub fn livez(history: &ProbeHistory) -> Option<Status> {
     let probe = history.livez.as_ref()?;
     // An answer from before the server began to fail says nothing of it now.
-    if history
-        .failing_since
-        .is_some_and(|since| probe.started < since)
-    {
+    if history.failing_since > Some(probe.started) {
         return None;
     }
     Some(match probe.outcome.state() {

@@ -1,9 +1,13 @@
 //! Operators, the system's pods and workloads, and extensions.
 
+use itertools::{Itertools, chain};
+
 use super::{Status, Tone, freshness};
 use crate::{
     diagnose::{
-        Cluster, Finding, extensions::Extension, extensions::custom_scope, operators::Operator,
+        Cluster, Finding,
+        extensions::{Extension, custom_scope},
+        operators::Operator,
     },
     model::{
         Kind, ObjectId, Scope,
@@ -39,45 +43,25 @@ pub fn operator_conditions(cluster: &Cluster<'_>, operator: &Operator<'_>) -> [S
     })
 }
 
-/// How many cluster operators are well. `None` if none is known.
-pub fn operators(cluster: &Cluster<'_>) -> Option<Status> {
-    let all = cluster.operators().len();
-    if all == 0 {
-        return None;
-    }
-    let well = cluster
-        .operators()
-        .iter()
-        .filter(|operator| operator.is_well())
-        .count();
-    let tone = if well == all {
-        Tone::Good
-    } else {
-        Tone::Warning
+/// How many nodes are Ready, and how many cluster operators are well, where any is known.
+pub fn tallies(cluster: &Cluster<'_>) -> impl Iterator<Item = Status> + use<> {
+    let tally = |kind, (well, all): (usize, usize), what| {
+        let tone = if well < all {
+            Tone::Warning
+        } else {
+            Tone::Good
+        };
+        let status = tone.saying(format!("{well} of {all} {what}"));
+        (all > 0).then(|| status.unless_stale(cluster.state.is_fresh(&Scope::all(kind))))
     };
-    let is_current = cluster.state.is_fresh(&Scope::all(Kind::ClusterOperator));
-    Some(
-        tone.saying(format!("{well} of {all} operators healthy"))
-            .unless_stale(is_current),
-    )
-}
-
-/// `None` if no node is known.
-pub fn nodes(cluster: &Cluster<'_>) -> Option<Status> {
-    let (ready, all) = cluster.ready_nodes();
-    if all == 0 {
-        return None;
-    }
-    let tone = if ready == all {
-        Tone::Good
-    } else {
-        Tone::Warning
-    };
-    let is_current = cluster.state.is_fresh(&Scope::all(Kind::Node));
-    Some(
-        tone.saying(format!("{ready} of {all} nodes Ready"))
-            .unless_stale(is_current),
-    )
+    let all = cluster.operators();
+    let well = (
+        all.iter().filter(|operator| operator.is_well()).count(),
+        all.len(),
+    );
+    let nodes = tally(Kind::Node, cluster.ready_nodes(), "nodes Ready");
+    let operators = tally(Kind::ClusterOperator, well, "operators healthy");
+    nodes.into_iter().chain(operators)
 }
 
 pub fn condition(condition: Condition<'_>) -> Tone {
@@ -103,16 +87,12 @@ pub fn static_pod(cluster: &Cluster<'_>, pod: Pod<'_>) -> Status {
 }
 
 pub fn workload(findings: &[Finding], workload: Workload<'_>) -> Status {
-    let tone = if is_blamed(findings, &workload.0.id) {
-        Tone::Warning
-    } else if workload.wanted() == 0 {
-        Tone::Quiet
-    } else if workload.is_down() {
-        Tone::Warning
-    } else if workload.is_short() {
-        Tone::Note
-    } else {
-        Tone::Good
+    let tone = match workload.wanted() {
+        _ if is_blamed(findings, &workload.0.id) => Tone::Warning,
+        0 => Tone::Quiet,
+        _ if workload.is_down() => Tone::Warning,
+        _ if workload.is_short() => Tone::Note,
+        _ => Tone::Good,
     };
     tone.saying(format!("{}/{}", workload.available(), workload.wanted()))
 }
@@ -137,74 +117,39 @@ pub fn extension(
     findings: &[Finding],
     extension: &Extension<'_>,
 ) -> [Status; 3] {
-    [
-        crds(findings, extension),
-        controller(findings, extension),
-        resources(cluster, extension),
-    ]
-}
-
-fn crds(findings: &[Finding], extension: &Extension<'_>) -> Status {
-    let sound = extension
-        .crds
-        .iter()
-        .filter(|each| crd(findings, **each) == Tone::Good)
-        .count();
-    match extension.crds.len() {
+    let tones = extension.crds.iter().map(|each| crd(findings, *each));
+    let sound = tones.filter(|tone| *tone == Tone::Good).count();
+    let crds = match extension.crds.len() {
         0 => Tone::Unknown.saying("none read"),
         all if all == sound => Tone::Good.saying(all),
         all => Tone::Warning.saying(format!("{sound} of {all}")),
-    }
-}
-
-fn controller(findings: &[Finding], extension: &Extension<'_>) -> Status {
-    let worst = extension
+    };
+    let workloads = extension
         .controllers
         .iter()
-        .map(|controller| {
-            (
-                controller.workload.0.name(),
-                workload(findings, controller.workload),
-            )
-        })
-        .max_by_key(|(_, status)| status.tone.is_fault());
-    match worst {
-        Some((name, status)) => {
-            status
-                .tone
-                .saying(format!("{} {}", text::brief(name, 32), status.text))
-        }
+        .map(|controller| controller.workload);
+    let judged = workloads.map(|each| (text::brief(each.0.name(), 32), workload(findings, each)));
+    let controller = match judged.max_by_key(|(_, status)| status.tone.is_fault()) {
+        Some((name, status)) => status.tone.saying(format!("{name} {}", status.text)),
         None if extension.is_platform() => Tone::Quiet.saying("the platform"),
         None => Tone::Unknown.saying("not found"),
-    }
+    };
+    [crds, controller, resources(cluster, extension)]
 }
 
 fn resources(cluster: &Cluster<'_>, extension: &Extension<'_>) -> Status {
-    let gap = extension
-        .crds
-        .iter()
-        .filter_map(|crd| cluster.state.source(&custom_scope(crd.kind())))
-        .find(|source| source.state != SyncState::Fresh);
-    let present: Vec<_> = Health::ALL
-        .into_iter()
-        .filter(|health| extension.tally.of(*health) > 0)
-        .collect();
-    let mut parts: Vec<_> = present
-        .iter()
-        .map(|health| format!("{} {}", extension.tally.of(*health), health.word()))
-        .collect();
-    if let Some(source) = gap {
+    let count = |health| extension.tally.of(health);
+    let present = || Health::ALL.into_iter().filter(|health| count(*health) > 0);
+    let mut counts = present().map(|health| format!("{} {}", count(health), health.word()));
+    let scopes = extension.crds.iter().map(|crd| custom_scope(crd.kind()));
+    let mut sources = scopes.filter_map(|scope| cluster.state.source(&scope));
+    if let Some(source) = sources.find(|source| source.state != SyncState::Fresh) {
         let gap = freshness::source(source.state);
-        parts.insert(0, gap.text);
-        return gap.tone.saying(parts.join(", "));
+        return gap.tone.saying(chain([gap.text], counts).join(", "));
     }
     // A resource without a status is no alarm, so it does not colour the rest.
-    let worst = present
-        .iter()
-        .find(|health| **health != Health::Unknown)
-        .or(present.first());
-    match worst {
-        Some(worst) => Tone::from(*worst).saying(parts.join(", ")),
+    match present().find_or_first(|health| *health != Health::Unknown) {
+        Some(worst) => Tone::from(worst).saying(counts.join(", ")),
         None => Tone::Quiet.saying("none"),
     }
 }

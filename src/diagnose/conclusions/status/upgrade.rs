@@ -1,9 +1,11 @@
 //! Upgrades, rollouts and versions.
 
+use itertools::Itertools;
+
 use super::{Status, Tone};
 use crate::{
     diagnose::{
-        Area, Diagnosis,
+        Area, Diagnosis, Finding,
         revisions::{NodeRevision, Rollout},
         upgrade::{
             Progress, Stage, State, Upgrade,
@@ -31,15 +33,15 @@ pub fn part(whole: &Upgrade, progress: Progress) -> Tone {
 }
 
 /// The findings that bear on upgrading. During an upgrade any root may hold it up, and planned work belongs to it.
-pub fn findings(diagnosis: &Diagnosis) -> impl Iterator<Item = usize> {
-    (0..diagnosis.findings.len()).filter(|&index| {
-        let finding = &diagnosis.findings[index];
-        if diagnosis.upgrade.is_none() {
-            return matches!(finding.area(), Area::Upgrade | Area::Revision);
-        }
+pub fn findings(diagnosis: &Diagnosis) -> Vec<usize> {
+    let bears_on_it = |finding: &Finding| {
         let matters = finding.is_alarm() || finding.is_planned() || finding.area() == Area::Upgrade;
-        finding.caused_by.is_none() && matters
-    })
+        match diagnosis.upgrade {
+            Some(_) => finding.caused_by.is_none() && matters,
+            None => matches!(finding.area(), Area::Upgrade | Area::Revision),
+        }
+    };
+    diagnosis.findings.iter().positions(bears_on_it).collect()
 }
 
 pub fn stage(stage: Stage) -> Status {

@@ -5,14 +5,11 @@ mod survey;
 
 pub use crate::diagnose::catalogue::Step;
 
-use self::survey::Survey;
-use crate::diagnose::Area;
+use itertools::Itertools;
+
 use crate::{
-    diagnose::{Cluster, Command, Evidence, Finding, Flavor, Severity, advice, map::Part},
-    model::{
-        Kind, ObjectId, Time,
-        view::{Operand, Pod},
-    },
+    diagnose::{Area, Cluster, Command, Evidence, Finding, Flavor, Severity, advice, map::Part},
+    model::{Kind, ObjectId, Time, view::Operand},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,10 +49,10 @@ pub(super) fn evaluate(cluster: &Cluster<'_>, findings: &[Finding]) -> Vec<Evalu
         .map(|finding| step_of(cluster, finding))
         .collect();
     let evaluate = |step| {
-        let indices = (0..findings.len()).filter(|&index| places[index] == step);
+        let indices = places.iter().positions(|place| *place == step);
         evaluate_step(cluster, step, findings, indices.collect())
     };
-    Step::ALL.into_iter().map(evaluate).collect()
+    Step::ALL.map(evaluate).into()
 }
 
 fn is_asked_of(step: Step, part: &Part) -> bool {
@@ -71,57 +68,50 @@ fn evaluate_step(
     all: &[Finding],
     findings: Vec<usize>,
 ) -> Evaluated {
-    let Survey {
-        mut state,
-        mut summary,
-        evidence,
-        stale_since,
-    } = survey::survey(cluster, step, all);
+    let survey = survey::survey(cluster, step, all);
     let here = || findings.iter().map(|&index| &all[index]);
-    let alarms: Vec<_> = here()
-        .filter(|finding| finding.severity > Severity::Info)
-        .collect();
-    let critical = alarms
-        .iter()
-        .find(|finding| finding.severity == Severity::Critical);
-    if let Some(worst) = critical.or(alarms.first()) {
-        state = if critical.is_some() {
-            StepState::Critical
-        } else {
-            StepState::Warning
-        };
-        summary = match alarms.len() - 1 {
-            0 => worst.summary.clone(),
-            others => format!("{} (+{others} more)", worst.summary),
-        };
-    } else if let Some(pending) = here().find(|finding| finding.is_pending()) {
-        state = StepState::Unknown;
-        summary = format!("checking: {}", pending.summary);
-    } else if state == StepState::Ok
-        && let Some(cause) = all.iter().find(|finding| {
-            finding.is_alarm()
-                && finding
-                    .links
-                    .breaks
-                    .iter()
-                    .any(|part| is_asked_of(step, part))
-        })
-    {
-        state = StepState::Warning;
-        summary = format!("it runs, but {}", cause.summary);
-    }
-    let by_hand = match state {
-        StepState::NotApplicable => Vec::new(),
-        _ => advice::Shell(cluster).usable(by_hand::commands(cluster, step)),
+    let alarms = || here().filter(|finding| finding.severity > Severity::Info);
+    let is_critical = |finding: &Finding| finding.severity == Severity::Critical;
+    let breaks_it = |finding: &&Finding| {
+        finding.is_alarm()
+            && finding
+                .links
+                .breaks
+                .iter()
+                .any(|part| is_asked_of(step, part))
     };
+    let (state, summary) =
+        if let Some(worst) = alarms().find_or_first(|finding| is_critical(finding)) {
+            let summary = match alarms().count() - 1 {
+                0 => worst.summary.clone(),
+                others => format!("{} (+{others} more)", worst.summary),
+            };
+            if is_critical(worst) {
+                (StepState::Critical, summary)
+            } else {
+                (StepState::Warning, summary)
+            }
+        } else if let Some(pending) = here().find(|finding| finding.is_pending()) {
+            (StepState::Unknown, format!("checking: {}", pending.summary))
+        } else if let (StepState::Ok, Some(cause)) = (survey.state, all.iter().find(breaks_it)) {
+            (
+                StepState::Warning,
+                format!("it runs, but {}", cause.summary),
+            )
+        } else {
+            (survey.state, survey.summary)
+        };
     Evaluated {
         step,
         state,
         summary,
         findings,
-        evidence,
-        stale_since,
-        by_hand,
+        evidence: survey.evidence,
+        stale_since: survey.stale_since,
+        by_hand: match state {
+            StepState::NotApplicable => Vec::new(),
+            _ => advice::Shell(cluster).usable(by_hand::commands(cluster, step)),
+        },
     }
 }
 
@@ -131,23 +121,15 @@ fn step_of(cluster: &Cluster<'_>, finding: &Finding) -> Step {
     if cluster.flavor == Flavor::OpenShift {
         return step;
     }
+    let objects = || finding.objects.iter();
     let is_about = |operand: &'static Operand| {
         matches!(finding.parts(), [Part::Component(name, _), ..] if *name == operand.name)
-            || finding
-                .objects
-                .iter()
-                .any(|id| belongs_to(cluster, id, operand))
+            || objects().any(|id| belongs_to(cluster, id, operand))
     };
     match step {
         Step::ApiServers if is_about(Operand::CONTROLLER_MANAGER) => Step::ControllerManager,
         Step::ApiServers if is_about(Operand::SCHEDULER) => Step::Scheduler,
-        _ if finding
-            .objects
-            .iter()
-            .any(|id| survey::is_cluster_dns(cluster, id)) =>
-        {
-            Step::Dns
-        }
+        _ if objects().any(|id| survey::is_cluster_dns(cluster, id)) => Step::Dns,
         _ if finding.area() == Area::Network => Step::PodNetwork,
         _ if finding.area() == Area::Upgrade => Step::Versions,
         _ if step.is_only_for_openshift() => Step::Extensions,
@@ -158,8 +140,5 @@ fn step_of(cluster: &Cluster<'_>, finding: &Finding) -> Step {
 /// Whether `id` is the operand's leader Lease, or one of its static pods.
 fn belongs_to(cluster: &Cluster<'_>, id: &ObjectId, operand: &'static Operand) -> bool {
     let is_its_lease = id.kind == Kind::Lease && *id.name == *operand.name;
-    is_its_lease
-        || cluster
-            .static_pods(operand)
-            .any(|pod: Pod<'_>| pod.0.id == *id)
+    is_its_lease || cluster.static_pods(operand).any(|pod| pod.0.id == *id)
 }

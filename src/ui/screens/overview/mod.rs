@@ -4,6 +4,7 @@
 
 mod banner;
 
+use itertools::chain;
 use ratatui::layout::Rect;
 
 use super::{Scene, masters, timeline};
@@ -22,28 +23,29 @@ use crate::{
 };
 
 pub fn page(scene: &Scene<'_, '_>) -> Page {
-    let mut area = scene.area;
-    let mut page = Page::default();
-    page.panes.push(banner::pane(scene, &mut area));
+    let (mut page, mut area) = (Page::default(), scene.area);
+    let panes = &mut page.panes;
+    panes.push(banner::pane(scene, &mut area));
 
-    let is_managed = scene.cluster.topology() == Topology::Managed;
     let mut rows = masters::rows(scene);
-    if is_managed {
-        rows = masters::with_nodes(scene, rows, if scene.is_tall() { 4 } else { 2 });
-    }
-    let table = take_top(&mut area, 1 + lines_in(&rows).min(7));
-    page.panes
-        .push(Pane::of_rows(table, rows).bordered(Border::Top, path(scene)));
-    let standing = if is_managed {
-        nodes_and_versions(scene)
+    let standing = if scene.cluster.topology() == Topology::Managed {
+        // The provider runs the masters, so the nodes take their place.
+        rows.truncate(2);
+        let most = if scene.is_tall() { 6 } else { 4 } - rows.len();
+        rows.extend(masters::nodes(scene, most));
+        let versions = scene.step(Step::Versions).filter(|step| step.applies());
+        chain(tallies(scene), versions.map(|step| plain(&step.summary))).collect()
     } else {
         may_reboot(scene)
     };
-    page.panes
-        .push(Pane::of_lines(take_top(&mut area, 1), vec![standing]));
+    let table = take_top(&mut area, 1 + lines_in(&rows).min(7));
+    panes.push(Pane::of_rows(table, rows).bordered(Border::Top, path(scene)));
+    panes.push(Pane::of_lines(take_top(&mut area, 1), vec![standing]));
 
     let vitals = Vitals::of(scene.cluster);
     let height = usize::from(area.height);
+    let has_incidents = scene.mode != Mode::Capture;
+    let incidents = timeline::incidents(scene.snapshot);
     if height < 10 {
         // The last line is the incidents'. In the tightest spot, only one that is over is worth it.
         let has_a_past = scene
@@ -51,40 +53,32 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
             .episodes
             .iter()
             .any(|episode| !episode.is_ongoing());
-        let kept =
-            usize::from(scene.mode != Mode::Capture && (height > 2 || (height > 0 && has_a_past)));
+        let kept = usize::from(has_incidents && (height > 2 || (height > 0 && has_a_past)));
         let lines = vitals.lines(scene.width(), height - kept);
-        page.panes
-            .push(Pane::of_lines(take_top(&mut area, lines.len()), lines));
-        page.panes.extend(brief_history(scene, area));
+        panes.push(Pane::of_lines(take_top(&mut area, lines.len()), lines));
+        if has_incidents {
+            let place = take_top(&mut area, incidents.len());
+            panes.push(Pane::of_rows(place, incidents));
+        }
+        panes.extend((!area.is_empty()).then(|| latest_changes(scene, area)));
         return page;
     }
 
-    let history = (height / 4).clamp(3, 8);
-    let wanted = if vitals.has_history() || scene.mode != Mode::Capture {
-        height - history
+    let wanted = if vitals.has_history() || has_incidents {
+        height - (height / 4).clamp(3, 8)
     } else {
         1 + vitals.lines(scene.width(), 2).len()
     };
-    let place = take_top(&mut area, wanted);
     let lines = vitals.lines(scene.width(), wanted - 1);
-    page.panes
-        .push(Pane::of_lines(place, lines).titled("Vitals"));
-    if scene.mode == Mode::Capture && scene.diagnosis.root().is_some() {
+    panes.push(Pane::of_lines(take_top(&mut area, wanted), lines).titled("Vitals"));
+    if has_incidents {
+        let columns = usize::from(area.width) / if scene.is_wide() { 2 } else { 1 };
+        panes.push(Pane::of_rows(take_left(&mut area, columns), incidents).titled("Incidents"));
+    } else if scene.diagnosis.root().is_some() {
         page.evidence = Some(area);
         return page;
     }
-    if scene.mode != Mode::Capture {
-        let columns = usize::from(area.width) / if scene.is_wide() { 2 } else { 1 };
-        let incidents = Pane::of_rows(
-            take_left(&mut area, columns),
-            timeline::incidents(scene.snapshot),
-        );
-        page.panes.push(incidents.titled("Incidents"));
-    }
-    let changes = latest_changes(scene, area.height.into());
-    page.panes
-        .push(Pane::of_lines(area, changes).titled("Latest changes"));
+    panes.push(latest_changes(scene, area).titled("Latest changes"));
     page
 }
 
@@ -92,12 +86,8 @@ pub fn page(scene: &Scene<'_, '_>) -> Page {
 fn path(scene: &Scene<'_, '_>) -> Line {
     let mut line = vec![faint("clients")];
     for hop in path::of_a_request(scene.cluster, &scene.diagnosis.findings) {
-        let share = format!(" {}", hop.share);
-        line.extend([
-            faint(" ─▶ "),
-            marked(hop.tone, hop.name),
-            plain(share.trim_end()),
-        ]);
+        let share = plain(format!(" {}", hop.share).trim_end());
+        line.extend([faint(" ─▶ "), marked(hop.tone, hop.name), share]);
     }
     line
 }
@@ -115,52 +105,14 @@ fn may_reboot(scene: &Scene<'_, '_>) -> Line {
 }
 
 fn tallies(scene: &Scene<'_, '_>) -> Line {
-    let tallies = [
-        platform::nodes(scene.cluster),
-        platform::operators(scene.cluster),
-    ];
-    joined(
-        tallies.iter().flatten().map(|tally| vec![badge(tally)]),
-        2,
-        usize::MAX,
-    )
+    let tallies = platform::tallies(scene.cluster);
+    joined(tallies.map(|tally| vec![badge(&tally)]), 2, usize::MAX)
 }
 
-fn nodes_and_versions(scene: &Scene<'_, '_>) -> Line {
-    let mut line = tallies(scene);
-    if let Some(versions) = scene.step(Step::Versions)
-        && versions.applies()
-    {
-        line.push(plain(&versions.summary));
-    }
-    line
-}
-
-/// The incidents, and the latest changes in what room they leave.
-fn brief_history(scene: &Scene<'_, '_>, mut area: Rect) -> Vec<Pane> {
-    let mut panes = Vec::new();
-    if scene.mode != Mode::Capture {
-        let incidents = timeline::incidents(scene.snapshot);
-        panes.push(Pane::of_rows(
-            take_top(&mut area, incidents.len()),
-            incidents,
-        ));
-    }
-    if !area.is_empty() {
-        panes.push(Pane::of_lines(
-            area,
-            latest_changes(scene, area.height.into()),
-        ));
-    }
-    panes
-}
-
-fn latest_changes(scene: &Scene<'_, '_>, most: usize) -> Vec<Line> {
+fn latest_changes(scene: &Scene<'_, '_>, area: Rect) -> Pane {
     // Applications can raise thousands of warnings, and each entry that is looked at is put into words.
     let entries = diagnose::timeline::entries(scene.cluster).take(300);
     let of_the_platform = entries.filter(|entry| entry.is_about_the_platform);
-    of_the_platform
-        .take(most)
-        .map(|entry| timeline::line(scene.cluster, &entry, 0))
-        .collect()
+    let lines = of_the_platform.map(|entry| timeline::line(scene.cluster, &entry, 0));
+    Pane::of_lines(area, lines.take(area.height.into()).collect())
 }

@@ -1,5 +1,7 @@
 //! The steps about what has been added to the API, and about events.
 
+use itertools::Itertools;
+
 use super::Survey;
 use crate::{
     diagnose::{Cluster, Evidence, cluster::RECENT},
@@ -13,30 +15,24 @@ use crate::{
 };
 
 pub fn admission(cluster: &Cluster<'_>) -> Survey {
-    let webhooks: Vec<_> = Webhook::all(cluster.state).collect();
-    let unchecked: Vec<_> = webhooks
-        .iter()
-        .filter(|webhook| webhook.fails_closed())
-        .filter_map(|webhook| webhook.service())
+    let webhooks = text::count(Webhook::all(cluster.state).count(), "webhook");
+    let closed = Webhook::all(cluster.state).filter(|webhook| webhook.fails_closed());
+    let services = closed.filter_map(|webhook| webhook.service());
+    let unchecked: Vec<_> = services
         .filter(|service| !is_known(cluster, *service))
         .collect();
+    let count = text::count(unchecked.len(), "fail-closed webhook");
     let survey = match unchecked.first() {
         Some(service) => Survey::unknown(format!(
-            "{} could not be checked: the Service {service} or its endpoints were not read",
-            text::count(unchecked.len(), "fail-closed webhook")
+            "{count} could not be checked: the Service {service} or its endpoints were not read"
         )),
-        None => Survey::ok(format!(
-            "{}; nothing is seen to block requests",
-            text::count(webhooks.len(), "webhook")
-        )),
+        None => Survey::ok(format!("{webhooks}; nothing is seen to block requests")),
     };
     let heaviest = cluster.clients().iter().take(5);
+    let loads = heaviest
+        .map(|client| Evidence::new(format!("client {}", client.name()), client.load(), None));
     survey
-        .evidence(
-            heaviest.map(|client| {
-                Evidence::new(format!("client {}", client.name()), client.load(), None)
-            }),
-        )
+        .evidence(loads)
         .rests_on(cluster, &Scope::all(Kind::ApiService))
         .rests_on(cluster, &Scope::all(Kind::MutatingWebhooks))
         .rests_on(cluster, &Scope::all(Kind::ValidatingWebhooks))
@@ -44,11 +40,9 @@ pub fn admission(cluster: &Cluster<'_>) -> Survey {
 
 /// Whether we would know it if the Service were gone, or had no endpoints.
 fn is_known(cluster: &Cluster<'_>, service: ServiceRef<'_>) -> bool {
-    match cluster
-        .state
-        .presence(&Kind::Service, service.namespace, service.name)
-    {
-        Presence::Found(_) => service.ready_endpoints(cluster.state).is_some(),
+    let state = cluster.state;
+    match state.presence(&Kind::Service, service.namespace, service.name) {
+        Presence::Found(_) => service.ready_endpoints(state).is_some(),
         Presence::Absent => true,
         Presence::Unknown => false,
     }
@@ -63,8 +57,7 @@ pub fn extensions(cluster: &Cluster<'_>) -> Survey {
         matches!(id, SourceId::Objects(scope) if scope.kind.is_custom())
             && source.state != SyncState::Fresh
     });
-    let unread = unread.count();
-    if unread > 0 {
+    if let unread @ 1.. = unread.count() {
         return Survey::unknown(format!("{} could not be read", text::count(unread, "kind")));
     }
 
@@ -77,30 +70,25 @@ pub fn extensions(cluster: &Cluster<'_>) -> Survey {
         "CRD",
     );
     let tally: Tally = extensions.iter().map(|extension| extension.tally).sum();
-    let states: Vec<_> = Health::ALL
+    let present = Health::ALL
         .into_iter()
-        .rev()
-        .filter(|health| tally.of(*health) > 0)
-        .map(|health| format!("{} {}", tally.of(health), health.word()))
-        .collect();
-    let summary = if states.is_empty() {
-        format!("{crds}, and no resources")
-    } else {
-        format!("{crds}; resources: {}", states.join(", "))
+        .filter(|health| tally.of(*health) > 0);
+    let counts = present.map(|health| format!("{} {}", tally.of(health), health.word()));
+    let summary = match counts.rev().join(", ").as_str() {
+        "" => format!("{crds}, and no resources"),
+        counts => format!("{crds}; resources: {counts}"),
     };
     Survey::ok(summary).rests_on(cluster, &Scope::all(Kind::Crd))
 }
 
 pub fn events(cluster: &Cluster<'_>) -> Survey {
-    let warnings: Vec<_> = cluster
-        .events_within(RECENT)
-        .filter(|event| event.is_warning())
-        .collect();
-    Survey::ok(format!(
-        "{} in the last {}",
-        text::count(warnings.len(), "warning"),
-        text::span(RECENT)
-    ))
-    .evidence(warnings.into_iter().map(Evidence::event))
-    .rests_on_events(cluster)
+    let warnings = || {
+        cluster
+            .events_within(RECENT)
+            .filter(|event| event.is_warning())
+    };
+    let count = text::count(warnings().count(), "warning");
+    Survey::ok(format!("{count} in the last {}", text::span(RECENT)))
+        .evidence(warnings().map(Evidence::event))
+        .rests_on_events(cluster)
 }

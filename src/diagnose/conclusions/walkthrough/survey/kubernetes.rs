@@ -1,6 +1,8 @@
 //! The steps that matter where no cluster operator answers for them.
 
-use super::{Survey, control_plane::condition};
+use itertools::Itertools;
+
+use super::Survey;
 use crate::{
     diagnose::{Cluster, Evidence, upgrade::versions},
     model::{
@@ -12,28 +14,22 @@ use crate::{
 const SYSTEM: &str = "kube-system";
 
 pub fn leader(cluster: &Cluster<'_>, operand: &'static Operand) -> Survey {
-    let pods: Vec<_> = cluster.static_pods(operand).collect();
-    let ready = pods.iter().filter(|pod| pod.is_ready()).count();
-    let survey = match (
-        cluster.state.find(&Kind::Lease, SYSTEM, operand.name),
-        pods.len(),
-    ) {
+    let pods = || cluster.static_pods(operand);
+    let (ready, all) = (pods().filter(|pod| pod.is_ready()).count(), pods().count());
+    let ready = format!("{ready} of {all} pods are ready");
+    let survey = match (cluster.state.find(&Kind::Lease, SYSTEM, operand.name), all) {
         (Some(lease), _) if cluster.is_live() && !cluster.overdue(lease).is_zero() => {
             Survey::unknown("its Lease has run out, and no other copy has taken it yet")
         }
         (Some(_), 0) => Survey::ok("a leader renews its Lease"),
-        (Some(_), all) => Survey::ok(format!(
-            "a leader renews its Lease; {ready} of {all} pods are ready"
-        )),
+        (Some(_), _) => Survey::ok(format!("a leader renews its Lease; {ready}")),
         (None, 0) => Survey::not_applicable(
             "it has no pod and no leader election, as on a single k3s server",
         ),
-        (None, all) => Survey::ok(format!(
-            "{ready} of {all} pods are ready, without leader election"
-        )),
+        (None, _) => Survey::ok(format!("{ready}, without leader election")),
     };
     survey
-        .evidence(pods.iter().filter_map(|pod| condition(pod.0, "Ready")))
+        .conditions("Ready", pods().map(|pod| pod.0))
         .rests_on(cluster, &Scope::within(Kind::Lease, SYSTEM))
 }
 
@@ -67,13 +63,9 @@ pub fn dns(cluster: &Cluster<'_>) -> Survey {
 }
 
 pub fn pod_network(cluster: &Cluster<'_>) -> Survey {
+    let masters = cluster.masters.iter().map(|node| node.0);
     Survey::ok("no node or event reports a lasting network fault")
-        .evidence(
-            cluster
-                .masters
-                .iter()
-                .filter_map(|node| condition(node.0, "NetworkUnavailable")),
-        )
+        .conditions("NetworkUnavailable", masters)
         .rests_on_events(cluster)
         .rests_on(cluster, &Scope::all(Kind::Node))
 }
@@ -96,11 +88,6 @@ pub fn versions(cluster: &Cluster<'_>) -> Survey {
 
 /// `1.31.4`, or `1.30.2 to 1.31.4`.
 fn range(versions: Vec<Version>) -> Option<String> {
-    let oldest = versions.iter().min()?;
-    let newest = versions.iter().max()?;
-    Some(if oldest == newest {
-        oldest.to_string()
-    } else {
-        format!("{oldest} to {newest}")
-    })
+    let ends = [versions.iter().min()?, versions.iter().max()?];
+    Some(ends.iter().dedup().join(" to "))
 }

@@ -12,28 +12,18 @@ pub fn survey(cluster: &Cluster<'_>, step: Step) -> Option<Survey> {
         return certificates(cluster);
     }
     let program = step.program()?;
-    let mut all_run = true;
-    let mut clauses = Vec::new();
+    let (mut answer, mut clauses) = (StepState::Ok, Vec::new());
     for host in cluster.hosts() {
         let process = host.process_of(program);
-        let state = host.state(process);
-        if state == RunState::Absent {
-            continue;
+        let (name, state) = (host.name_of(process), host.state(process));
+        match state {
+            RunState::Absent => continue,
+            RunState::Running => {}
+            _ => answer = StepState::Unknown,
         }
-        clauses.push(format!(
-            "{} on {} {}",
-            host.name_of(process),
-            host.name(),
-            state.verb()
-        ));
-        all_run &= state == RunState::Running;
+        clauses.push(format!("{name} on {} {}", host.name(), state.verb()));
     }
-    let state = if all_run {
-        StepState::Ok
-    } else {
-        StepState::Unknown
-    };
-    (!clauses.is_empty()).then(|| Survey::new(state, clauses.join("; ")))
+    (!clauses.is_empty()).then(|| Survey::new(answer, clauses.join("; ")))
 }
 
 fn certificates(cluster: &Cluster<'_>) -> Option<Survey> {
@@ -44,18 +34,18 @@ fn certificates(cluster: &Cluster<'_>) -> Option<Survey> {
         }
     }
     all.sort();
-    let (soonest, _) = all.first()?;
-    let summary = format!(
-        "of {} on disk, the first expires at {}",
+    let (count, soonest) = (
         text::count(all.len(), "certificate"),
-        text::timestamp(*soonest)
+        text::timestamp(all.first()?.0),
     );
-    let evidence = all.iter().map(|(end, source)| {
-        Evidence::new(
-            source,
-            format!("valid until {}", text::timestamp(*end)),
-            None,
-        )
-    });
-    Some(Survey::ok(summary).evidence(evidence))
+    let valid_until = |end| format!("valid until {}", text::timestamp(end));
+    let evidence = all
+        .iter()
+        .map(|(end, source)| Evidence::new(source, valid_until(*end), None));
+    Some(
+        Survey::ok(format!(
+            "of {count} on disk, the first expires at {soonest}"
+        ))
+        .evidence(evidence),
+    )
 }

@@ -10,7 +10,7 @@ pub use self::kubernetes::is_cluster_dns;
 use super::{Step, StepState};
 use crate::{
     diagnose::{Cluster, Evidence, Finding, Flavor, Topology, conclusions::proof},
-    model::{Kind, Scope, Time, sync_state::SyncState, view::Operand},
+    model::{Kind, Object, Scope, Time, sync_state::SyncState, view::Operand},
 };
 
 const MAX_EVIDENCE: usize = 12;
@@ -87,13 +87,9 @@ fn why_not_applicable(cluster: &Cluster<'_>, step: Step) -> Option<&'static str>
 
 /// A list of cluster operators that is forbidden, or has not answered, does not show that there are none.
 fn may_be_openshift(cluster: &Cluster<'_>) -> bool {
+    use SyncState::{Failed, Forbidden, Loading};
     let operators = cluster.state.source(&Scope::all(Kind::ClusterOperator));
-    operators.is_some_and(|source| {
-        matches!(
-            source.state,
-            SyncState::Loading | SyncState::Failed | SyncState::Forbidden
-        )
-    })
+    operators.is_some_and(|source| matches!(source.state, Loading | Failed | Forbidden))
 }
 
 impl Survey {
@@ -124,6 +120,13 @@ impl Survey {
         self
     }
 
+    /// Quotes the condition of this name, of each object that has it.
+    fn conditions<'o>(self, name: &str, objects: impl Iterator<Item = &'o Object>) -> Self {
+        self.evidence(
+            objects.filter_map(|object| Some(Evidence::condition(object, object.condition(name)?))),
+        )
+    }
+
     /// The answer holds only while `scope` is fresh. Otherwise the step is unknown, and says why.
     fn rests_on(mut self, cluster: &Cluster<'_>, scope: &Scope) -> Self {
         if cluster.state.is_fresh(scope) {
@@ -142,10 +145,8 @@ impl Survey {
     /// A capture holds the events of some namespaces, where a live run watches every warning.
     fn rests_on_events(self, cluster: &Cluster<'_>) -> Self {
         if cluster.is_live() {
-            self.rests_on(
-                cluster,
-                &Scope::all(Kind::Event).with_field("type", "Warning"),
-            )
+            let warnings = Scope::all(Kind::Event).with_field("type", "Warning");
+            self.rests_on(cluster, &warnings)
         } else if cluster.events().is_empty() {
             self.rests_on(cluster, &Scope::all(Kind::Event))
         } else {

@@ -1,9 +1,8 @@
 //! The steps about cluster operators and their revisions.
 
 use super::{StepState, Survey};
-use crate::diagnose::Area;
 use crate::{
-    diagnose::{Cluster, Evidence, Finding, Severity, reading::standing},
+    diagnose::{Area, Cluster, Evidence, Finding, Severity, reading::standing},
     model::{
         Kind, Scope, text,
         view::{Operand, Workload},
@@ -22,30 +21,26 @@ const CLOSE_TO_THE_API: [&str; 7] = [
 ];
 
 pub fn operators(cluster: &Cluster<'_>) -> Survey {
-    let operators = cluster.operators();
-    let evidence = operators
-        .iter()
-        .filter(|operator| CLOSE_TO_THE_API.contains(&operator.name()))
-        .map(|operator| {
-            let states = ["Available", "Progressing", "Degraded"].map(|name| {
-                let status = operator
-                    .object
-                    .condition(name)
-                    .map_or("?", |condition| condition.status());
-                format!("{name}={status}")
-            });
-            Evidence::fact(operator.object, states.join(" "))
-        });
-    let well = operators
-        .iter()
-        .filter(|operator| operator.is_well())
-        .count();
-    Survey::ok(format!(
-        "{well} of {} are available and not degraded",
-        operators.len()
-    ))
-    .evidence(evidence)
-    .rests_on(cluster, &Scope::all(Kind::ClusterOperator))
+    let operators = || cluster.operators().iter();
+    let close = operators().filter(|operator| CLOSE_TO_THE_API.contains(&operator.name()));
+    let evidence = close.map(|operator| {
+        let status = |name| {
+            operator
+                .object
+                .condition(name)
+                .map(|condition| condition.status())
+        };
+        let names = ["Available", "Progressing", "Degraded"];
+        let states = names.map(|name| format!("{name}={}", status(name).unwrap_or("?")));
+        Evidence::fact(operator.object, states.join(" "))
+    });
+    let (well, all) = (
+        operators().filter(|operator| operator.is_well()).count(),
+        operators().len(),
+    );
+    Survey::ok(format!("{well} of {all} are available and not degraded"))
+        .evidence(evidence)
+        .rests_on(cluster, &Scope::all(Kind::ClusterOperator))
 }
 
 pub fn conditions(cluster: &Cluster<'_>, findings: &[Finding]) -> Survey {
@@ -55,12 +50,9 @@ pub fn conditions(cluster: &Cluster<'_>, findings: &[Finding]) -> Survey {
     let Some(oldest) = conditions.first() else {
         return Survey::ok("no controller reports trouble").rests_on(cluster, &scope);
     };
-    let summary = format!(
-        "{}; the oldest is {} of {}",
-        text::count(conditions.len(), "bad condition"),
-        oldest.name,
-        oldest.operator
-    );
+    let count = text::count(conditions.len(), "bad condition");
+    let (name, operator) = (&oldest.name, &oldest.operator);
+    let summary = format!("{count}; the oldest is {name} of {operator}");
     let about_operators = || {
         findings
             .iter()
@@ -79,30 +71,21 @@ pub fn conditions(cluster: &Cluster<'_>, findings: &[Finding]) -> Survey {
 }
 
 pub fn operator_pods(cluster: &Cluster<'_>) -> Survey {
-    let deployments: Vec<_> = Operand::ALL
-        .into_iter()
-        .flat_map(|operand| Workload::within(cluster.state, operand.operator_namespace))
-        .collect();
-    let running = deployments
-        .iter()
+    let within = |operand: &Operand| Workload::within(cluster.state, operand.operator_namespace);
+    let deployments = || Operand::ALL.into_iter().flat_map(within);
+    let up = deployments()
         .filter(|deployment| !deployment.is_down())
         .count();
-    let survey = match deployments.len() {
+    let survey = match deployments().count() {
         0 => Survey::unknown("no control-plane operator's Deployment was found"),
-        all => Survey::ok(format!(
-            "{running} of {all} control-plane operators are running"
-        )),
+        all => Survey::ok(format!("{up} of {all} control-plane operators are running")),
     };
+    let scope = Scope::within(Kind::Deployment, Operand::API_SERVER.operator_namespace);
     survey
         .evidence(
-            deployments
-                .iter()
-                .map(|deployment| Evidence::fact(deployment.0, deployment.replicas())),
+            deployments().map(|deployment| Evidence::fact(deployment.0, deployment.replicas())),
         )
-        .rests_on(
-            cluster,
-            &Scope::within(Kind::Deployment, Operand::API_SERVER.operator_namespace),
-        )
+        .rests_on(cluster, &scope)
 }
 
 pub fn revisions(cluster: &Cluster<'_>) -> Survey {
@@ -110,20 +93,16 @@ pub fn revisions(cluster: &Cluster<'_>) -> Survey {
     let survey = if rollouts.iter().all(|rollout| rollout.nodes.is_empty()) {
         Survey::unknown("no master's revision is known")
     } else if let Some(rollout) = rollouts.iter().find(|rollout| !rollout.is_done()) {
-        Survey::ok(format!(
-            "{} is rolling out revision {}",
-            rollout.operand.name, rollout.latest
-        ))
+        let (name, latest) = (rollout.operand.name, rollout.latest);
+        Survey::ok(format!("{name} is rolling out revision {latest}"))
     } else {
         Survey::ok("every master is at the latest revision")
     };
-    let is_read_from_pods = cluster
-        .rollout(Operand::API_SERVER)
-        .is_some_and(|rollout| rollout.resource.is_none() && !rollout.nodes.is_empty());
-    let source = if is_read_from_pods {
-        standing::static_pods(cluster, Operand::API_SERVER)
-    } else {
-        Scope::all(Kind::KubeApiServer)
+    let source = match cluster.rollout(Operand::API_SERVER) {
+        Some(rollout) if rollout.resource.is_none() && !rollout.nodes.is_empty() => {
+            standing::static_pods(cluster, Operand::API_SERVER)
+        }
+        _ => Scope::all(Kind::KubeApiServer),
     };
     survey
         .evidence(rollouts.iter().map(|rollout| rollout.evidence()))
