@@ -4,10 +4,16 @@ use itertools::Itertools;
 
 use super::reach::ApiAccess;
 use crate::{
-    diagnose::{Cluster, Distribution, facts::machine::Host},
+    diagnose::{
+        Cluster, Distribution,
+        facts::{machine::Host, said::Said},
+    },
     model::{
+        Span,
         address::host_of,
+        complaint::Sign,
         machine::{Layout, Program},
+        text,
         view::Operand,
     },
 };
@@ -97,6 +103,20 @@ impl<'c, 'a> Roster<'c, 'a> {
             }
             _ => true,
         }
+    }
+
+    /// The id of the member at `peer_url`, if the healthy members are calling it now, and all by one id. What the
+    /// member itself logs proves nothing: without its data, it makes up an id that no list has.
+    pub fn member_id(&self, peer_url: &str) -> Option<&'a str> {
+        let address = peer_url.split_once("://")?.1;
+        let mut calls = self
+            .cluster
+            .said_by(Program::Etcd, Sign::PeerDown, Span::minutes(1));
+        calls.retain(|said| said.is_current && said.address() == Some(address));
+        calls.retain(|said| self.healthy().any(|name| said.node == Some(name)));
+        let id = |said: &Said<'a>| text::between(said.line, r#""remote-peer-id":""#, "\"");
+        let id = calls.iter().filter_map(id).all_equal_value().ok()?;
+        u64::from_str_radix(id, 16).is_ok().then_some(id)
     }
 
     /// The one member that is left, where quorum went with all the others.

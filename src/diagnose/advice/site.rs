@@ -211,6 +211,7 @@ impl<'c, 'a> Site<'c, 'a> {
             }
             "member" => flag("--name").into(),
             "peer_url" => flag(PEER_URL).into(),
+            "member_id" => self.roster.member_id(flag(PEER_URL)?).into(),
             "data" => self.cluster.etcd_data_folder(self.node?).into(),
             // As its etcd sees it: the only folder of the machine that the container keeps.
             "peer_data" => peers_flag("--data-dir").or(flag("--data-dir")).into(),

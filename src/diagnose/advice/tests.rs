@@ -207,6 +207,39 @@ fn kubeadm_stops_a_member_before_it_touches_its_data() {
 }
 
 #[test]
+fn a_member_is_removed_by_its_id_only_where_its_healthy_peers_agree_on_that() {
+    let removal = |calls: &[(&str, &str, &str)]| {
+        let mut world = with_etcds_flags(World::kubeadm()).crash(ETCD, "master-1", CORRUPT);
+        for (caller, id, address) in calls {
+            let error = format!("dial tcp {address}:2380: connect: connection refused");
+            let message = "prober detected unhealthy status";
+            let line =
+                json!({"level": "warn", "msg": message, "remote-peer-id": id, "error": error});
+            world = world.log(ETCD, caller, &line.to_string(), 3);
+        }
+        let fix = fix(world);
+        fix.lines()
+            .find(|line| line.contains("member remove"))
+            .unwrap()
+            .to_owned()
+    };
+    let call = ("master-0", "d1d79b0b60df2830", "127.0.0.11");
+    let filled = removal(&[call]);
+    assert!(
+        filled.ends_with(" member remove d1d79b0b60df2830") && !filled.contains('|'),
+        "{filled}"
+    );
+    for unsure in [
+        &[call, ("master-2", "feaff53bb1f6accb", "127.0.0.11")][..],
+        &[("master-0", "feaff53bb1f6accb", "127.0.0.110")],
+        &[("master-1", "feaff53bb1f6accb", "127.0.0.11")],
+        &[("master-0", "no-id", "127.0.0.11")],
+    ] {
+        assert!(removal(unsure).contains("member list | grep"), "{unsure:?}");
+    }
+}
+
+#[test]
 fn a_master_that_is_gone_is_powered_on_before_it_is_replaced() {
     let silent = failed(Layer::Tcp, FailureKind::TimedOut);
     let world = with_etcds_flags(World::kubeadm())
