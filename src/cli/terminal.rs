@@ -164,6 +164,7 @@ pub async fn asked_to_stop() {
         });
         futures_util::future::select_all(waits).await;
     }
+
     #[cfg(not(unix))]
     let _ = tokio::signal::ctrl_c().await;
 }

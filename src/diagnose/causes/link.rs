@@ -52,6 +52,7 @@ impl Support {
         })
     }
 }
+
 /// A finding, with what the map says of it.
 struct Symptom<'f> {
     finding: &'f Finding,

@@ -250,7 +250,13 @@ impl Checklist {
         }
         self.note_a_copy(cluster);
         self.tick(cluster.clock, stands, is_over);
-        self.judge(cluster, is_over);
+        // A symptom that now passes for a restart may still be waiting for the last step.
+        let mut restarting = findings
+            .iter()
+            .filter(|finding| finding.is_planned())
+            .flat_map(Finding::parts);
+        let has_a_symptom = restarting.any(|part| self.symptoms.contains(&part.to_string()));
+        self.judge(cluster, is_over && !has_a_symptom);
         let is_of_interest = match self.fixed {
             _ if self.is_superseded => false,
             Some(fixed) => !stands && cluster.clock - fixed < AFTERGLOW,

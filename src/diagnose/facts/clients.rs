@@ -124,6 +124,7 @@ impl Client {
         let mut all = WORKLOADS.iter().flat_map(|kind| reports.state.all(kind));
         by_account.or_else(|| all.find(|one| Some(one.name()) == self.user_agent.as_deref()))
     }
+
     /// The most useful of its names.
     pub fn name(&self) -> &str {
         let name = self.workload.as_ref().or(self.user.as_ref());

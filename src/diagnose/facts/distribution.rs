@@ -32,6 +32,7 @@ pub enum Distribution {
     #[strum(to_string = "Kubernetes")]
     Unknown,
 }
+
 impl Distribution {
     /// As its makers write it.
     pub fn name(self) -> &'static str {

@@ -66,6 +66,7 @@ impl<'a> Extension<'a> {
         }
         groups.into_values().collect()
     }
+
     /// Tries each kind of evidence, strongest first, and keeps what the first that finds anything finds.
     fn find_controllers(
         &mut self,

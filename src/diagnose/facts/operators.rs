@@ -46,6 +46,7 @@ impl<'a> ControllerCondition<'a> {
         };
         Evidence::new(&self.holder.id, text, self.since)
     }
+
     /// Where the calls that it complains of were made from.
     pub fn origin(&self) -> Origin {
         self.node()

@@ -71,6 +71,7 @@ impl<'a> FailingWorkload<'a> {
         let all = ApiService::all(reports.state);
         all.filter(|api| self.serves(api.service())).collect()
     }
+
     /// Of several purposes, the one whose loss does the most harm.
     pub fn purpose<'c>(&self, reports: &Reports<'c>) -> Purpose<'c> {
         let owner = reports.operators_of(&self.id.namespace).next();

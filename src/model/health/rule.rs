@@ -106,6 +106,7 @@ pub(super) fn built_in() -> &'static [HealthRule] {
     struct File {
         health: Vec<HealthRule>,
     }
+
     static RULES: LazyLock<File> = LazyLock::new(|| {
         toml::from_str(include_str!("../../../assets/health-rules.toml"))
             .expect("the built-in rules are tested")

@@ -143,6 +143,16 @@ fn steps_tick_themselves_and_what_is_left_of_the_cause_is_no_new_incident() {
 }
 
 #[test]
+fn it_is_not_fixed_while_a_symptom_passes_for_a_restart() {
+    let mut run = overridden();
+    let mended = || at_revision(World::openshift(), 8, 8);
+    let restarting = mended().probed(ready(), [unready("shutdown"), ready(), ready()]);
+    run.then(crashing()).then(restarting);
+    assert_eq!((run.root(), run.checklist().fixed), (None, None));
+    assert!(run.then(mended()).checklist().fixed.is_some());
+}
+
+#[test]
 fn what_no_step_explains_still_alarms() {
     let mut run = overridden();
     run.then(crashing())

@@ -107,6 +107,7 @@ impl<'a> Host<'a> {
         };
         stated().or(program.default_port())
     }
+
     /// The host and port of each etcd member that the API server is told to use.
     pub fn etcd_servers(&self) -> Vec<(&'a str, Option<u16>)> {
         let setting = self.machine.setting(Program::ApiServer, "--etcd-servers");

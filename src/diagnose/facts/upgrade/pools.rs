@@ -202,6 +202,7 @@ fn is_rendered(
     updated.and_then(|updated| updated.since()) > started
         || operator.is_none_or(|operator| operator.version("operator") == release)
 }
+
 /// As `oc adm upgrade status` tells them apart.
 fn phase(node: Node<'_>, pool: MachineConfigPool<'_>, runs_the_target: bool) -> Phase {
     if node.update_failed() {

@@ -78,6 +78,7 @@ fn is_believed(cluster: &Cluster<'_>, when: &Accused, accusation: &Accusation<'_
         && accusation.is_repeated()
         && (when.needs_no_standing || accusation.is_credible())
 }
+
 fn finding(
     cluster: &Cluster<'_>,
     rule: &'static Rule,

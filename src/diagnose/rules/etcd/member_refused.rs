@@ -61,6 +61,7 @@ fn split(cluster: &Cluster<'_>) -> Option<Finding> {
     let finding = refused(node, summary).on(node).rests_on(cluster, &lines);
     Some(finding.impact(impact.to_owned()).avoid(warning))
 }
+
 fn refused(node: &str, summary: String) -> Finding {
     RULE.critical(summary)
         .blames(Some(Blamed::EtcdData), Some(node))

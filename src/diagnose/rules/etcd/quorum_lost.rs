@@ -56,6 +56,7 @@ fn summary(cluster: &Cluster<'_>, down: &[&Member]) -> String {
         survivors => format!("{summary}, and still runs on {}", names(survivors)),
     }
 }
+
 #[cfg(test)]
 mod tests {
     use crate::testing::*;

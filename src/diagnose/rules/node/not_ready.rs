@@ -90,6 +90,7 @@ fn blame(cluster: &Cluster<'_>, finding: Finding, node: Node<'_>) -> Finding {
         .next([Shell(cluster).describe(&node.0.id)])
         .next([Shell(cluster).kubelet_log(node.name())])
 }
+
 fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
     let name = node.name();
     let lapsed = lease_of(cluster, node).and_then(|lease| {

@@ -40,6 +40,7 @@ fn finding(cluster: &Cluster<'_>, pool: &str, nodes: &[(Node<'_>, Time)]) -> Opt
     let pool = cluster.state.find(&Kind::MachineConfigPool, "", pool);
     Some(finding.since(pool.and_then(|pool| pool.condition_if_true("Updating")?.since())))
 }
+
 /// Between one master's turn and the next, the operators' conditions still describe the last.
 fn just_back(cluster: &Cluster<'_>) -> Option<Finding> {
     let pool = cluster.state.find(&Kind::MachineConfigPool, "", "master")?;
