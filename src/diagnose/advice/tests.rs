@@ -144,6 +144,7 @@ fn every_command_is_valid_in_a_posix_shell() {
 fn a_repair_is_called_tried_only_with_a_fault_of_the_real_cluster() {
     let faults = concat!(
         include_str!("../../../tests/cluster/clusterkit/faults.py"),
+        include_str!("../../../tests/cluster/clusterkit/mistakes.py"),
         include_str!("../../../tests/cluster/clusterkit/blockers.py")
     );
     for fault in repair::ALL

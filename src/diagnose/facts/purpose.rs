@@ -151,6 +151,7 @@ impl<'a> FailingWorkload<'a> {
         let will_not_pass = match self.reason {
             Reason::Crashing(pod, container) => {
                 container.restarts() >= RESTARTS_OF_A_LOOP
+                    || container.was_oom_killed()
                     || (!reports.is_settling(pod.node()) && gives_up(reports, pod, container))
             }
             Reason::CannotPull(pod) => was_retried || is_refused_its_image(reports, pod),

@@ -462,7 +462,8 @@ fn a_runtime_that_hangs() {
             "PLEG is not healthy: pleg was last seen active 3m0s ago; threshold is 3m0s",
             21,
         )
-        .assert_root("node.runtime-failing", "PLEG");
+        .assert_root("node.runtime-failing", "PLEG")
+        .assert_advises("--node");
 }
 
 fn metrics_server() -> World {

@@ -15,6 +15,8 @@ pub enum Sign {
     FileUnreadable,
     AddressGone,
     OutOfMemory,
+    /// The runtime says that some container has met its memory limit, but not which.
+    ContainerOutOfMemory,
     SettingRefused,
     LeaseLost,
     /// An informer cannot fill its cache.

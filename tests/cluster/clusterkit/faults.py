@@ -8,6 +8,7 @@ from clusterkit.addresses import BALANCER, LAPTOP, MASTERS, REGISTRY
 from clusterkit.blockers import BLOCKERS
 from clusterkit.judge import Expected
 from clusterkit.kubeadm import Cluster, Shape, serves
+from clusterkit.mistakes import MISTAKES
 from clusterkit.objects import (
     api_service,
     deployment,
@@ -17,6 +18,7 @@ from clusterkit.objects import (
     widget,
 )
 from clusterkit.steps import (
+    API_IS_DOWN,
     CONTROL_PLANE,
     ETCDCTL,
     MANIFESTS,
@@ -41,7 +43,6 @@ from clusterkit.steps import (
 )
 
 HEALTHY = Expected()
-API_IS_DOWN = "! kubectl --request-timeout=5s get nodes"
 NEW_APPLICATION = create(deployment("default", "checkout"))
 RESTART_COREDNS = "kubectl -n kube-system delete pod -l k8s-app=kube-dns"
 COREDNS_CRASHES = lists("pods", "coredns.*(CrashLoopBackOff|Error)")
@@ -605,5 +606,6 @@ FAULTS = [
     *CONTROL_PLANE_FAULTS,
     *ETCD_FAULTS,
     *ADD_ON_FAULTS,
+    *MISTAKES,
     *BLOCKERS,
 ]

@@ -17,6 +17,7 @@ CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-sche
 ETCDCTL = (
     f"etcdctl --cacert {PKI}/etcd/ca.crt --cert {PKI}/etcd/peer.crt --key {PKI}/etcd/peer.key --command-timeout 30s"
 )
+API_IS_DOWN = "! kubectl --request-timeout=5s get nodes"
 # For `openssl x509`: as if issued a year ago.
 LAST_YEAR = "-not_before $(date -ud '-365 days -1 hour' +%y%m%d%H%M%SZ) -not_after $(date -ud '-1 hour' +%y%m%d%H%M%SZ)"
 

@@ -11,7 +11,7 @@ use crate::{
         },
         map::Part,
     },
-    model::{Span, view::Webhook},
+    model::{ObjectId, Span, view::Webhook},
 };
 
 pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> Case {
@@ -20,6 +20,7 @@ pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> Case {
     case.add("page", finding.advice.link);
     case.add("members_page", link::of(cluster, finding, "etcd-members"));
     case.add("quotes", !links.quotes.is_empty());
+    case.add("refused", refused(cluster, finding));
     for part in links.parts.iter().chain(&links.explains) {
         match part {
             Part::Workload(id) => {
@@ -50,6 +51,26 @@ pub(super) fn of(cluster: &Cluster<'_>, finding: &Finding) -> Case {
         }
     }
     case
+}
+
+/// A workload whose pods this finding's cause refuses, and which no operator owns.
+fn refused<'c>(cluster: &'c Cluster<'_>, finding: &Finding) -> Option<&'c ObjectId> {
+    let is_refused = |workload: &&FailingWorkload<'_>| {
+        let Reason::NotCreated(refusal) = &workload.reason else {
+            return false;
+        };
+        let is_told = finding
+            .evidence
+            .iter()
+            .any(|evidence| evidence.text == refusal.text)
+            || finding
+                .links
+                .quotes
+                .iter()
+                .any(|quote| quote.text == refusal.text);
+        is_told && cluster.operators_of(&workload.id.namespace).count() == 0
+    };
+    Some(&cluster.failing_workloads().iter().find(is_refused)?.id)
 }
 
 fn add_workload(cluster: &Cluster<'_>, case: &mut Case, workload: &FailingWorkload<'_>) {

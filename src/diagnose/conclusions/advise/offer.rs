@@ -20,7 +20,7 @@ const NO_MASTER_IS_KNOWN: &str =
 
 /// It is the first step when the API cannot show the trouble, and else the last.
 pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
-    let is_unexplained = finding.role == Role::Down && finding.is_alarm();
+    let is_unexplained = matches!(finding.role, Role::Down | Role::Suspect) && finding.is_alarm();
     if !has_ssh(cluster) || !is_unexplained || finding.links.is_first_hand() {
         return;
     }
@@ -38,6 +38,7 @@ pub(super) fn add(cluster: &Cluster<'_>, finding: &mut Finding) {
         Some(Part::Node(name)) if finding.subjects.len() == 1 || cluster.is_master(name) => {
             (vec![name.as_str()], cluster.is_master(name))
         }
+        Some(Part::Runtime(name)) => (vec![&**name], false),
         Some(Part::ApiServer(name) | Part::EtcdMember(name)) => {
             (vec![&**name], is_api_down || cluster.is_node_down(name))
         }

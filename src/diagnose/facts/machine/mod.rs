@@ -45,7 +45,13 @@ impl<'a> Host<'a> {
             .machines()
             .filter(is_current)
             .map(|machine| Self::new(machine, state, clock))
-            .filter(|host| !host.has_recovered_since(state) || host.restarting_since().is_some())
+            .filter(|host| {
+                !host.has_recovered_since(state)
+                    || host
+                        .restarting_since()
+                        .or(host.reconnecting_since())
+                        .is_some()
+            })
             .collect()
     }
 

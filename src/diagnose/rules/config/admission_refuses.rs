@@ -52,6 +52,7 @@ mod tests {
             .not_created("mesh/hook", refusal)
             .assert_root("config.admission-refuses", "PodSecurity")
             .assert_advises("enforce label")
+            .assert_advises("rollout restart deployment hook")
             .assert_never_advises("quota")
             .assert_cause("webhook.backend-down", "config.admission-refuses")
             .assert_cause("webhook.unreachable", "webhook.backend-down");

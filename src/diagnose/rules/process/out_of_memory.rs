@@ -11,9 +11,16 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             && victim.is_some_and(|victim| host.process_of(victim) == program)
     };
     let kill = host.said(Program::Kernel).find(is_its_kill);
-    let said = kill.or_else(|| process.fails_on(Sign::OutOfMemory))?;
+
     let mut pods = host.machine.pods_of(program);
     let limit = pods.find_map(|(manifest, pod)| Some((&manifest.path, pod.memory_limit.as_ref()?)));
+    // Without the kernel's log, a program that has a limit and dies without a word is the likely victim.
+    let is_likely =
+        limit.is_some() && process.state == RunState::Crashing && process.reasons.is_empty();
+    let is_some_kill = |said: &Said<'_>| is_likely && said.has(Sign::ContainerOutOfMemory);
+    let said = kill
+        .or_else(|| process.fails_on(Sign::OutOfMemory))
+        .or_else(|| host.said(Program::Runtime).find(is_some_kill))?;
     let finding =
         if let Some((path, limit)) = limit.filter(|_| !said.says(&["Out of memory: Killed"])) {
             let summary =
@@ -57,5 +64,24 @@ mod tests {
         Master::kubeadm()
             .says("kernel", &KILL.replace("kube-apiserver", "java"))
             .assert_quiet();
+    }
+
+    #[test]
+    fn the_runtimes_word_counts_only_against_a_program_with_a_limit() {
+        let line = r#"level=info msg="TaskOOM event container_id:\"a710bd95\"""#;
+        let killed = || {
+            Master::kubeadm()
+                .says("containerd", line)
+                .backs_off("kube-apiserver")
+        };
+        let limit = "    resources: {limits: {memory: 60Mi}}\n    command:";
+        let limited = killed()
+            .edit(API_MANIFEST, "    command:", limit)
+            .assert_root("node.out-of-memory", "60Mi");
+        assert_eq!(
+            limited.first().confidence,
+            Some(crate::diagnose::Confidence::Likely)
+        );
+        killed().assert_root("apiserver.crash-loop", "master-0");
     }
 }

@@ -68,11 +68,16 @@ fn refused(process: &Process<'_, '_>, said: &Said<'_>) -> Option<Finding> {
     Some(finding.quotes(process.cluster, said))
 }
 
-/// `yaml: line 7: …` of a service's own file, which the message need not name.
+/// `yaml: line 7: …` or `config.toml: (7, 1): …` of a service's own file, which the message need not name.
 fn line_of_a_syntax_error(process: &Process<'_, '_>, message: &str) -> Option<String> {
     let program = Some(process.program).filter(|program| !program.is_a_static_pod())?;
-    let after = text::between(message, "line ", " ").or(text::between(message, "row ", " "))?;
-    let line: u32 = after.trim_end_matches([':', ',']).parse().ok()?;
+    let number = |lead| {
+        text::between(message, lead, " ")?
+            .trim_end_matches([':', ','])
+            .parse()
+            .ok()
+    };
+    let line: u32 = ["line ", "row ", ": ("].into_iter().find_map(number)?;
     let settings = process.settings.iter().filter(|own| own.program == program);
     let files: BTreeSet<_> = settings.map(|setting| setting.file.as_str()).collect();
     let named = files.iter().find(|file| message.contains(**file));
@@ -143,5 +148,14 @@ mod tests {
                 "Flag --pod-infra-container-image has been deprecated, and is an invalid value",
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn containerd_may_give_the_line_and_the_column_in_brackets() {
+        let words = "containerd: failed to load TOML: /etc/containerd/config.toml: (2, 5): was expecting token =";
+        Master::kubeadm()
+            .exits_on("containerd", words)
+            .assert_root("config.setting-refused", "config.toml:2")
+            .assert_advises("2s/^/#/");
     }
 }
