@@ -237,8 +237,15 @@ impl ClusterState {
         for gap in &machine.gaps {
             self.notice(format!("Not collected on {}: {gap}", machine.name));
         }
-        let name = machine.name.clone();
-        self.other_facts.machines.insert(name, machine);
+        let machines = &mut self.other_facts.machines;
+        // It may have had another host name when it was last read.
+        let is_the_same = |known: &&Arc<Machine>| {
+            known.origin.address().is_some() && known.origin == machine.origin
+        };
+        if let Some(earlier) = machines.values().find(is_the_same).cloned() {
+            machines.remove(&earlier.name);
+        }
+        machines.insert(machine.name.clone(), machine);
     }
 
     fn record_probe(&mut self, probe: Probe, at: Time) {

@@ -153,3 +153,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_machine_that_is_renamed_replaces_its_earlier_reading() {
+    use crate::model::machine::MachineOrigin;
+    let names = |origin: MachineOrigin| {
+        let read = |name: &str| {
+            let machine = Machine {
+                name: name.to_owned(),
+                origin: origin.clone(),
+                ..Machine::default()
+            };
+            Observation::Machine(Arc::new(machine))
+        };
+        let state = fold([read("old"), read("new")]);
+        Vec::from_iter(state.machines().map(|machine| machine.name.clone()))
+    };
+    assert_eq!(names(MachineOrigin::ThisMachine), ["new"]);
+    assert_eq!(names(MachineOrigin::Copy), ["new", "old"]);
+}

@@ -169,6 +169,7 @@ THROUGH_THE_API = [
         [edit("worker-0", KUBELET_CONFIG, "$a serverTLSBootstrap: true", "systemctl restart kubelet")],
         Expected("warning", "certificate", "worker-0", says="approv|pending"),
         shows=lists("csr", "kubelet-serving.*Pending"),
+        settle=600,  # Where an approver runs, it is given that long.
         shape=Shape.SINGLE_MASTER,
     ),
 ]

@@ -346,18 +346,8 @@ fn is_not_ready(host: &Host<'_>, program: Program) -> bool {
         .runs(program)
         .last()
         .is_some_and(|run| run.has_served && host.is_recent(run.first, START_UP));
-    let keeps_saying = |speaker, phrases: &[&str]| {
-        host.said(speaker)
-            .any(|said| said.goes_on() && said.says(phrases))
-    };
     if program == Program::Runtime {
-        return keeps_saying(
-            Program::Kubelet,
-            &[
-                "container runtime is down",
-                "PLEG is not healthy: pleg was last seen",
-            ],
-        );
+        return is_missed_by_the_kubelet(host);
     }
     let fails_its_etcd_check = host
         .system()
@@ -366,14 +356,14 @@ fn is_not_ready(host: &Host<'_>, program: Program) -> bool {
         .is_some_and(|readyz| readyz.failed_checks.iter().any(|check| check == "etcd"));
     if program == Program::Etcd {
         return fails_its_etcd_check
-            && keeps_saying(
-                program,
-                &[
-                    "etcdserver: request timed out",
-                    "context deadline exceeded",
-                    "waiting for ReadIndex",
-                ],
-            );
+            && host.said(program).any(|said| {
+                said.goes_on()
+                    && said.says(&[
+                        "etcdserver: request timed out",
+                        "context deadline exceeded",
+                        "waiting for ReadIndex",
+                    ])
+            });
     }
     if program != host.process_of(Program::ApiServer) || (is_young && !fails_its_etcd_check) {
         return false;
@@ -399,6 +389,21 @@ fn is_not_ready(host: &Host<'_>, program: Program) -> bool {
                     .any(|said| said.goes_on() && said.has(Sign::WaitsForItsApi))
         }
     }
+}
+
+/// The kubelet says so once its calls have failed for 30 s, and then every 5 s until one is answered.
+fn is_missed_by_the_kubelet(host: &Host<'_>) -> bool {
+    let started = host.runs(Program::Runtime).last().and_then(|run| run.first);
+    let is_new = host.is_recent(started, Span::seconds(30));
+    host.said(Program::Kubelet).any(|said| {
+        let is_said_now =
+            !is_new && said.count >= 3 && host.is_recent(said.last, Span::seconds(30));
+        (said.goes_on() || is_said_now)
+            && said.says(&[
+                "container runtime is down",
+                "PLEG is not healthy: pleg was last seen",
+            ])
+    })
 }
 
 /// Containers that run show that their runtime does.

@@ -52,7 +52,6 @@ mod tests {
             .not_created("mesh/hook", refusal)
             .assert_root("config.admission-refuses", "PodSecurity")
             .assert_advises("enforce label")
-            .assert_advises("rollout restart deployment hook")
             .assert_never_advises("quota")
             .assert_cause("webhook.backend-down", "config.admission-refuses")
             .assert_cause("webhook.unreachable", "webhook.backend-down");
@@ -67,5 +66,16 @@ mod tests {
                 "pods is forbidden: exceeded quota: team, requested: pods=1",
             )
             .assert_quiet();
+    }
+
+    #[test]
+    fn a_workload_that_was_refused_is_made_to_try_again() {
+        let refusal = "pods \"coredns-1\" is forbidden: ValidatingAdmissionPolicy 'owners' with binding 'owners' \
+                       denied request: failed expression: has(object.metadata.labels.owner)";
+        World::kubeadm()
+            .workload("kube-system/coredns")
+            .not_created("kube-system/coredns", refusal)
+            .assert_root("config.admission-refuses", "owners")
+            .assert_advises("rollout restart deployment coredns");
     }
 }

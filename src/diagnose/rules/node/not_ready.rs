@@ -60,7 +60,13 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
         .filter(may_be_theirs);
     let faults = back.filter_map(|server| server.history?.last_failed());
     let back = faults.max().map(|at| at + cluster.skew());
-    finding.pending_if(!cluster.has_lasted(back, Span::minutes(1)))
+    // It renews its Lease at once, but corrects its Node only when its own watch is back too.
+    let is_renewing = |node: &Node<'_>| {
+        let renewed = lease_of(cluster, *node).and_then(|lease| Lease(lease).renewed());
+        is_silent(node) && renewed > back && !cluster.has_lasted(renewed, Span::seconds(20))
+    };
+    let grace = if nodes.iter().all(is_renewing) { 3 } else { 1 };
+    finding.pending_if(!cluster.has_lasted(back, Span::minutes(grace)))
 }
 
 fn describe(cluster: &Cluster<'_>, node: Node<'_>) -> String {
@@ -336,7 +342,10 @@ mod tests {
                 .probed(ready(), [ready(), ready(), ready()])
         };
         back_for(0).diagnosed().assert_pending("node.not-ready");
-        back_for(2).assert_root("node.not-ready", "master-1");
+        let renewed =
+            |minutes| back_for(2).lease("kube-node-lease", "master-1", "master-1", minutes);
+        renewed(5).assert_root("node.not-ready", "master-1");
+        renewed(0).diagnosed().assert_pending("node.not-ready");
     }
 
     #[test]

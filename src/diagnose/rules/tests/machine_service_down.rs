@@ -43,3 +43,22 @@ fn every_distribution_is_healthy_while_all_runs() {
         master.assert_quiet();
     }
 }
+
+#[test]
+fn a_runtime_hangs_as_soon_as_the_kubelet_keeps_missing_it() {
+    let line =
+        r#"E0601 11:59:50.000000 7 kubelet.go:1] "Skipping" err="container runtime is down""#;
+    let missed = || {
+        [12, 7, 2]
+            .into_iter()
+            .fold(Master::kubeadm(), |master, ago| {
+                master.log("kubelet", line, ago)
+            })
+    };
+    missed()
+        .assert_root("node.service-down", "containerd")
+        .assert_advises("systemctl restart containerd");
+    missed()
+        .log("containerd", "starting containerd", 1)
+        .assert_quiet();
+}

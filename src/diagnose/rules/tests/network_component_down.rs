@@ -98,3 +98,26 @@ fn a_pod_that_gives_up_by_itself_gets_no_grace_and_one_that_waits_for_another_do
         .diagnosed()
         .assert_pending("network.component-down");
 }
+
+#[test]
+fn a_kill_for_memory_is_no_ordinary_restart() {
+    let stopped = |reason| {
+        let last = json!({"terminated": {"reason": reason, "exitCode": 137, "finishedAt": ago(0)}});
+        let waiting = json!({"waiting": {"reason": "CrashLoopBackOff"}});
+        let status =
+            json!({"name": "main", "restartCount": 2, "state": waiting, "lastState": last});
+        let pod = "kube-system/coredns-1";
+        World::kubeadm()
+            .workload("kube-system/coredns")
+            .patch(
+                Kind::Pod,
+                pod,
+                json!({"status": {"containerStatuses": [status]}}),
+            )
+            .condition(Kind::Pod, pod, "Ready=False", "", 0)
+    };
+    stopped("OOMKilled").assert_root("network.component-down", "OOMKilled");
+    stopped("Error")
+        .diagnosed()
+        .assert_pending("network.component-down");
+}
