@@ -130,6 +130,7 @@ impl<'a> FailingWorkload<'a> {
             }
             _ if self.is_out() => Some(self.concern_when_out(reports, has_lasted)),
             Reason::NodeDown(_) | Reason::Unknown => None,
+            Reason::Crashing(_, one) if one.was_oom_killed() => Some(Concern::Alarm),
             Reason::Crashing(pod, _) if reports.is_settling(pod.node()) => None,
             Reason::Crashing(_, one) if one.restarts() >= RESTARTS_OF_A_LOOP => {
                 Some(Concern::Alarm)

@@ -225,7 +225,9 @@ impl<'a> Container<'a> {
     }
 
     pub fn was_oom_killed(self) -> bool {
+        // With a limit that is too low even to start in, the reason is only `StartError`.
         self.last_exit().text("reason") == "OOMKilled"
+            || self.exit_message().contains("init was OOM-killed")
     }
 
     pub fn exited_within(self, now: Time, window: Span) -> bool {

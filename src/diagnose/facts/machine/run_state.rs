@@ -1,12 +1,12 @@
 //! Whether a program runs. systemd, the runtime and the listeners say so best; the logs show a crash loop that is
 //! caught between two crashes.
 
-use super::Host;
+use super::{Host, READING_TIME};
 use crate::model::{
     Span,
     complaint::{Mode, Sign},
     log::{Ending, Run},
-    machine::{Layout, Program, Unit},
+    machine::{Layout, Program, RuntimeContainer, Unit},
 };
 
 /// How long a program may take to start, and a machine to bring its control plane up.
@@ -239,6 +239,7 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
         }
         Some(true) => RunState::Running,
         None if !has_ended => RunState::Unknown,
+        _ if !has_ended && is_newer_than_the_list(host, program) => RunState::Starting,
         _ => {
             let has_failed = |run: &&Run| run.fatal.is_some() || run.ending == Some(Ending::Failed);
             let recent = runs
@@ -256,6 +257,15 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
             }
         }
     }
+}
+
+/// The runtime is asked before the logs are read, so a container may start in between. One that has died is listed.
+fn is_newer_than_the_list(host: &Host<'_>, program: Program) -> bool {
+    let started = host.runs(program).last().and_then(|run| run.first);
+    let is_unlisted =
+        |all: &Vec<RuntimeContainer>| all.iter().all(|listed| listed.program != program);
+    host.is_recent(started, READING_TIME)
+        && host.system().containers.as_ref().is_some_and(is_unlisted)
 }
 
 /// The kubelet deletes the log of a pod that it replaces, and counts that stop towards a back-off.

@@ -70,12 +70,11 @@ mod tests {
 
     #[test]
     fn a_workload_that_was_refused_is_made_to_try_again() {
-        let refusal = "pods \"coredns-1\" is forbidden: ValidatingAdmissionPolicy 'owners' with binding 'owners' \
-                       denied request: failed expression: has(object.metadata.labels.owner)";
+        let refusal = "pods \"coredns-1\" is forbidden: violates PodSecurity \"restricted:latest\": runAsNonRoot";
         World::kubeadm()
             .workload("kube-system/coredns")
             .not_created("kube-system/coredns", refusal)
-            .assert_root("config.admission-refuses", "owners")
+            .assert_root("config.admission-refuses", "PodSecurity")
             .assert_advises("rollout restart deployment coredns");
     }
 }

@@ -85,6 +85,19 @@ fn a_replaced_pod_has_no_log_and_may_be_in_a_back_off() {
 }
 
 #[test]
+fn a_container_may_start_between_the_runtimes_list_and_the_reading_of_its_log() {
+    let started = || {
+        Master::kubeadm()
+            .log("kube-apiserver", "serving", 2)
+            .backs_off("kube-apiserver")
+    };
+    started().diagnosed().assert_verdict(Verdict::Critical);
+    let list = "/sos_commands/crio/crictl_ps_-a";
+    let unlisted = started().edit(list, "a b 9 days ago Exited kube-apiserver 0\n", "");
+    unlisted.diagnosed().assert_verdict(Verdict::Unknown);
+}
+
+#[test]
 fn an_api_server_is_given_time_to_redial_an_etcd_that_is_back() {
     let stale = "E0601 11:59:50.000000 1 cacher.go:1] rpc error: code = DeadlineExceeded desc = latest balancer error: \
                  dial tcp 127.0.0.1:2379: connect: connection refused";
