@@ -44,6 +44,8 @@ impl Ssh {
     /// Returns the destinations once the engineer has said yes to them.
     pub fn answer(&mut self, is_yes: bool) -> Option<Vec<Destination>> {
         let mut words: Vec<_> = self.typed.split_whitespace().collect();
+        // Asked a question, people type their answer.
+        words.pop_if(|last| ["y", "yes"].contains(last));
         // A last word such as `root@` names the user of them all.
         let user = words.pop_if(|last| last.ends_with('@'));
         let destinations = words.into_iter().map(|word| match user {

@@ -220,6 +220,19 @@ fn a_note_is_typed_corrected_and_dropped_like_a_filter() {
 }
 
 #[test]
+fn an_earlier_fix_does_not_say_fixed_beside_a_new_incident() {
+    let mut snapshot = World::kubeadm().pod_webhook("Fail").snapshot();
+    let mut earlier = snapshot.diagnosis.checklists[0].clone();
+    (earlier.started, earlier.fixed) = (Some(ago(3)), Some(ago(2)));
+    snapshot.diagnosis.checklists.push(earlier);
+    let screen = screen_at(&mut open(snapshot), 160, 45);
+    assert!(
+        screen.contains("CRITICAL") && !screen.contains("Fixed at"),
+        "{screen}"
+    );
+}
+
+#[test]
 fn masters_are_read_only_after_a_yes() {
     let destinations = |all: &[&str]| {
         Some(Effect::ReadMachines(
@@ -238,6 +251,10 @@ fn masters_are_read_only_after_a_yes() {
     );
     app.machines_were_read(&["cannot read the machine root@127.0.0.10: ssh failed".to_owned()]);
     assert_shows(&screen_at(&mut app, 80, 24), "ssh failed");
+    assert_eq!(
+        press(&mut app, "\x1bmy\n"),
+        destinations(&["core@127.0.0.10", "core@127.0.0.11", "core@127.0.0.12"])
+    );
 }
 
 #[test]

@@ -205,6 +205,11 @@ impl<'a> Host<'a> {
         if self.is_backing_off(program, WINDOW) && latest_start.is_some() && since >= latest_start {
             return None;
         }
-        since.max(self.system().booted)
+        // The kubelet deletes the log of a pod that it removes, which may well have run since the boot.
+        let has_left_no_trace =
+            since.is_none() && program.is_a_static_pod() && !self.is_down(Program::Kubelet);
+        since
+            .max(self.system().booted)
+            .filter(|_| !has_left_no_trace)
     }
 }

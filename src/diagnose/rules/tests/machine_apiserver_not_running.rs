@@ -169,3 +169,9 @@ fn a_young_server_without_etcd_is_not_well() {
         )
         .assert_root("apiserver.down", "does not get ready");
 }
+
+#[test]
+fn a_pod_that_has_left_no_log_is_not_down_since_the_boot() {
+    let diagnosed = Master::kubeadm().stopped("kube-apiserver").diagnosed();
+    assert_eq!(diagnosed.first().since, None);
+}

@@ -171,8 +171,13 @@ fn during_a_fix(scene: &Scene<'_, '_>, room: usize) -> Vec<Row> {
 /// What has come of each fix.
 fn outcomes(scene: &Scene<'_, '_>) -> Vec<Row> {
     let mut rows = Vec::new();
-    for checklist in scene.diagnosis.checklists.iter().rev() {
-        for Status { tone, text } in decision::outcome(checklist) {
+    for (age, checklist) in scene.diagnosis.checklists.iter().rev().enumerate() {
+        let mut outcome = decision::outcome(checklist);
+        // Beside another incident or a later fix, "Fixed" would be taken to mean that one.
+        if age > 0 || scene.diagnosis.root().is_some() {
+            outcome.retain(|status| status.tone != Tone::Good);
+        }
+        for Status { tone, text } in outcome {
             let lines = wrap(&[marked(tone, "")], &[strong(text)], width(scene));
             rows.push(Row::of_lines(lines, Item::Fix(checklist.key())));
         }
