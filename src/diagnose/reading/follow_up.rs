@@ -1,11 +1,9 @@
 //! What a live cluster is asked for besides the standing table, because of what the diagnosis has seen.
 
-use std::collections::BTreeSet;
-
 use crate::diagnose::{Area, Cluster, Finding, Flavor, Severity, cluster::RECENT};
 use crate::model::{
     Kind, Scope,
-    view::{Crd, Operand, Pod, ServiceRef, Webhook, Workload},
+    view::{Crd, Operand, Pod, Webhook, Workload},
     wants::{LogWant, Want, Wants},
 };
 
@@ -18,8 +16,6 @@ pub const VERSION_NAMESPACE: &str = "openshift-cluster-version";
 const MAX_NAMESPACES: usize = 4;
 /// The pods of one controller whose logs are read.
 const MAX_PODS: usize = 2;
-/// Beyond this many, two watches of all Services are less work for the server than two for each.
-const MAX_SERVICES: usize = 100;
 
 pub(super) fn add(wants: &mut Wants, cluster: &Cluster<'_>, findings: &[Finding]) {
     add_control_plane_logs(wants, cluster);
@@ -104,17 +100,10 @@ fn add_services(wants: &mut Wants, cluster: &Cluster<'_>) {
         .state
         .all(&Kind::Crd)
         .filter_map(|crd| Crd(crd).conversion_service());
-    let services: BTreeSet<ServiceRef<'_>> = admission.chain(conversion).collect();
-    if services.len() > MAX_SERVICES {
-        wants.add(
-            [Kind::Service, Kind::EndpointSlice].map(Scope::all),
-            Want::PLATFORM,
-        );
-        return;
-    }
-    for service in services {
-        wants.add([service.itself(), service.slices()], Want::PLATFORM);
-    }
+    wants.add(
+        super::standing::services(admission.chain(conversion)),
+        Want::PLATFORM,
+    );
 }
 
 fn add_extensions(wants: &mut Wants, cluster: &Cluster<'_>) {

@@ -4,12 +4,14 @@ use crate::diagnose::{
     Cluster, Flavor, Topology,
     reading::follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
 };
+use crate::model::view::ServiceRef;
 use crate::model::{
     Kind, Scope,
     sync_state::SyncState,
     view::{KUBERNETES, Operand, Webhook},
     wants::Want,
 };
+use itertools::Itertools;
 
 /// With fewer masters, an arbiter may be among the other nodes. A cluster that small is listed at once.
 const MASTERS_THAT_STAND_ALONE: usize = 3;
@@ -29,6 +31,9 @@ pub fn kinds_read() -> impl Iterator<Item = &'static Kind> {
         )
     })
 }
+
+/// Beyond this many, two watches of all Services are less work for the server than two for each.
+const MAX_SERVICES: usize = 100;
 
 const WEBHOOK_KINDS: [Kind; 2] = [Kind::ValidatingWebhooks, Kind::MutatingWebhooks];
 
@@ -87,15 +92,20 @@ pub fn static_pods(cluster: &Cluster<'_>, operand: &Operand) -> Scope {
 
 /// The webhooks, and the Services of those that block writes when they fail.
 fn admission(cluster: &Cluster<'_>) -> Vec<Scope> {
+    let blocking = Webhook::all(cluster.state).filter(|webhook| webhook.fails_closed());
     let mut scopes = Vec::from(WEBHOOK_KINDS.map(Scope::all));
-    for webhook in Webhook::all(cluster.state) {
-        if webhook.fails_closed()
-            && let Some(service) = webhook.service()
-        {
-            scopes.extend([service.itself(), service.slices()]);
-        }
-    }
+    scopes.extend(services(blocking.filter_map(Webhook::service)));
     scopes
+}
+
+/// The lists that hold these Services and their endpoints.
+pub(super) fn services<'a>(services: impl Iterator<Item = ServiceRef<'a>>) -> Vec<Scope> {
+    let services: Vec<_> = services.sorted().dedup().collect();
+    if services.len() > MAX_SERVICES {
+        return [Kind::Service, Kind::EndpointSlice].map(Scope::all).into();
+    }
+    let lists = |service: ServiceRef<'_>| [service.itself(), service.slices()];
+    services.into_iter().flat_map(lists).collect()
 }
 
 #[derive(Default)]

@@ -184,6 +184,19 @@ mod tests {
     }
 
     #[test]
+    fn hundreds_of_services_are_read_with_two_lists() {
+        let mut world = World::kubeadm();
+        for name in (0..101).map(|number| format!("hook-{number}")) {
+            let client = json!({"service": {"namespace": "mesh", "name": name}});
+            let webhooks = json!({"webhooks": [{"name": "a.test", "clientConfig": client}]});
+            world = world.add(Kind::MutatingWebhooks, &name, webhooks);
+        }
+        let scopes = world.snapshot().diagnosis.wants.scopes;
+        let of_services = scopes.keys().filter(|scope| scope.kind == Kind::Service);
+        assert_eq!(Vec::from_iter(of_services), [&Scope::all(Kind::Service)]);
+    }
+
+    #[test]
     fn the_webhook_that_blocks_pods_is_found_among_hundreds() {
         let client = json!({"service": {"namespace": "mesh", "name": "gone"}});
         let harmless = json!({"webhooks": [{"name": "a.test", "failurePolicy": "Ignore", "clientConfig": client}]});
