@@ -4,7 +4,18 @@ from .addresses import LAPTOP
 from .judge import Expected
 from .kubeadm import Shape, serves
 from .shell import Json
-from .steps import API_IS_DOWN, MANIFESTS, Fault, Step, add_flag, change, create, edit, leaderless, lists
+from .steps import (
+    API_IS_DOWN,
+    MANIFESTS,
+    Fault,
+    Step,
+    add_flag,
+    change,
+    create,
+    edit,
+    leaderless,
+    lists,
+)
 
 API_SERVER = f"{MANIFESTS}/kube-apiserver.yaml"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
