@@ -1,5 +1,6 @@
 //! What a live cluster is asked for besides the standing table, because of what the diagnosis has seen.
 
+use super::standing::{self, MACHINE_CONFIG_NAMESPACE};
 use crate::diagnose::{Area, Cluster, Finding, Flavor, Severity, cluster::RECENT};
 use crate::model::{
     Kind, Scope,
@@ -8,9 +9,6 @@ use crate::model::{
 };
 
 use crate::model::{Span, view::Lease};
-
-pub const MACHINE_CONFIG_NAMESPACE: &str = "openshift-machine-config-operator";
-pub const VERSION_NAMESPACE: &str = "openshift-cluster-version";
 
 /// The namespaces of one extension in which its controllers are looked for.
 const MAX_NAMESPACES: usize = 4;
@@ -101,7 +99,7 @@ fn add_services(wants: &mut Wants, cluster: &Cluster<'_>) {
         .all(&Kind::Crd)
         .filter_map(|crd| Crd(crd).conversion_service());
     wants.add(
-        super::standing::services(admission.chain(conversion)),
+        standing::services(admission.chain(conversion)),
         Want::PLATFORM,
     );
 }

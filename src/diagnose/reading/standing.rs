@@ -1,9 +1,6 @@
 //! The table of what is always read from a live cluster, and in which order.
 
-use crate::diagnose::{
-    Cluster, Flavor, Topology,
-    reading::follow_up::{MACHINE_CONFIG_NAMESPACE, VERSION_NAMESPACE},
-};
+use crate::diagnose::{Cluster, Flavor, Topology};
 use crate::model::view::ServiceRef;
 use crate::model::{
     Kind, Scope,
@@ -13,6 +10,8 @@ use crate::model::{
 };
 use itertools::Itertools;
 
+pub const MACHINE_CONFIG_NAMESPACE: &str = "openshift-machine-config-operator";
+pub const VERSION_NAMESPACE: &str = "openshift-cluster-version";
 /// With fewer masters, an arbiter may be among the other nodes. A cluster that small is listed at once.
 const MASTERS_THAT_STAND_ALONE: usize = 3;
 
