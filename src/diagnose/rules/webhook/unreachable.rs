@@ -188,7 +188,7 @@ mod tests {
         let mut world = World::kubeadm();
         for name in (0..101).map(|number| format!("hook-{number}")) {
             let client = json!({"service": {"namespace": "mesh", "name": name}});
-            let webhooks = json!({"webhooks": [{"name": "a.test", "clientConfig": client}]});
+            let webhooks = json!({"webhooks": [{"name": "a.mesh.test", "clientConfig": client}]});
             world = world.add(Kind::MutatingWebhooks, &name, webhooks);
         }
         let scopes = world.snapshot().diagnosis.wants.scopes;
