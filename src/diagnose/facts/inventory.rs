@@ -272,6 +272,11 @@ impl<'a> Inventory<'a> {
         self.state.find(&Kind::Node, "", name).map(Node)
     }
 
+    /// The Lease that its kubelet renews.
+    pub fn node_lease(&self, name: &str) -> Option<&'a Object> {
+        self.state.find(&Kind::Lease, "kube-node-lease", name)
+    }
+
     pub fn is_node_down(&self, name: &str) -> bool {
         self.node(name)
             .is_some_and(|node| node.not_ready().is_some())

@@ -16,7 +16,7 @@ const KUBEADM_ADDRESS: &str = "kubeadm.kubernetes.io/kube-apiserver.advertise-ad
 /// Only some connections reach a failing server, so this long may pass between two failures of the endpoint.
 pub const LUCKY_STREAK: Span = Span::seconds(75);
 /// An election takes a second or two, and the calls that it held up time out after it.
-const ELECTION: Span = Span::seconds(10);
+const ELECTION_GRACE: Span = Span::seconds(10);
 
 pub struct Servers<'a> {
     pub endpoint: Option<&'a ProbeHistory>,
@@ -168,8 +168,8 @@ impl<'a> Servers<'a> {
 
 /// When the leader's master is taken down on purpose, every etcd check fails until another member leads.
 fn may_await_an_election(reports: &Reports<'_>, history: &ProbeHistory) -> bool {
-    let has_just_failed =
-        history.last_ready.is_some() && history.failing_since > Some(reports.clock - ELECTION);
+    let has_just_failed = history.last_ready.is_some()
+        && history.failing_since > Some(reports.clock - ELECTION_GRACE);
     let is_restarting = |master: &Node<'_>| {
         reports
             .planned_restart(Operand::ETCD, master.name())

@@ -62,7 +62,7 @@ fn add_control_plane_logs(wants: &mut Wants, cluster: &Cluster<'_>) {
 /// A kubelet renews its Lease every ten seconds. It stops long before anything is marked as down.
 fn add_for_late_leases(wants: &mut Wants, cluster: &Cluster<'_>) {
     let is_late = |name: &&str| {
-        let lease = cluster.state.find(&Kind::Lease, "kube-node-lease", name);
+        let lease = cluster.node_lease(name);
         lease
             .and_then(|lease| Lease(lease).renewed())
             .is_some_and(|renewed| cluster.age(renewed) > Span::seconds(15))

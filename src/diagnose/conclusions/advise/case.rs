@@ -68,16 +68,23 @@ fn refused<'c>(cluster: &'c Cluster<'_>, finding: &Finding) -> Option<&'c Object
                 .quotes
                 .iter()
                 .any(|quote| quote.text == refusal.text);
-        is_told && cluster.operators_of(&workload.id.namespace).count() == 0
+        is_told && is_the_users(cluster, workload)
     };
     Some(&cluster.failing_workloads().iter().find(is_refused)?.id)
 }
 
+/// An operator would undo any change to its own.
+fn is_the_users(cluster: &Cluster<'_>, workload: &FailingWorkload<'_>) -> bool {
+    cluster.operators_of(&workload.id.namespace).count() == 0
+}
+
 fn add_workload(cluster: &Cluster<'_>, case: &mut Case, workload: &FailingWorkload<'_>) {
-    // An operator would undo any change, and a static pod cannot be changed through the API.
-    let is_the_users = cluster.operators_of(&workload.id.namespace).count() == 0;
+    // A static pod cannot be changed through the API.
     let is_the_first = !case.facts.contains_key("workload");
-    let Some(object) = workload.object.filter(|_| is_the_users && is_the_first) else {
+    let Some(object) = workload
+        .object
+        .filter(|_| is_the_users(cluster, workload) && is_the_first)
+    else {
         return;
     };
     case.add("workload", &workload.id);

@@ -73,15 +73,6 @@ fn with_upgraded_masters(world: World, minutes: i64) -> World {
         .fold(world, |world, master| upgraded(world, master, minutes))
 }
 
-fn cordoned(world: World, node: &str, minutes: i64) -> World {
-    let taint = json!({"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": ago(minutes)});
-    world.patch(
-        Kind::Node,
-        node,
-        json!({"spec": {"unschedulable": true, "taints": [taint]}}),
-    )
-}
-
 #[test]
 fn every_release_is_listed_up_to_the_newest() {
     assert_eq!(releases::reach(), "1.25 to 1.37");
@@ -382,7 +373,7 @@ fn openshifts_own_gates_hold_only_a_minor_update() {
 #[test]
 fn a_kubeadm_upgrade_is_followed_from_node_to_node() {
     assert!(World::kubeadm().snapshot().diagnosis.upgrade.is_none());
-    let begun = || cordoned(upgraded(World::kubeadm(), "master-0", 3), "master-1", 1);
+    let begun = || upgraded(World::kubeadm(), "master-0", 3).cordoned("master-1", 1);
     begun().assert_healthy();
     let upgrade = begun().snapshot().diagnosis.upgrade.unwrap();
     assert_eq!((&*upgrade.from, &*upgrade.to), ("1.31.4", "1.32.1"));
@@ -415,11 +406,7 @@ fn a_control_plane_left_halfway_is_a_finding_and_workers_that_lag_are_none() {
 #[test]
 fn a_drain_that_cannot_end_blocks_the_upgrade() {
     let draining = |allowed, minutes| {
-        cordoned(
-            with_upgraded_masters(with_budget(allowed), 9),
-            "worker-0",
-            minutes,
-        )
+        with_upgraded_masters(with_budget(allowed), 9).cordoned("worker-0", minutes)
     };
     draining(1, 5).assert_healthy();
     draining(0, 0).assert_healthy();

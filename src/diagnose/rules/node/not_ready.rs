@@ -62,7 +62,9 @@ fn unless_reconnecting(cluster: &Cluster<'_>, finding: Finding, nodes: &[Node<'_
     let back = faults.max().map(|at| at + cluster.skew());
     // It renews its Lease at once, but corrects its Node only when its own watch is back too.
     let is_renewing = |node: &Node<'_>| {
-        let renewed = lease_of(cluster, *node).and_then(|lease| Lease(lease).renewed());
+        let renewed = cluster
+            .node_lease(node.name())
+            .and_then(|lease| Lease(lease).renewed());
         is_silent(node) && renewed > back && !cluster.has_lasted(renewed, Span::seconds(20))
     };
     let grace = if nodes.iter().all(is_renewing) { 3 } else { 1 };
@@ -99,7 +101,7 @@ fn blame(cluster: &Cluster<'_>, finding: Finding, node: Node<'_>) -> Finding {
 
 fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
     let name = node.name();
-    let lapsed = lease_of(cluster, node).and_then(|lease| {
+    let lapsed = cluster.node_lease(node.name()).and_then(|lease| {
         let renewed = Some(cluster.lapsed(lease)?);
         Some(Evidence::new(&lease.id, "not renewed since then", renewed))
     });
@@ -127,11 +129,6 @@ fn master(cluster: &Cluster<'_>, node: Node<'_>) -> Finding {
         .next([Shell(cluster).kubectl("get csr", &[], why)])
 }
 
-fn lease_of<'a>(cluster: &Cluster<'a>, node: Node<'_>) -> Option<&'a Object> {
-    let name = node.name();
-    cluster.state.find(&Kind::Lease, "kube-node-lease", name)
-}
-
 /// Whether the machine is up, its API server is not, and its kubelet may know no other.
 fn may_follow_its_api_server(cluster: &Cluster<'_>, node: Node<'_>) -> bool {
     let name = node.name();
@@ -156,7 +153,7 @@ fn may_follow_its_api_server(cluster: &Cluster<'_>, node: Node<'_>) -> bool {
 
 /// The Ready condition is set by the controller manager, so it goes on saying True when nothing can be written.
 fn silent_master(cluster: &Cluster<'_>, node: Node<'_>) -> Option<Finding> {
-    let lease = lease_of(cluster, node)?;
+    let lease = cluster.node_lease(node.name())?;
     if node.not_ready().is_some() || cluster.planned_work(node).is_some() {
         return None;
     }
