@@ -3,15 +3,13 @@
 use std::{
     io::Cursor,
     sync::{Arc, Mutex},
-    time::Duration,
 };
 
 use chrono::Utc;
 use futures_util::future::join_all;
-use tokio::{
-    sync::{mpsc, watch},
-    time::{Instant, sleep, timeout},
-};
+use tokio::sync::{mpsc, watch};
+
+use super::cadence::Cadence;
 
 use crate::{
     model::{
@@ -25,12 +23,6 @@ use crate::{
         node::{self, Error},
     },
 };
-
-const SHORTEST_INTERVAL: Duration = Duration::from_secs(10);
-/// A program may take this long after a change to stop, start again and fail.
-const UNSETTLED: Duration = Duration::from_mins(1);
-const INTERVAL: Duration = Duration::from_mins(1);
-const LONGEST_INTERVAL: Duration = Duration::from_mins(8);
 
 /// One machine, with the outcome of its first reading.
 pub struct MachineSource {
@@ -109,29 +101,18 @@ impl MachineSource {
         observation(&self.origin, &self.first)
     }
 
-    /// Reads it soon after each change of the answer, and ever less often while that stands. Ends with the session.
+    /// Ends with the session.
     async fn follow(self, sink: mpsc::Sender<Observation>, mut changes: watch::Receiver<()>) {
         if self.needs_a_prompt {
             return;
         }
-        let mut interval = INTERVAL;
-        let mut unsettled_until = Instant::now();
+        let mut cadence = Cadence::default();
         loop {
-            sleep(SHORTEST_INTERVAL).await;
-            let rest = (interval - SHORTEST_INTERVAL).mul_f64(1.0 + fastrand::f64() / 4.0);
-            match timeout(rest, changes.changed()).await {
-                Ok(Ok(())) => {
-                    (interval, unsettled_until) = (SHORTEST_INTERVAL, Instant::now() + UNSETTLED)
-                }
-                Ok(Err(_)) => return,
-                Err(_) => {}
+            if cadence.wait(&mut changes).await.is_err() {
+                return;
             }
             let reading = read(&self.origin, Prompts::Never).await;
-            if reading.is_err() {
-                interval = LONGEST_INTERVAL.min(interval * 2);
-            } else if Instant::now() >= unsettled_until {
-                interval = INTERVAL.min(interval * 2);
-            }
+            cadence.note(reading.is_ok());
             let observation = observation(&self.origin, &reading);
             if sink.send(observation).await.is_err() {
                 return;

@@ -1,5 +1,6 @@
 //! Joins a source to the diagnosis: live, from an archive, or from a recording.
 
+mod cadence;
 mod capture;
 mod engine;
 mod machines;

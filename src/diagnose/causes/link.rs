@@ -256,7 +256,9 @@ impl<'f> Symptom<'f> {
 
     fn need(&self, cause: &Finding) -> Option<Reason> {
         // With nothing said to join them, a note explains nothing unless it is planned work or has witnesses.
-        if !cause.is_alarm() && !cause.is_planned() && cause.role != Role::Suspect {
+        // A fault in its grace period is no such note, if what needs it has already failed.
+        let has_struck = cause.role == Role::Fault && cause.is_pending() && self.finding.is_alarm();
+        if !cause.is_alarm() && !cause.is_planned() && cause.role != Role::Suspect && !has_struck {
             return None;
         }
         let is_an_outage = cause.severity == Severity::Critical || cause.is_planned();

@@ -29,6 +29,7 @@ pub(super) fn explain(cluster: &Cluster<'_>) -> Vec<Finding> {
     await_the_machines(cluster, &mut findings);
     link::link(cluster, &mut findings);
     excuse_planned(&mut findings);
+    confirm_by_symptoms(&mut findings);
     shared::by_reason(&mut findings);
     shared::by_node(cluster, &mut findings);
     shared::compare_with_twins(cluster, &mut findings);
@@ -133,6 +134,20 @@ fn excuse_planned(findings: &mut [Finding]) {
             // Planned work itself may say that the verdict must wait.
             finding.pending_as.take_if(|_| !finding.links.is_planned);
             finding.links.is_planned = true;
+        }
+    }
+}
+
+/// A fault that has caused an alarm has no grace period left.
+fn confirm_by_symptoms(findings: &mut [Finding]) {
+    let alarms = findings.iter().filter(|finding| finding.is_alarm());
+    let causes: Vec<_> = alarms.filter_map(|alarm| alarm.caused_by).collect();
+    for at in causes {
+        let cause = &mut findings[at];
+        if cause.role == Role::Fault
+            && let Some(severity) = cause.pending_as.take()
+        {
+            cause.severity = severity;
         }
     }
 }

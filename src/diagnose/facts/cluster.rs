@@ -7,7 +7,7 @@ use std::{
     ops::Deref,
 };
 
-pub use super::inventory::{BLIP, RECENT, Topology};
+pub use super::inventory::{BLIP, RECENT, SOME_RETRIES, Topology};
 use super::{
     clients::Client,
     inventory::Inventory,

@@ -23,6 +23,8 @@ use crate::{
 pub const RECENT: Span = Span::minutes(15);
 /// What has lasted less than this may be an ordinary restart.
 pub const BLIP: Span = Span::minutes(2);
+/// A refusal that has been repeated for this long will not pass by itself.
+pub const SOME_RETRIES: Span = Span::seconds(30);
 /// Examining a broken workload or webhook scans its neighbours and the events. A report lists far fewer than this.
 pub const MAX_EXAMINED: usize = 250;
 

@@ -1,6 +1,6 @@
 //! What a failing workload is for, and how worrying its failure is yet.
 
-use super::inventory::RECENT;
+use super::inventory::{BLIP, RECENT, SOME_RETRIES};
 use super::upgrade::Upgrade;
 use super::{
     distribution::Distribution,
@@ -12,7 +12,6 @@ use crate::model::{
     view::{ApiService, Condition, Node, Pod, ServiceRef, Webhook, Workload},
 };
 
-use crate::diagnose::facts::inventory::BLIP;
 use crate::diagnose::facts::reports::Reports;
 use crate::model::{
     complaint::{Complaint, Mode, Obstacle, Target},
@@ -24,8 +23,6 @@ use crate::model::{
 const PARTIAL_GRACE: Span = Span::minutes(10);
 /// How long the pods of a node that has just joined or rebooted may take to settle.
 const SETTLING: Span = Span::minutes(5);
-/// A refusal that has been repeated for this long will not pass by itself.
-const SOME_RETRIES: Span = Span::seconds(30);
 /// Fewer restarts than this may be a pod that started before what it needs.
 const RESTARTS_OF_A_LOOP: i64 = 3;
 
@@ -153,10 +150,12 @@ impl<'a> FailingWorkload<'a> {
             Reason::Crashing(pod, container) => {
                 container.restarts() >= RESTARTS_OF_A_LOOP
                     || container.was_oom_killed()
-                    || (!reports.is_settling(pod.node()) && gives_up(reports, pod, container))
+                    || gives_up(reports, pod, container)
             }
             Reason::CannotPull(pod) => was_retried || is_refused_its_image(reports, pod),
             Reason::NotCreated(_) => was_retried,
+            // Maintenance takes some of the nodes at a time.
+            Reason::Unschedulable(_) if reports.are_all_of_several_nodes_cordoned() => was_retried,
             // An autoscaler may still make room, but gives no node another label or taint.
             Reason::Unschedulable(pod) => was_retried && !reports.is_changing() && !lacks_room(pod),
             _ => false,
@@ -205,7 +204,8 @@ impl<'a> FailingWorkload<'a> {
 fn gives_up<'a>(reports: &Reports<'a>, pod: Pod<'a>, container: Container<'a>) -> bool {
     reports.last_words(pod, container).is_some_and(|words| {
         let is_fatal = Level::of(words.line) == Some(Level::Fatal) && words.mode().is_none();
-        is_fatal || words.mode() == Some(Mode::Invalid)
+        // On a node that is still settling, it may only have missed a file that another pod writes.
+        words.mode() == Some(Mode::Invalid) || (is_fatal && !reports.is_settling(pod.node()))
     })
 }
 
@@ -253,6 +253,10 @@ impl Reports<'_> {
                 .is_some_and(|since| self.age(since) < SETTLING);
             is_back || node.is_updating() || !self.has_lasted(node.0.created(), SETTLING)
         })
+    }
+
+    fn are_all_of_several_nodes_cordoned(&self) -> bool {
+        self.nodes().count() > 1 && self.nodes().all(Node::is_cordoned)
     }
 
     /// Whether an update runs, or nodes are coming and going.

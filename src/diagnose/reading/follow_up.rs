@@ -3,12 +3,12 @@
 use super::standing::{self, MACHINE_CONFIG_NAMESPACE};
 use crate::diagnose::{Area, Cluster, Finding, Flavor, Severity, cluster::RECENT};
 use crate::model::{
-    Kind, Scope,
-    view::{Crd, Operand, Pod, Webhook, Workload},
+    Kind, Scope, Span,
+    log::LogId,
+    sync_state::SourceId,
+    view::{Crd, Lease, Operand, Pod, Webhook, Workload},
     wants::{LogWant, Want, Wants},
 };
-
-use crate::model::{Span, view::Lease};
 
 /// The namespaces of one extension in which its controllers are looked for.
 const MAX_NAMESPACES: usize = 4;
@@ -123,12 +123,20 @@ fn add_extensions(wants: &mut Wants, cluster: &Cluster<'_>) {
             {
                 wants.add([Scope::within(Kind::Pod, namespace)], Want::PLATFORM);
                 let ready = workload.pods(cluster.state).filter(|pod| pod.is_ready());
-                let logs = ready
-                    .take(MAX_PODS)
-                    .map(|pod| pod.log(pod.main_container(), false));
-                wants.add_logs(logs, LogWant::Routine);
+                for pod in ready.take(MAX_PODS) {
+                    let log = pod.log(pod.main_container(), false);
+                    wants.add_logs([log.clone()], urgent_at_first(cluster, log));
+                }
             }
         }
+    }
+}
+
+/// A controller logs its failure only some seconds after the change that it fails at.
+fn urgent_at_first(cluster: &Cluster<'_>, log: LogId) -> LogWant {
+    match cluster.state.sources().get(&SourceId::Log(log)) {
+        Some(source) if cluster.clock - source.since > Span::minutes(1) => LogWant::Routine,
+        _ => LogWant::Urgent,
     }
 }
 

@@ -22,6 +22,7 @@ const PATIENCE: Span = Span::seconds(3);
 const WAIT_WHEN_FAILING: Duration = Duration::from_secs(7);
 /// Logs come through a kubelet, which may be the very thing that is dead.
 const WAIT_FOR_A_LOG: Span = Span::seconds(5);
+const FIRST_LOGS: Span = Span::minutes(1);
 const WAIT_FOR_ALERTS: Duration = Duration::from_secs(1);
 
 fn running_time(cluster: &Cluster<'_>) -> Span {
@@ -99,6 +100,10 @@ pub fn awaited(cluster: &Cluster<'_>, wants: &Wants) -> Option<String> {
         .find(|backend| !has_probed(cluster, &ProbeTarget::Backend(backend.address.clone())))
     {
         return Some(format!("/readyz of {}", backend.address));
+    }
+    // A log that is wanted later is that of a restart, which was seen as it happened.
+    if running_time(cluster) > FIRST_LOGS {
+        return None;
     }
     let is_coming = |log: &&LogId| match state.sources().get(&SourceId::Log((*log).clone())) {
         Some(source) => !source.is_settled() && cluster.clock - source.since < WAIT_FOR_A_LOG,

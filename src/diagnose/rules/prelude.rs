@@ -13,7 +13,7 @@ pub(super) use crate::{
         Cluster, Command, Evidence, Finding, Flavor, Role, Rule, Severity, Topology,
         advice::{Fact, Shell},
         catalogue::{RuleId, known_words},
-        cluster::{BLIP, RECENT},
+        cluster::{BLIP, RECENT, SOME_RETRIES},
         extensions::{Controller, Extension},
         facts::{
             duty::{Duty, is_system_namespace},

@@ -234,8 +234,11 @@ impl ClusterState {
         let asked_as = machine.origin.address().unwrap_or(&machine.name);
         let as_of = machine.received.or(machine.taken).unwrap_or(at);
         self.mark_read(SourceId::Machine(asked_as.to_owned()), Some(as_of), at);
+        let prefix = format!("Not collected on {}: ", machine.name);
+        let notices = std::mem::take(&mut self.other_facts.notices).into_iter();
+        self.other_facts.notices = notices.filter(|old| !old.starts_with(&prefix)).collect();
         for gap in &machine.gaps {
-            self.notice(format!("Not collected on {}: {gap}", machine.name));
+            self.notice(format!("{prefix}{gap}"));
         }
         let machines = &mut self.other_facts.machines;
         // It may have had another host name when it was last read.

@@ -172,3 +172,20 @@ fn a_machine_that_is_renamed_replaces_its_earlier_reading() {
     assert_eq!(names(MachineOrigin::ThisMachine), ["new"]);
     assert_eq!(names(MachineOrigin::Copy), ["new", "old"]);
 }
+
+#[test]
+fn what_a_machine_lacked_is_forgotten_when_it_is_read_whole() {
+    let reading = |gaps: &[&str]| {
+        Observation::Machine(Arc::new(Machine {
+            name: "master-0".to_owned(),
+            gaps: gaps.iter().map(|gap| (*gap).to_owned()).collect(),
+            ..Machine::default()
+        }))
+    };
+    let notices = |last| {
+        fold([reading(&["crictl ps"]), reading(last)])
+            .notices()
+            .len()
+    };
+    assert_eq!([notices(&["crictl ps"]), notices(&[])], [1, 0]);
+}

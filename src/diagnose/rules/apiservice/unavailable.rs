@@ -38,7 +38,8 @@ fn finding(
             .says(available.message(), &Origin::ApiServer(None))
             .onset(Evidence::condition(api.0, *available).into_proof());
     }
-    if available.reason() == "ServiceNotFound" {
+    let lacks_its_service = available.reason() == "ServiceNotFound";
+    if lacks_its_service {
         finding = finding.role(Role::Fault).with("object", &first.0.id);
     }
     let namespaces = cluster.state.all(&Kind::Namespace);
@@ -48,7 +49,13 @@ fn finding(
         let held = text::count(held, "namespace");
         finding = finding.impact(format!("{held} cannot finish terminating."));
     }
-    if !cluster.has_lasted(finding.since, BLIP) {
+    // An installation makes the Service within seconds, but a pod may take minutes to start.
+    let grace = if lacks_its_service {
+        SOME_RETRIES
+    } else {
+        BLIP
+    };
+    if !cluster.has_lasted(finding.since, grace) {
         let is_planned = cluster.is_changing();
         finding = finding.planned_if(is_planned).pending_if(!is_planned);
     }
@@ -84,5 +91,19 @@ mod tests {
             .condition(Kind::ApiService, "v1.apps.test", "Available=False", "", 1)
             .assert_healthy()
             .assert_pending("apiservice.unavailable");
+    }
+
+    #[test]
+    fn a_service_that_does_not_exist_is_not_waited_for() {
+        let available = json!({"type": "Available", "status": "False", "reason": "ServiceNotFound",
+                               "lastTransitionTime": ago(1)});
+        World::kubeadm()
+            .api_service("v1.apps.test", "ServiceNotFound", "")
+            .patch(
+                Kind::ApiService,
+                "v1.apps.test",
+                json!({"status": {"conditions": [available]}}),
+            )
+            .assert_root("apiservice.unavailable", "v1.apps.test");
     }
 }

@@ -130,4 +130,23 @@ mod tests {
             .says("kube-apiserver", "serving")
             .assert_root("apiserver.component-failing", "kube-scheduler");
     }
+
+    #[test]
+    fn a_manifest_that_has_just_gone_is_the_cause_once_nobody_leads() {
+        let mut machine = Master::kubeadm()
+            .rename("/etc/kubernetes/manifests/kube-scheduler.yaml", "/root/a")
+            .stopped("kube-scheduler")
+            .says("kube-apiserver", "serving")
+            .machine();
+        machine.files.get_mut(ETCD_MANIFEST).unwrap().modified = Some(ago(1));
+        let reading = Observation::Machine(machine.into());
+        let world = || World::kubeadm().observe(reading.clone());
+        world()
+            .diagnosed()
+            .assert_pending("config.manifest-missing");
+        world()
+            .lease("kube-system", "kube-scheduler", "a", 5)
+            .assert_root("config.manifest-missing", "kube-scheduler")
+            .assert_cause("apiserver.no-leader", "config.manifest-missing");
+    }
 }
