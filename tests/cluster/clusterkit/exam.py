@@ -3,6 +3,8 @@
 import collections
 import dataclasses
 import json
+import math
+import statistics
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -59,9 +61,20 @@ def run(cluster: Cluster, binary: Path, faults: Sequence[Fault], keep: Path | No
         f"{right} of {len(faults)} right, {right_without_node} also without --node; {false_alarms} false alarms, "
         f"{wrong_but_certain} wrong but certain, {lingering} outlasted the cure"
     )
+    _print_medians([result for fault, result in zip(faults, results, strict=True) if not fault.expected.is_healthy])
     if follow_fixes and not _cures_enough(faults, results):
         return False
     return right_without_node >= GOAL * len(faults) and not (false_alarms or wrong_but_certain or lingering)
+
+
+def _print_medians(sick: Sequence[Result]) -> None:
+    def median(times: Sequence[float | None]) -> float:
+        """What never came counts as the longest."""
+        return statistics.median(math.inf if seconds is None else seconds for seconds in times)
+
+    if sick:
+        ours, theirs = median([r.until_right for r in sick]), median([r.until_kubectl for r in sick])
+        print(f"Median: {ours:.0f} s until the right root, {theirs:.0f} s until kubectl shows anything")
 
 
 def _cures_enough(faults: Sequence[Fault], results: Sequence[Result]) -> bool:

@@ -23,6 +23,7 @@ from clusterkit.steps import (
     ETCDCTL,
     MANIFESTS,
     PKI,
+    RESTART_COREDNS,
     Fault,
     Step,
     add_flag,
@@ -44,7 +45,6 @@ from clusterkit.steps import (
 
 HEALTHY = Expected()
 NEW_APPLICATION = create(deployment("default", "checkout"))
-RESTART_COREDNS = "kubectl -n kube-system delete pod -l k8s-app=kube-dns"
 COREDNS_CRASHES = lists("pods", "coredns.*(CrashLoopBackOff|Error)")
 ETCD_IS_DOWN = "etcd on .* (is down|does not run|keeps failing)"
 KUBELET_CERTIFICATE = "/var/lib/kubelet/pki/kubelet-client-current.pem"

@@ -7,6 +7,7 @@ from .shell import Json
 from .steps import (
     API_IS_DOWN,
     MANIFESTS,
+    RESTART_COREDNS,
     Fault,
     Step,
     add_flag,
@@ -20,7 +21,7 @@ from .steps import (
 API_SERVER = f"{MANIFESTS}/kube-apiserver.yaml"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 SYSTEM = "kubectl -n kube-system"
-RESTART_COREDNS = Step(LAPTOP, f"{SYSTEM} delete pod -l k8s-app=kube-dns --wait=false")
+NEW_COREDNS_PODS = Step(LAPTOP, RESTART_COREDNS)
 
 
 def _policy(kind: str, spec: Json) -> Json:
@@ -131,7 +132,7 @@ THROUGH_THE_API = [
     Fault(
         "every-node-cordoned",
         "Both nodes were left cordoned, so new CoreDNS pods have nowhere to run.",
-        [Step(LAPTOP, "kubectl cordon master-0 worker-0", "kubectl uncordon master-0 worker-0"), RESTART_COREDNS],
+        [Step(LAPTOP, "kubectl cordon master-0 worker-0", "kubectl uncordon master-0 worker-0"), NEW_COREDNS_PODS],
         Expected("critical warning", "node", says="cordon"),
         shows=lists("pods", "coredns.*Pending"),
         shape=Shape.SINGLE_MASTER,
@@ -139,7 +140,7 @@ THROUGH_THE_API = [
     Fault(
         "policy-denies-system-pods",
         "An admission policy for applications spares no namespace, so CoreDNS gets no new pods.",
-        [DEMAND_AN_OWNER, Step(LAPTOP, "sleep 5"), RESTART_COREDNS],
+        [DEMAND_AN_OWNER, Step(LAPTOP, "sleep 5"), NEW_COREDNS_PODS],
         Expected("critical warning", "config", "pods-need-an-owner", says="policy"),
         shows=lists("events", "FailedCreate.*pods-need-an-owner"),
         shape=Shape.SINGLE_MASTER,
@@ -168,7 +169,7 @@ THROUGH_THE_API = [
                 f"{SYSTEM} set resources deployment/coredns --requests memory=6Mi --limits memory=6Mi",
                 f"{SYSTEM} rollout undo deployment/coredns",
             ),
-            RESTART_COREDNS,
+            NEW_COREDNS_PODS,
         ],
         Expected("critical warning", "network", "coredns", says="OOM|memory"),
         shows=lists("pods", "coredns.*(OOMKilled|CrashLoopBackOff)"),

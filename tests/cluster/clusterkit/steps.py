@@ -18,6 +18,7 @@ ETCDCTL = (
     f"etcdctl --cacert {PKI}/etcd/ca.crt --cert {PKI}/etcd/peer.crt --key {PKI}/etcd/peer.key --command-timeout 30s"
 )
 API_IS_DOWN = "! kubectl --request-timeout=5s get nodes"
+RESTART_COREDNS = "kubectl -n kube-system delete pod -l k8s-app=kube-dns --wait=false"
 # For `openssl x509`: as if issued a year ago.
 LAST_YEAR = "-not_before $(date -ud '-365 days -1 hour' +%y%m%d%H%M%SZ) -not_after $(date -ud '-1 hour' +%y%m%d%H%M%SZ)"
 
