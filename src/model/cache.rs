@@ -9,7 +9,7 @@ use super::{Kind, Time};
 /// Derived, so it is never stored, and never makes two objects differ.
 #[derive(Clone, Debug, Default)]
 pub struct ViewCache {
-    pub(super) node: OnceLock<NodeFacts>,
+    pub(super) node: OnceLock<Box<NodeFacts>>,
     pub(super) crd: OnceLock<Box<CrdFacts>>,
 }
 

@@ -9,7 +9,8 @@ use super::view::{Condition, settings::ManagedCertificate, upgrade};
 use super::{
     Json, Kind, Object, ObjectId,
     health::{self, Health, HealthRule},
-    prune, secrets, shape,
+    prune, secrets,
+    shape::{self, Shape},
 };
 
 pub const SYNC_WAVE: &str = "argocd.argoproj.io/sync-wave";
@@ -31,15 +32,30 @@ impl Decoder {
 
     /// One item of a list, from its bytes.
     pub fn parse(&self, kind: &Kind, api_version: &Arc<str>, bytes: &[u8]) -> Option<Object> {
-        let json = shape::parse(kind, bytes)?;
-        Some(self.admit_as(kind.clone(), api_version.clone(), json))
+        let admit = |shape: Shape| {
+            let json = shape.parse(bytes)?;
+            Some(self.admit_as(kind.clone(), api_version.clone(), json))
+        };
+        // Nearly every custom resource is well, and then its spec would be built only to be dropped.
+        let may_need_little = kind.is_custom()
+            && self.detail == Detail::Lean
+            && health::fields_read(kind, &self.health_rules)
+                .next()
+                .is_none();
+        if may_need_little {
+            let object = admit(shape::FOR_HEALTH)?;
+            if !object.has_json() {
+                return Some(object);
+            }
+        }
+        admit(Shape::of(kind))
     }
 
     /// For the items of a list, whose kind is known from the request.
     pub fn admit_as(&self, kind: Kind, api_version: Arc<str>, json: Value) -> Object {
         let metadata = json.at("metadata");
         let id = ObjectId::new(kind, metadata.text("namespace"), metadata.text("name"));
-        let mut object = Object::new(id, api_version, json, None);
+        let mut object = Object::new(id, api_version, json);
         self.assess(&mut object);
         if self.needs_json(&object) {
             self.prune(&mut object);
@@ -85,7 +101,7 @@ impl Decoder {
     fn assess(&self, object: &mut Object) {
         let kind = &object.id.kind;
         if object.has_json() && !Kind::is_built_in_group(kind.group()) {
-            object.assessment = Some(health::assess(kind, &object.json, &self.health_rules));
+            object.assessment = Some(health::assess(kind, &object.json, &self.health_rules).into());
         }
     }
 
@@ -103,7 +119,7 @@ impl Decoder {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::*;
+    use crate::{model::Json, testing::*};
 
     #[test]
     fn a_node_is_the_same_from_its_bytes_as_from_its_json() {
@@ -122,6 +138,30 @@ mod tests {
                 &"v1".into(),
                 json.to_string().as_bytes(),
             );
+            assert_eq!(parsed, Some(object(json)));
+        }
+    }
+
+    #[test]
+    fn a_custom_resource_is_the_same_from_its_bytes_as_from_its_json() {
+        let kind = Kind::new("Widget", "shop.test");
+        let paused = json!({"paused": true});
+        for spec in [
+            json!({"size": 1}),
+            json!({"replicas": 0}),
+            json!({"replicas": 3, "size": 1}),
+            json!({"pause": true}),
+            json!({"suspend": true}),
+            json!({"suspended": true}),
+            json!({"updateStrategy": paused}),
+            json!({"updateStrategy": {"rollingUpdate": paused}}),
+            paused,
+            json!("text"),
+        ] {
+            let status = json!({"replicas": 0, "readyReplicas": 1, "phase": "Ready"});
+            let json = manifest(&kind, "shop/a", json!({"spec": spec, "status": status}));
+            let (version, bytes) = (json.text("apiVersion").into(), json.to_string());
+            let parsed = super::Decoder::default().parse(&kind, &version, bytes.as_bytes());
             assert_eq!(parsed, Some(object(json)));
         }
     }

@@ -60,7 +60,7 @@ pub struct Object {
     pub json: Value,
     /// Set for every object outside Kubernetes' built-in groups.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub assessment: Option<Assessment>,
+    pub assessment: Option<Arc<Assessment>>,
     #[serde(skip)]
     pub(super) cache: ViewCache,
     #[serde(skip)]
@@ -92,17 +92,12 @@ impl Json for Object {
 
 impl Object {
     /// It is the `Decoder` that prunes `json`.
-    pub fn new(
-        id: ObjectId,
-        api_version: Arc<str>,
-        json: Value,
-        assessment: Option<Assessment>,
-    ) -> Self {
+    pub fn new(id: ObjectId, api_version: Arc<str>, json: Value) -> Self {
         Self {
             id,
             api_version,
             json,
-            assessment,
+            assessment: None,
             cache: ViewCache::default(),
             withheld: None,
         }

@@ -1,21 +1,23 @@
 //! Parses an object's JSON without building the bulky parts that pruning would drop.
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
 
 use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
 };
 use serde_json::{Map, Value};
 
-use super::Kind;
+use super::{Kind, health};
 
 /// How much of a value is kept. The shape of an array is that of each of its items.
 #[derive(Clone, Copy)]
-enum Shape {
+pub enum Shape {
     Whole,
     Nothing,
     /// An object's keys, each with an empty object.
     Keys,
+    /// These fields whole, and no others.
+    Only(&'static [&'static str]),
     /// These fields have shapes of their own, and the others are whole.
     Fields(&'static [(&'static str, Shape)]),
 }
@@ -28,6 +30,16 @@ const NODE: Shape = Shape::Fields(&[
     ("metadata", METADATA),
     ("status", Shape::Fields(&[("images", Shape::Nothing)])),
 ]);
+
+/// Enough of a custom resource to tell its health by the conventions.
+pub const FOR_HEALTH: Shape = Shape::Fields(&[
+    ("metadata", METADATA),
+    ("spec", Shape::Only(health::SPEC_FIELDS)),
+]);
+
+/// A key that is copied only if it is kept.
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// In one object. The largest CRDs have a fifth as many.
 pub const MAX_VALUES: usize = 250_000;
@@ -51,29 +63,37 @@ pub fn has_too_many_values(json: &[u8]) -> bool {
     values > MAX_VALUES
 }
 
-pub fn parse(kind: &Kind, bytes: &[u8]) -> Option<Value> {
-    if has_too_many_values(bytes) {
-        return None;
-    }
-    let shape = if *kind == Kind::Node {
-        NODE
-    } else {
-        ANY_OBJECT
-    };
-    // Checking the text once is quicker than checking each string in it.
-    let mut parser = serde_json::Deserializer::from_str(str::from_utf8(bytes).ok()?);
-    let value = shape.deserialize(&mut parser).ok()?;
-    parser.end().ok()?;
-    Some(value)
-}
-
 impl Shape {
+    /// All that pruning keeps of this kind.
+    pub fn of(kind: &Kind) -> Self {
+        if *kind == Kind::Node {
+            NODE
+        } else {
+            ANY_OBJECT
+        }
+    }
+
+    pub fn parse(self, bytes: &[u8]) -> Option<Value> {
+        if has_too_many_values(bytes) {
+            return None;
+        }
+        // Checking the text once is quicker than checking each string in it.
+        let mut parser = serde_json::Deserializer::from_str(str::from_utf8(bytes).ok()?);
+        let value = self.deserialize(&mut parser).ok()?;
+        parser.end().ok()?;
+        Some(value)
+    }
+
     fn of_field(self, key: &str) -> Self {
-        let Self::Fields(fields) = self else {
-            return self;
-        };
-        let own = fields.iter().find(|(name, _)| *name == key);
-        own.map_or(Self::Whole, |(_, shape)| *shape)
+        match self {
+            Self::Only(kept) if kept.contains(&key) => Self::Whole,
+            Self::Only(_) => Self::Nothing,
+            Self::Fields(fields) => {
+                let own = fields.iter().find(|(name, _)| *name == key);
+                own.map_or(Self::Whole, |(_, shape)| *shape)
+            }
+            _ => self,
+        }
     }
 }
 
@@ -97,17 +117,17 @@ impl<'de> Visitor<'de> for Shape {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
-        while let Some(key) = map.next_key::<String>()? {
+        while let Some(Key(key)) = map.next_key()? {
             match self.of_field(&key) {
                 Self::Nothing => {
                     map.next_value::<IgnoredAny>()?;
                 }
                 Self::Keys if matches!(self, Self::Keys) => {
                     map.next_value::<IgnoredAny>()?;
-                    fields.insert(key, Map::new().into());
+                    fields.insert(key.into_owned(), Map::new().into());
                 }
                 shape => {
-                    fields.insert(key, map.next_value_seed(shape)?);
+                    fields.insert(key.into_owned(), map.next_value_seed(shape)?);
                 }
             }
         }

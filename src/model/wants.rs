@@ -76,16 +76,6 @@ impl LogWant {
     }
 }
 
-impl Priority {
-    /// What a single check may read while a dashboard would be reading `self`. It shows nothing until all is in.
-    pub fn one_ahead(self) -> Self {
-        match self {
-            Self::Masters => Self::ControlPlane,
-            _ => Self::Bulk,
-        }
-    }
-}
-
 impl Want {
     pub const MASTERS: Self = Self::watched(Priority::Masters);
     pub const CONTROL_PLANE: Self = Self::watched(Priority::ControlPlane);

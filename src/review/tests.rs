@@ -158,7 +158,7 @@ fn a_snapshot_hides_a_resources_text_and_is_still_judged_by_it() {
                 json,
                 ..
             } = Object::clone(object);
-            *object = Arc::new(Object::new(id, api_version, json, None));
+            *object = Arc::new(Object::new(id, api_version, json));
             Decoder {
                 detail: Detail::Full,
                 ..Decoder::default()

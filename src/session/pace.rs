@@ -19,6 +19,8 @@ pub enum News {
     Routine,
     Change,
     Urgent,
+    /// The last of the lists that were being read for the first time.
+    AllRead,
 }
 
 impl News {
@@ -36,10 +38,19 @@ impl News {
                 _ => Self::Change,
             },
             Observation::Listed { scope, .. } if state.is_fresh(scope) => Self::Change,
+            Observation::Listed { .. } if is_last_to_load(state) => Self::AllRead,
             Observation::Gone(_) | Observation::Metrics(_) => Self::Change,
             _ => Self::Urgent,
         }
     }
+}
+
+fn is_last_to_load(state: &ClusterState) -> bool {
+    let mut loading = state
+        .sources()
+        .values()
+        .filter(|source| !source.is_settled());
+    loading.next().is_some() && loading.next().is_none()
 }
 
 fn is_heartbeat(old: &Object, new: &Object) -> bool {
@@ -65,6 +76,7 @@ impl Pace {
     /// The wait before the next diagnosis. The dearer a diagnosis is and the less has happened, the longer it is.
     pub fn pause(&self, news: Option<News>) -> Duration {
         let pause = match news {
+            Some(News::AllRead) => return self.cost,
             Some(_) if !self.has_a_verdict => return self.cost,
             Some(_) if self.elapsed < LOADING_TIME => {
                 (self.cost * 12).clamp(WHILE_LOADING, WHEN_BUSY)

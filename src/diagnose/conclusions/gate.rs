@@ -257,7 +257,7 @@ fn resource(
         });
     };
     let (id, assessed) = (&object.id, object.assessment.clone());
-    let own = assessed.unwrap_or_else(|| health::assess(&known, &object.json, &[]));
+    let own = assessed.unwrap_or_else(|| health::assess(&known, &object.json, &[]).into());
     match cluster.state.source_of(object).map(|source| source.state) {
         Some(SyncState::Fresh) if own.health == Health::Healthy => None,
         Some(SyncState::Fresh) => Some(format!("{id} is {}: {}", own.health.word(), own.reason)),

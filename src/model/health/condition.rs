@@ -57,21 +57,23 @@ pub fn states_a_pause(condition: Condition<'_>) -> bool {
 /// A bad condition that holds, such as `Stalled=True`.
 pub fn states_a_failure(condition: Condition<'_>) -> bool {
     // `NotReady=True (Creating)` is a beginning, not a failure.
-    let is_beginning = words::is_bare_negation(condition.name())
-        && words::tone(condition.reason()) == Some(Health::Progressing);
+    let is_beginning = || {
+        words::is_bare_negation(condition.name())
+            && words::tone(condition.reason()) == Some(Health::Progressing)
+    };
     holds(condition)
         && words::tone_of_type(condition.name()) == Some(Health::Degraded)
-        && !is_beginning
+        && !is_beginning()
 }
 
 /// Any other condition that tells of a failure, such as `Progressing=False (ProgressDeadlineExceeded)`.
 pub fn reports_a_failure(condition: Condition<'_>) -> bool {
-    if words::tone_of_type(condition.name()) == Some(Health::Degraded) {
-        return states_a_failure(condition);
-    }
     // Some controllers leave the old reason in place when the resource recovers.
     if condition.is_true() && matches!(condition.name(), "Ready" | "Available") {
         return false;
+    }
+    if words::tone_of_type(condition.name()) == Some(Health::Degraded) {
+        return states_a_failure(condition);
     }
     // Some write `Available=Degraded`.
     if words::names_a_failure(condition.reason()) || words::names_a_failure(condition.status()) {
@@ -94,11 +96,13 @@ pub fn states_work(condition: Condition<'_>) -> bool {
     let (name, reason) = (condition.name(), condition.reason());
     // Deployments and their imitators stay `Progressing=True`: `ReplicaSetUpdated` during a rollout, and
     // `NewReplicaSetAvailable` after it.
-    let is_done = reason.contains("Available")
-        || (words::tone(reason) == Some(Health::Healthy) && !reason.ends_with("Updated"));
+    let is_done = || {
+        reason.contains("Available")
+            || (words::tone(reason) == Some(Health::Healthy) && !reason.ends_with("Updated"))
+    };
     let is_work = words::is_activity(&words::last(name))
         || WORK_BEGINNINGS.iter().any(|verb| name.starts_with(verb));
-    holds(condition) && is_work && !is_done
+    holds(condition) && is_work && !is_done()
 }
 
 /// Whether a good condition that does not hold is a failure, or only not reached yet.

@@ -29,6 +29,15 @@ const SUMMARIES: &[&str] = &[
     "Deployed",
     "Valid",
 ];
+/// All that is read of a spec. A list's healthy resources are parsed without the rest.
+pub const SPEC_FIELDS: &[&str] = &[
+    "paused",
+    "pause",
+    "suspend",
+    "suspended",
+    "updateStrategy",
+    "replicas",
+];
 const PAUSE_SWITCHES: &[&str] = &[
     "spec.paused",
     "spec.pause",

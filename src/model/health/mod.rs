@@ -8,13 +8,14 @@ mod status;
 mod tests;
 mod words;
 
+pub use conventions::SPEC_FIELDS;
 pub use rule::HealthRule;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Json, Kind, Time, secrets, text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Degraded,
@@ -48,7 +49,7 @@ impl Health {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Assessment {
     pub health: Health,
     pub reason: Box<str>,

@@ -102,8 +102,8 @@ impl<'a> StatusSigns<'a> {
             }
             (Value::Object(_) | Value::Array(_), _) => self.read_parts(value, &place.inside(key)),
             (Value::Number(count), _) => {
-                let is_of_failures = words::names_a_failure(key);
-                self.has_doubt |= is_of_failures && count.as_u64().is_some_and(|count| count > 0);
+                let is_any = count.as_u64().is_some_and(|count| count > 0);
+                self.has_doubt |= is_any && words::names_a_failure(key);
             }
             _ => self.read_phase(key, &name, value, place),
         }

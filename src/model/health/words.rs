@@ -3,13 +3,11 @@
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use regex::Regex;
 
 use super::Health;
-use crate::model::text;
 
 /// Words, separated by white space. One that ends in `*` stands for all that start so.
-struct Vocabulary(&'static str, OnceLock<Regex>);
+struct Vocabulary(&'static str, OnceLock<Vec<&'static str>>);
 
 static FAILURE: Vocabulary = Vocabulary::new(
     "fail fails failed failing failure failures err error* degraded invalid unhealthy stalled stuck denied rejected \
@@ -57,12 +55,16 @@ impl Vocabulary {
     }
 
     fn has(&self, word: &str) -> bool {
-        let Self(words, pattern) = self;
-        let pattern = pattern.get_or_init(|| {
-            let any = words.split_whitespace().join("|").replace('*', ".*");
-            text::pattern(&format!("^(?:{any})$"))
-        });
-        pattern.is_match(word)
+        let Self(text, words) = self;
+        let words = words.get_or_init(|| text.split_whitespace().collect());
+        // Nearly all differ in their first letter, which is the quickest test.
+        let mut alike = words
+            .iter()
+            .filter(|known| known.bytes().next() == word.bytes().next());
+        alike.any(|known| match known.strip_suffix('*') {
+            Some(start) => word.starts_with(start),
+            None => *known == word,
+        })
     }
 
     fn has_any(&self, words: &[String]) -> bool {
@@ -161,8 +163,8 @@ fn is_failure(words: &[String]) -> bool {
 
 /// Such as "reconciling".
 pub fn is_activity(word: &str) -> bool {
-    let is_a_state = SUCCESS.has(word) || FAILURE.has(word) || NOT_WORK.has(word);
-    word.ends_with("progress") || (word.ends_with("ing") && !is_a_state)
+    let is_a_state = || SUCCESS.has(word) || FAILURE.has(word) || NOT_WORK.has(word);
+    word.ends_with("progress") || (word.ends_with("ing") && !is_a_state())
 }
 
 /// Whether `text` only says "not ready", and nothing of why.

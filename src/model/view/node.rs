@@ -12,13 +12,15 @@ impl<'a> Node<'a> {
     fn facts(self) -> NodeFacts {
         let has_role = |label| self.0.label(label).is_some();
         let is_bad = |condition: Condition<'_>| condition.is_good() == Some(false);
-        *self.0.cache.node.get_or_init(|| NodeFacts {
-            is_master: has_role("node-role.kubernetes.io/control-plane")
-                || has_role("node-role.kubernetes.io/master"),
-            is_quiet: !(self.0.conditions().any(is_bad)
-                || self.is_updating()
-                || self.update_failed()),
-            last_transition: self.0.conditions().filter_map(Condition::since).max(),
+        **self.0.cache.node.get_or_init(|| {
+            Box::new(NodeFacts {
+                is_master: has_role("node-role.kubernetes.io/control-plane")
+                    || has_role("node-role.kubernetes.io/master"),
+                is_quiet: !(self.0.conditions().any(is_bad)
+                    || self.is_updating()
+                    || self.update_failed()),
+                last_transition: self.0.conditions().filter_map(Condition::since).max(),
+            })
         })
     }
 

@@ -21,14 +21,16 @@ pub async fn run(shared: Arc<Shared>, mut demands: watch::Receiver<Demand>) {
     tasks.spawn(credentials::keep_current(shared.clone()));
     tasks.spawn(follow_version(shared.clone()));
 
-    let mut admitted = Priority::Masters;
+    // A single check shows nothing until all is in, so it holds nothing back.
+    let mut admitted = if shared.options.follow {
+        Priority::Masters
+    } else {
+        Priority::Bulk
+    };
     let mut reads_prometheus = false;
     loop {
         let demand = demands.borrow_and_update().clone();
         admitted = admitted.max(demand.wants.admitted);
-        if !shared.options.follow {
-            admitted = admitted.max(demand.wants.admitted.one_ahead());
-        }
         watchers.update(&demand, admitted).await;
         backends.update(&demand).await;
         if admitted >= Priority::Platform {

@@ -1,6 +1,6 @@
 //! Reads one whole list, page by page, pruning each object as its bytes arrive.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, hash::Hash, sync::Arc};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use serde::Deserialize;
@@ -11,7 +11,9 @@ use super::{
     items::ListSplitter,
     request::{Collection, Read},
 };
-use crate::model::{Kind, MAX_EVENTS, Object, Observation, decoder::Decoder, keep_newest_events};
+use crate::model::{
+    Kind, MAX_EVENTS, Object, Observation, decoder::Decoder, health::Assessment, keep_newest_events,
+};
 
 const PAGE_SIZE: usize = 500;
 const MAX_PAGES: usize = 200;
@@ -36,6 +38,7 @@ pub struct List {
     /// How many of its items could not be decoded.
     pub undecodable: usize,
     namespaces: HashSet<Arc<str>>,
+    assessments: HashSet<Arc<Assessment>>,
     bytes: usize,
 }
 
@@ -117,13 +120,20 @@ impl List {
     }
 
     fn add(&mut self, mut object: Object) {
-        // Thousands of objects then hold one copy of their namespace's name.
-        match self.namespaces.get(&object.id.namespace) {
-            Some(namespace) => object.id.namespace = namespace.clone(),
-            None => _ = self.namespaces.insert(object.id.namespace.clone()),
+        share(&mut self.namespaces, &mut object.id.namespace);
+        if let Some(assessment) = &mut object.assessment {
+            share(&mut self.assessments, assessment);
         }
         self.bytes += object.size();
         self.objects.push(Arc::new(object));
+    }
+}
+
+/// Thousands of objects then hold one copy of what they have in common.
+fn share<T: Eq + Hash + ?Sized>(known: &mut HashSet<Arc<T>>, value: &mut Arc<T>) {
+    match known.get(value) {
+        Some(same) => *value = same.clone(),
+        None => _ = known.insert(value.clone()),
     }
 }
 

@@ -69,7 +69,13 @@ impl Watchers {
         send_if_new(&self.shared.defined_kinds, defined.cloned().collect());
 
         let now = Instant::now();
-        for (scope, &want) in &demand.wants.scopes {
+        // The CRDs are the longest list, and custom resources wait for them.
+        let (first, rest): (Vec<_>, Vec<_>) = demand
+            .wants
+            .scopes
+            .iter()
+            .partition(|(scope, _)| scope.kind == Kind::Crd);
+        for (scope, &want) in first.into_iter().chain(rest) {
             let crd = crds.get(&scope.kind).copied();
             let Some(api) = scope.kind.api().or_else(|| crd?.api()) else {
                 continue;

@@ -40,8 +40,8 @@ impl Writer {
     /// Starts a segment, with the whole of `state`.
     pub fn new(state: &ClusterState, at: Time) -> io::Result<Self> {
         let mut encoder = zstd::Encoder::new(Vec::new(), 3)?;
-        // A quarter of the default's memory. Observations repeat what came shortly before them.
-        encoder.window_log(18)?;
+        // A fraction of the default's memory. Observations repeat what came shortly before them.
+        encoder.window_log(17)?;
         encoder.set_parameter(CParameter::HashLog(15))?;
         encoder.set_parameter(CParameter::ChainLog(14))?;
         let mut writer = Self {
