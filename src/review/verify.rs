@@ -107,7 +107,8 @@ pub fn verify(snapshot: &Snapshot, group: &str, references: &References<'_>) -> 
     let worst = checks.iter().map(|check| check.outcome).max();
     let pods = workloads(extension).flat_map(|workload| workload.pods(state));
     let running = pods.flat_map(Pod::containers).map(Container::image_id);
-    let mut images = BTreeSet::from_iter(running);
+    // An image that was loaded, and not pulled, has an id that names no image.
+    let mut images = BTreeSet::from_iter(running.filter(|id| id.contains('@')));
     images.extend(workloads(extension).flat_map(Workload::images));
     images.remove("");
     let narrate = |recorded: &Snapshot| {

@@ -186,7 +186,11 @@ impl<'a> Host<'a> {
 
     /// When a program's trouble began, as far back as its log shows.
     pub fn down_since(&self, program: Program) -> Option<Time> {
-        let backing_off = self.kubelet_on(program).filter_map(|said| said.first);
+        // The kubelet also complains of a pod that runs well, as when it cannot create its mirror.
+        let backing_off = self
+            .kubelet_on(program)
+            .filter(|said| said.has(Sign::BackOff) || said.line.contains("Error syncing pod"))
+            .filter_map(|said| said.first);
         let runs = self.runs(program);
         let earlier_failures = runs
             .iter()

@@ -15,6 +15,7 @@ pub const COMPONENTS: [&Operand; 3] = [
 
 pub struct NodeVersions<'a> {
     pub node: &'a str,
+    is_master: bool,
     /// In the order of `COMPONENTS`.
     pub components: [Option<Version>; 3],
     pub kubelet: Option<Version>,
@@ -45,6 +46,7 @@ pub fn by_node<'a>(cluster: &Inventory<'a>) -> Vec<NodeVersions<'a>> {
     );
     let versions = nodes.map(|node| NodeVersions {
         node: node.name(),
+        is_master: cluster.is_master(node.name()),
         components: running.each_ref().map(|pods| {
             pods.iter()
                 .find(|(pod, _)| pod.node() == node.name())
@@ -78,7 +80,9 @@ pub fn skews<'a>(nodes: &[NodeVersions<'a>]) -> Vec<Skew<'a>> {
     let mut skews = Vec::new();
     for node in nodes {
         // kubeadm upgrades one master at a time, and each one's components use the API server beside them.
-        let ceiling = node.components[0].unwrap_or(oldest);
+        // A master's pods are gone for a moment when its kubelet restarts, and may have been of the newest version.
+        let unseen = if node.is_master { newest } else { oldest };
+        let ceiling = node.components[0].unwrap_or(unseen);
         for (component, version) in node.named() {
             let Some(version) = version else { continue };
             let may_lag = if component == KUBELET {

@@ -81,7 +81,7 @@ fn on_a_machine(rule: &'static Rule, process: &Process<'_, '_>, host: &Host<'_>)
         );
     let etcd = || Need::out(Part::EtcdMember(process.node.to_owned()));
     match program {
-        Program::Supervisor => with_its_children(finding, host),
+        Program::Supervisor => with_its_children(finding, process.cluster, host),
         Program::ApiServer => {
             let checks = host
                 .system()
@@ -95,7 +95,7 @@ fn on_a_machine(rule: &'static Rule, process: &Process<'_, '_>, host: &Host<'_>)
                     finding.says(&said.message(), &origin)
                 })
                 .evidence(checks.map(|check| seen(host, "/readyz", format!("{check} fails"))))
-                .impact(api_impact(host))
+                .impact(api_impact(process.cluster, host))
         }
         Program::ControllerManager | Program::Scheduler => finding
             .needs(Need::out(part_of(host, Program::ApiServer)))
@@ -105,7 +105,7 @@ fn on_a_machine(rule: &'static Rule, process: &Process<'_, '_>, host: &Host<'_>)
 }
 
 /// It starts the other programs, and then waits for them, so either side may be the cause.
-fn with_its_children(finding: Finding, host: &Host<'_>) -> Finding {
+fn with_its_children(finding: Finding, cluster: &Cluster<'_>, host: &Host<'_>) -> Finding {
     let node = || host.name().to_owned();
     if host.layout() == Layout::K3s {
         let built_in = [
@@ -114,7 +114,7 @@ fn with_its_children(finding: Finding, host: &Host<'_>) -> Finding {
             Part::EtcdMember(node()),
         ];
         return finding
-            .impact(api_impact(host))
+            .impact(api_impact(cluster, host))
             .each(built_in, Finding::breaks);
     }
     let stopped = host.down().filter(|program| {

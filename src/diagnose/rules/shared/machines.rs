@@ -74,7 +74,11 @@ pub fn severity_of(host: &Host<'_>, program: Program) -> Severity {
 }
 
 /// What the loss of this machine's API server means, as far as its own files tell.
-pub fn api_impact(host: &Host<'_>) -> String {
+pub fn api_impact(cluster: &Cluster<'_>, host: &Host<'_>) -> String {
+    let mut ready = cluster.servers().ready();
+    if ready.any(|server| server.name != host.name()) {
+        return cluster.servers().redundancy();
+    }
     if host.has_peers() {
         return "This master serves no API requests. The others may.".to_owned();
     }

@@ -175,3 +175,23 @@ fn a_pod_that_has_left_no_log_is_not_down_since_the_boot() {
     let diagnosed = Master::kubeadm().stopped("kube-apiserver").diagnosed();
     assert_eq!(diagnosed.first().since, None);
 }
+
+#[test]
+fn an_old_complaint_of_the_kubelet_is_not_the_onset() {
+    let mirror = r#"E0601 kubelet.go:3221] "Failed creating a mirror pod" pod="kube-system/kube-apiserver-master-0""#;
+    let since = |master: Master| {
+        let master = master.exits_on("kube-apiserver", "Error: something new");
+        master.diagnosed().first().since
+    };
+    let complaining = Master::kubeadm().log("kubelet", mirror, 500);
+    assert_eq!(since(complaining), since(Master::kubeadm()));
+}
+
+#[test]
+fn the_api_is_not_called_down_while_other_servers_are_seen_to_serve() {
+    let master = Master::kubeadm().exits_on("kube-apiserver", "Error: something new");
+    let world = World::kubeadm().probed(ready(), [refused(), ready(), ready()]);
+    let findings = world.with_machine(master).snapshot().diagnosis.findings;
+    let impact = findings[0].impact.as_deref();
+    assert_eq!(impact, Some("2 of 3 API servers serve."));
+}

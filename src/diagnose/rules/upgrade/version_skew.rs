@@ -48,4 +48,30 @@ mod tests {
         kubelet("v1.28.4").assert_healthy();
         kubelet("v1.27.4").assert_root("upgrade.version-skew", "too old");
     }
+
+    #[test]
+    fn a_master_whose_pods_are_being_recreated_is_not_held_to_another_masters_version() {
+        let upgraded = |node| {
+            let container = json!({"name": "kube-apiserver", "image": "registry.k8s.io/kube-apiserver:v1.32.0"});
+            World::kubeadm()
+                .patch(
+                    Kind::Pod,
+                    "kube-system/kube-apiserver-master-0",
+                    json!({"spec": {"containers": [container]}}),
+                )
+                .observe(Observation::Gone(crate::model::ObjectId::new(
+                    Kind::Pod,
+                    "kube-system",
+                    "kube-apiserver-master-1",
+                )))
+                .patch(
+                    Kind::Node,
+                    node,
+                    json!({"status": {"nodeInfo": {"kubeletVersion": "v1.32.0"}}}),
+                )
+                .diagnosed()
+        };
+        upgraded("master-1").assert_none("upgrade.version-skew");
+        assert!(upgraded("worker-0").has("upgrade.version-skew"));
+    }
 }
