@@ -1,6 +1,7 @@
 use crate::diagnose::rules::prelude::*;
 
 static RULE: RuleId = RuleId("node.out-of-memory");
+static API_SERVER: RuleId = RuleId("apiserver.oom-killed");
 
 /// A pod's status does not say whether its limit or its node's memory ran out.
 pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
@@ -26,7 +27,14 @@ pub fn read(process: &Process<'_, '_>) -> Option<Finding> {
             let summary =
                 format!("{process} is OOM-killed at its memory limit of {limit}, set in {path}");
             let edit = format!("Raise or remove the memory limit in {path}");
-            let finding = process.misconfigured(&RULE, summary);
+            let finding = match program {
+                // Its pod shows the same kill, and the two become one finding.
+                Program::ApiServer => API_SERVER
+                    .warning(summary)
+                    .role(Role::Fault)
+                    .part(part_of_process(process)),
+                _ => process.misconfigured(&RULE, summary),
+            };
             finding.subject(path).edits(program, path, edit)
         } else {
             let name = process.short_name();
@@ -55,8 +63,8 @@ mod tests {
             )
             .says("kernel", KILL)
             .stopped("kube-apiserver")
-            .assert_root("node.out-of-memory", "256Mi")
-            .assert_cause("apiserver.down", "node.out-of-memory");
+            .assert_root("apiserver.oom-killed", "256Mi")
+            .assert_cause("apiserver.down", "apiserver.oom-killed");
     }
 
     #[test]
@@ -77,11 +85,43 @@ mod tests {
         let limit = "    resources: {limits: {memory: 60Mi}}\n    command:";
         let limited = killed()
             .edit(API_MANIFEST, "    command:", limit)
-            .assert_root("node.out-of-memory", "60Mi");
+            .assert_root("apiserver.oom-killed", "60Mi");
         assert_eq!(
             limited.first().confidence,
             Some(crate::diagnose::Confidence::Likely)
         );
         killed().assert_root("apiserver.crash-loop", "master-0");
+    }
+
+    #[test]
+    fn a_kill_that_the_pod_shows_too_is_one_finding_with_the_fix() {
+        let limit = "    resources: {limits: {memory: 256Mi}}\n    command:";
+        let master = Master::kubeadm()
+            .edit(API_MANIFEST, "    command:", limit)
+            .says("kernel", KILL)
+            .stopped("kube-apiserver");
+        let reading = Observation::Machine(master.machine().into());
+        let world = || {
+            World::kubeadm()
+                .oom_killed("master-0")
+                .observe(reading.clone())
+        };
+        let findings = world().snapshot().diagnosis.findings;
+        let kills = findings.iter().filter(|one| one.rule.id.contains("oom"));
+        assert_eq!(kills.count(), 1);
+        world()
+            .assert_root("apiserver.oom-killed", "256Mi")
+            .assert_advises("Delete the limit");
+    }
+
+    #[test]
+    fn a_machine_without_memory_is_the_nodes_fault() {
+        Master::kubeadm()
+            .says(
+                "kernel",
+                "Out of memory: Killed process 912 (kube-apiserver) total-vm:1kB",
+            )
+            .stopped("kube-apiserver")
+            .assert_root("node.out-of-memory", "master-0");
     }
 }
