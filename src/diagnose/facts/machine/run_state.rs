@@ -310,8 +310,12 @@ fn is_between_crashes(
     let [.., previous, current] = runs else {
         return false;
     };
+    // The kubelet also backs off after a manifest was moved away and back.
+    let changed = host.manifests_changed_within(BACK_OFF * 2);
+    let is_from_an_edit =
+        changed.is_some_and(|changed| previous.last < Some(changed + TIME_TO_STOP));
     // A run that ends without a word was ended from outside, as by a loss of power.
-    let has_failed = previous.fatal.is_some() || is_backing_off;
+    let has_failed = previous.fatal.is_some() || (is_backing_off && !is_from_an_edit);
     if !has_failed || !host.is_recent(previous.last, BACK_OFF * 2) {
         return false;
     }

@@ -178,4 +178,30 @@ mod tests {
             .assert_pending("apiserver.down");
         assert!(master().diagnosed().first().is_alarm());
     }
+
+    #[test]
+    fn a_back_off_after_a_manifest_was_moved_away_and_back_is_no_crash_loop() {
+        let serves = r#"{"level":"info","msg":"ready to serve client requests"}"#;
+        let stops = r#"{"level":"info","msg":"received signal; shutting down"}"#;
+        let back_off = r#"E0601 pod_workers.go:1] "Error syncing pod" err="CrashLoopBackOff: back-off 10s restarting"#;
+        let is_down = |minutes_since_the_move| {
+            let mut machine = Master::kubeadm()
+                .log("etcd", serves, 270)
+                .log("etcd", stops, 60)
+                .log(
+                    "kubelet",
+                    &format!(r#"{back_off} failed container" pod="kube-system/etcd-master-0""#),
+                    55,
+                )
+                .file(
+                    "/var/log/pods/kube-system_etcd-master-0_1/etcd/1.log",
+                    &format!("{} stderr F {serves}", ago(0).to_rfc3339()),
+                )
+                .machine();
+            machine.files.get_mut(ETCD_MANIFEST).unwrap().modified =
+                Some(ago(minutes_since_the_move));
+            diagnose_machines([machine]).has("etcd.member-unhealthy")
+        };
+        assert_eq!([is_down(1), is_down(8)], [false, true]);
+    }
 }
