@@ -113,9 +113,12 @@ fn came_back_since(cluster: &Cluster<'_>, service: ServiceRef<'_>, calls: &[Evid
     else {
         return false;
     };
-    calls
-        .iter()
-        .all(|call| call.at.is_some_and(|at| at <= ready + Span::seconds(30)))
+    calls.iter().all(|call| {
+        // Calls time out for a while after a restart, but a bad certificate can only come from a pod that answers.
+        let aftermath = if call.text.contains("x509:") { 5 } else { 30 };
+        call.at
+            .is_some_and(|at| at <= ready + Span::seconds(aftermath))
+    })
 }
 
 /// A Go error ends with its cause. An x509 one is only whole from `x509:` on.
