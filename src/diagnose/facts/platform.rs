@@ -241,7 +241,11 @@ fn is_failing(reports: &Reports<'_>, pod: Pod<'_>) -> bool {
         && (is_unwell
             || pod
                 .containers()
-                .any(|container| container.is_crash_looping(reports.now)))
+                .any(|container| keeps_crashing(reports, container)))
+}
+
+fn keeps_crashing(reports: &Reports<'_>, container: Container<'_>) -> bool {
+    container.is_crash_looping(reports.now) || container.may_fail_again(reports.now)
 }
 
 fn reason<'a>(
@@ -277,7 +281,7 @@ fn first_to_crash<'a>(reports: &Reports<'a>, pods: &[Pod<'a>]) -> Option<(Pod<'a
     let containers = pods
         .iter()
         .flat_map(|pod| pod.containers().map(|container| (*pod, container)));
-    let crashing = containers.filter(|(_, container)| container.is_crash_looping(reports.now));
+    let crashing = containers.filter(|(_, container)| keeps_crashing(reports, *container));
     crashing.take(20).min_by_key(|(pod, container)| {
         let words = reports.last_words(*pod, *container);
         let complaints = words

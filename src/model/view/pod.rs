@@ -255,6 +255,20 @@ impl<'a> Container<'a> {
                 && self.exited_within(now, Span::minutes(6)))
     }
 
+    /// Whether it keeps failing within seconds, and this run has yet to outlive the last. It may be ready meanwhile.
+    pub fn may_fail_again(self, now: Time) -> bool {
+        let exit = self.last_exit();
+        let run = exit.time("startedAt").zip(self.exited_at());
+        let started = self.0.time("state.running.startedAt");
+        let (Some((start, end)), Some(started)) = (run, started) else {
+            return false;
+        };
+        self.restarts() >= 2
+            && exit.text("reason") == "Error"
+            && end - start < Span::seconds(30)
+            && now - started <= end - start + Span::seconds(10)
+    }
+
     pub fn cannot_pull(self) -> bool {
         matches!(
             self.waiting_reason(),

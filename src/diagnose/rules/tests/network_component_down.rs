@@ -121,3 +121,20 @@ fn a_kill_for_memory_is_no_ordinary_restart() {
         .diagnosed()
         .assert_pending("network.component-down");
 }
+
+#[test]
+fn a_pod_that_is_ready_for_a_moment_between_crashes_has_not_recovered() {
+    let running_for = |minutes| {
+        let run = json!({"reason": "Error", "exitCode": 1, "startedAt": ago(minutes + 1), "finishedAt": ago(minutes + 1)});
+        let status = json!({"name": "main", "ready": true, "restartCount": 3, "lastState": {"terminated": run},
+                            "state": {"running": {"startedAt": ago(minutes)}}});
+        let status = json!({"status": {"containerStatuses": [status]}});
+        World::kubeadm().workload("kube-system/coredns").patch(
+            Kind::Pod,
+            "kube-system/coredns-1",
+            status,
+        )
+    };
+    running_for(0).assert_root("network.component-down", "keeps crashing");
+    running_for(1).assert_quiet();
+}
