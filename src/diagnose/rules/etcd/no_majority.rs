@@ -48,7 +48,13 @@ fn finding(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
             .with("peers", Fact::from_iter(&peers))
     };
     let evidence = unreached.iter().take(3).map(Said::evidence);
-    Some(finding.shown_by(host, &leaderless).evidence(evidence))
+    // A machine may be read in the middle of an election. Our probes ask again before they call it a fault.
+    let may_be_electing = !is_down
+        && cluster.servers().on(host.name()).is_some_and(|server| {
+            server.fault.is_none() && server.history.is_some_and(|own| own.last_ready.is_some())
+        });
+    let finding = finding.shown_by(host, &leaderless).evidence(evidence);
+    Some(finding.pending_if(may_be_electing))
 }
 
 fn read_the_peer(host: &Host<'_>, address: &str) -> Option<Command> {
@@ -152,5 +158,25 @@ mod tests {
             .exits_on("kube-apiserver", "Error: unknown flag: --a")
             .diagnosed()
             .assert_none("etcd.quorum-lost");
+    }
+
+    #[test]
+    fn an_election_that_our_probes_have_not_confirmed_is_pending() {
+        let with_probe = |outcome| {
+            let master = Master::kubeadm()
+                .log("etcd", PEER_DOWN, 2)
+                .log(
+                    "etcd",
+                    r#"{"level":"info","msg":"b2 is starting a new election at term 9"}"#,
+                    1,
+                )
+                .file("/kubevitals/readyz", "[-]etcd failed\nstatus 500");
+            World::kubeadm()
+                .with_machine(master)
+                .probed(ready(), [outcome, ready(), ready()])
+                .diagnosed()
+        };
+        with_probe(ready()).assert_pending("etcd.member-unhealthy");
+        with_probe(unready("etcd")).assert_verdict(Verdict::Critical);
     }
 }
