@@ -9,8 +9,13 @@ pub fn check(host: &Host<'_>) -> Option<Finding> {
     let stated = host.setting(Program::Kubelet, &["--hostname-override"]);
     let name = stated.map_or(&host.machine.name, |setting| &setting.value);
     let said = host.said(Program::Kubelet).find(|said| {
+        // Any other refusal may be that of a server which has yet to load its roles.
+        let asks_for_the_new_name = said
+            .message()
+            .replace('\\', "")
+            .contains(&format!("nodes \"{name}\""));
         certified != name
-            && said.goes_on()
+            && (said.goes_on() || (said.is_current && asks_for_the_new_name))
             && said.says(&["forbidden"])
             && text::mentions(said.line, name)
     })?;
@@ -77,5 +82,15 @@ mod tests {
             .assert_root("node.name-changed", "now new")
             .assert_advises("Set --hostname-override to old")
             .assert_never_advises("hostnamectl");
+    }
+
+    #[test]
+    fn a_refusal_of_the_new_name_needs_no_repeating() {
+        let refused = |node| {
+            let line = format!(r#"E0601 11:59:55.0 7 a.go:1] err="nodes \"{node}\" is forbidden""#);
+            certified_as_old().log("kubelet", &line, 5)
+        };
+        refused("master-0").assert_root("node.name-changed", "now master-0");
+        refused("master-0.cloud.test").assert_quiet();
     }
 }
