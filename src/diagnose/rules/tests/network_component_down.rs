@@ -125,7 +125,9 @@ fn a_kill_for_memory_is_no_ordinary_restart() {
 #[test]
 fn a_pod_that_is_ready_for_a_moment_between_crashes_has_not_recovered() {
     let running_for = |minutes| {
-        let run = json!({"reason": "Error", "exitCode": 1, "startedAt": ago(minutes + 1), "finishedAt": ago(minutes + 1)});
+        let failed = ago(minutes + 1);
+        let run =
+            json!({"reason": "Error", "exitCode": 1, "startedAt": failed, "finishedAt": failed});
         let status = json!({"name": "main", "ready": true, "restartCount": 3, "lastState": {"terminated": run},
                             "state": {"running": {"startedAt": ago(minutes)}}});
         let status = json!({"status": {"containerStatuses": [status]}});
