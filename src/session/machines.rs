@@ -10,7 +10,6 @@ use futures_util::future::join_all;
 use tokio::sync::{mpsc, watch};
 
 use super::cadence::Cadence;
-
 use crate::{
     model::{
         Observation,

@@ -211,6 +211,11 @@ impl<'a> Container<'a> {
         }
     }
 
+    /// When the run that ended last began and ended.
+    fn last_run(self) -> Option<(Time, Time)> {
+        self.last_exit().time("startedAt").zip(self.exited_at())
+    }
+
     pub fn exited_at(self) -> Option<Time> {
         self.last_exit().time("finishedAt")
     }
@@ -245,8 +250,7 @@ impl<'a> Container<'a> {
             return false;
         }
         // Without a readiness probe, it reads as ready until its liveness probe kills it once more.
-        let run = exit.time("startedAt").zip(self.exited_at());
-        let is_short_lived = run.is_some_and(|(start, end)| {
+        let is_short_lived = self.last_run().is_some_and(|(start, end)| {
             end - start < Span::minutes(15) && now - end <= end - start + Span::minutes(1)
         });
         (self.restarts() >= 20 && is_short_lived)
@@ -257,14 +261,12 @@ impl<'a> Container<'a> {
 
     /// Whether it keeps failing within seconds, and this run has yet to outlive the last. It may be ready meanwhile.
     pub fn may_fail_again(self, now: Time) -> bool {
-        let exit = self.last_exit();
-        let run = exit.time("startedAt").zip(self.exited_at());
         let started = self.0.time("state.running.startedAt");
-        let (Some((start, end)), Some(started)) = (run, started) else {
+        let (Some((start, end)), Some(started)) = (self.last_run(), started) else {
             return false;
         };
         self.restarts() >= 2
-            && exit.text("reason") == "Error"
+            && self.last_exit().text("reason") == "Error"
             && end - start < Span::seconds(30)
             && now - started <= end - start + Span::seconds(10)
     }

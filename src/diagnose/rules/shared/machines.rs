@@ -73,7 +73,7 @@ pub fn severity_of(host: &Host<'_>, program: Program) -> Severity {
     Severity::critical_if(host.is_control_plane() && !(program.is_elected() && host.has_peers()))
 }
 
-/// What the loss of this machine's API server means, as far as its own files tell.
+/// What the loss of this machine's API server means. Unless another is seen to serve, only its own files tell.
 pub fn api_impact(cluster: &Cluster<'_>, host: &Host<'_>) -> String {
     let mut ready = cluster.servers().ready();
     if ready.any(|server| server.name != host.name()) {
