@@ -44,7 +44,7 @@ pub use kind::Kind;
 pub use object::{Object, ObjectId};
 pub use observation::{ClusterIdentity, Observation, Observed};
 pub use scope::{Filter, Scope};
-pub use shape::{MAX_VALUES, has_too_many_values};
+pub use shape::{MAX_VALUES, Shape, has_too_many_values};
 pub use state::{ClusterState, Keyframe, Presence};
 pub use view::{MAX_EVENTS, keep_newest_events};
 

@@ -160,17 +160,19 @@ fn keep_certificate_facts(object: &mut Object) {
     }
 }
 
-/// Replaces a CRD version's schema with its hash, and whether it has a status.
+/// Of a CRD version's schema, keeps only whether it has a status, and that only if no subresource says so.
 fn summarise_version(version: &mut Value) {
     let Some(fields) = version.as_object_mut() else {
         return;
     };
     fields.remove("additionalPrinterColumns");
-    if let Some(schema) = fields.remove("schema") {
-        let has_status = !schema.at("openAPIV3Schema.properties.status").is_null()
-            || schema.flag("openAPIV3Schema.x-kubernetes-preserve-unknown-fields");
-        let summary = json!({"hash": fingerprint(&schema.to_string()), "hasStatus": has_status});
-        fields.insert("schemaSummary".into(), summary);
+    let Some(schema) = fields.remove("schema") else {
+        return;
+    };
+    let has_status = !schema.at("openAPIV3Schema.properties.status").is_null()
+        || schema.flag("openAPIV3Schema.x-kubernetes-preserve-unknown-fields");
+    if has_status && version.at("subresources.status").is_null() {
+        version["schemaSummary"] = json!({"hasStatus": true});
     }
 }
 

@@ -232,7 +232,6 @@ fn crd(details: &mut Details, old: Crd<'_>, new: Crd<'_>, [before, after]: [&Clu
         let paths = [("served", risk), ("storage", None), ("subresources", None)];
         fields(details, version, now, &lead, &paths);
         let [was, is] = [version, now].map(|side| side.at("schema.openAPIV3Schema"));
-        let hashes = [version, now].map(|side| side.at("schemaSummary.hash").as_str());
         if was.is_object() && is.is_object() {
             let values: Vec<_> = holder
                 .all(&new.kind())
@@ -240,10 +239,20 @@ fn crd(details: &mut Details, old: Crd<'_>, new: Crd<'_>, [before, after]: [&Clu
                 .map(|resource| (resource, resource.json_to_validate()))
                 .collect();
             details.schema(&lead, was, is, &values);
-        } else if matches!(hashes, [Some(was), Some(is)] if was != is) {
-            let text = "the schema changed; only `snapshot` keeps schemas to compare";
-            details.note(lead + text, None);
         }
+    }
+    let lacks_schemas = |crd: Crd<'_>| {
+        crd.versions()
+            .iter()
+            .all(|version| version["schema"].is_null())
+    };
+    let is_same = |path| old.0.at(path) == new.0.at(path);
+    if (lacks_schemas(old) || lacks_schemas(new))
+        && is_same("metadata.uid")
+        && !is_same("metadata.generation")
+    {
+        let text = "its spec changed; only `snapshot` keeps schemas to compare";
+        details.note(text.to_owned(), None);
     }
     for name in new.0.texts_in("spec.versions", "name") {
         if old.version(name).is_none() {

@@ -94,6 +94,21 @@ fn a_tightened_schema_names_the_resources_that_it_would_reject() {
 }
 
 #[test]
+fn without_schemas_a_new_generation_is_still_a_change() {
+    let recorded = |generation: u32| {
+        let mut json = crd(json!({"maximum": generation}), &["v1"]);
+        json["metadata"]["generation"] = generation.into();
+        let what = Observation::Seen(Arc::new(Decoder::default().admit(json).unwrap()));
+        let mut state = state(Vec::new());
+        state.apply(Observed { at: ago(0), what });
+        state
+    };
+    let changes = |before, after| diff::between(&recorded(before), &recorded(after)).changes;
+    assert!(changes(1, 1).is_empty());
+    assert!(changes(1, 2)[0].detail.starts_with("its spec changed"));
+}
+
+#[test]
 fn only_the_dangerous_direction_is_a_risk() {
     let hook = |policy| {
         vec![manifest(

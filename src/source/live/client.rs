@@ -20,6 +20,7 @@ use tokio::{
 use super::{
     dial::{Dialled, Peer, Trail, other, timed_out, within},
     gzip::Gunzip,
+    protobuf,
     proxy::Proxy,
     request::Read,
 };
@@ -187,7 +188,11 @@ impl Connection {
         }
         // A proxy's answer has no `Status` in its body.
         let body = response.bytes(MAX_SMALL_BODY).await.unwrap_or_default();
-        let mut status: Status = serde_json::from_slice(&body).unwrap_or_default();
+        let status = match protobuf::status(&body) {
+            Some(json) => serde_json::from_value(json),
+            None => serde_json::from_slice(&body),
+        };
+        let mut status: Status = status.unwrap_or_default();
         status.code = response.status.as_u16();
         if let Some(seconds) = response.retry_after() {
             match &mut status.details {
@@ -278,6 +283,11 @@ pub struct Response {
 }
 
 impl Response {
+    pub fn is_protobuf(&self) -> bool {
+        let media_type = self.headers.get(header::CONTENT_TYPE);
+        media_type.is_some_and(|media_type| media_type == protobuf::MEDIA_TYPE)
+    }
+
     fn retry_after(&self) -> Option<u32> {
         let seconds = self.headers.get(header::RETRY_AFTER)?;
         seconds.to_str().ok()?.parse().ok()

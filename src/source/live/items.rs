@@ -73,10 +73,11 @@ impl ListSplitter {
         }
     }
 
-    /// The list without its items. `None` if it was cut off, or was no JSON object.
+    /// The list's metadata. `None` if it was cut off, or was no list.
     pub fn finish(self) -> Option<serde_json::Value> {
-        let envelope = serde_json::from_slice(&self.envelope).ok();
-        envelope.filter(serde_json::Value::is_object)
+        let mut envelope: serde_json::Value = serde_json::from_slice(&self.envelope).ok()?;
+        envelope.get("items")?;
+        Some(envelope.get_mut("metadata")?.take())
     }
 }
 
@@ -134,7 +135,7 @@ mod tests {
                 splitter.push(chunk, |item| found.push(serde_json::from_slice(item).unwrap()));
             }
             prop_assert_eq!(found, items);
-            prop_assert_eq!(&splitter.finish().unwrap()["metadata"], &list["metadata"]);
+            prop_assert_eq!(&splitter.finish().unwrap(), &list["metadata"]);
         }
     }
 

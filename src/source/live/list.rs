@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, hash::Hash, sync::Arc};
 
+use bytes::Bytes;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use serde::Deserialize;
 
@@ -9,10 +10,14 @@ use super::{
     Shared,
     client::{Connection, Error, Response},
     items::ListSplitter,
+    protobuf::CrdSplitter,
     request::{Collection, Read},
 };
 use crate::model::{
-    Kind, MAX_EVENTS, Object, Observation, decoder::Decoder, health::Assessment, keep_newest_events,
+    Kind, MAX_EVENTS, Object, Observation,
+    decoder::{Decoder, Detail},
+    health::Assessment,
+    keep_newest_events,
 };
 
 const PAGE_SIZE: usize = 500;
@@ -49,7 +54,10 @@ pub async fn read(
     freshness: &Freshness,
 ) -> Result<List, Error> {
     let scope = &collection.scope;
-    let whole = Read::list(collection).gzip_if(connection.is_far);
+    let mut whole = Read::list(collection).gzip_if(connection.is_far);
+    if scope.kind == Kind::Crd && shared.options.decoder.detail == Detail::Lean {
+        whole = whole.into_protobuf();
+    }
     let paged = whole.clone().with("limit", PAGE_SIZE);
     let mut read = match freshness {
         Freshness::AnyCache => whole.with("resourceVersion", 0).with("limit", PAGE_SIZE),
@@ -98,28 +106,42 @@ impl List {
         decoder: &Decoder,
     ) -> Result<ListMeta, Error> {
         let api_version: Arc<str> = collection.api.api_version.as_str().into();
-        let decode = |item: &[u8]| decoder.parse(&collection.scope.kind, &api_version, item);
-        let mut splitter = ListSplitter::default();
-        while let Some(chunk) = response.chunk().await? {
-            splitter.push(&chunk, |item| match decode(item) {
-                Some(object) => self.add(object),
-                None => self.undecodable += 1,
-            });
-            if self.bytes > MAX_BYTES {
-                let why = format!("the list takes more than {} MiB", MAX_BYTES >> 20);
-                return Err(Error::Endless(why));
+        let kind = &collection.scope.kind;
+        let metadata = if response.is_protobuf() {
+            let admit = |json| decoder.admit_as(kind.clone(), api_version.clone(), json);
+            let mut splitter = CrdSplitter::default();
+            while let Some(chunk) = self.next_chunk(&mut response).await? {
+                splitter.push(&chunk, |json| self.add(json.map(admit)));
             }
-        }
-        match splitter.finish() {
-            Some(list) if list["metadata"].is_object() && list.get("items").is_some() => {
-                ListMeta::deserialize(&list["metadata"])
-                    .map_err(|_| Error::malformed("the list's metadata is malformed"))
+            splitter.finish()
+        } else {
+            let mut splitter = ListSplitter::default();
+            while let Some(chunk) = self.next_chunk(&mut response).await? {
+                splitter.push(&chunk, |item| {
+                    self.add(decoder.parse(kind, &api_version, item))
+                });
             }
-            _ => Err(Error::malformed("the list was cut off, or is no list")),
-        }
+            splitter.finish()
+        };
+        let metadata =
+            metadata.ok_or_else(|| Error::malformed("the list was cut off, or is no list"))?;
+        ListMeta::deserialize(metadata)
+            .map_err(|_| Error::malformed("the list's metadata is malformed"))
     }
 
-    fn add(&mut self, mut object: Object) {
+    async fn next_chunk(&self, response: &mut Response) -> Result<Option<Bytes>, Error> {
+        if self.bytes > MAX_BYTES {
+            let why = format!("the list takes more than {} MiB", MAX_BYTES >> 20);
+            return Err(Error::Endless(why));
+        }
+        Ok(response.chunk().await?)
+    }
+
+    fn add(&mut self, decoded: Option<Object>) {
+        let Some(mut object) = decoded else {
+            self.undecodable += 1;
+            return;
+        };
         share(&mut self.namespaces, &mut object.id.namespace);
         if let Some(assessment) = &mut object.assessment {
             share(&mut self.assessments, assessment);

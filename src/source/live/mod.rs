@@ -24,6 +24,7 @@ mod metrics;
 mod plugin;
 mod prober;
 mod prometheus;
+mod protobuf;
 mod proxy;
 mod remembered;
 mod request;

@@ -14,6 +14,7 @@ use crate::model::{Filter, Scope, log::LogId, text};
 /// Without a fallback: with `,application/json` appended, a server that lacks the form would send whole Secrets.
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const METADATA_WATCH: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+const PROTOBUF_OR_JSON: &str = "application/vnd.kubernetes.protobuf, application/json";
 
 pub const THANOS_ROUTE: &str =
     "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier";
@@ -108,6 +109,11 @@ impl Read {
 
     pub fn into_text(mut self) -> Self {
         self.accept = "text/plain";
+        self
+    }
+
+    pub fn into_protobuf(mut self) -> Self {
+        self.accept = PROTOBUF_OR_JSON;
         self
     }
 

@@ -1,0 +1,149 @@
+//! The messages that are read, by the numbers in Kubernetes' `generated.proto` files. Other fields are passed over.
+
+use self::Type::{Base64, Bool, FieldSet, Int, List, Map, Nested, Switch, Text, Time};
+
+/// Each field's number, its name in JSON, and its type.
+pub type Message = &'static [(u64, &'static str, Type)];
+
+#[derive(Clone, Copy)]
+pub enum Type {
+    Text,
+    Base64,
+    Int,
+    Bool,
+    /// A bool that JSON leaves out while it is false.
+    Switch,
+    Time,
+    /// What a manager has written, which is JSON in protobuf too.
+    FieldSet,
+    Nested(Message),
+    List(&'static Type),
+    Map(&'static Type),
+}
+
+pub const STATUS: Message = &[
+    (3, "message", Text),
+    (4, "reason", Text),
+    (5, "details", Nested(STATUS_DETAILS)),
+];
+
+const STATUS_DETAILS: Message = &[(4, "causes", List(&Nested(&[(1, "reason", Text)])))];
+
+pub const LIST_METADATA: Message = &[(2, "resourceVersion", Text), (3, "continue", Text)];
+
+const METADATA: Message = &[
+    (1, "name", Text),
+    (5, "uid", Text),
+    (6, "resourceVersion", Text),
+    (7, "generation", Int),
+    (8, "creationTimestamp", Time),
+    (9, "deletionTimestamp", Time),
+    (11, "labels", Map(&Text)),
+    (12, "annotations", Map(&Text)),
+    (13, "ownerReferences", List(&Nested(OWNER))),
+    (14, "finalizers", List(&Text)),
+    (17, "managedFields", List(&Nested(MANAGER))),
+];
+
+const OWNER: Message = &[
+    (1, "kind", Text),
+    (3, "name", Text),
+    (4, "uid", Text),
+    (5, "apiVersion", Text),
+    (6, "controller", Bool),
+    (7, "blockOwnerDeletion", Bool),
+];
+
+const MANAGER: Message = &[
+    (1, "manager", Text),
+    (4, "time", Time),
+    (7, "fieldsV1", FieldSet),
+    (8, "subresource", Text),
+];
+
+pub const CRD: Message = &[
+    (1, "metadata", Nested(METADATA)),
+    (2, "spec", Nested(CRD_SPEC)),
+    (3, "status", Nested(CRD_STATUS)),
+];
+
+const CRD_SPEC: Message = &[
+    (1, "group", Text),
+    (3, "names", Nested(NAMES)),
+    (4, "scope", Text),
+    (7, "versions", List(&Nested(VERSION))),
+    (9, "conversion", Nested(CONVERSION)),
+    (10, "preserveUnknownFields", Switch),
+];
+
+const NAMES: Message = &[
+    (1, "plural", Text),
+    (2, "singular", Text),
+    (3, "shortNames", List(&Text)),
+    (4, "kind", Text),
+    (5, "listKind", Text),
+    (6, "categories", List(&Text)),
+];
+
+const VERSION: Message = &[
+    (1, "name", Text),
+    (2, "served", Bool),
+    (3, "storage", Bool),
+    (4, "schema", Nested(SCHEMA)),
+    (5, "subresources", Nested(SUBRESOURCES)),
+    (7, "deprecated", Switch),
+    (8, "deprecationWarning", Text),
+    (9, "selectableFields", List(&Nested(SELECTABLE_FIELD))),
+];
+
+/// Only enough to tell whether the kind has a status.
+const SCHEMA: Message = &[(1, "openAPIV3Schema", Nested(SCHEMA_ROOT))];
+
+const SCHEMA_ROOT: Message = &[
+    (29, "properties", Map(&Nested(&[]))),
+    (38, "x-kubernetes-preserve-unknown-fields", Bool),
+];
+
+const SUBRESOURCES: Message = &[(1, "status", Nested(&[])), (2, "scale", Nested(SCALE))];
+
+const SCALE: Message = &[
+    (1, "specReplicasPath", Text),
+    (2, "statusReplicasPath", Text),
+    (3, "labelSelectorPath", Text),
+];
+
+const SELECTABLE_FIELD: Message = &[(1, "jsonPath", Text)];
+
+const CONVERSION: Message = &[(1, "strategy", Text), (2, "webhook", Nested(WEBHOOK))];
+
+const WEBHOOK: Message = &[
+    (2, "clientConfig", Nested(CLIENT_CONFIG)),
+    (3, "conversionReviewVersions", List(&Text)),
+];
+
+const CLIENT_CONFIG: Message = &[
+    (1, "service", Nested(SERVICE)),
+    (2, "caBundle", Base64),
+    (3, "url", Text),
+];
+
+const SERVICE: Message = &[
+    (1, "namespace", Text),
+    (2, "name", Text),
+    (3, "path", Text),
+    (4, "port", Int),
+];
+
+const CRD_STATUS: Message = &[
+    (1, "conditions", List(&Nested(CONDITION))),
+    (2, "acceptedNames", Nested(NAMES)),
+    (3, "storedVersions", List(&Text)),
+];
+
+const CONDITION: Message = &[
+    (1, "type", Text),
+    (2, "status", Text),
+    (3, "lastTransitionTime", Time),
+    (4, "reason", Text),
+    (5, "message", Text),
+];
