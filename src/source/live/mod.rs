@@ -141,7 +141,9 @@ impl Shared {
 
     async fn emit(&self, observation: Observation) {
         // The receiver goes only when the whole run ends.
-        let _ = self.sink.send(observation).await;
+        if let Ok(room) = self.sink.reserve().await {
+            room.send(observation);
+        }
     }
 
     async fn mark(&self, id: SourceId, state: SyncState) {

@@ -103,7 +103,7 @@ impl Watchers {
                 let running = Running {
                     collection,
                     refresh: want.refresh,
-                    task: self.tasks.spawn(watcher.run()),
+                    task: self.tasks.spawn(Box::new(watcher).run()),
                     link,
                     last_wanted: now,
                 };

@@ -68,7 +68,8 @@ impl Watcher {
         }
     }
 
-    pub async fn run(mut self) {
+    /// Boxed, or its task would have room for it twice.
+    pub async fn run(mut self: Box<Self>) {
         self.report(Report::Loading).await;
         let mut defined_kinds = self.shared.defined_kinds.subscribe();
         let is_bulk = self.machine.want.priority == Priority::Bulk;
