@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::machine::RunState;
+use super::{machine::RunState, said::Said};
 use crate::diagnose::facts::inventory::Topology;
 use crate::diagnose::facts::reports::Reports;
 use crate::{
@@ -22,6 +22,8 @@ use crate::{
 
 /// How long after one follower another may still fail, once a new leader is elected.
 const ELECTION: Span = Span::seconds(3);
+/// How long its peers may miss a member before anything else does.
+const TIME_TO_NOTICE: Span = Span::seconds(15);
 
 #[derive(Default)]
 pub struct Member {
@@ -82,6 +84,14 @@ impl Member {
 
     pub fn is_away(&self) -> bool {
         !self.trouble.is_empty()
+    }
+
+    /// What etcd's members say of their peers. What had ended before this member went away was of an earlier outage.
+    pub fn complaints_since<'a>(&self, reports: &Reports<'a>) -> Vec<Said<'a>> {
+        let earliest = self.since.map(|since| since - TIME_TO_NOTICE);
+        let mut complaints = reports.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(5));
+        complaints.retain(|said| said.last.is_none() || said.last >= earliest);
+        complaints
     }
 
     fn fails(&mut self, evidence: Evidence) {

@@ -13,7 +13,7 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Option<Finding> {
     let (node, address) = (&member.name, cluster.address_of(&member.name));
     let is_from_it = |said: &Said<'_>| said.node == Some(node);
     let is_to_it = |said: &Said<'_>| said.address().map(host_of) == Some(address);
-    let mut lost = cluster.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(5));
+    let mut lost = member.complaints_since(cluster);
     lost.retain(|said| said.is_current && said.mode().is_some_and(Mode::is_about_the_network));
     lost.retain(|said| is_to_it(said) || is_from_it(said));
     let to_it = lost.iter().find(|said| is_to_it(said) && said.count >= 2)?;
@@ -73,6 +73,32 @@ mod tests {
                 "master-0",
                 &dialling("127.0.0.12", "connect: connection refused"),
                 9,
+            )
+            .diagnosed()
+            .assert_none("endpoint.peer-port-blocked");
+    }
+
+    #[test]
+    fn what_was_lost_during_an_earlier_reboot_says_nothing_of_this_outage() {
+        let lost = |address| dialling(address, "i/o timeout");
+        World::kubeadm()
+            .probed_at(1, ready(), [ready(), ready(), unready("etcd")])
+            .probed(ready(), [ready(), ready(), unready("etcd")])
+            .write_log(
+                "kube-system/etcd-master-0",
+                "etcd",
+                false,
+                &lost("127.0.0.12"),
+                2,
+                3,
+            )
+            .write_log(
+                "kube-system/etcd-master-2",
+                "etcd",
+                false,
+                &lost("127.0.0.10"),
+                2,
+                3,
             )
             .diagnosed()
             .assert_none("endpoint.peer-port-blocked");

@@ -87,7 +87,7 @@ fn finding(cluster: &Cluster<'_>, member: &Member) -> Finding {
 /// What its peers' calls to it end in tells a process that has gone from a machine that has.
 fn how_it_is_away(cluster: &Cluster<'_>, member: &Member) -> String {
     let address = cluster.address_of(&member.name);
-    let complaints = cluster.said_by(Program::Etcd, Sign::PeerDown, Span::minutes(3));
+    let complaints = member.complaints_since(cluster);
     let complaint = complaints.iter().find(|said| {
         said.address()
             .is_some_and(|dialled| host_of(dialled) == address)
