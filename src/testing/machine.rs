@@ -276,6 +276,12 @@ impl Master {
         }
     }
 
+    /// Its API server has been told to stop, and still runs.
+    pub fn stopping(self) -> Self {
+        let line = "I0601 11:59:57.000000 1 controller.go:128] Shutting down kubernetes service endpoint reconciler";
+        self.log("kube-apiserver", line, 3)
+    }
+
     /// `state` is systemd's, such as `activating start`.
     pub fn unit(self, name: &str, state: &str) -> Self {
         self.edit(

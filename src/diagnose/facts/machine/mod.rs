@@ -110,6 +110,11 @@ impl<'a> Host<'a> {
             .is_some_and(|run| run.ending == Some(Ending::Stopped))
     }
 
+    /// Whether it is down, or soon will be: an API server takes half a minute to stop after its manifest has changed.
+    pub fn is_down_or_stopping(&self, program: Program) -> bool {
+        self.is_down(program) || self.is_told_to_stop(program)
+    }
+
     /// Whether it crashes although what it stands on works.
     pub fn keeps_failing_alone(&self, program: Program) -> bool {
         let is_away = |beneath| self.is_down(beneath) || self.state(beneath) == RunState::Starting;

@@ -3,7 +3,9 @@ use crate::diagnose::rules::prelude::*;
 static RULE: RuleId = RuleId("config.etcd-address-wrong");
 
 pub fn check(host: &Host<'_>) -> Option<Finding> {
-    if !host.is_down(Program::ApiServer) || host.state(Program::Etcd) != RunState::Running {
+    if !host.is_down_or_stopping(Program::ApiServer)
+        || host.state(Program::Etcd) != RunState::Running
+    {
         return None;
     }
     let wanted = host.setting(Program::ApiServer, &["--etcd-servers"])?;
@@ -54,5 +56,13 @@ mod tests {
             .exits_on("kube-apiserver", NO_STORAGE)
             .diagnosed()
             .assert_first("apiserver.crash-loop");
+    }
+
+    #[test]
+    fn it_is_told_while_the_old_server_stops() {
+        Master::kubeadm()
+            .edit(API_MANIFEST, ":2379", ":2397")
+            .stopping()
+            .assert_root("config.etcd-address-wrong", "127.0.0.1:2397");
     }
 }

@@ -19,8 +19,9 @@ fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
     let (path, program) = (&manifest.path, manifest.program?);
     let mut definitions = host.machine.pods_of(program);
     // The kubelet is the judge: its parser is not ours, and the file may have been repaired since.
-    if definitions.any(|(other, _)| other.path != *path) || host.state(program) == RunState::Running
-    {
+    let is_left_running =
+        host.state(program) == RunState::Running && !host.is_down_or_stopping(program);
+    if definitions.any(|(other, _)| other.path != *path) || is_left_running {
         return None;
     }
     let said = host.said(Program::Kubelet).find(|said| {
@@ -80,5 +81,14 @@ mod tests {
         Master::kubeadm()
             .file("/etc/kubernetes/manifests/README", "Ask first: [")
             .assert_quiet();
+    }
+
+    #[test]
+    fn it_is_told_while_the_old_server_stops_and_not_before() {
+        let edited = || Master::kubeadm().edit(API_MANIFEST, "    - --secure", "\t- --secure");
+        edited().assert_quiet();
+        edited()
+            .stopping()
+            .assert_root("config.manifest-invalid", "kube-apiserver.yaml:12");
     }
 }
