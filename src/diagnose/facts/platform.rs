@@ -245,7 +245,7 @@ fn is_failing(reports: &Reports<'_>, pod: Pod<'_>) -> bool {
 }
 
 fn keeps_crashing(reports: &Reports<'_>, container: Container<'_>) -> bool {
-    container.is_crash_looping(reports.now) || container.may_fail_again(reports.now)
+    container.is_crash_looping(reports.now) || container.fails_at_once(reports.now)
 }
 
 fn reason<'a>(

@@ -14,7 +14,7 @@ use crate::model::{
 
 use crate::diagnose::facts::reports::Reports;
 use crate::model::{
-    complaint::{Complaint, Mode, Obstacle, Target},
+    complaint::{Complaint, Mode, Obstacle, Policy, Sign, Target},
     log::Level,
     view::Container,
 };
@@ -153,9 +153,11 @@ impl<'a> FailingWorkload<'a> {
                     || gives_up(reports, pod, container)
             }
             Reason::CannotPull(pod) => was_retried || is_refused_its_image(reports, pod),
-            Reason::NotCreated(_) => was_retried,
+            Reason::NotCreated(ref refusal) => {
+                was_retried || (is_a_denial(&refusal.text) && !self.is_new(reports))
+            }
             // Maintenance takes some of the nodes at a time.
-            Reason::Unschedulable(_) if reports.are_all_of_several_nodes_cordoned() => was_retried,
+            Reason::Unschedulable(_) if reports.are_all_of_several_nodes_cordoned() => true,
             // An autoscaler may still make room, but gives no node another label or taint.
             Reason::Unschedulable(pod) => was_retried && !reports.is_changing() && !lacks_room(pod),
             _ => false,
@@ -167,6 +169,12 @@ impl<'a> FailingWorkload<'a> {
         } else {
             Concern::Pending
         }
+    }
+
+    /// An installation may apply a workload before what lets its pods in.
+    fn is_new(&self, reports: &Reports<'_>) -> bool {
+        let created = self.object.and_then(|workload| workload.0.created());
+        !reports.has_lasted(created, SOME_RETRIES)
     }
 
     fn awaits_its_pods(&self, reports: &Reports<'_>) -> bool {
@@ -205,7 +213,18 @@ fn gives_up<'a>(reports: &Reports<'a>, pod: Pod<'a>, container: Container<'a>) -
     reports.last_words(pod, container).is_some_and(|words| {
         let is_fatal = Level::of(words.line) == Some(Level::Fatal) && words.mode().is_none();
         // On a node that is still settling, it may only have missed a file that another pod writes.
-        words.mode() == Some(Mode::Invalid) || (is_fatal && !reports.is_settling(pod.node()))
+        let is_early = words.has(Sign::FileUnreadable) && reports.is_settling(pod.node());
+        words.mode() == Some(Mode::Invalid) || (is_fatal && !is_early)
+    })
+}
+
+/// Whether a policy has refused the pod as it is written. Unlike a quota, it will say the same at each retry.
+fn is_a_denial(refusal: &str) -> bool {
+    Complaint::parse(refusal).iter().any(|complaint| {
+        matches!(
+            complaint.target,
+            Target::Policy(Policy::Validating(_) | Policy::PodSecurity(_))
+        )
     })
 }
 

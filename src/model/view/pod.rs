@@ -259,16 +259,20 @@ impl<'a> Container<'a> {
                 && self.exited_within(now, Span::minutes(6)))
     }
 
-    /// Whether it keeps failing within seconds, and this run has yet to outlive the last. It may be ready meanwhile.
-    pub fn may_fail_again(self, now: Time) -> bool {
-        let started = self.0.time("state.running.startedAt");
-        let (Some((start, end)), Some(started)) = (self.last_run(), started) else {
-            return false;
+    /// Whether its runs keep failing within seconds. The kubelet says CrashLoopBackOff for only a part of each round.
+    /// In the rest it has ended, or has been started again, and may even be ready.
+    pub fn fails_at_once(self, now: Time) -> bool {
+        let lifetime = match (self.last_exit().text("reason"), self.last_run()) {
+            ("StartError", _) => Span::zero(),
+            ("Error" | "OOMKilled", Some((start, end))) if end - start < Span::seconds(30) => {
+                end - start
+            }
+            _ => return false,
         };
-        self.restarts() >= 2
-            && self.last_exit().text("reason") == "Error"
-            && end - start < Span::seconds(30)
-            && now - started <= end - start + Span::seconds(10)
+        match self.started() {
+            Some(started) => self.restarts() >= 2 && now - started <= lifetime + Span::seconds(10),
+            None => self.restarts() >= 1 && self.exited_within(now, Span::minutes(6)),
+        }
     }
 
     pub fn cannot_pull(self) -> bool {

@@ -77,4 +77,20 @@ mod tests {
             .assert_root("config.admission-refuses", "PodSecurity")
             .assert_advises("rollout restart deployment coredns");
     }
+
+    #[test]
+    fn a_denial_gets_no_grace_and_a_quota_does() {
+        let just_refused = |refusal| {
+            let coredns = "kube-system/coredns";
+            World::kubeadm()
+                .workload(coredns)
+                .not_created(coredns, refusal)
+                .condition(Kind::Deployment, coredns, "Available=False", "", 0)
+        };
+        just_refused("pods \"coredns-1\" is forbidden: violates PodSecurity \"restricted:latest\": runAsNonRoot")
+            .assert_root("config.admission-refuses", "PodSecurity");
+        just_refused("pods is forbidden: exceeded quota: team, requested: pods=1")
+            .diagnosed()
+            .assert_pending("network.component-down");
+    }
 }

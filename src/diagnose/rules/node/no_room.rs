@@ -89,7 +89,7 @@ mod tests {
                     "kube-system/coredns",
                     "Available=False",
                     "",
-                    1,
+                    0,
                 );
             for node in nodes {
                 world = world.patch(Kind::Node, node, json!({"spec": {"unschedulable": true}}));

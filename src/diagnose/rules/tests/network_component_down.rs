@@ -140,3 +140,38 @@ fn a_pod_that_is_ready_for_a_moment_between_crashes_has_not_recovered() {
     running_for(0).assert_root("network.component-down", "keeps crashing");
     running_for(1).assert_quiet();
 }
+
+#[test]
+fn a_crash_loop_is_one_in_each_part_of_its_round() {
+    let ended = |reason| json!({"terminated": {"reason": reason, "exitCode": 137, "startedAt": ago(0), "finishedAt": ago(0)}});
+    let not_started = json!({"terminated": {"reason": "StartError", "exitCode": 128, "finishedAt": ago(0),
+                                            "message": "container init was OOM-killed (memory limit too low?)"}});
+    let states = [
+        (
+            json!({"waiting": {"reason": "CrashLoopBackOff"}}),
+            ended("OOMKilled"),
+        ),
+        (
+            json!({"running": {"startedAt": ago(0)}}),
+            ended("OOMKilled"),
+        ),
+        (ended("OOMKilled"), ended("OOMKilled")),
+        (
+            json!({"waiting": {"reason": "RunContainerError"}}),
+            not_started,
+        ),
+    ];
+    for (state, last) in states {
+        let status = json!({"name": "main", "restartCount": 2, "state": state, "lastState": last});
+        let pod = "kube-system/coredns-1";
+        World::kubeadm()
+            .workload("kube-system/coredns")
+            .patch(
+                Kind::Pod,
+                pod,
+                json!({"status": {"containerStatuses": [status]}}),
+            )
+            .condition(Kind::Pod, pod, "Ready=False", "", 0)
+            .assert_root("network.component-down", "memory");
+    }
+}
