@@ -122,6 +122,14 @@ impl<'a> Host<'a> {
             && !run_state::beneath(program).is_some_and(is_away)
     }
 
+    /// Whether its runtime came up within the last minute. A node that is a container has its host's uptime.
+    pub fn has_just_come_up(&self) -> bool {
+        let runs = self.runs(Program::Runtime);
+        let started = runs.last().and_then(|run| run.first);
+        self.state(Program::Runtime) == RunState::Running
+            && self.is_recent(started, Span::minutes(1))
+    }
+
     /// When a manifest was edited, moved away or put back, if that was within `window`.
     pub fn manifests_changed_within(&self, window: Span) -> Option<Time> {
         let folder = self.layout().manifest_folder()?;

@@ -202,7 +202,13 @@ fn of_unit(host: &Host<'_>, program: Program, unit: &Unit) -> RunState {
             .count()
     };
     let latest = runs.last();
-    if unit.has_failed() {
+    // systemd is asked before the journal is read, so a unit may start again in between.
+    let is_trying_again = latest.is_some_and(|run| {
+        run.ending.is_none() && run.fatal.is_none() && host.is_recent(run.first, READING_TIME)
+    });
+    if !unit.is_active() && is_trying_again && failures(Span::minutes(20)) == 1 {
+        RunState::Starting
+    } else if unit.has_failed() {
         RunState::Crashing
     } else if unit.is_active() {
         let is_young = latest.is_some_and(|run| host.is_recent(run.first, Span::seconds(30)));
@@ -245,11 +251,15 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
             let recent = runs
                 .iter()
                 .filter(|run| host.is_recent(run.last, BACK_OFF * 3));
-            let is_killed_again = recent.count() >= 2;
+            // Without a kubelet, nothing kills a static pod or starts it again.
+            let is_left_alone = program.is_a_static_pod()
+                && (host.is_down(Program::Kubelet)
+                    || host.state(Program::Kubelet) == RunState::Starting);
+            let is_killed_again = (is_backing_off || recent.count() >= 2) && !is_left_alone;
             if is_being_replaced(host, program, latest.copied()) {
                 RunState::Starting
             } else if latest.is_some_and(has_failed)
-                || ((is_backing_off || is_killed_again) && !is_stopped_by_an_edit(host, program))
+                || (is_killed_again && !is_stopped_by_an_edit(host, program))
             {
                 RunState::Crashing
             } else {

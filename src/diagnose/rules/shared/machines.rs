@@ -28,7 +28,8 @@ pub fn seen_on(cluster: &Cluster<'_>, host: &Host<'_>, mut finding: Finding) -> 
     finding.fixed_when("This finding and its symptoms are gone when the machine is read again.")
 }
 
-/// A rollout or a reboot that the API knows of stops programs on purpose, but does not make them crash.
+/// A rollout or a reboot that the API knows of stops programs on purpose. They crash only in the first seconds after a
+/// boot, when they start before what they need.
 fn is_planned(cluster: &Cluster<'_>, host: &Host<'_>, finding: &Finding) -> bool {
     let is_about = |program: &Program| finding.parts().first() == Some(&part_of(host, *program));
     let Some(program) = host.down().find(is_about) else {
@@ -38,7 +39,12 @@ fn is_planned(cluster: &Cluster<'_>, host: &Host<'_>, finding: &Finding) -> bool
     let is_restarted =
         operand.is_some_and(|operand| cluster.planned_restart(operand, host.name()).is_some());
 
-    !host.keeps_failing_alone(program) && (is_restarted || cluster.is_serviced(host.name()))
+    let is_serviced = cluster.is_serviced(host.name());
+    if host.keeps_failing_alone(program) {
+        is_serviced && host.has_just_come_up()
+    } else {
+        is_restarted || is_serviced
+    }
 }
 
 /// The part of the map that a program is.
