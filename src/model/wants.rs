@@ -26,8 +26,8 @@ pub struct Wants {
     pub admitted: Priority,
     /// Whether the cluster runs a Prometheus that we know how to find.
     pub monitoring: bool,
-    /// The masters that have missed a renewal of their Lease. Their machines, if we read them, may already show why.
-    pub late_masters: Vec<String>,
+    /// The nodes that have missed a renewal of their Lease. Their machines, if we read them, may already show why.
+    pub late_nodes: Vec<String>,
 }
 
 /// When and how a scope is read.

@@ -287,7 +287,7 @@ impl Engine {
 
     /// When the answer changes, asks for the machines that the findings blame. During a fix, asks for all.
     fn read_again(&self, shown: &Snapshot, new: &Snapshot) {
-        let late = |snapshot: &Snapshot| snapshot.diagnosis.wants.late_masters.len();
+        let late = |snapshot: &Snapshot| snapshot.diagnosis.wants.late_nodes.len();
         let has_changed = answer(shown) != answer(new) || late(new) > late(shown);
         if new.diagnosis.checklists.iter().any(Checklist::is_under_way) {
             self.followed.read_soon(|_| true);

@@ -67,10 +67,10 @@ fn add_for_late_leases(wants: &mut Wants, cluster: &Cluster<'_>) {
             .and_then(|lease| Lease(lease).renewed())
             .is_some_and(|renewed| cluster.age(renewed) > Span::seconds(15))
     };
-    let masters = cluster.masters.iter().map(|node| node.name());
-    wants.late_masters = masters.filter(is_late).map(str::to_owned).collect();
-    // If all are late, nothing can be written, and the servers' logs say why.
-    if wants.late_masters.len() == cluster.masters.len() {
+    let late = standing::nodes_with_leases(cluster).filter(is_late);
+    wants.late_nodes = late.map(str::to_owned).collect();
+    // If all the masters are late, nothing can be written, and the servers' logs say why.
+    if cluster.masters.iter().all(|node| is_late(&node.name())) {
         let servers = cluster
             .static_pods(Operand::API_SERVER)
             .filter(|pod| !cluster.is_node_down(pod.node()));
@@ -209,4 +209,24 @@ fn add_drain_log(wants: &mut Wants, cluster: &Cluster<'_>) {
         LogWant::Routine,
     );
     wants.add([scope], Want::PLATFORM);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{model::machine::Machine, testing::*};
+
+    #[test]
+    fn a_worker_whose_machine_is_read_is_missed_as_soon_as_a_master() {
+        let late = |world: World| {
+            let world = world.lease("kube-node-lease", "worker-0", "worker-0", 1);
+            world.snapshot().diagnosis.wants.late_nodes
+        };
+        assert!(late(World::kubeadm()).is_empty());
+        let worker = Machine {
+            name: "worker-0".to_owned(),
+            ..Master::kubeadm().machine()
+        };
+        let read = World::kubeadm().observe(Observation::Machine(worker.into()));
+        assert_eq!(late(read), ["worker-0"]);
+    }
 }

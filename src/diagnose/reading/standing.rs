@@ -1,6 +1,6 @@
 //! The table of what is always read from a live cluster, and in which order.
 
-use crate::diagnose::{Cluster, Flavor, Topology};
+use crate::diagnose::{Cluster, Flavor, Topology, facts::machine::Host};
 use crate::model::view::ServiceRef;
 use crate::model::{
     Kind, Scope,
@@ -67,8 +67,8 @@ pub fn scopes(cluster: &Cluster<'_>) -> Vec<(Scope, Want)> {
             events("involvedObject.kind", "Node"),
         ],
     );
-    for master in &cluster.masters {
-        let lease = Scope::within(Kind::Lease, "kube-node-lease").named(master.name());
+    for node in nodes_with_leases(cluster) {
+        let lease = Scope::within(Kind::Lease, "kube-node-lease").named(node);
         table.add(Want::PLATFORM, [lease]);
     }
 
@@ -79,6 +79,14 @@ pub fn scopes(cluster: &Cluster<'_>) -> Vec<(Scope, Want)> {
         }
     }
     table.0
+}
+
+/// Every node's Lease would be too many to follow. These are the masters, and the machines that we read.
+pub(super) fn nodes_with_leases<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = &'a str> {
+    let masters = cluster.masters.iter().map(|node| node.name());
+    masters
+        .chain(cluster.hosts().iter().map(Host::name))
+        .unique()
 }
 
 /// The list that holds an operand's static pods.
