@@ -263,6 +263,12 @@ impl<'a> Server<'a> {
         !probed && self.pod.is_some_and(|pod| pod.not_ready().is_some())
     }
 
+    /// Whether our probes have seen it ready, and have confirmed no fault since. A machine is asked only once,
+    /// perhaps during an election, so what it says against the server may pass.
+    pub fn has_no_fault_yet(&self) -> bool {
+        self.fault.is_none() && self.history.is_some_and(|own| own.last_ready.is_some())
+    }
+
     pub fn is_away(&self) -> bool {
         self.fault.is_some() || self.state == ServerState::ShuttingDown || self.pod_says_unready()
     }

@@ -48,11 +48,8 @@ fn finding(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Finding> {
             .with("peers", Fact::from_iter(&peers))
     };
     let evidence = unreached.iter().take(3).map(Said::evidence);
-    // A machine may be read in the middle of an election. Our probes ask again before they call it a fault.
-    let may_be_electing = !is_down
-        && cluster.servers().on(host.name()).is_some_and(|server| {
-            server.fault.is_none() && server.history.is_some_and(|own| own.last_ready.is_some())
-        });
+    let server = cluster.servers().on(host.name());
+    let may_be_electing = !is_down && server.is_some_and(Server::has_no_fault_yet);
     let finding = finding.shown_by(host, &leaderless).evidence(evidence);
     Some(finding.pending_if(may_be_electing))
 }

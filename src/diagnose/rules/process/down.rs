@@ -131,13 +131,10 @@ fn with_its_children(finding: Finding, cluster: &Cluster<'_>, host: &Host<'_>) -
 
 fn may_pass(process: &Process<'_, '_>) -> bool {
     let cluster = process.cluster;
-    // A machine is asked once, perhaps during an election. Our probes ask again before they call it a fault.
+    let server = cluster.servers().on(process.node);
     let is_unconfirmed = process.state == RunState::Stuck
         && matches!(process.program, Program::ApiServer | Program::Etcd)
-        && cluster
-            .servers()
-            .on(process.node)
-            .is_some_and(|server| server.history.is_some() && server.fault.is_none());
+        && server.is_some_and(Server::has_no_fault_yet);
     is_unconfirmed || (process.program.is_elected() && cluster.has_just_recovered())
 }
 
