@@ -1,16 +1,16 @@
 //! What every diagnosis asks of every Node and CRD, read from an object's JSON only once.
 
-use std::sync::OnceLock;
-
 use kube::core::ApiResource;
+use once_cell::race::OnceBox;
 
 use super::{Kind, Time};
 
-/// Derived, so it is never stored, and never makes two objects differ.
+/// Derived, so it is never stored, and never makes two objects differ. Every object has one, so it is
+/// only two pointers.
 #[derive(Clone, Debug, Default)]
 pub struct ViewCache {
-    pub(super) node: OnceLock<Box<NodeFacts>>,
-    pub(super) crd: OnceLock<Box<CrdFacts>>,
+    pub(super) node: OnceBox<NodeFacts>,
+    pub(super) crd: OnceBox<CrdFacts>,
 }
 
 impl PartialEq for ViewCache {

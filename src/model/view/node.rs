@@ -12,7 +12,7 @@ impl<'a> Node<'a> {
     fn facts(self) -> NodeFacts {
         let has_role = |label| self.0.label(label).is_some();
         let is_bad = |condition: Condition<'_>| condition.is_good() == Some(false);
-        **self.0.cache.node.get_or_init(|| {
+        *self.0.cache.node.get_or_init(|| {
             Box::new(NodeFacts {
                 is_master: has_role("node-role.kubernetes.io/control-plane")
                     || has_role("node-role.kubernetes.io/master"),

@@ -41,7 +41,7 @@ impl Writer {
     pub fn new(state: &ClusterState, at: Time) -> io::Result<Self> {
         let mut encoder = zstd::Encoder::new(Vec::new(), 3)?;
         // A fraction of the default's memory. Observations repeat what came shortly before them.
-        encoder.window_log(17)?;
+        encoder.window_log(16)?;
         encoder.set_parameter(CParameter::HashLog(15))?;
         encoder.set_parameter(CParameter::ChainLog(14))?;
         let mut writer = Self {
