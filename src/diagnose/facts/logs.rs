@@ -81,12 +81,17 @@ impl<'a> Reports<'a> {
 
     /// The last error that a container logged before it ended, or else its termination message.
     pub fn last_words(&self, pod: Pod<'a>, container: Container<'a>) -> Option<Said<'a>> {
-        // Until it is started again, its current log is that of the run which ended.
-        let runs = [true]
+        // Its current log is that of the run which ended, unless it was read since the next one began.
+        let has_ended = |log: &PodLog| {
+            let last_line = log.digest.runs.last().and_then(|run| run.last);
+            let predates = |started| last_line.is_some_and(|last| last < started);
+            log.id.previous || container.started().is_none_or(predates)
+        };
+        let read = |previous| self.state.logs().get(&pod.log(container.name(), previous));
+        let mut logs = [true, false]
             .into_iter()
-            .chain(container.started().is_none().then_some(false));
-        let mut logs =
-            runs.filter_map(|previous| self.state.logs().get(&pod.log(container.name(), previous)));
+            .filter_map(read)
+            .filter(|log| has_ended(log));
         let (source, line) =
             match logs.find_map(|log| Some((Speaker::Pod(&log.id), log.last_words()?))) {
                 Some(logged) => logged,

@@ -175,3 +175,20 @@ fn a_crash_loop_is_one_in_each_part_of_its_round() {
             .assert_root("network.component-down", "memory");
     }
 }
+
+#[test]
+fn last_words_stand_until_the_next_runs_log_is_read() {
+    let run = json!({"reason": "Error", "exitCode": 1, "startedAt": ago(1), "finishedAt": ago(1)});
+    let status = json!({"name": "main", "restartCount": 2, "lastState": {"terminated": run},
+                        "state": {"running": {"startedAt": ago(0)}}});
+    let pod = "kube-system/coredns-1";
+    World::kubeadm()
+        .workload("kube-system/coredns")
+        .patch(
+            Kind::Pod,
+            pod,
+            json!({"status": {"containerStatuses": [status]}}),
+        )
+        .pod_log(pod, "main", "[FATAL] plugin/loop: Loop detected", 1)
+        .assert_root("network.component-down", "Loop detected");
+}
