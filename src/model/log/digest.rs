@@ -20,6 +20,8 @@ const MAX_SAMPLES: usize = 100;
 const MAX_SAMPLE_BYTES: usize = 1500;
 /// After this much silence, a line is counted anew: it belongs to another incident.
 const NEW_INCIDENT: Span = Span::minutes(20);
+/// Every restart of etcd times out a burst of requests. Those must not add up to an overload.
+const NEW_BURST: Span = Span::minutes(2);
 /// Clients retry at least this often, so an error that is missing for longer has stopped.
 const SHORTEST_SILENCE: Span = Span::seconds(35);
 
@@ -252,9 +254,14 @@ impl Digester {
             Some(sign) => format!("{sign:?}"),
             None => shape(line),
         };
+        let silence = if phrases.has(Sign::RequestTimeout) {
+            NEW_BURST
+        } else {
+            NEW_INCIDENT
+        };
         let mut seen = Sample::new(line.to_owned(), level, time);
         if let Some((_, earlier)) = self.samples.get(&shape)
-            && since(earlier.last, time).abs() < NEW_INCIDENT
+            && since(earlier.last, time).abs() < silence
         {
             seen.count = earlier.count.saturating_add(1);
             seen.first = earlier.first;

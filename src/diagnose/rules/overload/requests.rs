@@ -57,4 +57,23 @@ mod tests {
         assert!(timing_out("/api/v1/pods").has("overload.requests"));
         timing_out("/readyz").assert_none("overload.requests");
     }
+
+    #[test]
+    fn bursts_that_are_minutes_apart_do_not_add_up() {
+        let line = r#"E0601 12:00:00.1 1 timeout.go:140] "Post-timeout activity" method="GET" path="/api/v1/pods""#;
+        let burst = |world: World, minutes| {
+            world.write_log(
+                "kube-system/kube-apiserver-master-0",
+                "kube-apiserver",
+                false,
+                line,
+                20,
+                minutes,
+            )
+        };
+        [15, 8, 1]
+            .into_iter()
+            .fold(World::kubeadm(), burst)
+            .assert_healthy();
+    }
 }
