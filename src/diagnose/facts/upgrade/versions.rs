@@ -80,9 +80,8 @@ pub fn skews<'a>(nodes: &[NodeVersions<'a>]) -> Vec<Skew<'a>> {
     let mut skews = Vec::new();
     for node in nodes {
         // kubeadm upgrades one master at a time, and each one's components use the API server beside them.
-        // A master's pods are gone for a moment when its kubelet restarts, and may have been of the newest version.
-        let unseen = if node.is_master { newest } else { oldest };
-        let ceiling = node.components[0].unwrap_or(unseen);
+        // A master's pods are gone for a moment when its kubelet restarts, and its server's version is then unknown.
+        let ceiling = node.components[0].or((!node.is_master).then_some(oldest));
         for (component, version) in node.named() {
             let Some(version) = version else { continue };
             let may_lag = if component == KUBELET {
@@ -90,7 +89,7 @@ pub fn skews<'a>(nodes: &[NodeVersions<'a>]) -> Vec<Skew<'a>> {
             } else {
                 1
             };
-            let server = if version.minor > ceiling.minor {
+            let server = if let Some(ceiling) = ceiling.filter(|own| version.minor > own.minor) {
                 ceiling
             } else if version.minor + may_lag < newest.minor {
                 newest

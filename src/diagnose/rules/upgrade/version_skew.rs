@@ -52,13 +52,7 @@ mod tests {
     #[test]
     fn a_master_whose_pods_are_being_recreated_is_not_held_to_another_masters_version() {
         let upgraded = |node| {
-            let container = json!({"name": "kube-apiserver", "image": "registry.k8s.io/kube-apiserver:v1.32.0"});
             World::kubeadm()
-                .patch(
-                    Kind::Pod,
-                    "kube-system/kube-apiserver-master-0",
-                    json!({"spec": {"containers": [container]}}),
-                )
                 .observe(Observation::Gone(crate::model::ObjectId::new(
                     Kind::Pod,
                     "kube-system",
