@@ -253,8 +253,13 @@ impl<'a> Container<'a> {
         let is_short_lived = self.last_run().is_some_and(|(start, end)| {
             end - start < Span::minutes(15) && now - end <= end - start + Span::minutes(1)
         });
+        // Reboots add to the count, so a long run that was killed once is no loop. A startup probe kills sooner.
+        let had_lasted = self
+            .last_run()
+            .is_some_and(|(start, end)| end - start > Span::minutes(6));
         (self.restarts() >= 20 && is_short_lived)
             || (self.restarts() >= 3
+                && !had_lasted
                 && !self.is_ready()
                 && self.exited_within(now, Span::minutes(6)))
     }

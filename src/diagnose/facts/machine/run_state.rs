@@ -6,7 +6,7 @@ use crate::model::{
     Span,
     complaint::{Mode, Sign},
     log::{Ending, Run},
-    machine::{Layout, Program, RuntimeContainer, Unit},
+    machine::{Layout, Program, Unit},
 };
 
 /// How long a program may take to start, and a machine to bring its control plane up.
@@ -269,13 +269,17 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
     }
 }
 
-/// The runtime is asked before the logs are read, so a container may start in between. One that has died is listed.
+/// The runtime is asked before the logs are read, so a container may start in between. The list then lacks it, or has
+/// it as only just created.
 fn is_newer_than_the_list(host: &Host<'_>, program: Program) -> bool {
+    let Some(containers) = &host.system().containers else {
+        return false;
+    };
+    let listed = containers.iter().filter(|one| one.program == program);
+    let newest = listed.map(|one| one.created).max();
     let started = host.runs(program).last().and_then(|run| run.first);
-    let is_unlisted =
-        |all: &Vec<RuntimeContainer>| all.iter().all(|listed| listed.program != program);
-    host.is_recent(started, READING_TIME)
-        && host.system().containers.as_ref().is_some_and(is_unlisted)
+    host.is_recent(started, READING_TIME * 2)
+        && newest.is_none_or(|created| host.is_recent(created, Span::seconds(1)))
 }
 
 /// The kubelet deletes the log of a pod that it replaces, and counts that stop towards a back-off.

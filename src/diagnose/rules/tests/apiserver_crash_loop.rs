@@ -51,3 +51,19 @@ fn a_container_that_a_reboot_ended_is_not_crashing() {
     ended("Unknown").assert_healthy();
     ended("Error").assert_root("apiserver.crash-loop", "master-1");
 }
+
+#[test]
+fn one_kill_after_a_long_run_is_no_loop_whatever_the_count_of_restarts() {
+    let ran_for = |minutes: i64| {
+        let exit = json!({"exitCode": 137, "reason": "Error", "startedAt": ago(minutes + 1), "finishedAt": ago(1)});
+        let status = json!({"name": "kube-apiserver", "ready": false, "restartCount": 3,
+                            "state": {"running": {"startedAt": ago(0)}}, "lastState": {"terminated": exit}});
+        World::kubeadm().patch(
+            Kind::Pod,
+            "kube-system/kube-apiserver-master-1",
+            json!({"status": {"containerStatuses": [status]}}),
+        )
+    };
+    ran_for(8).assert_healthy();
+    ran_for(4).assert_root("apiserver.crash-loop", "master-1");
+}

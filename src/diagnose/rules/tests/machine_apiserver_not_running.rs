@@ -95,6 +95,9 @@ fn a_container_may_start_between_the_runtimes_list_and_the_reading_of_its_log() 
     let list = "/sos_commands/crio/crictl_ps_-a";
     let unlisted = started().edit(list, "a b 9 days ago Exited kube-apiserver 0\n", "");
     unlisted.diagnosed().assert_verdict(Verdict::Unknown);
+    let just_made = "Less than a second ago Created kube-apiserver";
+    let created = started().edit(list, "9 days ago Exited kube-apiserver", just_made);
+    created.diagnosed().assert_verdict(Verdict::Unknown);
 }
 
 #[test]
