@@ -21,6 +21,7 @@ from .steps import Fault
 GOAL = 0.9
 PATIENCE = 330  # Seconds from a fault's settling, for which the product may call a finding pending.
 RECOVERY = 60  # Seconds from the cluster's being whole, by which the product must say healthy.
+NEXT_READING = 30  # Seconds within which `watch` reads a machine or a log again, during a fault.
 
 
 @dataclass
@@ -113,8 +114,7 @@ def _examine(product: Product, fault: Fault, result: Result, keep: Path | None, 
             result.false_alarms = _alarms(watch) + [judge.describe(a) for a in answers.values() if judge.is_alarm(a)]
         else:
             result.until_kubectl = noticed[0] - began if noticed else None
-            if since := watch.stands_since(lambda report: not judge.miss(report, fault.expected)):
-                result.until_right = since - began
+            result.until_right = _time_until_right(watch, fault, began)
         if keep:
             capture.case(product, fault, keep)
         try:
@@ -124,6 +124,17 @@ def _examine(product: Product, fault: Fault, result: Result, keep: Path | None, 
             if keep:
                 shown = [{"second": round(moment - began), **report} for moment, report in watch.reports]
                 (keep / f"{fault.name}.answers.json").write_text(json.dumps({**answers, "watch": shown}))
+
+
+def _time_until_right(watch: Watch, fault: Fault, began: float) -> float | None:
+    """`check` reads the machines anew, so it may be right a little before `watch` reads them again."""
+
+    def right_since() -> float | None:
+        return watch.stands_since(lambda report: not judge.miss(report, fault.expected))
+
+    comes_true(right_since, NEXT_READING)
+    since = right_since()
+    return None if since is None else since - began
 
 
 def _grade(product: Product, fault: Fault, result: Result) -> dict[str, Json]:
