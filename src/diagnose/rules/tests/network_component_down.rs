@@ -143,7 +143,11 @@ fn a_pod_that_is_ready_for_a_moment_between_crashes_has_not_recovered() {
 
 #[test]
 fn a_crash_loop_is_one_in_each_part_of_its_round() {
-    let ended = |reason| json!({"terminated": {"reason": reason, "exitCode": 137, "startedAt": ago(0), "finishedAt": ago(0)}});
+    let ended = |reason| {
+        let run =
+            json!({"reason": reason, "exitCode": 137, "startedAt": ago(0), "finishedAt": ago(0)});
+        json!({"terminated": run})
+    };
     let not_started = json!({"terminated": {"reason": "StartError", "exitCode": 128, "finishedAt": ago(0),
                                             "message": "container init was OOM-killed (memory limit too low?)"}});
     let states = [
