@@ -82,22 +82,22 @@ mod tests {
 
     #[test]
     fn a_drain_gets_more_time_than_a_cordon_of_every_node() {
-        let cordoned = |nodes: &[&str]| {
+        let cordoned = |minutes, nodes: &[&str]| {
             let mut world = dns_is_told("0/4 nodes are available: 4 node(s) were unschedulable.")
                 .condition(
                     Kind::Deployment,
                     "kube-system/coredns",
                     "Available=False",
                     "",
-                    0,
+                    minutes,
                 );
             for node in nodes {
                 world = world.patch(Kind::Node, node, json!({"spec": {"unschedulable": true}}));
             }
             world
         };
-        cordoned(&["worker-0"]).assert_healthy();
-        cordoned(&["master-0", "master-1", "master-2", "worker-0"])
+        cordoned(1, &["worker-0"]).assert_healthy();
+        cordoned(0, &["master-0", "master-1", "master-2", "worker-0"])
             .assert_root("node.no-room", "4 nodes");
     }
 }

@@ -51,8 +51,14 @@ mod tests {
 
     #[test]
     fn a_master_whose_pods_are_being_recreated_is_not_held_to_another_masters_version() {
-        let upgraded = |node| {
+        let upgraded = |of_master_0: &str, node| {
+            let image = format!("registry.k8s.io/kube-apiserver:{of_master_0}");
             World::kubeadm()
+                .patch(
+                    Kind::Pod,
+                    "kube-system/kube-apiserver-master-0",
+                    json!({"spec": {"containers": [{"name": "kube-apiserver", "image": image}]}}),
+                )
                 .observe(Observation::Gone(crate::model::ObjectId::new(
                     Kind::Pod,
                     "kube-system",
@@ -65,7 +71,9 @@ mod tests {
                 )
                 .diagnosed()
         };
-        upgraded("master-1").assert_none("upgrade.version-skew");
-        assert!(upgraded("worker-0").has("upgrade.version-skew"));
+        for of_master_0 in ["v1.31.0", "v1.32.0"] {
+            upgraded(of_master_0, "master-1").assert_none("upgrade.version-skew");
+            assert!(upgraded(of_master_0, "worker-0").has("upgrade.version-skew"));
+        }
     }
 }
