@@ -54,6 +54,10 @@ impl Run {
         Some(self.last? - self.first?)
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.fatal.is_some() || self.ending.is_some()
+    }
+
     pub fn last_words(&self) -> Option<&str> {
         self.fatal.as_deref().or(self.last_error.as_deref())
     }

@@ -104,7 +104,7 @@ impl<'a> Host<'a> {
             .is_some_and(|readyz| readyz.status == Some(200))
     }
 
-    fn is_told_to_stop(&self, program: Program) -> bool {
+    pub fn is_told_to_stop(&self, program: Program) -> bool {
         self.runs(program)
             .last()
             .is_some_and(|run| run.ending == Some(Ending::Stopped))
@@ -115,11 +115,14 @@ impl<'a> Host<'a> {
         self.is_down(program) || self.is_told_to_stop(program)
     }
 
+    fn is_away(&self, program: Program) -> bool {
+        self.is_down(program) || self.state(program) == RunState::Starting
+    }
+
     /// Whether it crashes although what it stands on works.
     pub fn keeps_failing_alone(&self, program: Program) -> bool {
-        let is_away = |beneath| self.is_down(beneath) || self.state(beneath) == RunState::Starting;
         self.state(program) == RunState::Crashing
-            && !run_state::beneath(program).is_some_and(is_away)
+            && !run_state::beneath(program).is_some_and(|beneath| self.is_away(beneath))
     }
 
     /// Whether its runtime came up within the last minute. A node that is a container has its host's uptime.

@@ -203,9 +203,8 @@ fn of_unit(host: &Host<'_>, program: Program, unit: &Unit) -> RunState {
     };
     let latest = runs.last();
     // systemd is asked before the journal is read, so a unit may start again in between.
-    let is_trying_again = latest.is_some_and(|run| {
-        run.ending.is_none() && run.fatal.is_none() && host.is_recent(run.first, READING_TIME)
-    });
+    let is_trying_again =
+        latest.is_some_and(|run| !run.has_ended() && host.is_recent(run.first, READING_TIME));
     if !unit.is_active() && is_trying_again && failures(Span::minutes(20)) == 1 {
         RunState::Starting
     } else if unit.has_failed() {
@@ -237,7 +236,7 @@ fn of_unit(host: &Host<'_>, program: Program, unit: &Unit) -> RunState {
 fn of_process(host: &Host<'_>, program: Program) -> RunState {
     let runs = host.runs(program);
     let latest = runs.last();
-    let has_ended = latest.is_some_and(|run| run.fatal.is_some() || run.ending.is_some());
+    let has_ended = latest.is_some_and(|run| run.has_ended());
     let is_backing_off = host.is_backing_off(program, BACK_OFF + Span::minutes(1));
     match is_alive(host, program) {
         Some(true) if is_between_crashes(host, program, &runs, is_backing_off) => {
@@ -252,9 +251,7 @@ fn of_process(host: &Host<'_>, program: Program) -> RunState {
                 .iter()
                 .filter(|run| host.is_recent(run.last, BACK_OFF * 3));
             // Without a kubelet, nothing kills a static pod or starts it again.
-            let is_left_alone = program.is_a_static_pod()
-                && (host.is_down(Program::Kubelet)
-                    || host.state(Program::Kubelet) == RunState::Starting);
+            let is_left_alone = program.is_a_static_pod() && host.is_away(Program::Kubelet);
             let is_killed_again = (is_backing_off || recent.count() >= 2) && !is_left_alone;
             if is_being_replaced(host, program, latest.copied()) {
                 RunState::Starting

@@ -20,7 +20,7 @@ fn invalid(host: &Host<'_>, manifest: &Manifest) -> Option<Finding> {
     let mut definitions = host.machine.pods_of(program);
     // The kubelet is the judge: its parser is not ours, and the file may have been repaired since.
     let is_left_running =
-        host.state(program) == RunState::Running && !host.is_down_or_stopping(program);
+        host.state(program) == RunState::Running && !host.is_told_to_stop(program);
     if definitions.any(|(other, _)| other.path != *path) || is_left_running {
         return None;
     }
