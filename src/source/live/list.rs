@@ -10,7 +10,7 @@ use super::{
     Shared,
     client::{Connection, Error, Response},
     items::ListSplitter,
-    protobuf::CrdSplitter,
+    protobuf::MessageSplitter,
     request::{Collection, Read},
 };
 use crate::model::{
@@ -55,7 +55,7 @@ pub async fn read(
 ) -> Result<List, Error> {
     let scope = &collection.scope;
     let mut whole = Read::list(collection).gzip_if(connection.is_far);
-    if scope.kind == Kind::Crd && shared.options.decoder.detail == Detail::Lean {
+    if MessageSplitter::of(&scope.kind).is_some() && shared.options.decoder.detail == Detail::Lean {
         whole = whole.into_protobuf();
     }
     let paged = whole.clone().with("limit", PAGE_SIZE);
@@ -107,9 +107,11 @@ impl List {
     ) -> Result<ListMeta, Error> {
         let api_version: Arc<str> = collection.api.api_version.as_str().into();
         let kind = &collection.scope.kind;
-        let metadata = if response.is_protobuf() {
+        let metadata = if response.is_protobuf()
+            && let Some(mut splitter) = MessageSplitter::of(kind)
+        {
             let admit = |json| decoder.admit_as(kind.clone(), api_version.clone(), json);
-            let mut splitter = CrdSplitter::default();
+
             while let Some(chunk) = self.next_chunk(&mut response).await? {
                 splitter.push(&chunk, |json| self.add(json.map(admit)));
             }

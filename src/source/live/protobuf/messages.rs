@@ -1,6 +1,6 @@
 //! The messages that are read, by the numbers in Kubernetes' `generated.proto` files. Other fields are passed over.
 
-use self::Type::{Base64, Bool, FieldSet, Int, List, Map, Nested, Switch, Text, Time};
+use self::Type::{Base64, Bool, FieldSet, Int, List, Map, Nested, Quantity, Switch, Text, Time};
 
 /// Each field's number, its name in JSON, and its type.
 pub type Message = &'static [(u64, &'static str, Type)];
@@ -9,11 +9,13 @@ pub type Message = &'static [(u64, &'static str, Type)];
 pub enum Type {
     Text,
     Base64,
+    /// Left out while it is zero.
     Int,
     Bool,
     /// A bool that JSON leaves out while it is false.
     Switch,
     Time,
+    Quantity,
     /// What a manager has written, which is JSON in protobuf too.
     FieldSet,
     Nested(Message),
@@ -60,6 +62,68 @@ const MANAGER: Message = &[
     (7, "fieldsV1", FieldSet),
     (8, "subresource", Text),
 ];
+
+pub const NODE: Message = &[
+    (1, "metadata", Nested(METADATA)),
+    (2, "spec", Nested(NODE_SPEC)),
+    (3, "status", Nested(NODE_STATUS)),
+];
+
+const NODE_SPEC: Message = &[
+    (1, "podCIDR", Text),
+    (3, "providerID", Text),
+    (4, "unschedulable", Switch),
+    (5, "taints", List(&Nested(TAINT))),
+    (7, "podCIDRs", List(&Text)),
+];
+
+const TAINT: Message = &[
+    (1, "key", Text),
+    (2, "value", Text),
+    (3, "effect", Text),
+    (4, "timeAdded", Time),
+];
+
+const NODE_STATUS: Message = &[
+    (1, "capacity", Map(&Quantity)),
+    (2, "allocatable", Map(&Quantity)),
+    (3, "phase", Text),
+    (4, "conditions", List(&Nested(NODE_CONDITION))),
+    (5, "addresses", List(&Nested(ADDRESS))),
+    (7, "nodeInfo", Nested(NODE_INFO)),
+    (9, "volumesInUse", List(&Text)),
+    (10, "volumesAttached", List(&Nested(VOLUME))),
+    (13, "features", Nested(NODE_FEATURES)),
+];
+
+const NODE_CONDITION: Message = &[
+    (1, "type", Text),
+    (2, "status", Text),
+    (3, "lastHeartbeatTime", Time),
+    (4, "lastTransitionTime", Time),
+    (5, "reason", Text),
+    (6, "message", Text),
+];
+
+const ADDRESS: Message = &[(1, "type", Text), (2, "address", Text)];
+
+const NODE_INFO: Message = &[
+    (1, "machineID", Text),
+    (2, "systemUUID", Text),
+    (3, "bootID", Text),
+    (4, "kernelVersion", Text),
+    (5, "osImage", Text),
+    (6, "containerRuntimeVersion", Text),
+    (7, "kubeletVersion", Text),
+    (8, "kubeProxyVersion", Text),
+    (9, "operatingSystem", Text),
+    (10, "architecture", Text),
+    (11, "swap", Nested(&[(1, "capacity", Int)])),
+];
+
+const VOLUME: Message = &[(1, "name", Text), (2, "devicePath", Text)];
+
+const NODE_FEATURES: Message = &[(1, "supplementalGroupsPolicy", Bool)];
 
 pub const CRD: Message = &[
     (1, "metadata", Nested(METADATA)),

@@ -1,7 +1,7 @@
 //! Turns the API's protobuf into the JSON that the server would have sent.
 //!
-//! Only CRDs are listed so. They are nearly all schema, which takes a server five times as long to write as JSON, and
-//! which protobuf lets us pass over unread.
+//! Only CRDs and Nodes are listed so. They are nearly all schemas and images, which take a server five times as long to
+//! write as JSON, and which protobuf lets us pass over unread.
 
 mod messages;
 #[cfg(test)]
@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use self::messages::{Message, Type};
 use super::items::MAX_ITEM_BYTES;
-use crate::model::MAX_VALUES;
+use crate::model::{Kind, MAX_VALUES};
 
 pub const MEDIA_TYPE: &str = "application/vnd.kubernetes.protobuf";
 const MAGIC: &[u8] = b"k8s\0";
@@ -95,14 +95,17 @@ impl Converter {
         Some(match (kind, field) {
             (Type::Text, Field::Bytes(text)) => String::from_utf8_lossy(text).into(),
             (Type::Base64, Field::Bytes(bytes)) => BASE64_STANDARD.encode(bytes).into(),
+            (Type::Int | Type::Switch, Field::Number(0)) | (Type::Time, Field::Bytes([])) => {
+                Value::Null
+            }
             (Type::Int, Field::Number(number)) => number.cast_signed().into(),
-            (Type::Switch, Field::Number(0)) | (Type::Time, Field::Bytes([])) => Value::Null,
             (Type::Bool | Type::Switch, Field::Number(number)) => (number != 0).into(),
             (Type::Time, Field::Bytes(time)) => {
-                let seconds = self.inner(time, 1, Type::Int)?.as_i64()?;
+                let seconds = self.inner(time, 1, Type::Int)?.as_i64().unwrap_or_default();
                 let time = DateTime::from_timestamp(seconds, 0)?;
                 time.to_rfc3339_opts(SecondsFormat::Secs, true).into()
             }
+            (Type::Quantity, Field::Bytes(quantity)) => self.inner(quantity, 1, Type::Text)?,
             (Type::FieldSet, Field::Bytes(set)) => {
                 let json = self.inner(set, 1, Type::Text)?;
                 crate::model::Shape::Keys.parse(json.as_str()?.as_bytes())?
@@ -130,17 +133,32 @@ impl Converter {
     }
 }
 
-/// Takes a list of CRDs apart as its bytes arrive.
-#[derive(Default)]
-pub struct CrdSplitter {
+/// Takes a list apart as its bytes arrive.
+pub struct MessageSplitter {
+    item: Message,
     waiting: Vec<u8>,
     /// How many bytes of the list are still to be read, once its envelope has been.
     left: Option<usize>,
     metadata: Option<Value>,
 }
 
-impl CrdSplitter {
-    /// Hands over each CRD, or `None` for one that cannot be read.
+impl MessageSplitter {
+    /// `None` for a kind that is listed as JSON.
+    pub fn of(kind: &Kind) -> Option<Self> {
+        let item = match kind {
+            Kind::Crd => messages::CRD,
+            Kind::Node => messages::NODE,
+            _ => return None,
+        };
+        Some(Self {
+            item,
+            waiting: Vec::new(),
+            left: None,
+            metadata: None,
+        })
+    }
+
+    /// Hands over each object, or `None` for one that cannot be read.
     pub fn push(&mut self, chunk: &[u8], mut take: impl FnMut(Option<Value>)) {
         // No field is that long, so the list will count as cut off.
         if self.waiting.len() > MAX_ITEM_BYTES {
@@ -158,7 +176,7 @@ impl CrdSplitter {
             let mut converter = Converter::default();
             match number {
                 1 => self.metadata = converter.message(messages::LIST_METADATA, bytes),
-                _ => take(converter.message(messages::CRD, bytes)),
+                _ => take(converter.message(self.item, bytes)),
             }
         }
         let read = arrived.len() - unread.len();
