@@ -106,13 +106,15 @@ impl Session {
                 followed.add(machine, sink.clone());
             }
         }
-        let first = engine.diagnose();
-        let first = engine.adopt(first);
-        let (demands, demanded) = watch::channel(demand(&first));
-        let (publisher, snapshots) = watch::channel(first);
+        // The first diagnosis loads the catalogue, and meanwhile the connections are made.
+        let (demands, demanded) = watch::channel(Demand::default());
         if let Some((probing, live)) = setup.cluster {
             tokio::spawn(live.run(probing, sink.clone(), demanded));
         }
+        let first = engine.diagnose();
+        let first = engine.adopt(first);
+        demands.send_replace(demand(&first));
+        let (publisher, snapshots) = watch::channel(first);
         // The engine outlives the main runtime by a moment at exit, and a timer of a stopped runtime panics.
         let mut builder = tokio::runtime::Builder::new_current_thread();
         let runtime = builder.enable_time().build()?;

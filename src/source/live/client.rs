@@ -39,6 +39,8 @@ const FAR: Duration = Duration::from_millis(15);
 /// How much a server may send before we have read it. A long way needs more, and a short one would only fill memory.
 const FAR_WINDOW: u32 = 2 << 20;
 const NEAR_WINDOW: u32 = 512 << 10;
+/// Four times the default. Each frame costs both sides a write and a wake-up.
+const MAX_FRAME: u32 = 64 << 10;
 const MAX_SMALL_BODY: usize = 1 << 20;
 const USER_AGENT: HeaderValue =
     HeaderValue::from_static(concat!("kubevitals/", env!("CARGO_PKG_VERSION")));
@@ -250,6 +252,7 @@ async fn multiplex(dialled: Dialled, window: u32) -> Result<Transport, Failure> 
         .keep_alive_while_idle(true)
         .initial_stream_window_size(window / 2)
         .initial_connection_window_size(window)
+        .max_frame_size(MAX_FRAME)
         .handshake(TokioIo::new(dialled.stream))
         .await
         .map_err(broken)?;
