@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use super::prune::Detail;
-use super::view::{Condition, settings::ManagedCertificate, upgrade};
+use super::view::{Condition, Crd, settings::ManagedCertificate, upgrade};
 use super::{
     Json, Kind, Object, ObjectId,
     health::{self, Health, HealthRule},
@@ -60,7 +60,7 @@ impl Decoder {
         if self.needs_json(&object) {
             self.prune(&mut object);
         } else {
-            object.json = Value::Null;
+            object.body = None;
         }
         object
     }
@@ -76,22 +76,31 @@ impl Decoder {
     fn prune(&self, object: &mut Object) {
         let kind = &object.id.kind;
         if !kind.is_custom() {
-            return prune::prune(object, self.detail);
+            prune::prune(object, self.detail);
+            if object.id.kind == Kind::Crd && self.detail == Detail::Lean {
+                Crd::pack(object);
+            }
+            return;
         }
         // What a health rule reads is kept, so that a replay judges the same.
         let mut read = Vec::new();
         for path in health::fields_read(kind, &self.health_rules) {
             let pointer = format!("/{}", path.replace('.', "/"));
-            if let Some(Value::String(value)) = object.json.pointer(&pointer) {
+            if let Some(Value::String(value)) = object.json().pointer(&pointer) {
                 read.push((pointer, secrets::redact(value).into_owned()));
             }
         }
-        if self.detail == Detail::Full && object.has_json() {
-            object.withhold_json();
+        if self.detail == Detail::Full
+            && let Some(body) = &mut object.body
+        {
+            body.withheld = Some(Arc::new(body.json().clone()));
         }
         prune::prune(object, self.detail);
         for (pointer, value) in read {
-            if let Some(field) = object.json.pointer_mut(&pointer) {
+            if let Some(field) = object
+                .json_mut()
+                .and_then(|json| json.pointer_mut(&pointer))
+            {
                 *field = value.into();
             }
         }
@@ -101,7 +110,8 @@ impl Decoder {
     fn assess(&self, object: &mut Object) {
         let kind = &object.id.kind;
         if object.has_json() && !Kind::is_built_in_group(kind.group()) {
-            object.assessment = Some(health::assess(kind, &object.json, &self.health_rules).into());
+            object.assessment =
+                Some(health::assess(kind, object.json(), &self.health_rules).into());
         }
     }
 

@@ -7,7 +7,7 @@
 
 pub mod address;
 pub mod alert;
-mod cache;
+mod body;
 pub mod certificate;
 pub mod complaint;
 mod condition;

@@ -1,6 +1,10 @@
 //! One Kubernetes object, as pruned JSON.
 
-use std::{collections::BTreeMap, fmt, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, LazyLock},
+};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use kube::core::{Expression, SelectorExt};
@@ -9,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     Json, Kind, Time,
-    cache::ViewCache,
+    body::Body,
     condition::Condition,
     health::{Assessment, Health},
 };
@@ -55,26 +59,12 @@ impl fmt::Display for ObjectId {
 pub struct Object {
     pub id: ObjectId,
     pub api_version: Arc<str>,
-    /// Null for a custom resource that needs no attention: there can be hundreds of thousands of those.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub json: Value,
+    /// `None` for a custom resource that needs no attention: there can be hundreds of thousands of those.
+    #[serde(rename = "json", skip_serializing_if = "Option::is_none")]
+    pub(super) body: Option<Box<Body>>,
     /// Set for every object outside Kubernetes' built-in groups.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Arc<Assessment>>,
-    #[serde(skip)]
-    pub(super) cache: ViewCache,
-    #[serde(skip)]
-    withheld: Option<Withheld>,
-}
-
-/// A custom resource as it came, secrets and all. It is never shown, and no file has a place for it.
-#[derive(Clone, PartialEq)]
-struct Withheld(Arc<Value>);
-
-impl fmt::Debug for Withheld {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("withheld")
-    }
 }
 
 /// Who last wrote a part of an object, and when.
@@ -86,7 +76,7 @@ pub struct Write<'a> {
 
 impl Json for Object {
     fn json(&self) -> &Value {
-        &self.json
+        self.body().json()
     }
 }
 
@@ -96,30 +86,34 @@ impl Object {
         Self {
             id,
             api_version,
-            json,
+            body: (!json.is_null()).then(|| Box::new(json.into())),
             assessment: None,
-            cache: ViewCache::default(),
-            withheld: None,
         }
     }
 
-    pub(super) fn withhold_json(&mut self) {
-        self.withheld = Some(Withheld(Arc::new(self.json.clone())));
+    pub(super) fn body(&self) -> &Body {
+        static EMPTY: LazyLock<Body> = LazyLock::new(Body::default);
+        self.body.as_deref().unwrap_or_else(|| &EMPTY)
+    }
+
+    pub fn json_mut(&mut self) -> Option<&mut Value> {
+        self.body.as_mut()?.json_mut()
     }
 
     /// With the strings that pruning hides, where a baseline has them at hand. Only a schema may be tried on it.
     pub fn json_to_validate(&self) -> &Value {
-        self.withheld.as_ref().map_or(&self.json, |whole| &whole.0)
+        self.body().withheld.as_deref().unwrap_or(self.json())
     }
 
     /// False for a custom resource of which only the name and the health are kept.
     pub fn has_json(&self) -> bool {
-        !self.json.is_null()
+        self.body.is_some()
     }
 
     /// Roughly the bytes of memory that it takes.
     pub fn size(&self) -> usize {
-        size_of::<Self>() + self.id.name.len() + self.id.namespace.len() + heap_size(&self.json)
+        let body = self.body.as_deref().map_or(0, Body::size);
+        size_of::<Self>() + self.id.name.len() + self.id.namespace.len() + body
     }
 
     pub fn name(&self) -> &str {
@@ -198,25 +192,6 @@ impl Object {
         labels
             .entries("")
             .all(|(key, value)| self.label(key) == value.as_str())
-    }
-}
-
-fn heap_size(value: &Value) -> usize {
-    /// A map allocates room for this many entries at a time.
-    const ENTRIES_PER_NODE: usize = 11;
-    match value {
-        Value::String(text) => text.len(),
-        Value::Array(items) => {
-            size_of_val(items.as_slice()) + items.iter().map(heap_size).sum::<usize>()
-        }
-        Value::Object(fields) => {
-            let slots = fields.len().next_multiple_of(ENTRIES_PER_NODE);
-            let contents = fields
-                .iter()
-                .map(|(key, field)| key.len() + heap_size(field));
-            slots * size_of::<(String, Value)>() + contents.sum::<usize>()
-        }
-        _ => 0,
     }
 }
 

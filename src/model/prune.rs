@@ -9,7 +9,7 @@ use super::{
     Json, Kind, Object,
     certificate::{self, Certificate},
     secrets, text,
-    view::secret,
+    view::{crd, secret},
 };
 
 /// Longer strings are cut. Condition messages are the usual offenders.
@@ -47,7 +47,10 @@ pub fn prune(object: &mut Object, detail: Detail) {
         keep_certificate_facts(object);
     }
     let kind = &object.id.kind;
-    let Some(root) = object.json.as_object_mut() else {
+    let Some(json) = object.body.as_mut().and_then(|body| body.json_mut()) else {
+        return;
+    };
+    let Some(root) = json.as_object_mut() else {
         return;
     };
     if kind.is_metadata_only() {
@@ -67,7 +70,7 @@ pub fn prune(object: &mut Object, detail: Detail) {
             }
         }
     }
-    let json = &mut object.json;
+
     match kind {
         Kind::ConfigMap => prune_config_map(json, &object.id.name),
         Kind::Crd => prune_crd(json, detail),
@@ -148,30 +151,27 @@ fn keep_certificate_facts(object: &mut Object) {
     let annotations = object.at("metadata.annotations").as_object();
     let mut kept = annotations.cloned().unwrap_or_default();
     kept.retain(|key, _| secret::is_certificate_annotation(key));
-    if let Some(leaf) = Certificate::from_bundle(object.json["data"]["tls.crt"].text("")).first() {
+    if let Some(leaf) = Certificate::from_bundle(object.json()["data"]["tls.crt"].text("")).first()
+    {
         kept.entry(secret::NOT_BEFORE)
             .or_insert(json!(leaf.not_before));
         kept.entry(secret::NOT_AFTER)
             .or_insert(json!(leaf.not_after));
         kept.entry(secret::SUBJECT).or_insert(json!(leaf.subject));
     }
-    if let Some(Value::Object(metadata)) = object.json.get_mut("metadata") {
+    if let Some(Value::Object(metadata)) =
+        object.json_mut().and_then(|json| json.get_mut("metadata"))
+    {
         metadata.insert("annotations".into(), kept.into());
     }
 }
 
 /// Of a CRD version's schema, keeps only whether it has a status, and that only if no subresource says so.
 fn summarise_version(version: &mut Value) {
-    let Some(fields) = version.as_object_mut() else {
-        return;
-    };
-    fields.remove("additionalPrinterColumns");
-    let Some(schema) = fields.remove("schema") else {
-        return;
-    };
-    let has_status = !schema.at("openAPIV3Schema.properties.status").is_null()
-        || schema.flag("openAPIV3Schema.x-kubernetes-preserve-unknown-fields");
-    if has_status && version.at("subresources.status").is_null() {
+    let had_status = crd::has_status(version);
+    drop_field(version, "", "additionalPrinterColumns");
+    drop_field(version, "", "schema");
+    if had_status && !crd::has_status(version) {
         version["schemaSummary"] = json!({"hasStatus": true});
     }
 }

@@ -6,7 +6,7 @@ use equivalent::{Comparable, Equivalent};
 use imbl::{OrdMap, OrdSet};
 
 use super::{
-    Object, Time,
+    Kind, Object, Time,
     health::{Health, Tally},
 };
 
@@ -37,7 +37,7 @@ impl KindTable {
         if let Some(old) = &old {
             self.unindex(old);
         }
-        if let Some(service) = entry.0.label(SERVICE_NAME) {
+        if let Some(service) = service_of(&entry.0) {
             self.by_service
                 .entry(service.to_owned())
                 .or_default()
@@ -67,7 +67,7 @@ impl KindTable {
     }
 
     fn unindex(&mut self, object: &Object) {
-        if let Some(service) = object.label(SERVICE_NAME)
+        if let Some(service) = service_of(object)
             && let Some(slices) = self.by_service.get_mut(service)
         {
             slices.remove(&Path(object.namespace(), object.name()));
@@ -116,6 +116,11 @@ impl KindTable {
     pub fn len(&self) -> usize {
         self.all.len()
     }
+}
+
+fn service_of(object: &Object) -> Option<&str> {
+    let slice = Some(object).filter(|object| object.id.kind == Kind::EndpointSlice);
+    slice?.label(SERVICE_NAME)
 }
 
 impl Entry {

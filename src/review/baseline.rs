@@ -18,9 +18,10 @@ pub fn for_storing(state: &ClusterState, at: Time) -> ClusterState {
             && let Some(version) = crd.version(version)
         {
             let schema = version.at("schema.openAPIV3Schema");
-            let mut json = object.json.clone();
-            judge(schema, object.json_to_validate(), &mut json);
-            Arc::make_mut(object).json = json;
+            let whole = object.clone();
+            if let Some(kept) = Arc::make_mut(object).json_mut() {
+                judge(schema, whole.json_to_validate(), kept);
+            }
         }
     }
     keyframe.into()

@@ -133,7 +133,7 @@ fn differences(object: &Object, before: &ClusterState, after: &ClusterState) -> 
         (Kind::ApiService, Some(old), Some(new)) => {
             let risk = Some("served differently");
             let paths = [("spec.service", risk), ("spec.insecureSkipTLSVerify", risk)];
-            fields(&mut details, &old.json, &new.json, "", &paths);
+            fields(&mut details, old.json(), new.json(), "", &paths);
         }
         (Kind::ApiService, ..) => {
             let text = match object.at("spec.service") {
@@ -212,7 +212,7 @@ fn crd(details: &mut Details, old: Crd<'_>, new: Crd<'_>, [before, after]: [&Clu
         ("spec.conversion.webhook.clientConfig.service", risk),
         ("spec.names", None),
     ];
-    fields(details, &old.0.json, &new.0.json, "", &paths);
+    fields(details, old.0.json(), new.0.json(), "", &paths);
     // AFTER may be a bare manifest, in which case the baseline's resources are those that exist.
     let has_resources = after.all(&new.kind()).next().is_some();
     let holder = if has_resources { after } else { before };

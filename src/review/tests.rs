@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     model::{
-        ClusterState, Object, Observed,
+        ClusterState, Observed,
         decoder::{Decoder, Detail},
     },
     testing::{Kind, Observation, Scope, World, ago, json, known, manifest},
@@ -167,13 +167,7 @@ fn a_snapshot_hides_a_resources_text_and_is_still_judged_by_it() {
         ]);
         let mut keyframe = baseline::for_storing(&whole, ago(0)).keyframe(ago(0));
         for object in &mut keyframe.objects {
-            let Object {
-                id,
-                api_version,
-                json,
-                ..
-            } = Object::clone(object);
-            *object = Arc::new(Object::new(id, api_version, json));
+            *object = serde_json::from_value(json!(object)).unwrap();
             Decoder {
                 detail: Detail::Full,
                 ..Decoder::default()

@@ -16,7 +16,7 @@ use crate::{
         map::Part,
     },
     model::{
-        Object, ObjectId, Presence, Span, Time, machine::Program, probe::ServerState,
+        Json, Object, ObjectId, Presence, Span, Time, machine::Program, probe::ServerState,
         sync_state::SyncState, view::Operand,
     },
 };
@@ -398,7 +398,7 @@ fn shows(cluster: &Cluster<'_>, sign: &Done, is_over: bool) -> Option<bool> {
             value,
         } => {
             let object = cluster.state.get(object).filter(|object| object.has_json());
-            let text = match current(cluster, object?)?.json.pointer(pointer) {
+            let text = match current(cluster, object?)?.json().pointer(pointer) {
                 None | Some(Value::Null) => None,
                 Some(Value::String(text)) => Some(text.clone()),
                 Some(other) => Some(other.to_string()),

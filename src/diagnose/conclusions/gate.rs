@@ -9,7 +9,7 @@ use super::{
 use crate::{
     diagnose::{Cluster, Diagnosis, Flavor, extensions::custom_scope, upgrade::versions},
     model::{
-        Kind, Scope,
+        Json, Kind, Scope,
         health::{self, Health},
         sync_state::SyncState,
         text,
@@ -216,7 +216,7 @@ fn controllers(cluster: &Cluster<'_>, group: &str) -> Vec<String> {
         let source = cluster.state.source_of(workload.0);
         let is_current = source.is_some_and(|source| source.as_of.is_none());
         let is_short = workload.is_down() || workload.available() < workload.wanted();
-        if !is_current || is_short || health::lags(&workload.0.json) {
+        if !is_current || is_short || health::lags(workload.0.json()) {
             obstacles.push(format!("{} has {}", workload.0.id, workload.replicas()));
         }
     }
@@ -257,7 +257,7 @@ fn resource(
         });
     };
     let (id, assessed) = (&object.id, object.assessment.clone());
-    let own = assessed.unwrap_or_else(|| health::assess(&known, &object.json, &[]).into());
+    let own = assessed.unwrap_or_else(|| health::assess(&known, object.json(), &[]).into());
     match cluster.state.source_of(object).map(|source| source.state) {
         Some(SyncState::Fresh) if own.health == Health::Healthy => None,
         Some(SyncState::Fresh) => Some(format!("{id} is {}: {}", own.health.word(), own.reason)),

@@ -2,14 +2,14 @@ use kube::core::{ApiResource, GroupVersionKind};
 use serde_json::Value;
 
 use super::{Condition, ServiceRef};
-use crate::model::{Json, Kind, Object, cache::CrdFacts};
+use crate::model::{Json, Kind, Object, Time, body::CrdFacts};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Crd<'a>(pub &'a Object);
 
 impl<'a> Crd<'a> {
     fn facts(self) -> &'a CrdFacts {
-        self.0.cache.crd.get_or_init(|| {
+        self.0.body().crd.get_or_init(|| {
             let (name, group) = (self.0.text("spec.names.kind"), self.0.text("spec.group"));
             let api = self.version_to_read().map(|version| {
                 let kind = GroupVersionKind::gvk(group, version.text("name"), name);
@@ -24,6 +24,7 @@ impl<'a> Crd<'a> {
             Box::new(CrdFacts {
                 kind: Kind::new(name, group),
                 api,
+                created: self.0.created(),
                 is_established: self.0.condition_if_true("Established").is_some(),
                 has_status: self.version_to_read().is_some_and(has_status),
                 is_quiet: self.0.conditions().all(is_usual)
@@ -33,6 +34,18 @@ impl<'a> Crd<'a> {
                 installed_in: olm.chain(helm).map(str::to_owned).collect(),
             })
         })
+    }
+
+    /// Of nearly every CRD, no more than its facts is ever read.
+    pub(in crate::model) fn pack(object: &mut Object) {
+        Crd(object).facts();
+        if let Some(body) = &mut object.body {
+            body.pack();
+        }
+    }
+
+    pub fn created(self) -> Option<Time> {
+        self.facts().created
     }
 
     /// Whether its conditions are usual, and it neither converts, nor is going, nor stores what it cannot serve.
@@ -131,7 +144,7 @@ impl<'a> Crd<'a> {
     }
 }
 
-fn has_status(version: &Value) -> bool {
+pub fn has_status(version: &Value) -> bool {
     version.flag("schemaSummary.hasStatus")
         || !version.at("subresources.status").is_null()
         || !version

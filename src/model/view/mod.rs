@@ -1,6 +1,6 @@
 //! Typed views of the objects that rules read. They borrow the JSON, and are never stored.
 
-mod crd;
+pub(super) mod crd;
 mod csr;
 mod event;
 pub mod extension;

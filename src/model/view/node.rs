@@ -2,7 +2,7 @@ use std::net::IpAddr;
 
 use super::Condition;
 use crate::model::{
-    Json, Object, Time, address::is_in_range, cache::NodeFacts, parse_quantity, parse_time,
+    Json, Object, Time, address::is_in_range, body::NodeFacts, parse_quantity, parse_time,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -12,15 +12,13 @@ impl<'a> Node<'a> {
     fn facts(self) -> NodeFacts {
         let has_role = |label| self.0.label(label).is_some();
         let is_bad = |condition: Condition<'_>| condition.is_good() == Some(false);
-        *self.0.cache.node.get_or_init(|| {
-            Box::new(NodeFacts {
-                is_master: has_role("node-role.kubernetes.io/control-plane")
-                    || has_role("node-role.kubernetes.io/master"),
-                is_quiet: !(self.0.conditions().any(is_bad)
-                    || self.is_updating()
-                    || self.update_failed()),
-                last_transition: self.0.conditions().filter_map(Condition::since).max(),
-            })
+        *self.0.body().node.get_or_init(|| NodeFacts {
+            is_master: has_role("node-role.kubernetes.io/control-plane")
+                || has_role("node-role.kubernetes.io/master"),
+            is_quiet: !(self.0.conditions().any(is_bad)
+                || self.is_updating()
+                || self.update_failed()),
+            last_transition: self.0.conditions().filter_map(Condition::since).max(),
         })
     }
 
@@ -120,9 +118,9 @@ impl<'a> Node<'a> {
         parse_quantity(self.0.text("status.capacity.memory"))
     }
 
-    /// A field of `status.nodeInfo`.
+    /// A field of `status.nodeInfo`. One that is not set is empty in JSON, and missing in protobuf.
     pub fn info(self, field: &str) -> Option<&'a str> {
-        self.0.at("status.nodeInfo").at(field).as_str()
+        Some(self.0.at("status.nodeInfo").text(field)).filter(|value| !value.is_empty())
     }
 
     pub fn os_image(self) -> &'a str {

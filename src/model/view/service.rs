@@ -51,7 +51,7 @@ impl<'a> Endpoint<'a> {
                     name: slice.label(SERVICE_NAME)?,
                 },
                 address: endpoint.texts("addresses").next()?,
-                port: first_port(&slice.json),
+                port: first_port(slice.json()),
                 node: endpoint.at("nodeName").as_str(),
                 is_ready: endpoint.at("conditions.ready") != false,
             })

@@ -166,6 +166,6 @@ impl Watchers {
 
 /// Whether every API server has had the time to learn of it.
 fn is_old(crd: Crd<'_>) -> bool {
-    let created = crd.0.created();
-    created.is_some_and(|created| Utc::now() - created > TimeDelta::minutes(5))
+    crd.created()
+        .is_some_and(|created| Utc::now() - created > TimeDelta::minutes(5))
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::Style;
 use crate::{
     diagnose::{Cluster, advice::Shell, conclusions::status, revision_diff, revisions, sources},
-    model::{Object, ObjectId, Span, text, view::Operand},
+    model::{Json, Object, ObjectId, Span, text, view::Operand},
     ui::{
         table::Table,
         widgets::{Line, Sheet, Tone, badge, faint, plain, spaces, strong, text_of},
@@ -33,7 +33,7 @@ pub fn yaml(sheet: &mut Sheet, cluster: &Cluster<'_>, id: &ObjectId, style: Styl
     sheet.hanging(faint("# "), &[faint(note)]);
 
     let yaml =
-        serde_saphyr::to_string(&object.json).unwrap_or_else(|_| format!("{:#}", object.json));
+        serde_saphyr::to_string(object.json()).unwrap_or_else(|_| format!("{:#}", object.json()));
     for line in yaml.lines() {
         let body = line.trim_start();
         let indent = line.len() - body.len();

@@ -75,7 +75,7 @@ fn younger_than_its_crd<'a>(
 ) -> Option<(&'a Object, Evidence)> {
     let made = api.0.created().filter(|_| api.service().is_none())?;
     let is_much_older = |crd: &&Object| {
-        let lead = crd.created().map(|created| made - created);
+        let lead = Crd(crd).created().map(|created| made - created);
         Crd(crd).group() == api.group() && lead > Some(Span::hours(1))
     };
     let crd = cluster.state.all(&Kind::Crd).find(is_much_older)?.name();

@@ -1,5 +1,5 @@
 use crate::diagnose::rules::prelude::*;
-use crate::model::health;
+use crate::model::{Json, health};
 
 static RULE: RuleId = RuleId("resource.not-reconciled");
 
@@ -23,7 +23,7 @@ fn judge(cluster: &Cluster<'_>, resource: &Object, seen: Time) -> Option<Severit
         return None;
     }
     // A phase alone never raises this: too many kinds rest for ever in a word that sounds busy.
-    let lagging = || health::lags(&resource.json).then_some(seen);
+    let lagging = || health::lags(resource.json()).then_some(seen);
     let since = assessment.since.or_else(lagging)?;
     let is_overdue = !cluster.is_within(Some(since), cluster.thresholds().resource_stuck);
     (is_overdue || assessment.since.is_none()).then(|| Severity::warning_if(is_overdue))
