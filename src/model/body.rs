@@ -35,6 +35,7 @@ pub struct CrdFacts {
     pub kind: Kind,
     pub api: Option<ApiResource>,
     pub created: Option<Time>,
+    pub uid_and_version: Option<(String, String)>,
     pub is_established: bool,
     pub has_status: bool,
     pub is_quiet: bool,

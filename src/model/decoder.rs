@@ -175,4 +175,22 @@ mod tests {
             assert_eq!(parsed, Some(object(json)));
         }
     }
+
+    #[test]
+    fn a_crd_is_small_until_it_is_read_and_is_stored_whole() {
+        let spec = json!({"group": "shop.test", "names": {"kind": "Widget", "plural": "widgets"}});
+        let crd = object(manifest(
+            &Kind::Crd,
+            "widgets.shop.test",
+            json!({"spec": spec}),
+        ));
+        let packed = crd.size();
+        assert_eq!(super::Crd(&crd).kind(), Kind::new("Widget", "shop.test"));
+        let stored = serde_json::to_string(&crd).unwrap();
+        assert_eq!(crd.size(), packed);
+
+        assert_eq!(crd.at("spec"), &spec);
+        assert!(crd.size() > 4 * packed);
+        assert_eq!(serde_json::from_str::<super::Object>(&stored).unwrap(), crd);
+    }
 }

@@ -562,3 +562,59 @@ fn a_probe_whose_connection_is_closed_once_has_not_failed() {
         assert_eq!(report["findings"], json!([]));
     }
 }
+
+#[test]
+fn crds_are_listed_whole_only_when_they_may_have_changed() {
+    let served = Arc::new(Mutex::new((json!("1"), "Established=True", "200 OK")));
+    let script = served.clone();
+    let mock = Mock::start(move |head, _| {
+        if !head.contains("/customresourcedefinitions") {
+            return Reply::Usual;
+        }
+        let (version, established, for_metadata) = script.lock().unwrap().clone();
+        let metadata = json!({"name": "widgets.shop.test", "uid": "u", "resourceVersion": version});
+        match (head.contains("PartialObjectMetadata"), for_metadata) {
+            (true, "200 OK") => list(json!([{"metadata": metadata}])),
+            (true, refusal) => Reply::With(refusal, String::new()),
+            (false, _) => list(json!([{
+                "metadata": metadata,
+                "spec": {"group": "shop.test", "names": {"kind": "Widget", "plural": "widgets"}},
+                "status": {"conditions": [condition(established, "NotAccepted", "", 600)]},
+            }])),
+        }
+    });
+    let user = user_of(&mock);
+    let check = || {
+        let whole_lists = || {
+            let lists = mock.requests("/customresourcedefinitions");
+            lists
+                .iter()
+                .filter(|head| !head.contains("PartialObjectMetadata"))
+                .count()
+        };
+        let before = whole_lists();
+        let verdict = user.check("")["verdict"].clone();
+        (verdict, whole_lists() - before)
+    };
+    assert_eq!(check(), (json!("healthy"), 1));
+    assert_eq!(check(), (json!("healthy"), 0));
+
+    *served.lock().unwrap() = (json!("2"), "Established=False", "200 OK");
+    assert_eq!(check(), (json!("warning"), 1));
+    assert_eq!(check(), (json!("warning"), 0));
+
+    for file in std::fs::read_dir(user.path(".local/state/kubevitals/crds")).unwrap() {
+        std::fs::write(file.unwrap().path(), r#"{"release": "#).unwrap();
+    }
+    assert_eq!(check(), (json!("warning"), 1));
+
+    served.lock().unwrap().2 = "406 Not Acceptable";
+    assert_eq!(check(), (json!("warning"), 1));
+    served.lock().unwrap().2 = "403 Forbidden";
+    assert_eq!(check(), (json!("unknown"), 0));
+
+    // Without a version, nothing shows that it is the same.
+    *served.lock().unwrap() = (Value::Null, "Established=True", "200 OK");
+    assert_eq!(check(), (json!("healthy"), 1));
+    assert_eq!(check(), (json!("healthy"), 1));
+}

@@ -70,6 +70,35 @@ fn each_step_of_an_install_can_be_waited_for() {
 
 #[test]
 #[ignore = "needs the test tools"]
+fn a_second_run_knows_the_resources_without_reading_their_crd_again() {
+    let rig = Rig::start(1);
+    rig.masters();
+    install(&rig);
+    let user = rig.user("oncall");
+    let (code, said) = user.run("wait --for widget/a --timeout 90s");
+    assert_eq!(code, 0, "{said}");
+    let first = user.run("resources");
+    assert!(first.1.contains("Widget"), "{first:?}");
+
+    let lists_of_crds = || {
+        let is_one = |event: &&Value| {
+            event["verb"] == "list"
+                && event["stage"] == "RequestReceived"
+                && event["objectRef"]["resource"] == "customresourcedefinitions"
+        };
+        rig.audit().iter().filter(is_one).count()
+    };
+    let before = lists_of_crds();
+    assert_eq!(user.run("resources"), first);
+    assert_eq!(lists_of_crds(), before + 1);
+
+    rig.define("Gadget", "shop.test");
+    let (code, said) = user.run("wait --for crd/gadgets.shop.test --timeout 90s");
+    assert_eq!(code, 0, "{said}");
+}
+
+#[test]
+#[ignore = "needs the test tools"]
 fn a_controller_that_is_down_is_named() {
     let cluster = installed();
     cluster.rig.set_available("shop", "widget-operator", 0);

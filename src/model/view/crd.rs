@@ -21,10 +21,12 @@ impl<'a> Crd<'a> {
             };
             let olm = olm_labels(self.0).filter_map(|label| Some(label.rsplit_once('.')?.1));
             let helm = self.0.annotation("meta.helm.sh/release-namespace");
+            let metadata = |field| self.0.at("metadata").at(field).as_str().map(str::to_owned);
             Box::new(CrdFacts {
                 kind: Kind::new(name, group),
                 api,
                 created: self.0.created(),
+                uid_and_version: metadata("uid").zip(metadata("resourceVersion")),
                 is_established: self.0.condition_if_true("Established").is_some(),
                 has_status: self.version_to_read().is_some_and(has_status),
                 is_quiet: self.0.conditions().all(is_usual)
@@ -46,6 +48,11 @@ impl<'a> Crd<'a> {
 
     pub fn created(self) -> Option<Time> {
         self.facts().created
+    }
+
+    /// Two reads with the same uid and resourceVersion are of the same object, unchanged.
+    pub fn uid_and_version(self) -> Option<&'a (String, String)> {
+        self.facts().uid_and_version.as_ref()
     }
 
     /// Whether its conditions are usual, and it neither converts, nor is going, nor stores what it cannot serve.

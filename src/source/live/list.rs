@@ -55,7 +55,8 @@ pub async fn read(
 ) -> Result<List, Error> {
     let scope = &collection.scope;
     let mut whole = Read::list(collection).gzip_if(connection.is_far);
-    if MessageSplitter::of(&scope.kind).is_some() && shared.options.decoder.detail == Detail::Lean {
+    let may_skip_bulk = shared.options.decoder.detail == Detail::Lean && !collection.metadata_only;
+    if may_skip_bulk && MessageSplitter::of(&scope.kind).is_some() {
         whole = whole.into_protobuf();
     }
     let paged = whole.clone().with("limit", PAGE_SIZE);

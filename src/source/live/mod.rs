@@ -13,6 +13,7 @@ mod driver;
 mod gzip;
 mod health;
 mod items;
+mod known_crds;
 mod kubeconfig;
 mod kubeconfig_file;
 mod kuberc;
@@ -73,7 +74,7 @@ pub struct Options {
     /// Whether to read /metrics.
     pub measure: bool,
     pub decoder: Decoder,
-    /// Where backends are remembered.
+    /// Where backends and CRDs are remembered.
     pub state_folder: Option<PathBuf>,
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{probe::Backend, text};
 
 const VERSION: u32 = 1;
+const FOLDER: &str = "backends";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
@@ -24,7 +25,7 @@ impl Remembered {
     /// A file that is missing or damaged is no loss: it is learned again.
     pub fn load(folder: Option<&Path>, server: &str) -> Self {
         if let Some(folder) = folder
-            && let Ok(bytes) = std::fs::read(path(folder, server))
+            && let Ok(bytes) = std::fs::read(path(&folder.join(FOLDER), server))
             && let Ok(stored) = serde_json::from_slice::<Self>(&bytes)
             && stored.server == server
         {
@@ -37,23 +38,27 @@ impl Remembered {
         }
     }
 
-    /// Replaces the file whole, since several dashboards may be writing it. A newer release's file is left alone.
+    /// A newer release's file is left alone.
     pub fn save(&self, folder: &Path) -> io::Result<()> {
         if self.version > VERSION {
             return Ok(());
         }
-        let parent = folder.join("backends");
-        std::fs::create_dir_all(&parent)?;
-        let mut file = tempfile::NamedTempFile::new_in(parent)?;
-        file.write_all(&serde_json::to_vec_pretty(self)?)?;
-        file.persist(path(folder, &self.server))?;
-        Ok(())
+        replace(&path(&folder.join(FOLDER), &self.server), self)
     }
 }
 
-fn path(folder: &Path, server: &str) -> PathBuf {
-    let name = text::short_hash(server);
-    folder.join("backends").join(format!("{name}.json"))
+pub fn path(folder: &Path, server: &str) -> PathBuf {
+    folder.join(format!("{}.json", text::short_hash(server)))
+}
+
+/// Replaces the file whole, since several dashboards may be writing it.
+pub fn replace(path: &Path, contents: &impl Serialize) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec_pretty(contents)?)?;
+    file.persist(path)?;
+    Ok(())
 }
 
 #[cfg(test)]

@@ -24,12 +24,13 @@ use super::{
     Shared,
     client::{Connection, Error},
     items::{JsonLines, MAX_ITEM_BYTES},
+    known_crds,
     link::{Link, LinkState},
     list::{self, Freshness},
     request::{Collection, Read},
 };
 use crate::model::{
-    Json, Observation,
+    Json, Kind, Observation,
     sync_state::{SourceId, SourceProblem, SyncState},
     wants::{Priority, Want},
 };
@@ -173,7 +174,13 @@ impl Watcher {
     ) -> Result<Reply, Error> {
         let shared = self.shared.clone();
         let _permit = shared.limits.turn_to_list(self.machine.want).await;
-        let list = Box::pin(list::read(&shared, connection, &self.collection, freshness)).await?;
+        let collection = &self.collection;
+        let list = match collection.scope.kind {
+            Kind::Crd => {
+                Box::pin(known_crds::read(&shared, connection, collection, freshness)).await?
+            }
+            _ => Box::pin(list::read(&shared, connection, collection, freshness)).await?,
+        };
 
         let scope = self.collection.scope.clone();
         tracing::info!(source = %scope, objects = list.objects.len(), "fresh");
