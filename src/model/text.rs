@@ -44,10 +44,11 @@ pub fn cap(text: &mut String, bytes: usize) {
 
 /// `text` on one line of at most `width` characters. The middle goes, since Go errors end with their cause.
 pub fn brief(text: &str, width: usize) -> String {
-    let line: Vec<char> = text.trim().replace('\n', " ").chars().collect();
-    if line.len() <= width {
-        return line.into_iter().collect();
+    let line = text.trim().replace('\n', " ");
+    if line.chars().count() <= width {
+        return line;
     }
+    let line: Vec<char> = line.chars().collect();
     let head = &line[..width / 2];
     let tail = &line[line.len() - width.saturating_sub(width / 2 + 1)..];
     // A word that the cut runs through goes too, unless that would take more than half of its side.

@@ -1,6 +1,7 @@
 //! Health from the conventions that most controllers follow.
 //! Healthy needs a status that says so, and none that disagrees.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{
@@ -69,6 +70,7 @@ pub fn assess(kind: &Kind, json: &Value) -> Assessment {
     let least_ready = status.counts.iter().min_by_key(|count| count.health);
     let resource = Resource {
         replicas: status::replicas(json).or(least_ready.cloned()),
+        summaries: summaries(&status.conditions),
         status,
     };
     let answer = resource
@@ -116,8 +118,23 @@ fn scaled_to_zero(json: &Value) -> Option<Assessment> {
         .then(|| Assessment::new(Health::Healthy, "scaled to zero"))
 }
 
+fn summaries<'a>(conditions: &[Condition<'a>]) -> Vec<Condition<'a>> {
+    let rank = |condition: &Condition<'_>| {
+        let name = condition.name();
+        SUMMARIES
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(name))
+    };
+    let ranked = conditions
+        .iter()
+        .copied()
+        .filter(|found| rank(found).is_some());
+    ranked.sorted_by_key(rank).collect()
+}
+
 struct Resource<'a> {
     status: StatusSigns<'a>,
+    summaries: Vec<Condition<'a>>,
     replicas: Option<Assessment>,
 }
 
@@ -146,7 +163,7 @@ impl<'a> Resource<'a> {
     }
 
     fn unmet_summary(&self) -> Option<Assessment> {
-        let unmet = self.summaries().find(|condition| !holds(*condition))?;
+        let unmet = *self.summaries.iter().find(|found| !holds(**found))?;
         if self.busy().is_some() {
             return Some(because(Health::Progressing, unmet));
         }
@@ -181,8 +198,8 @@ impl<'a> Resource<'a> {
 
     /// A status that says both that it works and that something failed proves neither.
     fn stated_health(&self) -> Option<Assessment> {
-        let (claim, objections) = match self.summaries().next() {
-            Some(summary) => (because(Health::Healthy, summary), &self.status.errors),
+        let (claim, objections) = match self.summaries.first() {
+            Some(summary) => (because(Health::Healthy, *summary), &self.status.errors),
             None => (self.phase(Health::Healthy)?, &self.status.complaints),
         };
         let Some(objection) = objections.first() else {
@@ -253,15 +270,8 @@ impl<'a> Resource<'a> {
         phases.find(|phase| phase.health == health).cloned()
     }
 
-    fn summaries(&self) -> impl Iterator<Item = Condition<'a>> {
-        SUMMARIES.iter().flat_map(|name| {
-            self.conditions()
-                .filter(move |condition| condition.name().eq_ignore_ascii_case(name))
-        })
-    }
-
     fn is_ready(&self) -> bool {
-        self.summaries().next().is_some_and(holds)
+        self.summaries.first().copied().is_some_and(holds)
     }
 
     /// A controller that keeps a Degraded condition, as OpenShift's do, has weighed its other conditions itself.
