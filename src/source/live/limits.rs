@@ -8,15 +8,22 @@ use tokio::{
 };
 
 use super::send_if_new;
-use crate::model::wants::{Priority, Want};
+use crate::model::{
+    Kind,
+    wants::{Priority, Want},
+};
 
 /// How many lists and logs may be under way at once.
-const PLATFORM_LISTS: usize = 16;
+const BUILT_IN_LISTS: usize = 16;
+/// A server that has just started builds each CRD's handler when it is first asked, one at a time. So the platform's
+/// own CRDs have a queue apart, and that work starts at once, beside the other lists.
+const EXTENSION_LISTS: usize = 8;
 const BULK_LISTS: usize = 8;
 const LOGS: usize = 4;
 
 pub struct Limits {
-    platform: Semaphore,
+    built_in: Semaphore,
+    extensions: Semaphore,
     bulk: Semaphore,
     pub logs: Semaphore,
     /// Until when the server has asked us to slow down.
@@ -28,7 +35,8 @@ pub struct Limits {
 impl Limits {
     pub fn new() -> Self {
         Self {
-            platform: Semaphore::new(PLATFORM_LISTS),
+            built_in: Semaphore::new(BUILT_IN_LISTS),
+            extensions: Semaphore::new(EXTENSION_LISTS),
             bulk: Semaphore::new(BULK_LISTS),
             logs: Semaphore::new(LOGS),
             throttled_until: watch::Sender::new(Instant::now()),
@@ -38,10 +46,11 @@ impl Limits {
     }
 
     /// A list may be read for as long as the permit is held.
-    pub async fn turn_to_list(&self, want: Want) -> Option<SemaphorePermit<'_>> {
+    pub async fn turn_to_list(&self, kind: &Kind, want: Want) -> Option<SemaphorePermit<'_>> {
         let lists = match want.priority {
             Priority::Bulk => &self.bulk,
-            _ => &self.platform,
+            _ if Kind::is_built_in_group(kind.group()) => &self.built_in,
+            _ => &self.extensions,
         };
         let permit = lists.acquire().await.ok();
         let until = *self.throttled_until.borrow();

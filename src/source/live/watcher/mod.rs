@@ -173,9 +173,10 @@ impl Watcher {
         freshness: &Freshness,
     ) -> Result<Reply, Error> {
         let shared = self.shared.clone();
-        let _permit = shared.limits.turn_to_list(self.machine.want).await;
         let collection = &self.collection;
-        let list = match collection.scope.kind {
+        let kind = &collection.scope.kind;
+        let _permit = shared.limits.turn_to_list(kind, self.machine.want).await;
+        let list = match kind {
             Kind::Crd => {
                 Box::pin(known_crds::read(&shared, connection, collection, freshness)).await?
             }
